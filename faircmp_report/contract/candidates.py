@@ -1,0 +1,125 @@
+"""The contract's `candidates` section."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, PositiveInt, model_validator
+
+from faircmp_report.contract.data import ReadOptions, Where
+from faircmp_report.contract.fields import Keyword, Level, Record, Text, Texts
+
+FamilyName = Literal[
+    "logistic", "ridge", "linear", "knn", "tree", "forest", "boosting", "svm", "mlp"
+]
+Preprocess = Literal["scaled", "encoded", "none"]
+PredictionKind = Literal["probability", "score", "label", "number"]
+
+
+class Dimension(Record):
+    """The values that one parameter may take: a list, or a range."""
+
+    values: list[JsonValue] | None = Field(None, min_length=1)
+    start: int | float | None = Field(None, alias="from")
+    end: int | float | None = Field(None, alias="to")
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _is_list_or_range(self) -> Self:
+        if self.values is not None:
+            return self
+        if self.start is None or self.end is None or self.start >= self.end:
+            raise ValueError("a range needs `from` below `to`, as in {from: 0.01, to: 100}")
+        if self.log and self.start <= 0:
+            raise ValueError("a log range must start above 0")
+        return self
+
+
+def _as_dimension(value: Any) -> Any:
+    if isinstance(value, dict | Dimension):
+        return value
+    return {"values": value if isinstance(value, list) else [value]}
+
+
+Space = dict[
+    Text,
+    Annotated[Dimension, BeforeValidator(_as_dimension, json_schema_input_type=Dimension | list)],
+]
+
+
+class Declared(Record):
+    """What the owner of an imported model says about it. Never verified."""
+
+    trials: int | None = Field(None, ge=0)
+    steps: int | None = Field(None, ge=0)
+    batch_size: int | None = Field(None, ge=1)
+    optimiser: Text | None = None
+    schedule: Text | None = None
+    checkpoint: Text | None = None
+    preprocessing: Text | None = None
+    augmentation: Text | None = None
+    sampling: Text | None = None
+    feature_freshness: Text | None = None
+    runtime: Text | None = None
+    parameters: int | None = Field(None, ge=0)
+    fit_seconds: float | None = Field(None, ge=0)
+    size_bytes: int | None = Field(None, ge=0)
+    peak_memory_mb: float | None = Field(None, ge=0)
+    latency_p50_ms: float | None = Field(None, ge=0)
+    latency_p95_ms: float | None = Field(None, ge=0)
+    latency_p99_ms: float | None = Field(None, ge=0)
+    latency_batch_size: int | None = Field(None, ge=1)
+    precision: Text | None = None
+    device: Text | None = None
+
+
+_FITTED_KEYS = ("params", "search", "budget", "preprocess")
+_IMPORTED_KEYS = ("file", "read", "id", "where", "seed_column", "kind", "declared")
+
+
+class CandidateSpec(Record):
+    family: Annotated[FamilyName, Keyword] | None = None
+    estimator: Text | None = None
+    """An import path, or `file.py:function`."""
+    params: dict[Text, JsonValue] = {}
+    search: Space = {}
+    budget: PositiveInt | None = None
+    preprocess: Annotated[Preprocess, Keyword] | None = None
+
+    column: Text | None = None
+    columns: Texts = []
+    """One column for each training seed."""
+    probabilities: dict[Text, Texts] = {}
+    """For each class, its column, or one column for each training seed."""
+    file: Text | None = None
+    read: ReadOptions = ReadOptions()
+    id: Text | None = None
+    """The file's id column, where it is not named as `data.id` is."""
+    where: Where = {}
+    """In long form, the rows that belong to this model."""
+    seed_column: Text | None = None
+    """In long form, the column that names the training seed."""
+    kind: Annotated[PredictionKind, Keyword] | None = None
+    declared: Declared = Declared()
+
+    threshold: float | None = None
+    ratings: dict[Text, Level] = {}
+
+    @property
+    def imported(self) -> bool:
+        return self.family is None and self.estimator is None
+
+    @property
+    def prediction_columns(self) -> list[str]:
+        by_class = [name for names in self.probabilities.values() for name in names]
+        return [self.column] if self.column else [*self.columns, *by_class]
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        origins = ("family", "estimator", "column", "columns", "probabilities")
+        given = [key for key in origins if getattr(self, key)]
+        if len(given) != 1:
+            found = " and ".join(given) or "none"
+            raise ValueError(f"needs exactly one of {', '.join(origins)}; found {found}")
+        for key in _FITTED_KEYS if self.imported else _IMPORTED_KEYS:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"`{key}` does not go with `{given[0]}`")
+        return self

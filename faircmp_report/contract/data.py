@@ -1,0 +1,60 @@
+"""The contract's `data` section."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from faircmp_report.contract.fields import Record, Task, Text, Texts
+
+
+class ReadOptions(Record):
+    """Overrides for what is otherwise detected."""
+
+    sheet: Text | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: Text | None = None
+    header: bool | None = None
+    missing: Texts = []
+    date_format: Text | None = None
+
+
+class RowRule(Record):
+    """Which values of one column are kept. Both ends of a range are included."""
+
+    values: Texts | None = None
+    excluded: Texts | None = Field(None, alias="not")
+    start: Text | None = Field(None, alias="from")
+    end: Text | None = Field(None, alias="to")
+
+
+def _as_rule(value: Any) -> Any:
+    return value if isinstance(value, dict | RowRule) else {"values": value}
+
+
+Where = dict[
+    Text,
+    Annotated[RowRule, BeforeValidator(_as_rule, json_schema_input_type=RowRule | Texts | Text)],
+]
+
+
+class Data(Record):
+    path: Text
+    read: ReadOptions = ReadOptions()
+    target: Text
+    task: Task | None = None
+    positive: Text | None = None
+    population: Text | None = None
+    where: Where = {}
+    id: Text | None = None
+    """Names a row."""
+    unit: Text | None = None
+    """One unit's rows never straddle a split."""
+    time: Text | None = None
+    """Train on the past, score on the future."""
+    weight: Text | None = None
+    ignore: Texts = []
+    categorical: Texts = []
+    strata: Texts = []
+    recent: Text | None = None
+    """A table of what the model will meet; it needs no target."""

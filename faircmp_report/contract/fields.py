@@ -1,0 +1,42 @@
+"""The base record and the field types that the contract's sections share."""
+
+import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, bool | int | float | datetime.date) or hasattr(value, "__fspath__"):
+        return str(value)
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple | dict) else [value]
+
+
+def _as_keyword(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Keyword = BeforeValidator(_as_keyword)
+OneOrMany = BeforeValidator(_as_list)
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[list[Text], OneOrMany]
+Task = Annotated[Literal["binary", "multiclass", "regression"], Keyword]
+Level = Annotated[Literal["low", "medium", "high"], Keyword]

@@ -1,0 +1,120 @@
+"""The whole contract."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator
+
+from faircmp_report import limits
+from faircmp_report.contract.candidates import CandidateSpec, FamilyName
+from faircmp_report.contract.data import Data
+from faircmp_report.contract.fields import Keyword, OneOrMany, Record, Text, Texts
+from faircmp_report.contract.rules import (
+    Acceptance,
+    Baseline,
+    Constraint,
+    DecisionRule,
+    Goal,
+    MetricName,
+    Metrics,
+)
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class TunedThreshold(Record):
+    tune: MetricName
+
+
+def _as_share_or_file(value: Any) -> Any:
+    text = str(value).strip()
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return text
+    if not 0 <= share < 1:
+        raise ValueError(f"must be a share from 0 to below 1, or a file; found {value}")
+    return share
+
+
+class Design(Record):
+    seed: Seed = 0
+    test: Annotated[float | str, BeforeValidator(_as_share_or_file)] | None = None
+    """A share of the rows, 0, or a file."""
+    folds: int = Field(5, ge=2, le=100)
+    repeats: int = Field(3, ge=1, le=100)
+    inner_folds: int = Field(3, ge=2, le=20)
+    training_seeds: Annotated[list[Seed], OneOrMany, Field(min_length=1)] | None = None
+    budget: PositiveInt = 1
+    """Configurations tried for each candidate."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | TunedThreshold | None = None
+    class_weight: Annotated[Literal["balanced"], Keyword] | None = None
+    max_steps: PositiveInt = 1000
+    """The most steps that an iterative family may take."""
+    time_limit: PositiveFloat = 3600
+    """Seconds for one fit, after which its candidate fails."""
+    ledger: Text | None = None
+
+
+class Deployment(Record):
+    batch_size: int = Field(1, ge=1, le=1_000_000)
+    notes: dict[Text, Text] = {}
+
+
+class Appearance(Record):
+    organisation: Text | None = None
+    logo: Text | None = None
+    """A PNG, JPEG or SVG file."""
+    accent: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] | None = None
+    paper: Annotated[Literal["a4", "letter"], Keyword] = "a4"
+    templates: Text | None = None
+    """A folder whose files replace the templates of the same name."""
+
+
+class Contract(Record):
+    title: Text | None = None
+    purpose: Text | None = None
+    data: Data
+    design: Design = Design()
+    metrics: Metrics = Metrics()
+    deployment: Deployment = Deployment()
+    baseline: Baseline | None = None
+    incumbent: Text | None = None
+    candidates: dict[Text, CandidateSpec] = Field({}, max_length=limits.CANDIDATES)
+    constraints: list[Constraint] = []
+    decision: DecisionRule = DecisionRule()
+    goals: dict[Text, Goal] = Field({}, max_length=limits.GOALS)
+    accept: list[Acceptance] = []
+    conditions: Texts = []
+    signoff: Texts = Field(
+        ["Model owner", "Independent validator", "Approver"], min_length=1, max_length=8
+    )
+    document: Appearance = Appearance()
+
+    @field_validator("candidates", mode="before")
+    @classmethod
+    def _family_names_stand_alone(cls, value: Any) -> Any:
+        if isinstance(value, list) and all(isinstance(name, str) for name in value):
+            value = {name: {"family": name} for name in value}
+        if not isinstance(value, dict):
+            return value
+        return {name: _with_family(str(name), spec) for name, spec in value.items()}
+
+    @property
+    def fits_models(self) -> bool:
+        """False when every candidate is finished predictions."""
+        return not self.candidates or not all(spec.imported for spec in self.candidates.values())
+
+    @property
+    def primary(self) -> str:
+        assert self.metrics.primary, "only a resolved contract has a primary metric"
+        return self.metrics.primary
+
+
+def _with_family(name: str, spec: Any) -> Any:
+    if isinstance(spec, str):
+        return {"family": spec}
+    origins = {"family", "estimator", "column", "columns", "probabilities", "file"}
+    spec = spec or {}
+    if isinstance(spec, dict) and name in get_args(FamilyName) and not origins & spec.keys():
+        return {"family": name, **spec}
+    return spec

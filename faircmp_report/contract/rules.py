@@ -1,0 +1,152 @@
+"""The contract's sections on how candidates are judged."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from faircmp_report.contract.fields import Keyword, Level, OneOrMany, Record, Text, Texts
+
+
+def _as_metric_name(value: Any) -> Any:
+    # The user's own metric is a path, and keeps its letter case.
+    return value.strip().lower() if isinstance(value, str) and ":" not in value else value
+
+
+def _as_margin(value: Any) -> Any:
+    text = str(value).replace(" ", "")
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        raise ValueError(f"'{value}' is neither a number (0.005) nor a share (1%)") from None
+    if not 0 <= number < float("inf"):
+        raise ValueError(f"must be 0 or more; found {value}")
+    return text if text.endswith("%") else number
+
+
+MetricName = Annotated[str, BeforeValidator(_as_metric_name)]
+MetricNames = Annotated[list[MetricName], OneOrMany]
+Margin = Annotated[float | str, BeforeValidator(_as_margin)]
+Shortlist = Annotated[Literal["margin", "all"], Keyword]
+
+
+class Value(Record):
+    """What each case earns; a cost is negative."""
+
+    true_positive: float = 0
+    false_positive: float = 0
+    false_negative: float = 0
+    true_negative: float = 0
+    flagged: float = 0
+
+
+class EqualWeight(Record):
+    equal: Text
+
+
+def _as_aggregate(value: Any) -> Any:
+    return None if isinstance(value, str) and value.strip().lower() == "pooled" else value
+
+
+Aggregate = Annotated[EqualWeight | None, BeforeValidator(_as_aggregate)]
+
+
+class Metrics(Record):
+    primary: MetricName | None = None
+    because: Text | None = None
+    secondary: MetricNames | None = None
+    margin: Margin | None = None
+    """The smallest difference that matters, or a share of the best score such as "1%"."""
+    confidence: float = Field(0.95, ge=0.5, lt=1)
+    aggregate: Aggregate = None
+    value: Value | None = None
+
+
+class Baseline(Record):
+    constant: Text
+    """A number, a class label, or the probability of the positive class."""
+
+
+class Constraint(Record):
+    """A limit or a guardrail on a metric, a least rating, or a requirement."""
+
+    metric: MetricName | None = None
+    rating: Text | None = None
+    requirement: Text | None = None
+    min: Annotated[float | Level, Field(union_mode="left_to_right")] | None = None
+    max: float | None = None
+    max_loss: float | None = Field(None, ge=0)
+    within: dict[Text, Text] = Field({}, alias="in", max_length=1)
+    met_by: Texts = []
+
+    @property
+    def stratum(self) -> tuple[str, str] | None:
+        return next(iter(self.within.items()), None)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if sum(kind is not None for kind in (self.metric, self.rating, self.requirement)) != 1:
+            raise ValueError("needs exactly one of metric, rating and requirement")
+        limited = self.min is not None or self.max is not None
+        if self.metric and (limited == (self.max_loss is not None) or isinstance(self.min, str)):
+            raise ValueError("a metric takes a number for `min` or `max`, or else `max_loss`")
+        if self.rating and (not isinstance(self.min, str) or self.max is not None):
+            raise ValueError("a rating takes `min`: low, medium or high")
+        if self.requirement and (limited or "met_by" not in self.model_fields_set):
+            raise ValueError("a requirement takes `met_by`: the candidates that meet it")
+        if not self.metric and (self.within or self.max_loss is not None):
+            raise ValueError("`in` and `max_loss` go with a metric")
+        if self.met_by and not self.requirement:
+            raise ValueError("`met_by` goes with a requirement")
+        return self
+
+
+class Criterion(Record):
+    weight: float = Field(ge=0)
+    worst: float | None = None
+    best: float | None = None
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> Self:
+        if self.worst is not None and self.worst == self.best:
+            raise ValueError("`worst` and `best` must differ")
+        return self
+
+
+def _as_criterion(value: Any) -> Any:
+    return value if isinstance(value, dict | Criterion) else {"weight": value}
+
+
+Criteria = dict[
+    Text,
+    Annotated[Criterion, BeforeValidator(_as_criterion, json_schema_input_type=Criterion | float)],
+]
+
+
+class DecisionRule(Record):
+    shortlist: Shortlist = "margin"
+    criteria: Criteria | None = None
+    rubric: dict[Text, dict[Level, Text]] = {}
+    """What low, medium and high mean for a rating of the user's own."""
+
+
+class Goal(Record):
+    """Another legitimate aim. Each key that it gives replaces the main one."""
+
+    primary: MetricName | None = None
+    because: Text | None = None
+    secondary: MetricNames | None = None
+    margin: Margin | None = None
+    aggregate: Aggregate = None
+    value: Value | None = None
+    baseline: Baseline | None = None
+    constraints: list[Constraint] | None = None
+    shortlist: Shortlist | None = None
+    criteria: Criteria | None = None
+
+
+class Acceptance(Record):
+    """Covers one check's finding on these columns, and no later one."""
+
+    check: Annotated[str, Keyword]
+    columns: Texts = []
+    because: Text = Field(min_length=1)

@@ -1,0 +1,49 @@
+"""A contract together with where it came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from faircmp_report.contract.model import Contract
+from faircmp_report.errors import InputError
+
+
+def locate(name: str, lines: Mapping[str, int], key: str) -> str:
+    """The file, and the line of a dotted key or of the nearest section that holds it."""
+    while key and key not in lines:
+        key = key.rpartition(".")[0]
+    return f"{name}, line {lines[key]}" if key else name
+
+
+@dataclass(frozen=True)
+class Source:
+    contract: Contract
+    folder: Path
+    name: str = "the contract"
+    lines: Mapping[str, int] = field(default_factory=dict)
+    given: frozenset[str] = frozenset()  # the dotted keys that the user wrote
+    objects: Mapping[str, Any] = field(default_factory=dict)  # estimators passed to compare()
+
+    def path(self, as_typed: str) -> Path:
+        """A path in the contract. One typed on Windows works everywhere."""
+        return self.folder / Path(as_typed.replace("\\", "/")).expanduser()
+
+    def error(self, key: str, problem: str, hint: str = "") -> InputError:
+        return InputError(f"{locate(self.name, self.lines, key)}: {key}: {problem}", hint)
+
+    def with_contract(self, contract: Contract) -> "Source":
+        return replace(self, contract=contract)
+
+    @property
+    def ledger_folder(self) -> Path:
+        return self.path(self.contract.design.ledger or "faircmp-ledger")
+
+    @property
+    def frozen_folder(self) -> Path:
+        """Models that met the test set. They can hold rows, so they stay out of the ledger."""
+        return self.ledger_folder.resolve().parent / "faircmp-frozen"
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.folder / ".faircmp-cache"

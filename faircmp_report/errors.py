@@ -1,0 +1,42 @@
+"""The errors that a user is meant to read: the problem, then a hint on its own line."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class FaircmpError(Exception):
+    exit_status = 1
+
+    def __init__(self, problem: str, hint: str = "") -> None:
+        super().__init__(problem, hint)
+        self.problem = problem
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.problem}\n{self.hint}" if self.hint else self.problem
+
+
+class EnvironmentFailure(FaircmpError):
+    """The disk, the network or a library failed; the input may be fine."""
+
+
+class InputError(FaircmpError):
+    """A file, a contract or an option is wrong."""
+
+    exit_status = 2
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quotes the first few names and counts the rest."""
+    quoted = [f"'{name}'" for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def suggest(found: str, known: Iterable[str], most: int = 20) -> str:
+    """A hint that names the nearest known name, or else lists them."""
+    by_lower_case = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(found.casefold(), by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
+    return f"Use one of {listing(by_lower_case.values(), most)}." if by_lower_case else ""

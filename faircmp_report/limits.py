@@ -1,0 +1,19 @@
+"""The sizes past which input is refused. docs/limits.md lists them for users."""
+
+CONTRACT_BYTES = 1_000_000
+CONTRACT_VALUES = 50_000  # with every YAML alias expanded
+CONTRACT_DEPTH = 20
+CANDIDATES = 50
+METRICS = 30
+GOALS = 10
+TOTAL_FITS = 200_000
+ROWS = 10_000_000
+COLUMNS = 5_000
+CLASSES = 100
+STRATUM_LEVELS = 200
+DECOMPRESSED_BYTES = 4_000_000_000
+LOGO_BYTES = 300_000
+
+# Not refusals: a feature's rarer levels are pooled, and a smaller stratum shows no scores.
+ENCODED_LEVELS = 100
+SMALLEST_STRATUM = 10

@@ -1,0 +1,185 @@
+"""Everything that is known about one candidate."""
+
+from typing import Literal
+
+from pydantic import JsonValue
+
+from faircmp_report.contract.candidates import PredictionKind, Space
+from faircmp_report.contract.fields import Level, Record
+
+Interval = tuple[float, float]
+
+
+class SeedSpread(Record):
+    scores: list[float]
+    sd: float
+    interval: Interval
+    """A t interval for seed noise alone."""
+
+
+class Score(Record):
+    score: float | None
+    """In the metric's own units and sign; the mean over folds, if any."""
+    undefined: str | None = None
+    """Why there is no score."""
+    sd: float | None = None
+    """Over folds."""
+    se: float | None = None
+    interval: Interval | None = None
+    folds: list[float] = []
+    range: Interval | None = None
+    seeds: SeedSpread | None = None
+    per_1000: float | None = None
+    """For a total such as `net_value`."""
+
+
+class Stratum(Record):
+    rows: int
+    metrics: dict[str, Score]
+    """Empty for fewer than 10 rows."""
+
+
+class StrataGap(Record):
+    """The levels of one column with the worst and the best primary score."""
+
+    worst: str
+    best: str
+    gap: float
+
+
+class Cost(Record):
+    source: Literal["measured", "declared"]
+    fit_seconds: float | None = None
+    latency_p50_ms: float | None = None
+    latency_p95_ms: float | None = None
+    latency_p99_ms: float | None = None
+    latency_calls: int | None = None
+    batch_size: int | None = None
+    rows_per_second: float | None = None
+    size_bytes: int | None = None
+    peak_memory_mb: float | None = None
+
+
+class Rating(Record):
+    level: Level
+    default: bool
+    """Taken from the family, not given by the user."""
+
+
+class Complexity(Record):
+    value: float
+    measure: str
+    """What is counted: "coefficients", "leaves", "support vectors"."""
+    exact: bool
+    """Effective parameters, rather than a count that stands in for them."""
+
+
+class Tuning(Record):
+    space: Space
+    chosen: dict[str, JsonValue]
+    """The configuration chosen on all development rows."""
+    chosen_by_fold: list[dict[str, JsonValue]]
+    selection_score: float | None
+    """The mean inner score of each fold's winner: optimistic, and never its performance."""
+    on_edge: list[str]
+    """Parameters whose chosen value is at an end of its range."""
+
+
+class Training(Record):
+    preprocess: Literal["scaled", "encoded", "native", "none"]
+    params: dict[str, JsonValue]
+    seeds: list[int]
+    steps: Interval | None = None
+    """The fewest and the most steps that an iterative model took."""
+    unconverged_fits: int = 0
+    own_stopping: bool = False
+    """It holds rows back for early stopping, or sets its own step limit."""
+    searches_inside: bool = False
+    takes_weights: bool = True
+    warnings: list[str] = []
+    tuning: Tuning | None = None
+
+
+class Threshold(Record):
+    policy: Literal["most_probable", "fixed", "tuned", "own_cutoff", "own_labels"]
+    value: float | None = None
+    """For a tuned threshold, the one found on all development rows."""
+
+
+class Counts(Record):
+    """Cases by outcome, weighted, and averaged over repeats and seeds."""
+
+    flagged: float
+    true_positive: float
+    false_positive: float
+    false_negative: float
+    true_negative: float
+
+
+class Calibration(Record):
+    """For a multiclass task, of the most probable class."""
+
+    brier: float
+    ece: float
+    ece_if_calibrated: float
+    """What chance alone would give a perfectly calibrated model on this many rows."""
+    bins: list[tuple[float, float, int]]
+    """Mean predicted probability, observed share, rows."""
+
+
+class Disagreement(Record):
+    """Cases that a challenger decides differently from the incumbent."""
+
+    rows: float
+    share: float
+    challenger_right: float
+    incumbent_right: float
+
+
+class Robustness(Record):
+    """Loss of the primary metric under the shared perturbations; positive is worse."""
+
+    noise_loss: float | None
+    missing_loss: float | None
+    noise_sd: float
+    """The added noise, as a share of each numeric feature's SD."""
+    missing_share: float
+
+
+class Candidate(Record):
+    status: Literal["ok", "failed"]
+    reason: str | None = None
+    """Why it failed."""
+    origin: Literal["family", "estimator", "imported", "baseline"]
+    description: str
+    """A noun phrase: "logistic regression", "lightgbm.LGBMClassifier", "the class prior"."""
+    bets_on: str | None = None
+    """One sentence on what a family assumes."""
+    output: PredictionKind | None = None
+    eligible: bool = False
+    trials: int | None = None
+    fits: int = 0
+    seconds: float = 0
+    """Spent in all its fits."""
+    seeds: int = 1
+    metrics: dict[str, Score] = {}
+    gain: float | None = None
+    improvement: float | None = None
+    lead_share: float | None = None
+    """The share of the folds in which it had the best primary score."""
+    repeats_led: int | None = None
+    """The reshuffles of the folds in which it had the best mean."""
+    strata: dict[str, dict[str, Stratum]] = {}
+    strata_gaps: dict[str, StrataGap] = {}
+    cost: Cost | None = None
+    ratings: dict[str, Rating] = {}
+    complexity: Complexity | None = None
+    training: Training | None = None
+    threshold: Threshold | None = None
+    declared: dict[str, JsonValue] = {}
+    counts: Counts | None = None
+    value_curve: list[tuple[float, float]] = []
+    """Threshold and net value."""
+    calibration: Calibration | None = None
+    disagreement: Disagreement | None = None
+    robustness: Robustness | None = None

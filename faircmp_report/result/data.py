@@ -1,0 +1,82 @@
+"""The table, the splits and the checks on them."""
+
+from typing import Literal
+
+from faircmp_report.contract.fields import Record, Task
+
+Role = Literal[
+    "numeric", "categorical", "date",
+    "target", "id", "unit", "time", "weight", "prediction", "ignored",
+]  # fmt: skip
+FEATURE_ROLES = ("numeric", "categorical", "date")
+
+
+class Column(Record):
+    role: Role
+    missing: int
+    levels: int | None = None
+    """Distinct values of a categorical column."""
+    note: str | None = None
+    """Why it has this role or how it was read, where that is not plain. Quotes no cell."""
+
+
+class Exclusion(Record):
+    reason: str
+    """Completes "12 rows …", as in "have no target"."""
+    rows: int
+
+
+class FileReading(Record):
+    file: str
+    facts: dict[str, str]
+    """What was detected or overridden, in words: {"Separator": "semicolon"}."""
+
+
+class DataSummary(Record):
+    task: Task
+    classes: dict[str, int]
+    """Development rows of each class; for a binary task, the negative class and then the positive."""
+    positive: str | None
+    rows: int
+    development_rows: int
+    test_rows: int
+    units: int | None
+    """Independent groups among the development rows, where rows are grouped."""
+    columns: dict[str, Column]
+    excluded: list[Exclusion]
+    """Rows of the file that are not among `rows`."""
+    reading: list[FileReading]
+
+
+class SplitSummary(Record):
+    kind: Literal["shuffled", "time", "single"]
+    """`single` is one evaluation set, with no folds."""
+    grouped_by: Literal["unit", "copies"] | None
+    folds: int
+    repeats: int
+    inner_folds: int | None
+    training_rows: int
+    """In an average fold."""
+    scored_rows: int
+    """In an average fold."""
+
+
+class Check(Record):
+    code: str
+    status: Literal["passed", "warning", "blocked", "accepted", "not_applicable"]
+    message: str
+    """What was found and, unless it passed, the fix. Quotes no id and no cell."""
+    columns: list[str] = []
+    because: str | None = None
+    """The contract's reason for accepting it."""
+    headline: bool = False
+    """A warning that the approver must see on page 1."""
+
+
+class Fairness(Record):
+    code: Literal[
+        "same_rows", "same_folds", "same_metric", "preprocessing", "same_budget", "same_seeds",
+        "same_stopping", "same_threshold", "same_weights", "same_conditions", "test_untouched",
+    ]  # fmt: skip
+    status: Literal["verified", "declared", "not_met"]
+    message: str

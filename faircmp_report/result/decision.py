@@ -1,0 +1,159 @@
+"""Comparisons between candidates, and the decision. Reasons are codes and numbers."""
+
+from typing import Literal
+
+from faircmp_report.contract.fields import Record
+from faircmp_report.contract.rules import Constraint
+from faircmp_report.result.candidate import Interval
+
+Method = Literal["corrected_t", "delong", "mcnemar", "bootstrap", "block_bootstrap"]
+Withheld = Literal["few_units", "few_in_class", "undefined_draws", "no_variation"]
+
+
+class MetricInfo(Record):
+    label: str
+    """As it stands inside a sentence: "ROC AUC", "balanced accuracy"."""
+    meaning: str
+    """One plain sentence."""
+    higher_is_better: bool
+    best: float | None
+    """The score of perfect predictions."""
+    macro: bool = False
+    total: bool = False
+    """It grows with the number of rows."""
+    own: bool = False
+
+
+class Difference(Record):
+    difference: float
+    """a − b, in the metric's own units and sign."""
+    interval: Interval | None
+    """Not adjusted for the number of comparisons."""
+    p: float | None
+    method: Method
+    withheld: Withheld | None = None
+    """Why the data allow no verdict."""
+
+
+class Pair(Difference):
+    """Two candidates on the primary metric; `a` has the better mean."""
+
+    a: str
+    b: str
+    p_adjusted: float | None
+    verdict: Literal["better", "worse", "equivalent", "inconclusive"]
+    within_margin: bool
+    """Equivalence is shown. With `better`: detectable, but smaller than the margin."""
+    probabilities: tuple[float, float, float] | None
+    """That `a` is worse by more than the margin, within it, and better by more."""
+    detectable: float | None
+    """The smallest true difference that this comparison finds about four times in five."""
+    rows_needed: int | None
+    """Development rows at which the margin would be detectable."""
+
+
+class ConstraintResult(Record):
+    status: Literal["passed", "failed", "not_shown", "unknown"]
+    value: float | str | None = None
+    """The estimate or the rating; for a guardrail, candidate − incumbent."""
+    interval: Interval | None = None
+
+
+class ConstraintRow(Record):
+    constraint: Constraint
+    results: dict[str, ConstraintResult]
+
+
+class Hurdle(Difference):
+    """A candidate against the baseline or the incumbent."""
+
+    passed: bool
+    p_adjusted: float | None
+    by: Literal["better", "no_worse_and_higher_matrix"] | None
+    no_worse: bool = False
+    """Shown to be at most the margin behind the incumbent."""
+    rows_needed: int | None = None
+    """Development rows that would settle it."""
+
+
+class Standing(Record):
+    """How far one candidate got."""
+
+    stage: Literal[
+        "failed", "undefined", "ineligible", "outside_margin", "not_above_baseline",
+        "not_above_incumbent", "incumbent", "outscored", "selected",
+    ]  # fmt: skip
+    """`undefined`: it has no primary score. `incumbent`: it was replaced by a challenger."""
+    eligible: bool
+    score: float | None
+    """On the goal's primary metric."""
+    baseline: Hurdle | None = None
+    incumbent: Hurdle | None = None
+
+
+class MatrixCell(Record):
+    raw: float | str
+    value: float
+    """From 0 at the worst anchor to 1 at the best."""
+    contribution: float
+
+
+class MatrixRow(Record):
+    criterion: str
+    weight: float
+    """A share; the shares add up to 1."""
+    worst: float | str
+    best: float | str
+    log: bool
+    cells: dict[str, MatrixCell]
+
+
+class Flip(Record):
+    """The smallest change of one weight at which a rival ties with the choice."""
+
+    criterion: str
+    weight: float
+    tie_weight: float
+    rival: str
+
+
+class Decision(Record):
+    outcome: Literal["adopt", "keep_incumbent", "none"]
+    selected: str | None
+    leader: str | None
+    shortlist: list[str]
+    scores: dict[str, float]
+    """The weighted matrix, from 0 to 1."""
+    ready: bool
+    primary: str
+    margin: float
+    """In the metric's units."""
+    baseline_score: float | None
+    passed: list[str]
+    """Those among whom the matrix chose."""
+    standings: dict[str, Standing]
+    constraints: list[ConstraintRow]
+    incumbent_protected: bool | None
+    matrix: list[MatrixRow]
+    left_out: dict[str, list[str]]
+    """Criteria dropped from the matrix, and the candidates for which they are unknown."""
+    tie: bool = False
+    """The matrix tied exactly, and the simpler model won."""
+    flip: Flip | None = None
+    weight_shares: dict[str, float] = {}
+    """How often each of `passed` comes first under weights near the declared ones."""
+    worse_than_leader: bool = False
+    regret: float | None = None
+    """The most by which the choice may trail the truly best eligible candidate."""
+    rows_needed: int | None = None
+    """When nobody passed: development rows that would settle it."""
+
+
+class AggregationView(Record):
+    """The primary metric pooled, and with each level of a column counting the same."""
+
+    column: str
+    pooled: dict[str, float]
+    equal: dict[str, float]
+    reverses: bool
+    """The two name different leaders."""

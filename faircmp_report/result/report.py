@@ -1,0 +1,111 @@
+"""The whole result, and reading it back."""
+
+import datetime
+import json
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from faircmp_report.contract.fields import Record
+from faircmp_report.contract.model import Contract
+from faircmp_report.digest import digest
+from faircmp_report.errors import InputError
+from faircmp_report.result.candidate import Candidate
+from faircmp_report.result.data import Check, DataSummary, Fairness, SplitSummary
+from faircmp_report.result.decision import AggregationView, Decision, MetricInfo, Pair
+from faircmp_report.result.outlook import Changes, Holdout, Recent, Revisions, Shift
+
+FORMAT = 1
+BASELINE = "baseline"  # its name wherever it stands among the candidates
+
+
+class Digests(Record):
+    contract: str
+    data: str
+    splits: str
+    predictions: str
+    decision: str
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.model_dump())
+
+
+def decision_digest(decision: Decision, test: Holdout) -> str:
+    """Leaves out timings, matrix scores and dates, so that a rerun gives the same."""
+    choice = decision.model_dump(include={"outcome", "selected", "leader", "shortlist", "ready"})
+    return digest(choice, test.status, test.failed)
+
+
+class Environment(Record):
+    hardware: str
+    cores: int
+    memory_gb: float
+    system: str
+    threads_per_fit: int
+    versions: dict[str, str]
+
+
+class Report(Record):
+    format: Literal[1] = 1
+    title: str
+    created: datetime.datetime
+    fingerprint: str
+    digests: Digests
+    command: str
+    """Reproduces the run."""
+    contract: Contract
+    """With every default filled in."""
+    defaults: list[str]
+    """The dotted keys of `contract` that the user did not write."""
+    logo: str | None = None
+    """A data URI."""
+    data: DataSummary
+    splits: SplitSummary
+    metrics: dict[str, MetricInfo]
+    """The primary, the secondary ones in order, then those that a constraint or goal needs."""
+    candidates: dict[str, Candidate]
+    baseline: Candidate
+    pairs: list[Pair]
+    pareto: dict[str, list[str]]
+    """For a cost such as `size_bytes`, the candidates that nobody beats on both it and the score."""
+    aggregation: list[AggregationView] = []
+    shift: dict[str, Shift] = {}
+    recent: Recent | None = None
+    fairness: list[Fairness]
+    checks: list[Check]
+    decision: Decision
+    goals: dict[str, Decision] = {}
+    test: Holdout
+    revisions: Revisions = Revisions()
+    changes: Changes | None = None
+    environment: Environment
+
+    def to_json(self) -> bytes:
+        """The bytes of `result.json`."""
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+
+def parse_report(content: bytes, name: str) -> Report:
+    hint = "Use a result.json as `faircmp run` wrote it."
+    try:
+        fields = json.loads(content)
+        stored = fields.get("format") if isinstance(fields, dict) else None
+        if isinstance(stored, int) and stored > FORMAT:
+            problem = f"{name} has format {stored}; this release reads formats up to {FORMAT}."
+            raise InputError(problem, "Upgrade faircmp-report.")
+        return Report.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"{name} is not a result: {place}: {first['msg']}.", hint) from None
+    except ValueError as error:
+        raise InputError(f"{name} is not JSON: {error}.", hint) from None
+
+
+def read_report(folder: Path) -> Report:
+    path = folder / "result.json"
+    if not path.is_file():
+        raise InputError(f"{folder} holds no result.json.", "Name a folder that `run` wrote.")
+    return parse_report(path.read_bytes(), str(path))

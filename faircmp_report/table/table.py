@@ -1,0 +1,79 @@
+"""The rows that are compared on, with one role for each column."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract import Source
+from faircmp_report.digest import digest
+from faircmp_report.result.data import FEATURE_ROLES, Check, Column, Exclusion, FileReading
+from faircmp_report.table.cases import Cases
+
+
+def row_hashes(frame: pd.DataFrame) -> np.ndarray:
+    """One uint64 for each row's content. Ledgers store these, so they must never change."""
+    if frame.shape[1] == 0:
+        return np.zeros(len(frame), dtype=np.uint64)
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+
+
+@dataclass(frozen=True)
+class Table:
+    # Every column of the file but the target, as float64, str or datetime64[us], with a plain
+    # range index. The id, the unit and labels are str. Missing is NaN or NaT; nothing is infinite.
+    frame: pd.DataFrame
+    columns: dict[str, Column]  # in file order, the target included
+    cases: Cases
+    numbers: np.ndarray  # each row's place among the data rows of its file, from 1
+    grouped_by: Literal["unit", "copies"] | None = None
+    counters: tuple[str, ...] = ()  # columns that only number the rows
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        frame = self.frame.take(rows).reset_index(drop=True)
+        return replace(self, frame=frame, cases=self.cases.take(rows), numbers=self.numbers[rows])
+
+    def named(self, *roles: str) -> list[str]:
+        return [name for name, column in self.columns.items() if column.role in roles]
+
+    @property
+    def features(self) -> pd.DataFrame:
+        return self.frame[self.named(*FEATURE_ROLES)]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Covers all that a fit can depend on: features, roles, target, weights, groups, time."""
+        roles = [(name, self.columns[name].role) for name in self.named(*FEATURE_ROLES)]
+        cases = self.cases
+        return digest(
+            roles, row_hashes(self.features), cases.classes,
+            cases.truth, cases.weight, cases.group, cases.time,
+        )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class RecentRows:
+    """`data.recent`, typed as the table is."""
+
+    frame: pd.DataFrame  # every feature, and the prediction columns that the file has
+    truth: np.ndarray | None  # coded as `Cases.truth`, for the rows that have a label
+    group: np.ndarray | None  # int64 codes of `data.unit`, where the file has that column
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """All that was read for a contract, before any split."""
+
+    source: Source  # with `task` and `positive` filled in, and names spelt as the file has them
+    table: Table  # the rows of `design.test`, where that is a file, come last
+    supplied_test_rows: int = 0
+    recent: RecentRows | None = None
+    excluded: list[Exclusion] = field(default_factory=list)
+    excluded_ids: frozenset[str] = frozenset()  # `data.id` of excluded rows
+    reading: list[FileReading] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)  # what reading found; no test label is used

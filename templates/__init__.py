@@ -1,0 +1,1 @@
+"""The Jinja templates and style sheets, installed as `faircmp_report.templates`."""
