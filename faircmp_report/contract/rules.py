@@ -76,7 +76,7 @@ class Constraint(Record):
     max: float | None = None
     max_loss: float | None = Field(None, ge=0)
     within: dict[Text, Text] = Field({}, alias="in", max_length=1)
-    met_by: Texts = []
+    met_by: Texts | None = None
 
     @property
     def stratum(self) -> tuple[str, str] | None:
@@ -91,7 +91,7 @@ class Constraint(Record):
             raise ValueError("a metric takes a number for `min` or `max`, or else `max_loss`")
         if self.rating and (not isinstance(self.min, str) or self.max is not None):
             raise ValueError("a rating takes `min`: low, medium or high")
-        if self.requirement and (limited or "met_by" not in self.model_fields_set):
+        if self.requirement and (limited or self.met_by is None):
             raise ValueError("a requirement takes `met_by`: the candidates that meet it")
         if not self.metric and (self.within or self.max_loss is not None):
             raise ValueError("`in` and `max_loss` go with a metric")

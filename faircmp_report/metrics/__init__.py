@@ -1,0 +1,1 @@
+"""Metrics see truth, predictions and row weights, never a model."""

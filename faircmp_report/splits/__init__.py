@@ -1,0 +1,1 @@
+"""Divides rows. Nothing else calls a splitter."""

@@ -1,0 +1,1 @@
+"""Statistics on arrays. Knows only numpy and scipy."""

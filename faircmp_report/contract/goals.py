@@ -1,0 +1,41 @@
+"""A goal is the contract with some keys replaced."""
+
+from faircmp_report.contract.model import Contract
+from faircmp_report.contract.rules import Criterion
+
+RATINGS = ("interpretability", "deployability", "maintainability")
+
+
+def default_criteria(primary: str, secondary: list[str]) -> dict[str, Criterion]:
+    first_secondary = [name for name in secondary if name != primary][:1]
+    weights = {primary: 35, **dict.fromkeys(first_secondary, 15), "stability": 15}
+    weights |= {"latency_p50_ms": 10, "size_bytes": 5} | dict(zip(RATINGS, (10, 5, 5), strict=True))
+    return {name: Criterion(weight=weight) for name, weight in weights.items()}
+
+
+def for_goal(contract: Contract, name: str) -> Contract:
+    """The resolved contract as that goal would have written it."""
+    goal = contract.goals[name]
+    given = {key: value for key, value in goal if value is not None}
+    if goal.primary not in (None, contract.primary):
+        secondary = given.get("secondary", contract.metrics.secondary)
+        criteria = default_criteria(given["primary"], secondary)
+        given = {"margin": None, "because": None, "baseline": None, "criteria": criteria} | given
+
+    def keys(*names: str) -> dict[str, object]:
+        return {key: given[key] for key in names if key in given}
+
+    metric_keys = keys("primary", "because", "secondary", "margin", "aggregate", "value")
+    return contract.model_copy(
+        update={
+            "metrics": contract.metrics.model_copy(update=metric_keys),
+            "decision": contract.decision.model_copy(update=keys("shortlist", "criteria")),
+            "goals": {},
+            **keys("baseline", "constraints"),
+        }
+    )
+
+
+def all_aims(contract: Contract) -> list[Contract]:
+    """The main goal, then the others."""
+    return [contract, *(for_goal(contract, name) for name in contract.goals)]

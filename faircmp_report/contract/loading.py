@@ -1,0 +1,126 @@
+"""From a YAML file or a mapping to a validated contract."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from faircmp_report.contract.fields import Record
+from faircmp_report.contract.model import Contract
+from faircmp_report.contract.source import Source, locate
+from faircmp_report.contract.yaml_text import read_yaml
+from faircmp_report.errors import InputError, suggest
+
+_SMALLEST = "The smallest contract is:\ndata:\n  path: table.csv\n  target: COLUMN"
+
+
+def load_contract(
+    contract: str | Path | Mapping[str, Any],
+    *,
+    has_frame: bool = False,
+    objects: Mapping[str, Any] | None = None,
+) -> Source:
+    """`has_frame` and `objects` stand for a DataFrame and estimators passed from Python."""
+    if isinstance(contract, Mapping):
+        values, lines, name, folder = _plain(contract), {}, "the contract", Path.cwd()
+    else:
+        path = Path(contract)
+        (values, lines), name, folder = read_yaml(path), path.name, path.absolute().parent
+    if not isinstance(values, dict):
+        hint = f"If it is a table, add `--target COLUMN`. {_SMALLEST}"
+        raise InputError(f"{name} is not a contract: it holds no keys.", hint)
+    if has_frame and isinstance(values.get("data"), dict):
+        values["data"]["path"] = "DataFrame"
+    if objects:
+        values["candidates"] = _with_objects(values.get("candidates") or {}, objects)
+    try:
+        validated = Contract.model_validate(values)
+    except ValidationError as error:
+        raise _explained(error.errors(), values, name, lines) from None
+    return Source(validated, folder, name, lines, frozenset(_keys(values)), dict(objects or {}))
+
+
+def _plain(value: Any) -> Any:
+    """A copy made of dicts, lists and Python scalars, as YAML would give."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | set):
+        return [_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _with_objects(written: Any, objects: Mapping[str, Any]) -> dict[str, Any]:
+    named = {name: {} for name in written} if isinstance(written, list) else dict(written)
+    for name, estimator in objects.items():
+        kind = type(estimator)
+        path = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+        named[name] = {**(named.get(name) or {}), "estimator": path}
+    return named
+
+
+def _keys(values: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in values.items():
+        if value is not None:
+            yield prefix + key
+        if isinstance(value, dict):
+            yield from _keys(value, f"{prefix}{key}.")
+
+
+def _explained(
+    errors: list[ErrorDetails], values: Any, name: str, lines: Mapping[str, int]
+) -> InputError:
+    # A misspelt key also shows as a missing one, and is the more useful of the two.
+    error = min(errors, key=lambda error: error["type"] != "extra_forbidden")
+    path = _written_path(error, values)
+    key = ".".join(path)
+    place = locate(name, lines, key)
+    if error["type"] == "extra_forbidden":
+        section = f" in {'.'.join(path[:-1])}" if path[:-1] else ""
+        hint = suggest(path[-1], _known_keys(path[:-1]), most=30)
+        return InputError(f"{place}: unknown key '{path[-1]}'{section}.", hint)
+    if error["type"] == "missing":
+        return InputError(f"{place}: {key} is required.", _SMALLEST if path[0] == "data" else "")
+    hint = "`faircmp schema contract` lists what each key takes."
+    return InputError(f"{place}: {key}: {_problem(error)}.", hint)
+
+
+def _problem(error: ErrorDetails) -> str:
+    if error["type"] == "value_error":
+        return error["msg"].removeprefix("Value error, ")
+    if error["type"] == "too_long":
+        sizes = error["ctx"]
+        return f"{sizes['actual_length']} entries are over the limit of {sizes['max_length']}"
+    expected = error["msg"].replace("Input should", "should").partition(", unable")[0]
+    if error["type"] in ("model_type", "dict_type"):
+        expected = "should be keys with values"
+    return f"{expected}; found {str(error['input'])[:60]!r}"
+
+
+def _written_path(error: ErrorDetails, values: Any) -> list[str]:
+    """The error's place, without the names that pydantic gives to the branches of a union."""
+    path = []
+    for part in error["loc"]:
+        in_list = isinstance(values, list) and isinstance(part, int) and part < len(values)
+        if in_list or (isinstance(values, dict) and part in values):
+            path.append(str(part))
+            values = values[part]
+    return [*path, str(error["loc"][-1])] if error["type"] == "missing" else path
+
+
+def _known_keys(path: list[str]) -> list[str]:
+    def fields(record: type[Record]) -> dict[str, Any]:
+        return {info.alias or key: info.annotation for key, info in record.model_fields.items()}
+
+    record: type[Record] = Contract
+    for part in path:
+        record = next(_records_in(fields(record).get(part)), record)
+    return list(fields(record))
+
+
+def _records_in(annotation: Any) -> Iterator[type[Record]]:
+    if isinstance(annotation, type) and issubclass(annotation, Record):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _records_in(argument)

@@ -1,0 +1,120 @@
+"""Reads YAML so that labels and column names stay as they were typed."""
+
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from faircmp_report import limits
+from faircmp_report.errors import InputError
+
+_QUOTING_HINT = (
+    "Indent with spaces, and put quotes around text that starts with one of > | * & % @ ` "
+    'or holds ": " or " #", as in positive: ">50K". Write Windows paths without double quotes.'
+)
+
+
+def read_yaml(path: Path) -> tuple[Any, dict[str, int]]:
+    """The file's values, and the line of each dotted key."""
+    walker = _Walker(path.name)
+    try:
+        root = YAML(typ="safe", pure=True).compose(_text_of(path))
+        return (None if root is None else walker.value(root, ())), walker.lines
+    except MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        problem = f"{path.name}, line {mark.line + 1}: not valid YAML: {error.problem}."
+        raise InputError(problem, _QUOTING_HINT) from None
+    except (YAMLError, RecursionError):
+        raise InputError(f"{path.name} is not a YAML contract.", _QUOTING_HINT) from None
+
+
+def _text_of(path: Path) -> str:
+    if not path.is_file():
+        hint = "Write one with `faircmp init DATA --target COLUMN`."
+        raise InputError(f"There is no contract at {path}.", hint)
+    if path.stat().st_size > limits.CONTRACT_BYTES:
+        problem = (
+            f"{path.name} is over the limit of {limits.CONTRACT_BYTES:,} bytes for a contract."
+        )
+        raise InputError(problem, "If it is a table, add `--target COLUMN`.")
+    decoded = from_bytes(
+        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+    ).best()
+    if decoded is None:
+        raise InputError(f"{path.name} is not text.", "If it is a table, add `--target COLUMN`.")
+    return str(decoded).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _is_parameter(path: tuple[str, ...]) -> bool:
+    """Only an estimator's parameters take YAML's types; the records convert all else."""
+    return len(path) > 3 and path[0] == "candidates" and path[2] in ("params", "search")
+
+
+def _is_null(node: Node) -> bool:
+    return isinstance(node, ScalarNode) and str(node.tag).endswith(":null")
+
+
+def _parameter(node: ScalarNode) -> Any:
+    text, kind = node.value, str(node.tag).rpartition(":")[2]
+    if kind == "null" or (text == "None" and not node.style):
+        return None
+    if kind == "bool":
+        return text.lower() == "true"
+    if kind == "float" and text.lower().endswith((".inf", ".nan")):
+        return text.lower().replace(".", "")  # JSON has no such number; fitting converts it
+    try:
+        return int(text) if kind == "int" else float(text) if kind == "float" else text
+    except ValueError:
+        return text
+
+
+class _Walker:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.lines: dict[str, int] = {}
+        self.values = 0
+
+    def value(self, node: Node, path: tuple[str, ...]) -> Any:
+        self.values += 1
+        if self.values > limits.CONTRACT_VALUES or len(path) > limits.CONTRACT_DEPTH:
+            raise self._error(
+                node,
+                f"with its aliases expanded, the contract is over the limit of "
+                f"{limits.CONTRACT_VALUES:,} values or {limits.CONTRACT_DEPTH} levels.",
+                "Remove the aliases that repeat, or shorten the lists.",
+            )
+        if isinstance(node, MappingNode):
+            return self._mapping(node, path)
+        if isinstance(node, SequenceNode):
+            return [self._item(item, (*path, str(i))) for i, item in enumerate(node.value)]
+        return _parameter(node) if _is_parameter(path) else node.value
+
+    def _item(self, node: Node, path: tuple[str, ...]) -> Any:
+        self.lines[".".join(path)] = node.start_mark.line + 1
+        return self.value(node, path)
+
+    def _mapping(self, node: MappingNode, path: tuple[str, ...]) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        written: dict[str, Any] = {}
+        first_line: dict[str, int] = {}
+        for key_node, value_node in node.value:
+            if not isinstance(key_node, ScalarNode):
+                raise self._error(key_node, "a key must be plain text.", _QUOTING_HINT)
+            key, place = key_node.value, (*path, key_node.value)
+            if key in first_line:
+                problem = f"the key '{key}' is repeated; it is also on line {first_line[key]}."
+                raise self._error(key_node, problem, "Keep one of them.")
+            first_line[key] = self.lines[".".join(place)] = key_node.start_mark.line + 1
+            if key == "<<" and isinstance(value_node, MappingNode):
+                merged = self.value(value_node, path)
+            elif not _is_null(value_node) or _is_parameter(place):
+                written[key] = self.value(value_node, place)
+            elif path == ("candidates",):
+                written[key] = {}
+        return merged | written
+
+    def _error(self, node: Node, problem: str, hint: str) -> InputError:
+        return InputError(f"{self.name}, line {node.start_mark.line + 1}: {problem}", hint)

@@ -1,0 +1,67 @@
+"""Metrics of the order of scores. One sort serves every set of weights."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from faircmp_report.metrics.metric import Scorer
+from faircmp_report.table.cases import Cases
+
+_Binary = Callable[[np.ndarray, np.ndarray], Scorer]
+
+
+def one_against_rest(binary: _Binary) -> Callable[[Cases, np.ndarray], Scorer]:
+    def prepare(cases: Cases, scores: np.ndarray) -> Scorer:
+        if scores.ndim == 1:
+            return binary(cases.truth == 1, scores)
+        parts = [binary(cases.truth == k, scores[:, k]) for k in np.unique(cases.truth)]
+
+        def macro(weights: np.ndarray) -> np.ndarray:
+            by_class = np.array([part(weights) for part in parts])
+            return np.nansum(by_class, axis=0) / np.isfinite(by_class).sum(axis=0)
+
+        return macro
+
+    return prepare
+
+
+def _ascending(rows: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    ordered = np.flatnonzero(rows)[np.argsort(scores[rows])]
+    return ordered, scores[ordered]
+
+
+def _running_total(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    totals = np.zeros((len(weights), len(rows) + 1))
+    np.cumsum(weights.take(rows, axis=1), axis=1, out=totals[:, 1:])
+    return totals
+
+
+def roc_auc(is_positive: np.ndarray, scores: np.ndarray) -> Scorer:
+    positives, high = _ascending(is_positive, scores)
+    negatives, low = _ascending(~is_positive, scores)
+    below, not_above = np.searchsorted(low, high), np.searchsorted(low, high, "right")
+    tied = bool((below != not_above).any())
+
+    def score(weights: np.ndarray) -> np.ndarray:
+        running, positive = _running_total(weights, negatives), weights.take(positives, axis=1)
+        beaten = running.take(below, axis=1)
+        if tied:
+            beaten = (beaten + running.take(not_above, axis=1)) / 2
+        return np.einsum("ij,ij->i", positive, beaten) / (positive.sum(axis=1) * running[:, -1])
+
+    return score
+
+
+def average_precision(is_positive: np.ndarray, scores: np.ndarray) -> Scorer:
+    positives, high = _ascending(is_positive, scores)
+    negatives, low = _ascending(~is_positive, scores)
+    positives_below, negatives_below = np.searchsorted(high, high), np.searchsorted(low, high)
+
+    def score(weights: np.ndarray) -> np.ndarray:
+        positive, negative = _running_total(weights, positives), _running_total(weights, negatives)
+        hits = positive[:, -1:] - positive.take(positives_below, axis=1)
+        flagged = hits + negative[:, -1:] - negative.take(negatives_below, axis=1)
+        precision = hits / np.maximum(flagged, 1e-300)
+        return np.einsum("ij,ij->i", weights.take(positives, axis=1), precision) / positive[:, -1]
+
+    return score

@@ -1,0 +1,71 @@
+"""One candidate's predictions for a plan, whoever made them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from faircmp_report.contract.candidates import PredictionKind
+from faircmp_report.digest import digest
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.cases import Cases
+
+
+@dataclass(frozen=True)
+class Output:
+    """What one model said about some rows."""
+
+    kind: PredictionKind
+    decided: np.ndarray | None  # a position in `Cases.classes`, or the predicted number
+    scores: np.ndarray | None = None  # of the positive class, or one column for each class
+
+    def take(self, rows: np.ndarray | slice) -> "Output":
+        decided, scores = (None if part is None else part[rows] for part in self.parts)
+        return Output(self.kind, decided, scores)
+
+    @property
+    def parts(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        return self.decided, self.scores
+
+    @classmethod
+    def joined(cls, outputs: Sequence["Output"]) -> "Output":
+        decided, scores = (
+            None if pieces[0] is None else np.concatenate(pieces)
+            for pieces in zip(*(output.parts for output in outputs), strict=True)
+        )
+        return cls(outputs[0].kind, decided, scores)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """An output for each training seed, laid out as `SplitPlan.rows`."""
+
+    seeds: tuple[Output, ...]
+
+    @classmethod
+    def covering(cls, plan: SplitPlan, seeds: Sequence[Output]) -> "Predictions":
+        for part in (part for output in seeds for part in output.parts if part is not None):
+            if len(part) != len(plan.rows) or not np.isfinite(part).all():
+                raise ValueError("the predictions do not give one finite value for each scored row")
+        return cls(tuple(seeds))
+
+    @property
+    def kind(self) -> PredictionKind:
+        return self.seeds[0].kind
+
+    @cached_property
+    def fingerprint(self) -> str:
+        parts = (part for output in self.seeds for part in output.parts)
+        return digest(self.kind, *(None if p is None else p.astype(np.float64) for p in parts))
+
+
+def decide(probabilities: np.ndarray, cases: Cases, threshold: float | None) -> np.ndarray:
+    """Flags at or above the threshold; without one, takes the most probable class."""
+    if probabilities.ndim == 2:
+        return probabilities.argmax(axis=1)
+    if threshold is not None:
+        return (probabilities >= threshold).astype(np.int64)
+    # On an exact tie scikit-learn takes the label that sorts first.
+    positive_sorts_first = cases.written_order[1] == 0
+    return (probabilities >= 0.5 if positive_sorts_first else probabilities > 0.5).astype(np.int64)
