@@ -1,0 +1,73 @@
+"""The decision document, made from the result alone. matplotlib and WeasyPrint load late."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from faircmp_report.document import ticket, verdict
+from faircmp_report.document.environment import svg_uri
+from faircmp_report.document.pdf import make_pdf, pdf_problem
+from faircmp_report.document.view import View
+from faircmp_report.document.words import plain
+from faircmp_report.progress import Progress
+from faircmp_report.result.report import Report
+
+__all__ = [
+    "comparison_rows",
+    "headline",
+    "history_plot",
+    "pdf_problem",
+    "readiness",
+    "render",
+    "summary",
+]
+
+
+def render(
+    report: Report,
+    formats: Collection[str],
+    templates: Path | None = None,
+    progress: Progress = Progress(),  # noqa: B008
+) -> dict[str, bytes]:
+    """summary.md, and report.html and report.pdf for the formats `html` and `pdf`."""
+    view = View(report)
+    files = {"summary.md": ticket.summary(view, templates).encode()}
+    if not formats:
+        return files
+    from faircmp_report.document.cover import Room
+    from faircmp_report.document.page import Page
+
+    page = Page(view, templates)
+    if "html" in formats:
+        files["report.html"] = page.html("screen", Room()).encode()
+    if "pdf" in formats:
+        files["report.pdf"] = make_pdf(page, progress)
+    return files
+
+
+def headline(report: Report) -> str:
+    """The decision in one sentence."""
+    return plain(verdict.headline(View(report)))
+
+
+def readiness(report: Report) -> str:
+    """Ready for sign-off, or why not."""
+    status = verdict.status(View(report))
+    return plain(f"{status.label}. {status.why}")
+
+
+def comparison_rows(report: Report) -> list[list[str]]:
+    """A compact table, header first."""
+    return ticket.comparison_rows(View(report))
+
+
+def summary(report: Report) -> str:
+    """The text of summary.md."""
+    return ticket.summary(View(report))
+
+
+def history_plot(series: Mapping[str, Sequence[tuple[datetime, float]]], label: str) -> str:
+    """Each candidate's score over time, as a data URI."""
+    from faircmp_report.document.figures.curves import history
+
+    return svg_uri(history(series, label))

@@ -1,0 +1,129 @@
+"""What the approver must know before anything else, the gravest first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from faircmp_report.document import claims, labels, numbers
+from faircmp_report.document.view import View
+from faircmp_report.document.words import capital, count, sentence, sentences, series, times
+
+FAIRNESS = {
+    "same_rows": "Same rows",
+    "same_folds": "Same folds",
+    "same_metric": "Same metric",
+    "preprocessing": "Preprocessing inside the folds",
+    "same_budget": "Same tuning budget",
+    "same_seeds": "Same seeds",
+    "same_stopping": "Same stopping rule",
+    "same_threshold": "Same threshold rule",
+    "same_weights": "Same weights",
+    "same_conditions": "Same conditions",
+    "test_untouched": "Test set untouched",
+}
+
+
+@dataclass(frozen=True)
+class Alert:
+    topic: str
+    text: str
+    tone: str = "warn"
+
+
+def alerts(view: View) -> list[Alert]:
+    return [
+        *_blocked(view),
+        *_stale_signoff(view),
+        *_hindsight(view),
+        *_choice(view),
+        *_failures(view),
+        *_accepted(view),
+        *_unfair(view),
+        *_warnings(view),
+    ]
+
+
+def _blocked(view: View) -> Iterator[Alert]:
+    for check in view.report.checks:
+        if check.status == "blocked":
+            yield Alert(f"Blocked: {labels.check(check.code)}", check.message, "bad")
+
+
+def _stale_signoff(view: View) -> Iterator[Alert]:
+    changes = view.report.changes
+    if changes and changes.stale:
+        yield Alert(
+            "Stale sign-off",
+            f"The run of {numbers.day(changes.since)} was signed by "
+            f"{series(changes.signed_by, 3)}, but its evidence has changed since.",
+            "bad",
+        )
+
+
+def _hindsight(view: View) -> Iterator[Alert]:
+    test, changed = view.test, view.report.revisions.changed_after_results
+    if changed:
+        verb = "were" if len(changed) > 1 or changed[0].endswith("s") else "was"
+        text = f"The {series(changed)} {verb} changed after results had been seen."
+        yield Alert("Rules changed", text)
+    if test.openings > 1:
+        yield Alert(
+            "Test set reopened",
+            f"It has been opened {times(test.openings)}, so its score may flatter the choice. "
+            "The appendix lists each reason.",
+        )
+    if test.seen_before:
+        rows = count(view.report.data.test_rows, "test row")
+        yield Alert("Test rows seen before", f"{test.seen_before:,} of the {rows} had been used.")
+    if test.status == "none" and view.decision.selected:
+        text = "The model was chosen and scored on the same rows, so its score may flatter it."
+        yield Alert("No test set", text)
+
+
+def _choice(view: View) -> Iterator[Alert]:
+    decision, incumbent = view.decision, view.contract.incumbent
+    if decision.worse_than_leader and decision.selected and decision.leader:
+        pair = view.pair(decision.selected, decision.leader)
+        yield Alert("Worse than the leader", claims.comparison(view, pair))
+    if incumbent and decision.incumbent_protected is False:
+        missed = claims.missed(view, decision.constraints, incumbent, 1)
+        if missed:
+            yield Alert("Incumbent falls short", f"{view.name(incumbent)} {missed}.")
+    on_test = view.test.versus.get(incumbent or "")
+    if on_test and on_test.interval and not on_test.withheld:
+        low, high = on_test.interval
+        if high < 0 if view.higher_is_better else low > 0:
+            yield Alert(
+                "Behind on the test set",
+                f"There {view.name(decision.selected)} scored worse than {view.name(incumbent)} "
+                f"{claims.in_brackets(view, on_test)}.",
+            )
+
+
+def _failures(view: View) -> Iterator[Alert]:
+    by_reason: dict[tuple[str, str], list[str]] = {}
+    for name in view.everyone[len(view.scored) :]:
+        topic = "Failed" if view.candidate(name).status == "failed" else "No score"
+        by_reason.setdefault((topic, claims.unscored(view, name)), []).append(name)
+    for (topic, reason), names in by_reason.items():
+        verb = "is" if len(names) == 1 else "are"
+        yield Alert(topic, f"{view.names(names)} {verb} not ranked. {capital(reason)}")
+
+
+def _accepted(view: View) -> Iterator[Alert]:
+    for check in view.report.checks:
+        if check.status == "accepted":
+            columns = f"Found in {series(check.columns, 4)}." if check.columns else ""
+            reason = f"The contract's reason: “{sentence(check.because or '')}”"
+            yield Alert(f"Accepted: {labels.check(check.code)}", sentences(columns, reason))
+
+
+def _unfair(view: View) -> Iterator[Alert]:
+    for item in view.report.fairness:
+        if item.status == "not_met":
+            yield Alert(f"Not met: {FAIRNESS[item.code].lower()}", item.message)
+
+
+def _warnings(view: View) -> Iterator[Alert]:
+    for check in view.report.checks:
+        if check.status == "warning" and check.headline:
+            yield Alert(capital(labels.check(check.code)), check.message)

@@ -1,0 +1,69 @@
+"""What a section is made of. Templates set these blocks and calculate nothing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    note: str = ""
+    """A smaller second line, such as an interval."""
+    tone: str = ""
+    """good, warn, bad or quiet."""
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[Cell]
+    style: str = ""
+    """chosen, reference or total."""
+
+
+def row(*cells: str | Cell, style: str = "") -> Row:
+    return Row([Cell(cell) if isinstance(cell, str) else cell for cell in cells], style)
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: ClassVar[str] = "table"
+    title: str
+    head: Sequence[str]
+    """Empty for a list of labelled facts."""
+    rows: list[Row]
+    caption: str = ""
+    align: str = "l"
+    """`l` for each column of words and `r` for figures; columns beyond it hold figures."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    kind: ClassVar[str] = "figure"
+    title: str
+    svg: str
+    alt: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Text:
+    kind: ClassVar[str] = "text"
+    title: str
+    paragraphs: list[str] = field(default_factory=list)
+    bullets: list[str] = field(default_factory=list)
+
+
+Block = Table | Figure | Text
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    title: str
+    blocks: list[Block]
+
+
+def facts(title: str, pairs: Iterable[tuple[str, str | Cell | None]], caption: str = "") -> Table:
+    """Leaves out the facts that are empty."""
+    return Table(title, [], [row(label, text) for label, text in pairs if text], caption, "ll")

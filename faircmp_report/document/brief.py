@@ -1,0 +1,72 @@
+"""The short lines of page 1 and the ticket: evidence, trade-off, decision, test."""
+
+from faircmp_report.document import claims, labels, numbers
+from faircmp_report.document.view import View
+from faircmp_report.document.words import sentences
+from faircmp_report.result.report import BASELINE
+
+
+def brief(view: View) -> list[tuple[str, str]]:
+    lines = {
+        "Evidence": _evidence(view),
+        "Trade-off": _trade_off(view),
+        "Decision": _decision(view),
+        "Test set": sentences(claims.holdout_result(view), earlier_test(view)),
+    }
+    return [(topic, text) for topic, text in lines.items() if text]
+
+
+def _evidence(view: View) -> str:
+    if view.focus is None:
+        return f"No candidate has a score for {view.metric}, so there is nothing to compare."
+    baseline = view.score(BASELINE).score
+    against = "" if baseline is None else f", against {view.number(baseline)} for the baseline"
+    return sentences(
+        f"{view.name(view.focus)} scored {view.estimate(view.score(view.focus))} "
+        f"on {view.metric}{against}.",
+        versus_rival(view),
+    )
+
+
+def versus_rival(view: View) -> str:
+    """The comparison that the decision rests on; the incumbent's own test, where it has one."""
+    if view.focus is None or view.rival is None:
+        return ""
+    challenger = view.rival if view.focus == view.contract.incumbent else view.focus
+    return claims.against_incumbent(view, challenger) or claims.comparison(
+        view, claims.main_pair(view)
+    )
+
+
+def _trade_off(view: View) -> str:
+    out = [name for name in view.scored if not view.decision.standings[name].eligible]
+    excluded = f"The constraints rule out {view.names(out, 2)}." if out else ""
+    if not view.decision.shortlist:
+        return claims.eligibility(view)
+    return sentences(excluded, claims.shortlist(view), claims.matrix_choice(view, reasons=1))
+
+
+def _decision(view: View) -> str:
+    decision = view.decision
+    if view.focus is None or not decision.shortlist:
+        return ""
+    if decision.outcome == "none":
+        return claims.against_baseline(view, view.focus)
+    if decision.outcome == "keep_incumbent":
+        return sentences(
+            "The incumbent stays until a challenger earns its place.", claims.rows_to_settle(view)
+        )
+    certainty = sentences(claims.regret(view), claims.sensitivity(view))
+    return certainty or claims.against_baseline(view, view.focus)
+
+
+def earlier_test(view: View) -> str:
+    earlier = view.test.earlier
+    if earlier is None:
+        return ""
+    failed = ", which failed it" if earlier.failed else ""
+    return (
+        f"On {numbers.day(earlier.date)}, the model then chosen, {view.name(earlier.selected)}, "
+        f"scored {view.estimate(earlier.score, earlier.primary)} on "
+        f"{labels.criterion(view, earlier.primary)} in its test{failed}."
+    )

@@ -1,0 +1,81 @@
+"""The Jinja environment: sandboxed, escaping and strict, with a user's templates first."""
+
+import re
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup, escape
+
+from faircmp_report.document import columns, words
+from faircmp_report.document.blocks import Figure
+from faircmp_report.document.typeface import font_uri
+from faircmp_report.errors import InputError
+
+
+def environment(templates: Path | None = None) -> jinja2.Environment:
+    """A file in `templates` replaces ours of that name, which it can reach as `default/NAME`."""
+    ours = jinja2.PackageLoader("faircmp_report.templates", ".")
+    loaders: list[jinja2.BaseLoader] = [ours, jinja2.PrefixLoader({"default": ours})]
+    if templates is not None:
+        if not templates.is_dir():
+            raise InputError(f"{templates} is not a folder of templates.", "Check the path.")
+        loaders.insert(0, jinja2.FileSystemLoader(templates, encoding="utf-8-sig"))
+    found = ImmutableSandboxedEnvironment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=lambda name: not (name or "").endswith(".md"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    found.filters.update(
+        prose=words.as_html,
+        plain=words.plain,
+        markdown=words.as_markdown,
+        parts=columns.parts,
+        inline_svg=_inline_svg,
+        svg_uri=svg_uri,
+    )
+    found.globals["font_uri"] = font_uri
+    return found
+
+
+def fill(environment: jinja2.Environment, name: str, context: Mapping[str, Any]) -> str:
+    """A fault in a user's template is reported with its file and line."""
+    try:
+        return environment.get_template(name).render(context)
+    except Exception as error:
+        folders = [
+            Path(path)
+            for loader in getattr(environment.loader, "loaders", ())
+            for path in getattr(loader, "searchpath", ())
+        ]
+        if not folders:
+            raise
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [
+            f"{f.filename}, line {f.lineno}"
+            for f in frames
+            if Path(f.filename).is_relative_to(folders[0])
+        ]
+        problem = f"{places[-1] if places else folders[0]}: {words.sentence(str(error))}"
+        raise InputError(
+            problem, "Mend the template, or remove it to use the built-in one."
+        ) from None
+
+
+def svg_uri(svg: str) -> str:
+    """Unlike base64, this leaves the letters of a label as they are."""
+    return "data:image/svg+xml;charset=utf-8," + re.sub(
+        r"[%#\n]", lambda found: f"%{ord(found[0]):02X}", svg
+    )
+
+
+def _inline_svg(figure: Figure) -> Markup:
+    """Only an inline figure can use the page's typeface."""
+    label = escape(words.plain(figure.alt))
+    return Markup(figure.svg.replace("<svg", f'<svg role="img" aria-label="{label}"', 1))

@@ -1,0 +1,138 @@
+"""Figures with one row for each candidate: scores, folds and paired differences."""
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from faircmp_report.document import labels
+from faircmp_report.document.figures import canvas as c
+from faircmp_report.document.view import View
+from faircmp_report.result.candidate import Interval
+from faircmp_report.result.decision import Pair
+from faircmp_report.result.report import BASELINE
+
+ROW = 17
+FAR = 1.5  # a baseline this many plot-widths away stands beyond a break in the axis
+
+
+def scores(view: View, names: list[str]) -> str:
+    found = [view.score(name) for name in names]
+    notes = [
+        f"{view.number(s.score)}  ({view.span(s.interval)})" if s.interval else view.number(s.score)
+        for s in found
+    ]
+    band = _margin_band(view)
+    values = [at for s in found for at in (s.score, *(s.interval or ())) if at is not None]
+    with c.canvas(48 + ROW * len(names)) as figure:
+        axes = _rows(figure, [_role(view, name) for name in names], notes, top=14)
+        marks = _scale_with_baseline(view, axes, [*values, *(band or ())])
+        if band:
+            axes.axvspan(*band, color=c.BAND, linewidth=0, zorder=0)
+        for place, (name, score) in enumerate(zip(names, found, strict=True)):
+            _whisker(view, axes, name, place, score.score, score.interval)
+        c.x_axis(axes, marks, f"{view.heading(view.primary)} ({labels.direction(view)})")
+        return c.as_svg(figure)
+
+
+def _role(view: View, name: str) -> str:
+    roles = [
+        "incumbent" if name == view.contract.incumbent else "",
+        "chosen" if name == view.decision.selected != view.contract.incumbent else "",
+        "" if view.decision.standings[name].eligible else "not eligible",
+    ]
+    role = ", ".join(filter(None, roles))
+    return f"{view.short(name)} ({role})" if role else view.short(name)
+
+
+def _margin_band(view: View) -> Interval | None:
+    best = view.score(view.decision.leader).score if view.decision.leader else None
+    if best is None or len(view.scored) < 2:
+        return None
+    margin = view.decision.margin
+    return (best - margin, best) if view.higher_is_better else (best, best + margin)
+
+
+def _scale_with_baseline(view: View, axes: Axes, values: list[float]) -> dict[float, str]:
+    """Sets the scale, draws the baseline and returns the ticks."""
+    baseline = view.score(BASELINE).score
+    low, high = c.padded(values)
+    width, broken = high - low, False
+    if baseline is None:
+        axes.set_xlim(low, high)
+        return c.ticks(low, high, 5)
+    broken = not low - FAR * width < baseline < high + FAR * width
+    if broken:
+        edge, step = (low, -width) if baseline < low else (high, width)
+        at = edge + 0.16 * step
+        axes.set_xlim(*c.padded([low, high, at], 0.02))
+        x, y = c.position(axes, edge + 0.07 * step, axes.get_ylim()[0])
+        c.write(c.figure_of(axes), x, y, "//", ha="center", color=c.QUIET)
+    else:
+        at, (low, high) = baseline, c.padded([*values, baseline])
+        axes.set_xlim(low, high)
+    floor, ceiling = axes.get_ylim()
+    c.rules(axes, [(at, floor, at, ceiling)], color=c.QUIET, linewidth=0.8, dashes=(3, 2))
+    x, y = c.position(axes, at, ceiling)
+    label = f"baseline {view.number(baseline)}"
+    c.write(c.figure_of(axes), x, y + 7, label, ha="center", color=c.QUIET)
+    return _possible(view, c.ticks(low, high, 5))
+
+
+def _possible(view: View, marks: dict[float, str]) -> dict[float, str]:
+    """No tick names a score beyond a perfect one."""
+    best = view.report.metrics[view.primary].best
+    sign = 1 if view.higher_is_better else -1
+    return {at: text for at, text in marks.items() if best is None or sign * (at - best) < 1e-9}
+
+
+def folds(view: View, names: list[str]) -> str:
+    found = [view.score(name) for name in names]
+    notes = [f"{view.number(score.score)} ± {view.number(score.sd)}" for score in found]
+    looks = c.looks(view.report.candidates)
+    with c.canvas(38 + ROW * len(names)) as figure:
+        axes = _rows(figure, list(map(view.short, names)), notes)
+        axes.set_xlim(*c.padded((at for score in found for at in score.folds), 0.03))
+        for place, (name, score) in enumerate(zip(names, found, strict=True)):
+            size = len(score.folds)
+            heights = [place + 0.5 * ((fold + 0.5) / size - 0.5) for fold in range(size)]
+            axes.plot(score.folds, heights, linestyle="", markersize=3.4, **looks[name])
+            mean = score.score or 0
+            c.rules(axes, [(mean, place - 0.4, mean, place + 0.4)], color=c.INK, linewidth=1.3)
+        marks = _possible(view, c.ticks(*axes.get_xlim()))
+        c.x_axis(axes, marks, f"{view.heading(view.primary)} in each fold")
+        return c.as_svg(figure)
+
+
+def differences(view: View, pairs: list[Pair], notes: list[str]) -> str:
+    """Every pair has the same `a`."""
+    margin, first = view.decision.margin, view.short(pairs[0].a)
+    values = [at for pair in pairs for at in (pair.difference, *(pair.interval or ()))]
+    with c.canvas(38 + ROW * len(pairs)) as figure:
+        axes = _rows(figure, [f"against {view.short(pair.b)}" for pair in pairs], notes)
+        axes.set_xlim(*c.padded([*values, -margin, margin]))
+        axes.axvspan(-margin, margin, color=c.BAND, linewidth=0, zorder=0)
+        c.rules(axes, [(0, -0.5, 0, len(pairs) - 0.5)], color=c.QUIET, linewidth=0.8)
+        for place, pair in enumerate(pairs):
+            _whisker(view, axes, pair.b, place, pair.difference, pair.interval)
+        side = "right" if view.higher_is_better else "left"
+        label = f"Difference in {view.metric} ({side} of zero favours {first})"
+        c.x_axis(axes, c.ticks(*axes.get_xlim()), label)
+        return c.as_svg(figure)
+
+
+def _rows(figure: Figure, names: list[str], notes: list[str], top: float = 4) -> Axes:
+    axes = c.panel(figure, max(48, c.room_for(names)), c.WIDTH - c.room_for(notes) - 8, top=top)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    for place, (name, note) in enumerate(zip(names, notes, strict=True)):
+        y = c.position(axes, 0, place)[1]
+        c.write(figure, 0, y, name)
+        c.write(figure, c.WIDTH - 1, y, note, ha="right")
+    return axes
+
+
+def _whisker(
+    view: View, axes: Axes, name: str, place: int, at: float | None, interval: Interval | None
+) -> None:
+    look = c.looks(view.report.candidates)[name]
+    if interval:
+        axes.plot(interval, (place, place), color=look["color"], linewidth=1.5)
+    axes.plot([at or 0], [place], markersize=6.5, **look)

@@ -1,0 +1,101 @@
+"""What the document calls criteria, constraints, methods and the design."""
+
+from faircmp_report.contract.rules import Constraint
+from faircmp_report.document import numbers
+from faircmp_report.document.view import View
+from faircmp_report.document.words import count, times
+
+METHODS = {
+    "corrected_t": "corrected t test on the paired fold scores",
+    "delong": "DeLong's test on the shared rows",
+    "mcnemar": "McNemar's exact test on the shared rows",
+    "bootstrap": "paired bootstrap over independent units",
+    "block_bootstrap": "paired bootstrap over blocks of time",
+}
+WITHHELD = {
+    "few_units": "there are too few independent cases",
+    "few_in_class": "a class has too few cases",
+    "undefined_draws": "the metric is too often undefined on resampled rows",
+    "no_variation": "no variation was observed",
+}
+COSTS = {
+    "fit_seconds": ("fit time", "s"),
+    "latency_p50_ms": ("median latency", "ms"),
+    "latency_p95_ms": ("p95 latency", "ms"),
+    "latency_p99_ms": ("p99 latency", "ms"),
+    "rows_per_second": ("throughput", "rows/s"),
+    "size_bytes": ("size", "bytes"),
+    "peak_memory_mb": ("peak memory", "MB"),
+}
+_OTHER_CRITERIA = {"noise_loss": "loss under noise", "missing_loss": "loss under missing cells"}
+_IN_PRIMARY_UNITS = ("stability", *_OTHER_CRITERIA)
+
+
+def criterion(view: View, key: str) -> str:
+    if key in COSTS:
+        return COSTS[key][0]
+    return _OTHER_CRITERIA.get(key) or view.label(key)
+
+
+def criterion_decimals(view: View, key: str, value: float, primary: str | None = None) -> int:
+    if key in view.report.metrics:
+        return view.decimals(key)
+    if key in _IN_PRIMARY_UNITS:
+        return view.decimals(primary)
+    return numbers.decimals_for(value, 2)
+
+
+def criterion_value(view: View, key: str, value: float | str | None) -> str:
+    """A metric, cost or rating with its unit."""
+    if value is None or isinstance(value, str):
+        return value or numbers.UNKNOWN
+    if key == "size_bytes":
+        return numbers.byte_size(value)
+    return with_unit(key, numbers.fixed(value, criterion_decimals(view, key, value)))
+
+
+def with_unit(key: str, figure: str) -> str:
+    return f"{figure} {COSTS[key][1]}" if key in COSTS else figure
+
+
+def constraint(view: View, rule: Constraint) -> str:
+    """A noun phrase: "recall at least 0.7 where plan is new"."""
+    if rule.requirement:
+        return f"“{rule.requirement.rstrip('.')}”"
+    if rule.rating:
+        return f"{rule.rating} at least {rule.min}"
+    key = rule.metric or ""
+    bounds = [
+        text.format(with_unit(key, numbers.as_written(limit)))
+        for text, limit in (
+            ("at least {}", rule.min),
+            ("at most {}", rule.max),
+            ("at most {} worse than the incumbent's", rule.max_loss),
+        )
+        if isinstance(limit, float | int)
+    ]
+    where = " where {} is {}".format(*rule.stratum) if rule.stratum else ""
+    return f"{criterion(view, key)} {' and '.join(bounds)}{where}"
+
+
+def design(view: View) -> str:
+    """Completes "scored on …"."""
+    splits, rows = view.report.splits, count(view.report.data.development_rows, "row")
+    if splits.kind == "single":
+        return f"the same {rows}"
+    if splits.kind == "time":
+        return f"the same {splits.folds} time-ordered folds of {rows}"
+    repeated = f", reshuffled {times(splits.repeats)}" if splits.repeats > 1 else ""
+    return f"the same {splits.folds} folds of {rows}{repeated}"
+
+
+def direction(view: View) -> str:
+    return "higher is better" if view.higher_is_better else "lower is better"
+
+
+def best_score(view: View) -> str:
+    return f"best mean {view.metric}" if view.has_folds else f"best {view.metric}"
+
+
+def check(code: str) -> str:
+    return code.replace("_", " ")

@@ -1,0 +1,101 @@
+"""Numbers as they are typeset: real minus signs, and only the digits that mean something."""
+
+import datetime
+import math
+from collections.abc import Iterable
+
+MOST_DECIMALS = 8
+UNKNOWN = "–"
+_MONTHS = (
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
+)  # fmt: skip
+
+
+def decimals_for(size: float, digits: int = 1) -> int:
+    """The decimals at which `size` shows this many significant digits."""
+    if size == 0:
+        return 0
+    return max(0, digits - 1 - math.floor(math.log10(abs(size)) + 1e-9))
+
+
+def fixed(value: float | None, decimals: int = 0, *, signed: bool = False) -> str:
+    if value is None:
+        return UNKNOWN
+    if abs(value) >= 1e13 or (decimals > MOST_DECIMALS and 0 < abs(value) < 1e-4):
+        text = f"{value:.2e}"
+    else:
+        text = f"{value:z,.{min(decimals, MOST_DECIMALS)}f}"
+    if signed and value > 0 and text.strip("0.,"):
+        text = "+" + text
+    return text.replace("-", "−")
+
+
+def decimals_apart(values: Iterable[float], limit: float, decimals: int) -> int:
+    """More decimals where rounding would put a value on, or across, the limit that it misses."""
+    others = [value for value in values if abs(value - limit) > 1e-12]
+    for enough in range(decimals, decimals + 3):
+        if all((round(value, enough) - limit) * (value - limit) > 0 for value in others):
+            return enough
+    return decimals + 3
+
+
+def span(interval: tuple[float, float] | None, decimals: int) -> str:
+    if interval is None:
+        return UNKNOWN
+    return f"{fixed(interval[0], decimals)} to {fixed(interval[1], decimals)}"
+
+
+def rough(value: float | None, digits: int = 2) -> str:
+    """A lone figure, such as a timing."""
+    return UNKNOWN if value is None else fixed(value, decimals_for(value, digits))
+
+
+def as_written(value: float) -> str:
+    """A figure from the contract, with no digit lost and none added."""
+    return f"{value:,.12g}".replace("-", "−")
+
+
+def about(count: float) -> str:
+    """An estimated count, rounded up to two significant digits."""
+    step = 10 ** max(0, len(str(int(count))) - 2)
+    return fixed(math.ceil(count / step) * step)
+
+
+def column(values: Iterable[float | None], most: int = 3) -> list[str]:
+    """Figures with one number of decimals, so that they align on the point."""
+    values = list(values)
+    decimals = min(most, max((decimals_for(value, 2) for value in values if value), default=0))
+    least = 10**-decimals
+    return [
+        f"< {fixed(least, decimals)}" if value and 0 < value < least / 2 else fixed(value, decimals)
+        for value in values
+    ]
+
+
+def percent(share: float | None, decimals: int = 0, *, signed: bool = False) -> str:
+    """Never rounds to none or all what is neither."""
+    if share is None:
+        return UNKNOWN
+    step = 10**-decimals
+    if not signed and 0 < share * 100 < step / 2:
+        return f"< {fixed(step, decimals)}%"
+    if not signed and 100 - step / 2 <= share * 100 < 100 - 1e-9:
+        return f"> {fixed(100 - step, decimals)}%"
+    return fixed(share * 100, decimals, signed=signed) + "%"
+
+
+def p_value(p: float | None) -> str:
+    return "< 0.001" if p is not None and p < 0.001 else fixed(p, 3)
+
+
+def byte_size(size: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{rough(size / scale)} {unit}"
+    return f"{fixed(size)} bytes"
+
+
+def day(date: datetime.date) -> str:
+    # strftime would follow the machine's locale.
+    return f"{date.day} {_MONTHS[date.month - 1]} {date.year}"

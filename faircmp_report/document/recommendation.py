@@ -1,0 +1,300 @@
+"""The recommendation: evidence, trade-off and decision in 250 to 400 words.
+
+Each paragraph offers its sentences with a rank. They are taken in the order of rank while they
+fit, and background only as far as the text would otherwise be too short.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+from faircmp_report.document import claims, labels, numbers, verdict
+from faircmp_report.document.brief import versus_rival
+from faircmp_report.document.view import View
+from faircmp_report.document.words import clipped, count, sentence, series, word_count
+from faircmp_report.result.report import BASELINE
+
+# Inside 250 to 400, however a reader counts figures and signs.
+FEWEST_WORDS, MOST_WORDS = 270, 380
+
+
+class Rank(IntEnum):
+    VERDICT = 0
+    NEEDED = 1
+    USEFUL = 2
+    BACKGROUND = 3
+
+
+Offers = Iterator[tuple[Rank, str]]
+
+
+def recommendation(view: View) -> list[str]:
+    """Its paragraphs."""
+    paragraphs = (_evidence, _trade_off, _decision, _conditions)
+    offers = [
+        (rank, place, text)
+        for place, paragraph in enumerate(paragraphs)
+        for rank, text in paragraph(view)
+        if text
+    ]
+    taken, words = set(), 0
+    for offer in sorted(offers, key=lambda offer: offer[0]):
+        rank, _, text = offer
+        wanted = rank < Rank.BACKGROUND or words < FEWEST_WORDS
+        if wanted and words + word_count(text) <= MOST_WORDS:
+            taken.add(offer)
+            words += word_count(text)
+    texts = [
+        " ".join(offer[2] for offer in offers if offer in taken and offer[1] == place)
+        for place in range(len(paragraphs))
+    ]
+    return [text for text in texts if text]
+
+
+def _evidence(view: View) -> Offers:
+    entrants = len(view.report.candidates)
+    who = "One candidate was" if entrants == 1 else f"{entrants} candidates were"
+    yield Rank.NEEDED, f"{who} compared with a baseline on {labels.design(view)}."
+    yield Rank.NEEDED, _why_this_metric(view)
+    yield Rank.BACKGROUND, sentence(view.report.metrics[view.primary].meaning)
+    yield Rank.NEEDED, _leaders(view)
+    yield Rank.NEEDED, _baseline(view)
+    yield Rank.NEEDED, versus_rival(view)
+    if view.focus and view.decision.outcome != "keep_incumbent":
+        rank = Rank.USEFUL if view.decision.selected else Rank.NEEDED
+        yield rank, claims.against_baseline(view, view.focus)
+    yield Rank.USEFUL, _practical_size(view)
+    yield Rank.BACKGROUND, claims.resolution(view)
+    if unscored := view.everyone[len(view.scored) :]:
+        yield Rank.NEEDED, f"No score exists for {view.names(unscored)}."
+        reason = clipped(claims.unscored(view, unscored[0]), 160)
+        yield Rank.USEFUL, f"For {view.name(unscored[0])} the cause is this: {reason}"
+        yield (
+            Rank.BACKGROUND,
+            (
+                "A candidate that fails anywhere is not averaged over the rest, "
+                "since that would judge it on easier cases than its rivals."
+            ),
+        )
+
+
+def _why_this_metric(view: View) -> str:
+    metric = f"The primary metric is {view.metric} ({labels.direction(view)})"
+    if because := view.contract.metrics.because:
+        return f"{metric}, for this reason: “{sentence(clipped(because, 200))}”"
+    if view.is_default("metrics.primary"):
+        return f"{metric}, the default for this task; confirm that it suits the purpose."
+    return f"{metric}; the contract gives no reason for it."
+
+
+def _leaders(view: View) -> str:
+    def with_spread(name: str) -> str:
+        score = view.score(name)
+        if score.sd is None:
+            return f"{view.name(name)} scores {view.estimate(score)}"
+        verb = " scores" if name == shown[0] else ""
+        return f"{view.name(name)}{verb} {view.number(score.score)} ± {view.number(score.sd)}"
+
+    if not view.scored:
+        return ""
+    shown = view.featured(3 if view.has_folds else 2)
+    lead = "As mean ± standard deviation over the folds, " if view.has_folds else ""
+    return f"{lead}{series(map(with_spread, shown))}."
+
+
+def _baseline(view: View) -> str:
+    score = view.score(BASELINE).score
+    if score is None:
+        return ""
+    return f"The baseline, {view.report.baseline.description}, scores {view.number(score)}."
+
+
+def _practical_size(view: View) -> str:
+    pair = claims.main_pair(view)
+    if pair is None or pair.interval is None or pair.withheld or pair.within_margin:
+        return ""
+    low, high = pair.interval
+    margin = view.decision.margin
+    matters = f"the margin of {view.margin}, the smallest gap that matters in practice"
+    between = f"between {view.name(pair.a)} and {view.name(pair.b)}"
+    if pair.verdict != "inconclusive" and (low > margin or high < -margin):
+        return f"The whole interval {between} lies beyond {matters}."
+    if abs(pair.difference) > margin:
+        return f"The observed gap {between} exceeds {matters}, but the true gap may be smaller."
+    return f"The observed gap {between} is within {matters}, but the true gap may be larger."
+
+
+def _trade_off(view: View) -> Offers:
+    chosen, second = view.decision.selected, claims.runner_up(view)
+    yield Rank.NEEDED, claims.eligibility(view)
+    yield Rank.NEEDED, claims.shortlist(view)
+    if chosen and second:
+        pair = view.pair(chosen, second)
+        if pair and pair.verdict != "better":
+            yield (
+                Rank.NEEDED,
+                f"The choice rests on the trade-off, not on a proven lead in {view.metric}.",
+            )
+        yield Rank.NEEDED, claims.matrix_choice(view)
+        if given_up := claims.advantages(view, second, chosen)[:2]:
+            losses = claims.contrast(view, given_up, chosen, second)
+            yield Rank.USEFUL, f"In return {view.name(chosen)} gives ground on {losses}."
+        yield Rank.NEEDED, claims.sensitivity(view)
+    elif chosen:
+        yield Rank.USEFUL, "Cost and ratings therefore did not decide." * _decided_by_score(view)
+        yield Rank.NEEDED, _running_costs(view, chosen)
+    else:
+        yield (
+            Rank.USEFUL,
+            (
+                "Cost, speed and interpretability are weighed only among candidates that meet the "
+                "constraints and beat the baseline, so they decided nothing here."
+            ),
+        )
+    yield Rank.USEFUL, _other_goals(view)
+    yield (
+        Rank.BACKGROUND,
+        (
+            f"The contract treats a difference under {view.margin} in {view.metric} "
+            "as too small to matter."
+        ),
+    )
+
+
+def _decided_by_score(view: View) -> bool:
+    hurdles = [standing.incumbent for standing in view.decision.standings.values()]
+    weighed = any(hurdle and hurdle.no_worse and hurdle.by != "better" for hurdle in hurdles)
+    return not weighed and len(view.scored) > 1 and not view.decision.constraints
+
+
+def _running_costs(view: View, name: str) -> str:
+    candidate = view.candidate(name)
+    facts = [
+        f"{labels.criterion(view, key)} {labels.criterion_value(view, key, value)}"
+        for key in ("latency_p50_ms", "size_bytes")
+        if (value := getattr(candidate.cost, key, None)) is not None
+    ]
+    if rating := candidate.ratings.get("interpretability"):
+        facts.append(f"{rating.level} interpretability")
+    if not facts:
+        return f"Nothing is known here of what {view.name(name)} costs to run."
+    declared = ", as declared" if candidate.cost and candidate.cost.source == "declared" else ""
+    return f"{view.name(name)} comes with {series(facts)}{declared}."
+
+
+def _other_goals(view: View) -> str:
+    chosen = view.decision.selected
+    for name, goal in view.report.goals.items():
+        if goal.selected != chosen:
+            answer = view.name(goal.selected) if goal.selected else "no model"
+            return (
+                f"Under the goal “{clipped(name, 40)}” the answer is {answer}: "
+                "a change of goal, not of evidence."
+            )
+    return "The contract's other goals give the same answer." if view.report.goals else ""
+
+
+def _decision(view: View) -> Offers:
+    decision = view.decision
+    yield Rank.VERDICT, verdict.headline(view)
+    if decision.outcome == "adopt":
+        yield Rank.USEFUL, claims.regret(view)
+    if decision.outcome == "keep_incumbent":
+        yield Rank.NEEDED, claims.rows_to_settle(view)
+    if view.test.status == "opened":
+        yield Rank.VERDICT, claims.holdout_result(view)
+    elif decision.selected and view.test.status == "none":
+        yield Rank.VERDICT, "It was chosen and scored on the same rows, so expect less in use."
+    if view.test.failed:
+        yield Rank.VERDICT, "It cannot be signed off until the cause is found and fresh rows agree."
+    elif not decision.ready:
+        yield Rank.VERDICT, verdict.status(view).why
+    if decision.outcome != "adopt" and view.scored:
+        yield (
+            Rank.BACKGROUND,
+            (
+                "This does not prove that nothing better exists among the candidates, only that "
+                "these rows do not justify a change under the agreed rules."
+            ),
+        )
+    if accepted := sum(check.status == "accepted" for check in view.report.checks):
+        yield Rank.NEEDED, f"The result leans on {count(accepted, 'accepted finding')}; see page 1."
+
+
+def _conditions(view: View) -> Offers:
+    if view.decision.selected and not view.test.failed:
+        yield from _conditions_of_use(view)
+    else:
+        yield from _conditions_of_retrying(view)
+    yield (
+        Rank.BACKGROUND,
+        (
+            "These results hold for cases like those in this table, "
+            "and say nothing of other populations or later periods."
+        ),
+    )
+    yield (
+        Rank.BACKGROUND,
+        (
+            "A score measures prediction only: it does not show that acting on the model "
+            "will change any outcome."
+        ),
+    )
+    yield (
+        Rank.BACKGROUND,
+        (
+            "The checks that follow from the data cannot see how the table was assembled, so its "
+            "owner should confirm that every feature is known at the moment of decision."
+        ),
+    )
+
+
+def _conditions_of_use(view: View) -> Offers:
+    conditions = view.contract.conditions
+    if conditions:
+        first = sentence(clipped(conditions[0], 160))
+        lead = "one condition" if len(conditions) == 1 else f"{len(conditions)} conditions, first"
+        yield Rank.NEEDED, f"The contract sets {lead}: “{first}”"
+    if any(rule.requirement for rule in view.contract.constraints):
+        yield Rank.NEEDED, "Legal and policy requirements are met as declared, not as verified."
+    else:
+        yield Rank.NEEDED, "The contract states no legal requirement; confirm that none applies."
+    shifted = [name for name, shift in view.report.shift.items() if shift.flagged]
+    inputs = (
+        f"{series((clipped(name, 30) for name in shifted), 2)}, where shift is already seen"
+        if shifted
+        else "the inputs for shift"
+    )
+    yield (
+        Rank.NEEDED,
+        (
+            f"In use, monitor {view.metric} on newly labelled cases and {inputs}. "
+            "Name an owner, and repeat this comparison when the model is retrained."
+        ),
+    )
+
+
+def _conditions_of_retrying(view: View) -> Offers:
+    yield (
+        Rank.NEEDED,
+        (
+            "Before another attempt, keep the metric, margin and constraints as they are: "
+            "rules loosened after the results are known prove little, and the change is reported."
+        ),
+    )
+    yield (
+        Rank.USEFUL,
+        (
+            "Any model approved later will also need a legal review, monitoring on newly labelled "
+            "cases and an owner to maintain it."
+        ),
+    )
+    if view.test.status == "closed" and not view.test.openings:
+        rows = numbers.fixed(view.report.data.test_rows)
+        yield Rank.USEFUL, f"The {rows} test rows were not opened, and can serve that attempt."
+    yield (
+        Rank.BACKGROUND,
+        (
+            "Until then, present practice should continue, and nothing in this document "
+            "should be cited as approval of a model."
+        ),
+    )

@@ -1,0 +1,1 @@
+"""The document's sections: each turns the result into tables, figures and text."""

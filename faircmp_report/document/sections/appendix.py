@@ -1,0 +1,236 @@
+"""The methods, the figures behind the verdicts, and what it takes to reproduce the run."""
+
+import hashlib
+from collections.abc import Iterator
+
+from faircmp_report.contract.candidates import Dimension
+from faircmp_report.document import labels, numbers
+from faircmp_report.document.blocks import Block, Section, Table, facts, row
+from faircmp_report.document.sections import strata
+from faircmp_report.document.sections.scores import verdict_of
+from faircmp_report.document.view import View
+from faircmp_report.document.words import capital, count, sentence, sentences, series, setting
+from faircmp_report.result.candidate import Training, Tuning
+from faircmp_report.result.data import Column
+
+MOST_PAIRS, MOST_FOLDS, MOST_COLUMNS = 28, 50, 200
+_PREPROCESSING = {
+    "scaled": "Gaps filled, categories one-hot coded, numbers standardised.",
+    "encoded": "Gaps filled, categories one-hot coded.",
+    "native": "Gaps and categories handled by the model itself.",
+    "none": "The table as read.",
+}
+
+
+def section(view: View) -> Section:
+    blocks = [
+        facts("Methods", _methods(view)),
+        _pairs(view),
+        _settings(view),
+        *_fold_scores(view),
+        *strata.other_metrics(view),
+        facts("The data", _data(view)),
+        _openings(view),
+        facts("Reproducing this run", _provenance(view)),
+    ]
+    return Section("appendix", "Appendix", blocks)
+
+
+def _methods(view: View) -> Iterator[tuple[str, str]]:
+    splits = view.report.splits
+    if view.has_folds:
+        yield (
+            "Folds",
+            (
+                f"An average fold trains on {splits.training_rows:,} rows and scores "
+                f"{splits.scored_rows:,} others. The seed is {view.contract.design.seed}."
+            ),
+        )
+    hurdles = [standing.baseline for standing in view.decision.standings.values()]
+    used = dict.fromkeys(found.method for found in [*view.report.pairs, *hurdles] if found)
+    if used:
+        yield (
+            "Differences",
+            sentences(
+                f"{capital(series(labels.METHODS[method] for method in used))}.",
+                "The correction (Nadeau and Bengio) allows for folds sharing their training rows; "
+                "it is approximate."
+                if "corrected_t" in used
+                else "",
+                "Holm's method adjusts for all pairs. Equivalence needs its own two one-sided "
+                "tests against the margin: a large p is no tie."
+                if view.report.pairs
+                else "",
+            ),
+        )
+        yield "Baseline hurdle", "A one-sided test, adjusted for the number of candidates."
+    if view.test.status == "opened" or view.report.splits.kind != "shuffled":
+        yield (
+            "Bootstrap",
+            (
+                "Intervals on one set of rows are t intervals on the standard error of up to 2,000 "
+                "paired draws over independent units"
+                + (", which in a backtest are blocks of time." if splits.kind == "time" else ".")
+            ),
+        )
+    if view.test.expectation:
+        yield (
+            "Test set",
+            (
+                "It fails the choice if a limit is missed, or if the score is worse than in "
+                "validation by more than the margin and the noise of both. "
+                "A small test set misses much."
+            ),
+        )
+    meanings = [
+        f"{view.heading(key)}: {sentence(info.meaning)}"
+        for key, info in view.report.metrics.items()
+        if key != view.primary
+    ]
+    yield "Other metrics", " ".join(meanings)
+
+
+def _pairs(view: View) -> Table:
+    pairs = every = view.report.pairs
+    if len(every) > MOST_PAIRS:
+        pairs = [pair for pair in every if view.focus in (pair.a, pair.b)]
+    rows = [
+        row(
+            view.short(pair.a),
+            view.short(pair.b),
+            *view.gap(pair),
+            numbers.p_value(pair.p_adjusted),
+            " / ".join(numbers.fixed(100 * p) for p in pair.probabilities or ()) or numbers.UNKNOWN,
+            verdict_of(pair),
+        )
+        for pair in sorted(
+            pairs, key=lambda p: (view.everyone.index(p.a), view.everyone.index(p.b))
+        )
+    ]
+    head = [
+        "A",
+        "B",
+        "A − B",
+        f"{view.confidence} interval",
+        "Adjusted p",
+        "Chances (%)",
+        "Verdict on A",
+    ]
+    caption = sentences(
+        "The chances are those of A being worse by more than the margin, within it, and better by "
+        "more: the same evidence, read another way.",
+        f"All {len(every)} pairs are in result.json." if len(pairs) < len(every) else "",
+    )
+    return Table(f"Paired differences in {view.metric}", head, rows, caption, "llrrrrl")
+
+
+def _settings(view: View) -> Table:
+    trained = ((name, view.candidate(name).training) for name in view.everyone)
+    found = [(view.short(name), _training(view, name, known)) for name, known in trained if known]
+    return facts("How each was trained", found)
+
+
+def _training(view: View, name: str, training: Training) -> str:
+    params = ", ".join(f"{key} = {setting(value)}" for key, value in training.params.items())
+    threshold = view.candidate(name).threshold
+    return sentences(
+        _PREPROCESSING[training.preprocess],
+        params and f"Settings: {params}.",
+        training.tuning and _search(training.tuning),
+        f"Threshold {numbers.rough(threshold.value, 3)}."
+        if threshold and threshold.value and threshold.policy != "most_probable"
+        else "",
+        "It has its own rule for stopping." if training.own_stopping else "",
+        "It runs a search of its own." if training.searches_inside else "",
+        *(f"Warning: {sentence(warning)}" for warning in training.warnings),
+    )
+
+
+def _search(tuning: Tuning) -> str:
+    parts = [
+        f"{key} over {_dimension(dimension)}"
+        + (f", choosing {setting(tuning.chosen[key])}" if key in tuning.chosen else "")
+        + (" (at the edge)" if key in tuning.on_edge else "")
+        for key, dimension in tuning.space.items()
+    ]
+    return f"Searched {'; '.join(parts)}."
+
+
+def _dimension(dimension: Dimension) -> str:
+    if dimension.values is not None:
+        return "{" + ", ".join(map(setting, dimension.values)) + "}"
+    scale = " on a log scale" if dimension.log else ""
+    return f"{setting(dimension.start)} to {setting(dimension.end)}{scale}"
+
+
+def _fold_scores(view: View) -> Iterator[Block]:
+    """A block of rows for each repeat, which is shorter than a row for each fold."""
+    names = [name for name in view.scored if view.score(name).folds]
+    size, repeats = view.report.splits.folds, view.report.splits.repeats
+    if not names or size * repeats > MOST_FOLDS:
+        return
+    folds = [
+        f"{repeat + 1}.{fold + 1}" if repeats > 1 else str(fold + 1)
+        for repeat in range(repeats)
+        for fold in range(size)
+    ]
+    columns = [map(view.number, view.score(name).folds) for name in names]
+    rows = [row(*cells) for cells in zip(folds, *columns, strict=True)]
+    head = ["Repeat and fold" if repeats > 1 else "Fold", *map(view.short, names)]
+    yield Table(f"{view.heading(view.primary)} in each fold", head, rows)
+
+
+def _data(view: View) -> Iterator[tuple[str, str]]:
+    data = view.report.data
+    for reading in data.reading:
+        how = "; ".join(f"{key.lower()}: {text}" for key, text in reading.facts.items())
+        yield "File", sentences(sentence(reading.file), sentence(capital(how)))
+    classes = "; ".join(f"{label} ({rows:,})" for label, rows in data.classes.items())
+    yield "Development rows by class", classes
+    by_role: dict[str, list[str]] = {}
+    for name, column in data.columns.items():
+        by_role.setdefault(column.role, []).append(_column(name, column))
+    for role, columns in by_role.items():
+        rest = len(columns) - MOST_COLUMNS
+        more = f"; and {rest:,} more, in result.json" if rest > 0 else ""
+        label = f"{capital(role)} column" + (f"s ({len(columns):,})" if len(columns) > 1 else "")
+        yield label, "; ".join(columns[:MOST_COLUMNS]) + more
+    skipped = [labels.check(c.code) for c in view.report.checks if c.status == "not_applicable"]
+    yield "Checks that do not apply", capital("; ".join(skipped))
+
+
+def _column(name: str, column: Column) -> str:
+    notes = [
+        column.levels and count(column.levels, "level"),
+        column.missing and f"{column.missing:,} missing",
+        column.note and column.note.rstrip("."),
+    ]
+    known = ", ".join(note for note in notes if note)
+    return f"{name} ({known})" if known else name
+
+
+def _openings(view: View) -> Table:
+    history = view.test.history if view.test.openings > 1 else []
+    rows = [
+        row(numbers.day(opening.date), view.short(opening.selected), opening.reason or "None given")
+        for opening in history
+    ]
+    return Table("Openings of the test set", ["Date", "Model", "Reason"], rows, align="lll")
+
+
+def _provenance(view: View) -> Iterator[tuple[str, str]]:
+    report, machine = view.report, view.report.environment
+    yield "Command", report.command
+    yield (
+        "Machine",
+        (
+            f"{machine.hardware}; {count(machine.cores, 'core')}, "
+            f"{numbers.rough(machine.memory_gb)} GB; "
+            f"{machine.system}; {count(machine.threads_per_fit, 'thread')} for each fit"
+        ),
+    )
+    yield "Versions", ", ".join(f"{name} {version}" for name, version in machine.versions.items())
+    for part, digest in report.digests.model_dump().items():
+        yield f"Digest of the {part}", digest
+    yield "Fingerprint of those five", report.fingerprint
+    yield "SHA-256 of result.json", hashlib.sha256(report.to_json()).hexdigest()

@@ -1,0 +1,29 @@
+"""Cells and rows that several sections share."""
+
+from collections.abc import Iterable
+
+from faircmp_report.document import numbers
+from faircmp_report.document.blocks import Cell, Row, row
+from faircmp_report.document.view import View
+from faircmp_report.result.candidate import Score
+from faircmp_report.result.report import BASELINE
+
+
+def candidate_row(view: View, name: str, cells: Iterable[str | Cell]) -> Row:
+    style = {BASELINE: "reference", view.decision.selected: "chosen"}.get(name, "")
+    return row(view.row_name(name), *cells, style=style)
+
+
+def candidate_rows(view: View, names: list[str], columns: Iterable[list[str]]) -> list[Row]:
+    return [candidate_row(view, name, cells) for name, *cells in zip(names, *columns, strict=True)]
+
+
+def known_columns(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {head: cells for head, cells in columns.items() if set(cells) != {numbers.UNKNOWN}}
+
+
+def with_interval(view: View, score: Score | None, metric: str | None = None) -> Cell:
+    if score is None or score.score is None:
+        return Cell(numbers.UNKNOWN)
+    interval = view.span(score.interval, metric) if score.interval else ""
+    return Cell(view.number(score.score, metric), interval)

@@ -1,0 +1,97 @@
+"""The evidence on what the predictions do: value, changed decisions and calibration."""
+
+from collections.abc import Iterator
+
+from faircmp_report.document import numbers
+from faircmp_report.document.blocks import Block, Figure, Table
+from faircmp_report.document.figures import curves
+from faircmp_report.document.sections.cells import candidate_row
+from faircmp_report.document.view import View
+from faircmp_report.document.words import count, sentences
+from faircmp_report.result.report import BASELINE
+
+
+def blocks(view: View) -> Iterator[Block]:
+    yield from _counts(view)
+    yield from _value_curve(view)
+    yield from _disagreement(view)
+    yield from _calibration(view)
+
+
+def _counts(view: View) -> Iterator[Block]:
+    if view.contract.metrics.value is None:
+        return
+    valued = "net_value" in view.report.metrics
+    rows = []
+    for name in [*view.scored, BASELINE]:
+        if counts := view.candidate(name).counts:
+            cells = list(map(numbers.fixed, counts.model_dump().values()))
+            value = view.number(view.score(name, "net_value").score, "net_value")
+            rows.append(candidate_row(view, name, cells + [value] * valued))
+    head = ["Candidate", "Flagged", "True positives", "False positives", "False negatives"]
+    head += ["True negatives"] + ["Net value"] * valued
+    if rows:
+        caption = "Development rows by outcome, averaged over any repeats and seeds."
+        yield Table("The cases behind the value", head, rows, caption)
+
+
+def _value_curve(view: View) -> Iterator[Block]:
+    names = [name for name in view.featured(5) if len(view.candidate(name).value_curve) > 1]
+    if names:
+        caption = (
+            "What each would earn at other thresholds. A threshold picked from this curve would "
+            "look better here than in use, so the curve decides nothing."
+        )
+        alt = f"Net value against the threshold for {view.names(names, 5)}."
+        title = "How the value depends on the threshold"
+        yield Figure(title, curves.value_by_threshold(view, names), alt, caption)
+
+
+def _disagreement(view: View) -> Iterator[Block]:
+    rows = [
+        candidate_row(
+            view,
+            name,
+            [
+                numbers.fixed(found.rows),
+                numbers.percent(found.share, 1),
+                numbers.fixed(found.challenger_right),
+                numbers.fixed(found.incumbent_right),
+            ],
+        )
+        for name in view.scored
+        if (found := view.candidate(name).disagreement)
+    ]
+    if rows:
+        head = ["Challenger", "Cases", "Share of all", "Challenger right", "Incumbent right"]
+        yield Table(
+            f"Cases decided differently from {view.name(view.contract.incumbent)}", head, rows
+        )
+
+
+def _calibration(view: View) -> Iterator[Block]:
+    found = {name: known for name in view.scored if (known := view.candidate(name).calibration)}
+    if not found:
+        return
+    shown = [name for name in view.featured(2) if name in found] or list(found)[:2]
+    first = view.focus if view.focus in shown else shown[0]
+    ece, chance = numbers.column([found[first].ece, found[first].ece_if_calibrated])
+    title = f"The probabilities of {view.name(first)} are off by {ece} on average"
+    caption = sentences(
+        "Rows are sorted by predicted probability into bins; a calibrated model follows the "
+        f"dashed line. Chance alone would leave it off by {chance}.",
+        "The probability is that of the most probable class."
+        if view.report.data.task == "multiclass"
+        else "",
+    )
+    lines = {name: [(said, seen) for said, seen, _ in found[name].bins] for name in shown}
+    alt = f"Reliability plot of {count(len(shown), 'candidate')}. {title}."
+    yield Figure(title, curves.reliability(view, lines), alt, caption)
+    rows = [
+        candidate_row(
+            view, name, (numbers.fixed(at, 3) for at in (c.brier, c.ece, c.ece_if_calibrated))
+        )
+        for name, c in found.items()
+    ]
+    head = ["Candidate", "Brier score", "Calibration error (ECE)", "ECE from chance alone"]
+    yield Table("", head, rows)

@@ -1,0 +1,87 @@
+"""The evidence on who is served well and who is not."""
+
+from collections.abc import Iterator
+
+from faircmp_report import limits
+from faircmp_report.document.blocks import Block, Cell, Table, row
+from faircmp_report.document.sections.cells import candidate_row, with_interval
+from faircmp_report.document.view import View
+from faircmp_report.document.words import named, sentences
+
+MOST_CANDIDATES = 5
+
+
+def blocks(view: View) -> Iterator[Block]:
+    if view.focus is None:
+        return
+    for column in view.candidate(view.focus).strata:
+        yield _primary(view, view.focus, column)
+    yield from _aggregation(view)
+
+
+def _cell(view: View, name: str, column: str, level: str, metric: str) -> Cell:
+    stratum = view.candidate(name).strata.get(column, {}).get(level)
+    return with_interval(view, stratum.metrics.get(metric) if stratum else None, metric)
+
+
+def _primary(view: View, focus: str, column: str) -> Table:
+    names, strata = view.featured(MOST_CANDIDATES), view.candidate(focus).strata[column]
+    rows = [
+        row(
+            level,
+            f"{stratum.rows:,}",
+            *(_cell(view, n, column, level, view.primary) for n in names),
+        )
+        for level, stratum in strata.items()
+    ]
+    gap = view.candidate(focus).strata_gaps.get(column)
+    title = f"{view.heading(view.primary)} by {named(column)}"
+    if gap:
+        title = f"By {named(column)}, {view.name(focus)} scores lowest on “{gap.worst}”"
+        title = title if view.higher_is_better else title.replace("scores lowest", "errs most")
+    blank = any(
+        stratum.metrics.get(view.primary) is None or stratum.metrics[view.primary].score is None
+        for stratum in strata.values()
+    )
+    caption = sentences(
+        f"{view.heading(view.primary)} with its {view.confidence} interval.",
+        gap
+        and f"The largest gap, to “{gap.best}”, is {view.number(gap.gap)}; "
+        "some gap arises by chance alone.",
+        f"A dash: fewer than {limits.SMALLEST_STRATUM} rows, or undefined." if blank else "",
+        "The other candidates are in result.json." if len(names) < len(view.scored) else "",
+    )
+    return Table(title, [column, "Rows", *map(view.short, names)], rows, caption)
+
+
+def _aggregation(view: View) -> Iterator[Block]:
+    for found in view.report.aggregation:
+        if not found.reverses:
+            continue
+        rows = [
+            candidate_row(
+                view, n, [view.number(found.pooled.get(n)), view.number(found.equal.get(n))]
+            )
+            for n in view.scored
+        ]
+        title = f"Counting each level of {named(found.column)} equally changes the leader"
+        rule = view.contract.metrics.aggregate
+        used = f"counts each level of {named(rule.equal)} equally" if rule else "pools the rows"
+        head = ["Candidate", "Rows pooled", "Levels equal"]
+        yield Table(title, head, rows, f"The contract {used}.")
+
+
+def other_metrics(view: View) -> Iterator[Block]:
+    """For the appendix: the model in question and the incumbent."""
+    metrics = [metric for metric in view.report.metrics if metric != view.primary]
+    for name in dict.fromkeys([view.focus, view.contract.incumbent]):
+        if name is None or not metrics:
+            continue
+        for column, strata in view.candidate(name).strata.items():
+            rows = [
+                row(level, *(_cell(view, name, column, level, metric) for metric in metrics))
+                for level, stratum in strata.items()
+                if stratum.metrics
+            ]
+            title = f"The other metrics of {view.name(name)} by {named(column)}"
+            yield Table(title, [column, *map(view.heading, metrics)], rows)

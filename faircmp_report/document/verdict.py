@@ -1,0 +1,151 @@
+"""The decision in one sentence, and what stands between it and sign-off."""
+
+from dataclasses import dataclass
+
+from faircmp_report.document import claims, labels
+from faircmp_report.document.view import View
+from faircmp_report.document.words import count, named, plain, series
+from faircmp_report.result.data import Check
+
+_NEXT_STEP = {
+    "draft": "Run again without `--draft` to open them.",
+    "nightly": "A person opens them with `faircmp run`.",
+    "changed": "Bring fresh test rows, or put a reason on record with `--reopen`.",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    label: str
+    tone: str
+    why: str
+
+
+def blocked_checks(view: View) -> list[Check]:
+    return [check for check in view.report.checks if check.status == "blocked"]
+
+
+def status(view: View) -> Status:
+    if view.decision.ready:
+        return Status("Ready for sign-off", "good", _why_ready(view))
+    if blocked := blocked_checks(view):
+        names = series(dict.fromkeys(labels.check(check.code) for check in blocked), 3)
+        return Status(
+            "Blocked",
+            "bad",
+            f"Not ready for sign-off: {count(len(blocked), 'check')} found a fault that could "
+            f"make these results wrong ({names}). Remove the cause, or accept it in the "
+            "contract with a reason.",
+        )
+    if view.decision.outcome == "none":
+        return Status(
+            "Nothing to approve",
+            "warn",
+            f"Not ready for sign-off: no model was chosen. {remedy(view)}",
+        )
+    if view.test.failed:
+        return Status(
+            "Test failed",
+            "bad",
+            f"Not ready for sign-off: {claims.holdout_failure(view)}. Find the cause, then test "
+            "on fresh rows; the test set never picks another model.",
+        )
+    return Status(
+        "Draft",
+        "warn",
+        f"Not ready for sign-off: the test rows are closed, because {claims.closed_because(view)}. "
+        + _NEXT_STEP.get(view.test.closed_because or "", ""),
+    )
+
+
+def _why_ready(view: View) -> str:
+    if view.test.status == "none":
+        return "No check is blocked. No separate test set has tried the choice."
+    return "No check is blocked, and the test set does not contradict the choice."
+
+
+def remedy(view: View) -> str:
+    """What would let a later run choose a model."""
+    if not view.scored:
+        return "Mend the candidates and run again."
+    if not view.decision.shortlist:
+        return "It takes a candidate that meets every constraint."
+    return claims.rows_to_settle(view) or "It takes more rows, or better features."
+
+
+def headline(view: View) -> str:
+    decision = view.decision
+    if decision.selected is None:
+        lead = "No model can be chosen" if blocked_checks(view) else "Adopt no model"
+        return f"{lead}: {_why_none(view)}."
+    who = _introduced(view, decision.selected)
+    keeping = decision.outcome == "keep_incumbent"
+    if blocked_checks(view):
+        return f"Decide nothing yet: the comparison favours {who}, but a check is blocked."
+    if view.test.failed and keeping:
+        return f"No challenger replaces {who}, but it failed on the test set and needs review."
+    if view.test.failed:
+        return f"Do not adopt {who}: it was chosen in validation, but failed on the test set."
+    pending = "" if decision.ready else ", subject to the test set"
+    if keeping:
+        return f"Keep {who}{pending}: {_why_kept(view)}."
+    incumbent = view.contract.incumbent
+    replacing = f" in place of {view.name(incumbent)}" if incumbent else ""
+    return f"Adopt {who}{replacing}{pending}: {_why_adopted(view, decision.selected)}."
+
+
+def _introduced(view: View, name: str) -> str:
+    candidate = view.candidate(name)
+    tells_more = candidate.origin == "family" and candidate.description.lower() != name.lower()
+    return named(plain(name)) + (f" ({candidate.description})" if tells_more else "")
+
+
+def _why_none(view: View) -> str:
+    if not view.scored:
+        return "no candidate could be scored"
+    if not view.decision.shortlist:
+        return "no candidate meets every constraint"
+    hurdles = [view.decision.standings[name].baseline for name in view.decision.shortlist]
+    if all(hurdle and hurdle.withheld for hurdle in hurdles):
+        return "the data are too thin to show that any beats the baseline"
+    if len(view.scored) == 1:
+        return "the only one scored is not shown to beat the baseline"
+    return "none of the best is shown to beat the baseline"
+
+
+def _why_kept(view: View) -> str:
+    standings = view.decision.standings
+    challengers = [name for name in view.scored if name != view.contract.incumbent]
+    if not challengers:
+        return "no challenger could be scored"
+    if not any(standings[name].eligible for name in challengers):
+        return "no challenger meets every constraint"
+    eligible = "" if all(standings[name].eligible for name in challengers) else "eligible "
+    return f"no {eligible}challenger is shown to be an improvement"
+
+
+def _why_adopted(view: View, name: str) -> str:
+    decision, metric = view.decision, view.metric
+    hurdle = decision.standings[name].incumbent
+    if decision.worse_than_leader:
+        return (
+            f"it scored worse than {view.name(decision.leader)} on {metric}, but wins the trade-off"
+        )
+    if hurdle and hurdle.by == "better":
+        return f"it is shown to be better on {metric}"
+    if hurdle and hurdle.passed:
+        return f"it loses at most the agreed margin of {metric}, and wins the trade-off"
+    if claims.runner_up(view):
+        basis = "is the simpler of two that tie" if decision.tie else "wins the trade-off"
+        near = view.contract.decision.shortlist == "margin"
+        return (
+            f"it {f'is among the best on {metric}' if near else 'beats the baseline'} and {basis}"
+        )
+    if len(view.scored) == 1:
+        return f"it is shown to beat the baseline on {metric}"
+    if len(decision.shortlist) > 1:
+        return "it is the only one of the shortlist that is shown to beat the baseline"
+    if sum(standing.eligible for standing in decision.standings.values()) == 1:
+        return "it beats the baseline, and it alone meets every constraint"
+    rival = "eligible rival" if decision.constraints else "rival"
+    return f"it beats the baseline, and no {rival} comes within the margin of its {metric}"

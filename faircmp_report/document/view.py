@@ -1,0 +1,173 @@
+"""The result as the document sees it: who stands where, and how each figure is written."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from statistics import median
+
+from faircmp_report.document import numbers
+from faircmp_report.document.words import capital, named, plain, series
+from faircmp_report.result.candidate import Candidate, Interval, Score
+from faircmp_report.result.decision import Difference, Pair
+from faircmp_report.result.report import BASELINE, Report
+
+LONGEST_NAME = 30
+_MIRRORED = {"better": "worse", "worse": "better"}
+
+
+class View:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.contract = report.contract
+        self.decision = report.decision
+        self.test = report.test
+        self.primary = report.decision.primary
+        self.metric = self.label(self.primary)
+        self.higher_is_better = report.metrics[self.primary].higher_is_better
+        self.confidence = numbers.as_written(report.contract.metrics.confidence * 100) + "%"
+        self.has_folds = report.splits.kind != "single"
+        self._decimals: dict[str, int] = {}
+
+    @cached_property
+    def scored(self) -> list[str]:
+        """The candidates that have a primary score, the best first."""
+        means = {name: self.score(name).score for name in self.report.candidates}
+        sign = -1 if self.higher_is_better else 1
+        ranks = {name: sign * mean for name, mean in means.items() if mean is not None}
+        return sorted(ranks, key=lambda name: (ranks[name], name != self.decision.leader, name))
+
+    @cached_property
+    def everyone(self) -> list[str]:
+        return self.scored + [name for name in self.report.candidates if name not in self.scored]
+
+    @cached_property
+    def focus(self) -> str | None:
+        """Whom the others are compared with: the choice, or else the best."""
+        known = [self.decision.selected, self.decision.leader, *self.scored]
+        return next((name for name in known if name in self.scored), None)
+
+    @cached_property
+    def rival(self) -> str | None:
+        """The comparison that matters most: with the incumbent, or else with the best other."""
+        eligible = [name for name in self.scored if self.decision.standings[name].eligible]
+        known = [self.contract.incumbent, *eligible, *self.scored]
+        return next((name for name in known if name in self.scored and name != self.focus), None)
+
+    def featured(self, most: int) -> list[str]:
+        """Those who matter most to the decision, in the order of their scores."""
+        wanted = [self.focus, self.rival, self.decision.leader, *self.decision.passed, *self.scored]
+        kept = list(dict.fromkeys(name for name in wanted if name in self.scored))[:most]
+        return [name for name in self.scored if name in kept]
+
+    def candidate(self, name: str) -> Candidate:
+        return self.report.candidates.get(name, self.report.baseline)
+
+    def score(self, name: str, metric: str | None = None) -> Score:
+        return self.candidate(name).metrics.get(metric or self.primary, Score(score=None))
+
+    def pair(self, first: str, second: str) -> Pair | None:
+        """Their comparison, turned so that `first` is its `a`."""
+        for pair in self.report.pairs:
+            if (pair.a, pair.b) == (first, second):
+                return pair
+            if (pair.b, pair.a) == (first, second):
+                return _turned(pair)
+        return None
+
+    @cached_property
+    def _short_names(self) -> dict[str, str]:
+        short = {name: _abridged(plain(name)) for name in self.report.candidates}
+        taken = list(short.values())
+        return {
+            name: f"{text} ({place})" if taken.count(text) > 1 else text
+            for place, (name, text) in enumerate(short.items(), 1)
+        }
+
+    def short(self, name: str) -> str:
+        """A name that fits a sentence or a figure, and is no other candidate's."""
+        return self._short_names.get(name, plain(name))
+
+    def name(self, name: str | None) -> str:
+        return named(self.short(name or ""))
+
+    def names(self, names: Iterable[str], most: int = 3) -> str:
+        return series(map(self.name, names), most)
+
+    def row_name(self, name: str) -> str:
+        return "Baseline" if name == BASELINE else self.short(name)
+
+    def label(self, metric: str) -> str:
+        info = self.report.metrics.get(metric)
+        return info.label if info else metric
+
+    def heading(self, metric: str) -> str:
+        info = self.report.metrics.get(metric)
+        return capital(info.label) if info and not info.own else self.label(metric)
+
+    def decimals(self, metric: str | None = None) -> int:
+        metric = metric or self.primary
+        if metric not in self._decimals:
+            scores = [self.score(name, metric) for name in self.scored or [BASELINE]]
+            margin = self.decision.margin if metric == self.primary else 0
+            self._decimals[metric] = supported_decimals(scores, margin)
+        return self._decimals[metric]
+
+    def number(self, value: float | None, metric: str | None = None) -> str:
+        return numbers.fixed(value, self.decimals(metric))
+
+    def span(self, interval: Interval | None, metric: str | None = None) -> str:
+        return numbers.span(interval, self.decimals(metric))
+
+    def estimate(self, score: Score, metric: str | None = None) -> str:
+        """Gives "0.995 (95% interval 0.990 to 1.000)"."""
+        interval = f" ({self.confidence} interval {self.span(score.interval, metric)})"
+        return self.number(score.score, metric) + (interval if score.interval else "")
+
+    def gap(self, found: Difference) -> tuple[str, str]:
+        """A difference and its interval, with enough digits to show which side of zero it is on."""
+        decimals = numbers.decimals_apart(found.interval or (), 0, self.decimals())
+        return (
+            numbers.fixed(found.difference, decimals, signed=True),
+            numbers.span(found.interval, decimals),
+        )
+
+    @cached_property
+    def margin(self) -> str:
+        written = self.contract.metrics.margin
+        if isinstance(written, float):
+            return numbers.as_written(written)
+        return numbers.rough(self.decision.margin)
+
+    def is_default(self, key: str) -> bool:
+        return key in self.report.defaults
+
+
+def supported_decimals(scores: list[Score], margin: float = 0) -> int:
+    """Enough for one or two digits of a typical interval's half-width, and to show the margin."""
+    sizes = [abs(score.score) for score in scores if score.score]
+    widths = [(s.interval[1] - s.interval[0]) / 2 for s in scores if s.interval]
+    widths = [width for width in widths if width > 1e-12]
+    if not sizes:
+        return 3
+    if not widths:
+        return numbers.decimals_for(median(sizes), 3)
+    decimals = max(numbers.decimals_for(median(widths) / 3), numbers.decimals_for(max(sizes), 2))
+    decimals = min(decimals, numbers.decimals_for(max(sizes), 4))
+    return max(decimals, min(numbers.decimals_for(margin), decimals + 1))
+
+
+def _abridged(name: str) -> str:
+    if len(name) <= LONGEST_NAME:
+        return name
+    return f"{name[: LONGEST_NAME - 12].rstrip()}…{name[-10:].lstrip()}"
+
+
+def _turned(pair: Pair) -> Pair:
+    mirrored = {
+        "a": pair.b,
+        "b": pair.a,
+        "difference": -pair.difference,
+        "interval": pair.interval and (-pair.interval[1], -pair.interval[0]),
+        "verdict": _MIRRORED.get(pair.verdict, pair.verdict),
+        "probabilities": pair.probabilities and pair.probabilities[::-1],
+    }
+    return pair.model_copy(update=mirrored)

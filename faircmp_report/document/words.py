@@ -1,0 +1,113 @@
+"""Building sentences, and setting one sentence as plain text, HTML or Markdown.
+
+Sentences are plain strings. A name inside one stands between two noncharacters, so that each
+medium can set it apart in its own way.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+
+from markupsafe import Markup, escape
+
+from faircmp_report.document.numbers import as_written, fixed
+
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
+_NAME = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
+# Control characters are not valid in SVG, and direction overrides would reorder a sentence.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufdd0-\ufdef\ufffe\uffff\ud800-\udfff]"
+)
+_CODE = re.compile(r"`([^`]+)`")
+_ACTIVE_IN_MARKDOWN = re.compile(r"[@#<>\[\]*_`|~!$&\\{}^]|^[/+=-]|%\S*\w|:\S|www\.")
+
+
+def named(name: str) -> str:
+    return f"{_OPEN}{_UNPRINTABLE.sub(' ', name)}{_CLOSE}"
+
+
+def plain(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", _NAME.sub(r"\1", text))
+
+
+def as_html(text: str) -> Markup:
+    pieces = [str(escape(plain(piece))) for piece in _NAME.split(text)]
+    pieces[::2] = [_CODE.sub(r"<code>\1</code>", piece) for piece in pieces[::2]]
+    pieces[1::2] = [f'<b class="name">{piece}</b>' for piece in pieces[1::2]]
+    return Markup("".join(pieces))
+
+
+def as_markdown(text: str) -> str:
+    """Names, and any word that could be markup, a mention or a command, become code spans."""
+    pieces = [plain(piece) for piece in _NAME.split(text)]
+    pieces[::2] = [re.sub(r"`[^`]+`|\S+", _inert, piece) for piece in pieces[::2]]
+    pieces[1::2] = map(_code_span, pieces[1::2])
+    # Two spans that touch would read as one longer fence.
+    joined = ""
+    for piece in pieces:
+        joined += " " + piece if joined.endswith("`") and piece.startswith("`") else piece
+    return joined
+
+
+def _inert(found: re.Match[str]) -> str:
+    word = found[0]
+    if _CODE.fullmatch(word):
+        return word + " " if found.string[found.end() :][:1].strip(".,;:) ") else word
+    return _code_span(word) if word not in "<>" and _ACTIVE_IN_MARKDOWN.search(word) else word
+
+
+def _code_span(text: str) -> str:
+    return "`" + (text.replace("`", "'").strip() or " ") + "`"
+
+
+def series(items: Iterable[str], most: int = 99, last: str = "and") -> str:
+    """Gives "a, b and c", or "a, b and 7 more"."""
+    items = list(items)
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def count(number: float, noun: str, plural: str = "") -> str:
+    return f"{fixed(number)} {noun if round(number) == 1 else plural or noun + 's'}"
+
+
+def times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    """Ends someone else's text with one full stop."""
+    text = text.strip()
+    return text if not text or text[-1] in ".!?…。" else text + "."
+
+
+def sentences(*parts: object) -> str:
+    """Leaves out what is empty or None, so that a part may read `fact and f"… {fact} …"`."""
+    return " ".join(str(part) for part in parts if part)
+
+
+def clipped(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    kept = text[:most].rsplit(" ", 1)[0]
+    if kept.count(_OPEN) > kept.count(_CLOSE):
+        return kept + "…" + _CLOSE
+    return kept.rstrip(",;:.") + "…"
+
+
+def setting(value: object) -> str:
+    """A parameter or a declared fact."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return as_written(float(f"{value:.4g}"))
+    return as_written(value) if type(value) is int else json.dumps(value, ensure_ascii=False)
+
+
+def word_count(text: str) -> int:
+    return len(plain(text).split())
