@@ -16,6 +16,13 @@ class ReadOptions(Record):
     encoding: Text | None = None
     header: bool | None = None
     missing: Texts = []
+    """Further cells that mean "no value", in any column."""
+    not_missing: Texts = []
+    """Cells such as NA that are a real level in every column of text."""
+    replace: dict[Text, Text] = {}
+    """Whole cells to respell, as in {"yes": "Yes"}."""
+    numeric: Texts = []
+    """Columns that are measurements, though they look like codes or row counters."""
     date_format: Text | None = None
 
 

@@ -1,0 +1,136 @@
+"""Features that give the target away: alone, by being filled in, or in a sum."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from faircmp_report.checks.formula import EXACT, find_formulas
+from faircmp_report.checks.probes import SEED, as_ranks, explained, sample_rows
+from faircmp_report.contract import Contract
+from faircmp_report.result.data import Check
+from faircmp_report.splits.rule import SplitRule
+from faircmp_report.table import Cases, Table
+from faircmp_report.table.findings import blocked, not_applicable, passed, quoted, warning
+from faircmp_report.table.wording import itemise
+
+_CODE = "target_leak"
+_GIVES_AWAY, _STRONG = 0.99, 0.95
+_WORTH_A_TREE = 0.7
+_SAMPLE, _FEWEST_ROWS, _FEWEST_IN_CLASS = 5_000, 20, 5
+_FIX = (
+    "Put what is not known when the decision is made in `data.ignore`. "
+    "If it is known by then, say so under `accept`."
+)
+
+
+def check_target_leak(table: Table, contract: Contract) -> Check:
+    sample = _testable(table)
+    if len(sample) < _FEWEST_ROWS or np.ptp(sample.cases.truth) == 0:
+        return not_applicable(_CODE, "There are too few rows to tell a leak from chance.")
+    features, cases = sample.features, sample.cases
+    scores = {name: _score_alone(values, cases) for name, values in features.items()}
+    alone = [name for name, score in scores.items() if score >= _GIVES_AWAY]
+    others = [name for name in sample.named("numeric") if name not in alone]
+    formulas = [] if cases.classes else find_formulas(features[others], cases.truth)
+    if alone or formulas:
+        found = [_describe(name, scores[name], sample) for name in alone]
+        found += [
+            f"a linear fit on {quoted(names)} reaches R² {EXACT} or more" for names in formulas
+        ]
+        columns = alone + [name for names in formulas for name in names]
+        return blocked(_CODE, f"The target is given away: {itemise(found, 4)}. {_FIX}", columns)
+    suspects = _suspects(sample, scores)
+    if suspects:
+        message = f"The target may be given away: {itemise(list(suspects.values()), 4)}. {_FIX}"
+        return warning(_CODE, message, list(suspects), headline=True)
+    screened = "No column or pattern of gaps" if cases.classes else "No column or sum of columns"
+    return passed(_CODE, f"{screened} gives the target away. Subtler leaks are not ruled out.")
+
+
+def _testable(table: Table) -> Table:
+    sample = table.take(sample_rows(table.cases, _SAMPLE))
+    truth = sample.cases.truth
+    if not table.cases.classes:
+        return sample
+    return sample.take(np.flatnonzero(np.bincount(truth)[truth] >= _FEWEST_IN_CLASS))
+
+
+def _suspects(sample: Table, scores: dict[str, float]) -> dict[str, str]:
+    found = {
+        name: f"whether '{name}' is filled in all but settles the class"
+        for name in scores
+        if _marks_one_class(sample.frame[name].isna().to_numpy(), sample.cases)
+    }
+    strong = [name for name, score in scores.items() if score >= _STRONG]
+    return found | {name: _describe(name, scores[name], sample) for name in strong}
+
+
+def _describe(name: str, score: float, sample: Table) -> str:
+    measure = "a balanced accuracy" if sample.cases.classes else "an R²"
+    gaps = sample.frame[name].isna()
+    by_gaps = gaps.any() and _score_alone(gaps.astype(float), sample.cases) >= _STRONG
+    subject = f"whether '{name}' is filled in" if by_gaps else f"'{name}'"
+    return f"{subject} alone reaches {measure} of {score:.3f}"
+
+
+def _score_alone(values: pd.Series, cases: Cases) -> float:
+    """The cross-validated balanced accuracy or R² of one column."""
+    ranks, is_text = as_ranks(values), pd.api.types.is_string_dtype(values)
+    # Ranks of the target keep a few huge values from hiding a column that mirrors it.
+    targets = [cases.truth] if cases.classes else [cases.truth, _shares_below(cases.truth)]
+    scores = [
+        _tree_score(ranks, replace(cases, truth=truth, time=None, group=None), is_text)
+        for truth in targets
+        if _neighbour_score(ranks, truth, bool(cases.classes)) >= _WORTH_A_TREE
+    ]
+    return max(scores, default=0.0)
+
+
+def _shares_below(truth: np.ndarray) -> np.ndarray:
+    return pd.Series(truth).rank(pct=True).to_numpy()
+
+
+def _neighbour_score(ranks: np.ndarray, truth: np.ndarray, has_classes: bool) -> float:
+    """A screen that costs one sort: how well the next smaller value's row predicts a row."""
+    shuffled = np.random.default_rng(SEED).permutation(len(ranks))
+    ordered = truth[shuffled[np.argsort(ranks[shuffled], kind="stable")]]
+    return _score(ordered[1:], ordered[:-1], has_classes)
+
+
+def _tree_score(ranks: np.ndarray, cases: Cases, is_text: bool) -> float:
+    # Levels have no order, so each may need a leaf of its own.
+    size = {"max_leaf_nodes": None if is_text else max(32, 2 * len(cases.classes))}
+    tree = (
+        DecisionTreeClassifier(class_weight="balanced", random_state=SEED, **size)
+        if cases.classes
+        else DecisionTreeRegressor(random_state=SEED, **size)
+    )
+    column, predicted = ranks[:, None], np.empty_like(cases.truth)
+    for fold in SplitRule(cases).folds(np.arange(len(cases)), 5, SEED):
+        tree.fit(column[fold.train], cases.truth[fold.train])
+        predicted[fold.scored] = tree.predict(column[fold.scored])
+    return _score(cases.truth, predicted, bool(cases.classes))
+
+
+def _score(truth: np.ndarray, predicted: np.ndarray, has_classes: bool) -> float:
+    if not has_classes:
+        return explained(truth, predicted)
+    sizes = np.bincount(truth)
+    return float(np.mean(np.bincount(truth, truth == predicted)[sizes > 0] / sizes[sizes > 0]))
+
+
+def _marks_one_class(missing: np.ndarray, cases: Cases) -> bool:
+    """Filled in (or left empty) for much of one class, and hardly ever for any other."""
+    if not cases.classes or not missing.any():
+        return False
+    sizes = np.bincount(cases.truth)
+    for marked in (missing, ~missing):
+        counts = np.bincount(cases.truth[marked], minlength=len(sizes))
+        top = np.argmax(counts / np.maximum(sizes, 1))
+        inside, others = counts[top] / sizes[top], len(cases) - sizes[top]
+        outside = (counts.sum() - counts[top]) / others
+        if inside >= 0.5 and min(counts[top], others * inside) >= 15 and outside <= 0.01 * inside:
+            return True
+    return False

@@ -1,0 +1,88 @@
+"""Whether there are enough cases, and enough of each class, for the metric to mean much."""
+
+import numpy as np
+
+from faircmp_report.contract import Contract
+from faircmp_report.result.data import FEATURE_ROLES, Check
+from faircmp_report.table import Cases, Table
+from faircmp_report.table.findings import not_applicable, passed, warning
+from faircmp_report.table.wording import count, itemise, share
+
+_FEW_IN_CLASS, _FEW_ROWS, _FEW_UNITS = 20, 100, 30
+_NO_CLASSES = "A regression has no classes."
+
+
+def check_rare_classes(table: Table, contract: Contract) -> Check:
+    code, cases = "rare_class", table.cases
+    if not cases.classes:
+        return not_applicable(code, _NO_CLASSES)
+    sizes = _class_sizes(cases)
+    noun = {None: "row", "unit": "unit", "copies": "distinct row"}[table.grouped_by]
+    folds = contract.design.folds if contract.fits_models else 1
+    smallest = int(sizes.min())
+    if smallest >= max(_FEW_IN_CLASS, folds):
+        return passed(code, f"The smallest class has {count(smallest, noun)}.")
+    rare = [
+        f"'{cases.classes[at]}' has {count(sizes[at], noun)}"
+        for at in np.argsort(sizes, kind="stable")
+        if sizes[at] < max(_FEW_IN_CLASS, folds)
+    ]
+    message = f"Class {itemise(rare, 4)}, so scores for each class rest on very few cases. "
+    if smallest < folds:
+        enough = f"; {smallest} folds would work" if smallest > 1 else ", however many there are"
+        message += f"Some of the {folds} folds lack a class{enough}. "
+    message += "Collect more such cases, merge classes, or leave one out with `data.where`."
+    return warning(code, message, [contract.data.target], headline=smallest < max(folds, 5))
+
+
+def _class_sizes(cases: Cases) -> np.ndarray:
+    """Rows that must stay together count once."""
+    classes = len(cases.classes)
+    truth = cases.truth
+    if cases.group is not None:
+        truth = np.unique(cases.group * classes + truth) % classes
+    return np.bincount(truth, minlength=classes)
+
+
+def check_imbalance(table: Table, contract: Contract) -> Check:
+    code, cases, primary = "metric_imbalance", table.cases, contract.primary
+    if not cases.classes:
+        return not_applicable(code, _NO_CLASSES)
+    shares = np.bincount(cases.truth, cases.weights, len(cases.classes)) / cases.weights.sum()
+    largest, columns = shares.max(), [contract.data.target]
+    if primary == "accuracy" and largest >= (0.8 if cases.task == "binary" else 0.6):
+        message = (
+            f"Always answering '{cases.classes[shares.argmax()]}' is right for {share(largest, 1)} "
+            "of cases, so accuracy hardly shows how well the others are found. Consider "
+            "balanced_accuracy, or a metric that follows the cost of each error."
+        )
+        return warning(code, message, columns, headline=True)
+    if cases.task == "binary" and primary == "roc_auc" and shares[1] < 0.02:
+        message = (
+            f"Only {share(shares[1], 1)} of cases are positive, so ROC AUC can be high while most "
+            "flags are false. Consider average_precision or net_value."
+        )
+        return warning(code, message, columns)
+    if cases.task == "binary" and primary in ("f1", "average_precision") and shares[1] >= 0.8:
+        message = (
+            f"{share(shares[1], 1)} of cases are positive, so flagging everyone scores well on "
+            f"{primary}. Check `data.positive`, or consider balanced_accuracy."
+        )
+        return warning(code, message, columns, headline=True)
+    return passed(code, f"The primary metric suits a largest class of {share(largest, 1)}.")
+
+
+def check_amount(table: Table, contract: Contract) -> Check:
+    code, rows, group = "little_data", len(table), table.cases.group
+    features = len(table.named(*FEATURE_ROLES)) if contract.fits_models else 0
+    units = rows if group is None else len(np.unique(group))
+    if rows < _FEW_ROWS:
+        found = f"The comparison rests on {count(rows, 'row')}"
+    elif units < _FEW_UNITS:
+        found = f"The {rows:,} rows come from only {count(units, 'independent group')}"
+    elif rows < 2 * features:
+        found = f"There are only {rows:,} rows for {features:,} features"
+    else:
+        return passed(code, f"The comparison rests on {rows:,} rows.")
+    message = f"{found}, so only large differences can be shown. Collect more cases if you can."
+    return warning(code, message, [], headline=rows < _FEW_ROWS or units < _FEW_UNITS)

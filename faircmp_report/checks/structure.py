@@ -1,0 +1,229 @@
+"""Repeated subjects and time order that the contract does not declare."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.checks.probes import SEED, as_ranks, forest_skill, place_within, sample_rows
+from faircmp_report.contract import Contract
+from faircmp_report.result.data import FEATURE_ROLES, Check
+from faircmp_report.splits.rule import SplitRule
+from faircmp_report.table import Cases, Table
+from faircmp_report.table.findings import blocked, not_applicable, passed, quoted, warning
+from faircmp_report.table.roles import is_named_like_id
+
+_LOSS = 0.15
+_SAMPLE, _SCREEN, _FEWEST_ROWS = 2_000, 50_000, 60
+_FEWEST_UNITS, _MOST_TRIALS = 20, 3
+_TIME_WORDS = re.compile(r"(?i)(^|[\W_])(date|time|timestamp|period|year|month|week|day|step)$")
+_TOO_FEW = "There are too few rows to test this."
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A quick forest's skill with shuffled rows, and with the split that a column asks for."""
+
+    column: str
+    is_plain_case: bool  # the column has the shape of a unit, or is a real date
+    shuffled: float
+    strict: float
+    noise: float
+
+    @property
+    def loses(self) -> bool:
+        return self.shuffled - self.strict >= max(_LOSS, self.noise)
+
+
+def check_undeclared_unit(table: Table, contract: Contract) -> Check:
+    code = "undeclared_unit"
+    if contract.data.unit or contract.data.time:
+        declared = "unit" if contract.data.unit else "time order"
+        return not_applicable(code, f"The splits follow the contract's {declared}.")
+    if len(table) < _FEWEST_ROWS:
+        return not_applicable(code, _TOO_FEW)
+    trials = [_try_unit(table, name, is_plain) for name, is_plain in _possible_units(table)]
+    return _verdict(
+        code, trials, "a repeated subject", "with each subject's rows kept together",
+        "If the model will meet new subjects, name the column in `data.unit`. "
+        "If it will meet these same ones, say so under `accept`.",
+    )  # fmt: skip
+
+
+def check_undeclared_time(table: Table, contract: Contract) -> Check:
+    code = "undeclared_time"
+    if contract.data.time:
+        return not_applicable(code, "The splits follow the contract's time order.")
+    if len(table) < _FEWEST_ROWS:
+        return not_applicable(code, _TOO_FEW)
+    trials = [_try_time(table, name) for name in _possible_times(table)]
+    return _verdict(
+        code, trials, "a time order", "trained on earlier rows and scored on later ones",
+        "If the model will predict the future, name the column in `data.time`. "
+        "If not, say so under `accept`.",
+    )  # fmt: skip
+
+
+def _verdict(code: str, trials: list[_Trial], what: str, strictly: str, fix: str) -> Check:
+    losing = [trial for trial in trials if trial.loses]
+    if not trials:
+        return passed(code, f"No column looks like {what} that bears on the target.")
+    if not losing:
+        names = quoted([trial.column for trial in trials])
+        return passed(code, f"Treating {names} as {what} costs a quick forest little skill.")
+    plain = [trial for trial in losing if trial.is_plain_case]
+    first, columns = (plain or losing)[0], [trial.column for trial in plain or losing]
+    message = (
+        f"'{first.column}' {'looks like' if plain else 'may be'} {what}. On a scale from 0 to 1, a "
+        f"quick forest's skill is {first.shuffled:.2f} on shuffled rows, but {first.strict:.2f} "
+        f"{strictly}. "
+    )
+    if columns[1:]:
+        message += f"The same holds for {quoted(columns[1:])}. "
+    return blocked(code, message + fix, columns) if plain else warning(code, message + fix, columns)
+
+
+def _possible_units(table: Table) -> list[tuple[str, bool]]:
+    """The likeliest columns, and whether each has the shape of a unit."""
+    names = table.named("numeric", "categorical", "ignored")
+    found = {name: shape for name in names if (shape := _unit_shape(table, name))}
+    likeliest = sorted(found, key=found.__getitem__, reverse=True)[:_MOST_TRIALS]
+    return [(name, found[name][0]) for name in likeliest]
+
+
+def _unit_shape(table: Table, name: str) -> tuple[bool, bool, float] | None:
+    """Whether it has a unit's shape and an id's name, and how alike a level's targets are."""
+    values, is_named = table.frame[name], is_named_like_id(name)
+    if not _holds_codes(values):
+        return None
+    codes, is_text = _codes(values), pd.api.types.is_string_dtype(values)
+    if (
+        not _FEWEST_UNITS
+        <= values.nunique()
+        <= values.count() / (1.3 if is_named or is_text else 5)
+    ):
+        return None
+    rows = _whole_groups(codes, _SCREEN)
+    cases = table.cases.take(rows)
+    likeness = _likeness(codes[rows], cases)
+    if likeness >= 0.05 and (is_named or _has_coarser_column(table, name, codes, rows)):
+        return True, is_named, likeness
+    if not is_text:  # a measurement tells as much in ten bands; a subject's number does not
+        ranks = as_ranks(values.take(rows)) + 1
+        likeness -= _likeness((10 * ranks // (ranks.max() + 1)).astype(int), cases)
+    return (False, False, likeness) if likeness >= _LOSS else None
+
+
+def _holds_codes(values: pd.Series) -> bool:
+    if not pd.api.types.is_float_dtype(values):
+        return pd.api.types.is_string_dtype(values)
+    return bool((values[:1000].dropna() % 1 == 0).all())
+
+
+def _codes(values: pd.Series) -> np.ndarray:
+    """A row with no value belongs with no other."""
+    codes = pd.factorize(values)[0]
+    missing = codes < 0
+    codes[missing] = codes.max() + 1 + np.arange(missing.sum())
+    return codes
+
+
+def _whole_groups(codes: np.ndarray, most: int) -> np.ndarray:
+    """A sample that keeps a group's rows together; one of rows would thin out the repeats."""
+    if len(codes) <= most:
+        return np.arange(len(codes))
+    rng, levels = np.random.default_rng(SEED), codes.max() + 1
+    rows = rng.permutation(len(codes))
+    rows = rows[place_within(codes[rows]) < max(20, most // levels)]
+    queue = rng.permutation(levels)[codes[rows]]
+    return np.sort(rows[np.argsort(queue, kind="stable")[:most]])
+
+
+def _likeness(codes: np.ndarray, cases: Cases) -> float:
+    """The share of the target's variance that lies between groups, beyond chance."""
+    targets = (
+        pd.get_dummies(cases.truth, dtype=float) if cases.classes else pd.DataFrame(cases.truth)
+    )
+    total, freedom = targets.var().sum(), len(codes) - len(np.unique(codes))
+    within = ((targets - targets.groupby(codes).transform("mean")) ** 2).to_numpy().sum()
+    return float(1 - within / freedom / total) if total > 0 and freedom else 0.0
+
+
+def _has_coarser_column(table: Table, name: str, codes: np.ndarray, rows: np.ndarray) -> bool:
+    """A subject has traits, such as age or sex, that stay the same in all of its rows."""
+    rows = rows[_whole_groups(pd.factorize(codes[rows])[0], _SAMPLE)]
+    _, first, member_of = np.unique(codes[rows], return_index=True, return_inverse=True)
+    repeats = np.flatnonzero(first[member_of] != np.arange(len(rows)))
+    for other in table.named(*FEATURE_ROLES):
+        trait = pd.factorize(table.frame[other].take(rows), use_na_sentinel=False)[0]
+        if (
+            other != name
+            and (trait == trait[first][member_of]).all()
+            and trait.max() + 1 < len(first)
+        ):
+            # A column that is nearly constant stays the same within any grouping.
+            varies = (1 - np.bincount(trait).max() / len(rows)) * len(repeats) >= 10
+            if varies:
+                return True
+    return False
+
+
+def _try_unit(table: Table, name: str, is_plain: bool) -> _Trial:
+    codes = _codes(table.frame[name])
+    rows = _whole_groups(codes, _SAMPLE)
+    sample = table.take(rows)
+    return _trial(sample, name, is_plain, sample.cases, replace(sample.cases, group=codes[rows]))
+
+
+def _possible_times(table: Table) -> list[str]:
+    names = [
+        name
+        for name in table.named(*FEATURE_ROLES, "ignored")
+        if _is_date(table, name) or _runs_like_time(name, table.frame[name])
+    ]
+    names.sort(key=lambda name: not _is_date(table, name))
+    if not names and not _is_sorted_by_target(table.cases):
+        names = list(table.counters[:1])
+    return [name for name in names if table.frame[name].nunique() >= 4][:_MOST_TRIALS]
+
+
+def _is_date(table: Table, name: str) -> bool:
+    values = table.frame[name]
+    return pd.api.types.is_datetime64_dtype(values) and values.count() >= _FEWEST_ROWS
+
+
+def _runs_like_time(name: str, values: pd.Series) -> bool:
+    is_named = pd.api.types.is_float_dtype(values) and bool(_TIME_WORDS.search(name))
+    return is_named and (values.is_monotonic_increasing or "stamp" in name.lower())
+
+
+def _is_sorted_by_target(cases: Cases) -> bool:
+    steps = np.diff(cases.truth)
+    is_blocked = np.count_nonzero(steps) < 2 * len(cases.classes)
+    return bool(is_blocked or (steps >= 0).all() or (steps <= 0).all())
+
+
+def _try_time(table: Table, name: str) -> _Trial:
+    dated = np.flatnonzero(table.frame[name].notna())
+    sample = table.take(dated[sample_rows(table.cases.take(dated), _SAMPLE)])
+    cases = replace(sample.cases, time=as_ranks(sample.frame[name]).astype(np.float64))
+    # A random order gives folds of the same sizes, so that only the order differs.
+    groups = np.arange(len(cases)) if cases.group is None else cases.group
+    at_random = np.random.default_rng(SEED).random(groups.max() + 1)[groups]
+    return _trial(sample, name, _is_date(table, name), replace(cases, time=at_random), cases)
+
+
+def _trial(sample: Table, name: str, is_plain: bool, shuffled: Cases, strict: Cases) -> _Trial:
+    features = np.column_stack([as_ranks(values) for _, values in sample.features.items()])
+    rows = np.arange(len(sample))
+    sizes = np.bincount(strict.truth) if strict.classes else np.array([len(rows) / 2] * 2)
+    # Beyond the largest class lie the rows that limit how well skill can be measured.
+    telling_rows = 2 * (len(rows) - sizes.max())
+    if sizes.max() < 3 or telling_rows < 10:
+        return _Trial(name, is_plain, 0, 0, 1)
+    before, after = (
+        forest_skill(features, cases, SplitRule(cases).folds(rows, 3, SEED))
+        for cases in (shuffled, strict)
+    )
+    return _Trial(name, is_plain, before, after, noise=2.5 / np.sqrt(telling_rows))

@@ -1,0 +1,83 @@
+"""Columns whose values a model would take for something that they are not."""
+
+import re
+
+import numpy as np
+
+from faircmp_report import limits
+from faircmp_report.contract import Contract
+from faircmp_report.result.data import FEATURE_ROLES, Check
+from faircmp_report.table import Table
+from faircmp_report.table.findings import blocked, not_applicable, passed, quoted, warning
+from faircmp_report.table.wording import itemise, share
+
+# -1, -200, 999, -99.9, 8888 and their like.
+_CODE_FOR_MISSING = re.compile(r"-[1-9]0*|-?(9{2,}(\.9+)?|9+[78]|8{3,}|7{3,})")
+
+
+def check_sentinels(table: Table, contract: Contract) -> Check:
+    code, target = "sentinel_values", contract.data.target
+    columns = {} if table.cases.classes else {target: table.cases.truth}
+    if contract.fits_models:
+        columns |= {name: table.frame[name].to_numpy() for name in table.named("numeric")}
+    if not columns:
+        return not_applicable(code, "No numeric feature or target is used.")
+    found = {name: value for name, values in columns.items() if (value := _sentinel(values))}
+    if not found:
+        return passed(code, "No number looks like a code for a missing value.")
+    places = [
+        f"{value:.10g} in '{name}' ({share((columns[name] == value).sum(), len(table))} of rows)"
+        for name, value in found.items()
+    ]
+    message = (
+        f"These lie apart from their column's other values, like a code for a missing value, and "
+        f"were used as numbers: {itemise(places, 4)}. If they are codes, list them in "
+        "`data.read.missing`."
+    )
+    if target in found:
+        return blocked(code, f"{message} In the target, one distorts every score.", list(found))
+    return warning(code, message, list(found))
+
+
+def _sentinel(values: np.ndarray) -> float | None:
+    known = values[~np.isnan(values)]
+    for extreme in (known.min(), known.max()) if len(known) else ():
+        if not _CODE_FOR_MISSING.fullmatch(f"{extreme:.10g}"):
+            continue
+        others = known[known != extreme]
+        is_repeated = len(known) - len(others) >= 3
+        distinct = len(np.unique(others[:10_000]))
+        if not is_repeated or distinct < 3:
+            continue
+        gap = np.abs(others - extreme).min()
+        is_only_negative = extreme < 0 <= others.min() and distinct > 15
+        if is_only_negative or gap > np.ptp(others):
+            return float(extreme)
+    return None
+
+
+def check_many_levels(table: Table, contract: Contract) -> Check:
+    code, most = "many_levels", limits.ENCODED_LEVELS
+    found = [
+        name for name in table.named("categorical") if (table.columns[name].levels or 0) > most
+    ]
+    if not found:
+        return passed(code, f"No feature has more than {most} levels.")
+    sizes = itemise([f"'{name}' ({table.columns[name].levels:,})" for name in found])
+    message = (
+        f"These have more than {most} levels, so the rarer ones are pooled in each training fold: "
+        f"{sizes}. Group the levels yourself if you know better, or use `data.ignore`."
+    )
+    return warning(code, message, found)
+
+
+def check_mostly_missing(table: Table, contract: Contract) -> Check:
+    code = "mostly_missing"
+    found = [name for name in table.named(*FEATURE_ROLES) if table.frame[name].isna().mean() > 0.5]
+    if not found:
+        return passed(code, "Every feature has a value in at least half of the rows.")
+    message = (
+        f"More than half of the values are missing in {quoted(found)}. Check that they will be "
+        "missing in the same way in use, or list them in `data.ignore`."
+    )
+    return warning(code, message, found)

@@ -1,0 +1,72 @@
+"""A file's cells under their column names, before any column has a type."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from faircmp_report import limits
+from faircmp_report.contract.data import ReadOptions
+from faircmp_report.errors import InputError
+from faircmp_report.result.data import Exclusion
+from faircmp_report.table.wording import count
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is known about a file before it is opened."""
+
+    file: str
+    read: ReadOptions
+    read_key: str  # where `read` stands in the contract, for hints
+    expected: tuple[str, ...] = ()  # column names that help to find the sheet and the header
+
+    def error(self, problem: str, hint: str = "") -> InputError:
+        return InputError(f"{self.file}: {problem}", hint)
+
+    def option(self, name: str) -> str:
+        return f"`{self.read_key}.{name}`"
+
+    def check_size(self, rows: int, columns: int) -> None:
+        sizes = (
+            (columns, limits.COLUMNS, "columns", "Leave out the columns that no model uses."),
+            (rows, limits.ROWS, "rows", "Compare on a random sample of the rows."),
+            (rows * columns, limits.CELLS, "cells", "Compare on fewer rows or columns."),
+        )
+        for found, limit, noun, hint in sizes:
+            if found > limit:
+                raise self.error(f"has {found:,} {noun}; the limit is {limit:,}.", hint)
+
+
+@dataclass(frozen=True)
+class Grid:
+    request: Request
+    columns: dict[str, pa.ChunkedArray]  # text, or the numbers and dates that a format stores
+    rows: np.ndarray  # each row's number, as a spreadsheet would show it
+    facts: dict[str, str]
+    excluded: list[Exclusion] = field(default_factory=list)
+    has_header: bool = True
+    categories: frozenset[str] = frozenset()  # columns that the format marks as categories
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def distinct_names(written: Sequence[str], facts: dict[str, str]) -> list[str]:
+    """Numbers each use of a repeated name, so that a contract cannot mean the wrong one."""
+    uses = Counter(written)
+    taken = set(written)
+    names = []
+    for name in written:
+        if uses[name] > 1:
+            number = 1
+            while f"{name} ({number})" in taken:
+                number += 1
+            name = f"{name} ({number})"
+            taken.add(name)
+        names.append(name)
+    if repeated := sum(times > 1 for times in uses.values()):
+        facts["Repeated column names"] = f"{count(repeated, 'name')} numbered (1), (2), …"
+    return names

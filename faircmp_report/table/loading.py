@@ -1,0 +1,206 @@
+"""From a contract to its dataset."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from faircmp_report import limits
+from faircmp_report.contract import Source
+from faircmp_report.errors import listing
+from faircmp_report.result.data import Check, Column, Exclusion
+from faircmp_report.table import findings
+from faircmp_report.table.cases import Cases
+from faircmp_report.table.companions import read_recent_rows, read_test_rows
+from faircmp_report.table.files import open_data
+from faircmp_report.table.groups import LARGEST_GROUP, Copies, can_be_split, join_units, unit_codes
+from faircmp_report.table.labels import MISSING_LEVEL, as_labels
+from faircmp_report.table.prediction_files import forget_prediction_files
+from faircmp_report.table.reader import ColumnReader
+from faircmp_report.table.roles import COUNTER, Assigned, declared_roles, infer_roles
+from faircmp_report.table.rows import FileRows, select_rows, type_rows
+from faircmp_report.table.spelling import changed, spell_contract, spell_levels
+from faircmp_report.table.table import Dataset, Table
+from faircmp_report.table.target import Target, settle_target
+from faircmp_report.table.wording import count, share
+
+
+def load_dataset(source: Source, frame: pd.DataFrame | None = None) -> Dataset:
+    """Reads `data.path`, or `frame` in its place, and the test and recent files beside it."""
+    forget_prediction_files()
+    dataset = _load(source, frame)
+    pa.default_memory_pool().release_unused()  # the cells as text, before any worker is forked
+    return dataset
+
+
+def _load(source: Source, frame: pd.DataFrame | None) -> Dataset:
+    grid = open_data(source, frame)
+    source = source.with_contract(spell_contract(source, grid))
+    data, test = source.contract.data, source.contract.design.test
+    declared = declared_roles(source)
+    main = type_rows(source, ColumnReader(grid), declared)
+    select_rows(source, main)
+    target = settle_target(source, main.values(data.target))
+    roles = _all_roles(source, main, declared)
+    files = [main]
+    if isinstance(test, str):
+        files.append(read_test_rows(source, test, main, roles, target))
+    table, copies_check = _group(source, _table(source, files, roles, target), len(main.kept))
+    reading = [rows.reader.reading() for rows in files]
+    recent = None
+    if data.recent:
+        recent, recent_reading = read_recent_rows(source, data.recent, main, roles, target)
+        reading.append(recent_reading)
+    return Dataset(
+        source=_settled(source, table, target),
+        table=table,
+        supplied_test_rows=len(table) - len(main.kept),
+        recent=recent,
+        excluded=_exclusions(files),
+        excluded_ids=_excluded_ids(files, table, data.id),
+        reading=reading,
+        checks=[*_checks(source, files, table), copies_check],
+    )
+
+
+def _all_roles(
+    source: Source, main: FileRows, declared: dict[str, Assigned]
+) -> dict[str, Assigned]:
+    varying = Assigned("ignored", "Differs between the rows of one case.")
+    roles = dict.fromkeys(main.varying, varying) | declared
+    others = {name: typed for name, typed in main.columns.items() if name not in roles}
+    inferred = infer_roles(others, main.kept, source.contract)
+    if source.contract.fits_models and all(role.role == "ignored" for role in inferred.values()):
+        why = f" Empty, constant or identifiers: {listing(inferred)}." if inferred else ""
+        raise source.error(
+            "data.path",
+            f"{main.file} has no column left for a model to learn from.{why}",
+            "Add features, shorten `data.ignore`, or list a column in `data.categorical`.",
+        )
+    roles |= inferred
+    return {name: roles[name] for name in main.columns}
+
+
+def _stacked(parts: list[pd.Series]) -> pd.Series:
+    if len(parts) == 1:
+        return parts[0]
+    if len({part.dtype for part in parts}) > 1:
+        parts = [as_labels(part) for part in parts]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _table(
+    source: Source, files: list[FileRows], roles: dict[str, Assigned], target: Target
+) -> Table:
+    data = source.contract.data
+    values = {name: _stacked([rows.values(name) for rows in files]) for name in roles}
+    columns = {name: _describe(values[name], assigned) for name, assigned in roles.items()}
+    times = [_as_numbers(rows.used(rows.time)) for rows in files if rows.time]
+    weights = [_as_numbers(rows.used(rows.weight)) for rows in files if rows.weight]
+    cases = Cases(
+        task=target.task,
+        classes=target.classes,
+        truth=target.encode(values.pop(data.target)),
+        weight=np.concatenate(weights) if weights else None,
+        time=np.concatenate(times) if times else None,
+        strata={name: _stratum(source, name, values[name]) for name in data.strata},
+    )
+    frame = pd.DataFrame(values, index=pd.RangeIndex(len(cases)), copy=False)
+    counters = tuple(name for name, assigned in roles.items() if assigned.note == COUNTER)
+    numbers = np.concatenate([rows.kept + 1 for rows in files])
+    return Table(frame, columns, cases, numbers, counters=counters)
+
+
+def _describe(values: pd.Series, assigned: Assigned) -> Column:
+    levels = values.nunique() if assigned.role == "categorical" else None
+    missing = int(values.isna().sum())
+    return Column(role=assigned.role, missing=missing, levels=levels, note=assigned.note)
+
+
+def _as_numbers(values: pd.Series) -> np.ndarray:
+    """A date is its seconds since 1970."""
+    if pd.api.types.is_float_dtype(values):
+        return values.to_numpy()
+    return values.to_numpy().astype(np.int64) / 1e6
+
+
+def _stratum(source: Source, name: str, values: pd.Series) -> np.ndarray:
+    codes, distinct = pd.factorize(values)
+    if len(distinct) > limits.STRATUM_LEVELS:
+        raise source.error(
+            "data.strata",
+            f"'{name}' has {len(distinct):,} levels; the limit is {limits.STRATUM_LEVELS}.",
+            "Add a column that puts its values into bands, and name that.",
+        )
+    return np.array([*as_labels(pd.Series(distinct)), MISSING_LEVEL], dtype=object)[codes]
+
+
+def _group(source: Source, table: Table, main_rows: int) -> tuple[Table, Check]:
+    data = source.contract.data
+    group = _units(source, table, data.unit) if data.unit else None
+    copies, together = None, False
+    if source.contract.fits_models:
+        everywhere = Copies.among(table.features)
+        copies = Copies(everywhere.codes[:main_rows], table.features[:main_rows])
+        # Chance twins would chain all the units together, so only true copies join them.
+        if not data.time and copies.look_copied and (group is None or copies.chance < 0.01):
+            joined = everywhere.codes if group is None else join_units(group, everywhere.codes)
+            adds_nothing = group is not None and joined.max() == group.max()
+            together = adds_nothing or can_be_split(joined[:main_rows])
+            group = joined if together and not adds_nothing else group
+    check = findings.check_copies(copies, together)
+    if group is None:
+        return table, check
+    cases = replace(table.cases, group=group.astype(np.int64))
+    return replace(table, cases=cases, grouped_by="unit" if data.unit else "copies"), check
+
+
+def _units(source: Source, table: Table, name: str) -> np.ndarray:
+    missing = table.columns[name].missing
+    if missing > LARGEST_GROUP * len(table):
+        raise source.error(
+            "data.unit",
+            f"'{name}' is missing in {count(missing, 'row')} ({share(missing, len(table))}), "
+            "so the splits cannot keep units apart.",
+            f'Fill it in, or leave those rows out with `data.where: {{{name}: {{not: [""]}}}}`.',
+        )
+    return unit_codes(table.frame[name])
+
+
+def _settled(source: Source, table: Table, target: Target) -> Source:
+    levels = {name: sorted(set(values)) for name, values in table.cases.strata.items()}
+    contract = spell_levels(source, levels)
+    data = changed(contract.data, task=target.task, positive=target.positive)
+    return source.with_contract(changed(contract, data=data))
+
+
+def _exclusions(files: list[FileRows]) -> list[Exclusion]:
+    main, *others = files
+    return main.excluded + [
+        Exclusion(reason=f"of the test file {exclusion.reason}", rows=exclusion.rows)
+        for rows in others
+        for exclusion in rows.excluded
+    ]
+
+
+def _excluded_ids(files: list[FileRows], table: Table, name: str | None) -> frozenset[str]:
+    if name is None:
+        return frozenset()
+    gone = pd.concat([rows.columns[name].values.drop(rows.kept) for rows in files]).dropna()
+    return frozenset(gone[~gone.isin(table.frame[name])]) if len(gone) else frozenset()
+
+
+def _checks(source: Source, files: list[FileRows], table: Table) -> list[Check]:
+    contract, data = source.contract, source.contract.data
+    main_rows = len(files[0].kept)
+    return [
+        findings.check_task(table, contract, data.target, files[0].values(data.target)),
+        findings.check_missing_target(files, data.target),
+        findings.check_missing_units(table, data.unit),
+        findings.check_spellings(table, contract),
+        findings.check_infinities(files, table),
+        findings.check_identifiers(table, contract),
+        findings.check_constants(table, contract),
+        findings.check_test_overlap(table, contract, len(table) - main_rows),
+    ]

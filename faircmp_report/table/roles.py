@@ -1,0 +1,110 @@
+"""One role for each column."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract import Contract, Source
+from faircmp_report.result.data import Role
+from faircmp_report.table.reader import Typed
+
+EMPTY = "Empty."
+CONSTANT = "The same in every row."
+COUNTER = "Only numbers the rows."
+IDENTIFIER = "Nearly every row has its own value, as with an identifier or free text."
+_ID_WORDS = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|idx|rowid|rownum(ber)?)$|^id[\W_]|^(index|row)$)"
+    r"|(?i:^(unnamed: |column )\d+$|(account|customer|order|invoice|row|serial|case)\W?_?(no|nr|number)\.?$)"
+    r"|[a-z]Id$|[a-z]ID$|^[A-Z]{1,2}ID$|(?i:(customer|user|client|patient|subject|order)id$)|#$"
+)
+_ROLES_BY_KIND: dict[str, Role] = {"number": "numeric", "text": "categorical", "date": "date"}
+
+
+@dataclass(frozen=True)
+class Assigned:
+    role: Role
+    note: str | None = None
+
+
+def declared_roles(source: Source) -> dict[str, Assigned]:
+    """The columns that the contract keeps out of the features. The first role named wins."""
+    contract, data = source.contract, source.contract.data
+    in_table = [spec for spec in contract.candidates.values() if spec.imported and not spec.file]
+    layout = [name for spec in in_table for name in (*spec.where, spec.seed_column)]
+    claims: list[tuple[str, list[str | None], Assigned]] = [
+        ("data.id", [data.id], Assigned("id")),
+        ("data.unit", [data.unit], Assigned("unit")),
+        ("data.time", [data.time], Assigned("time")),
+        ("data.weight", [data.weight], Assigned("weight")),
+        ("candidates", [n for spec in in_table for n in spec.prediction_columns], Assigned("prediction")),
+        ("candidates", layout, Assigned("ignored", "Tells the models' rows apart.")),
+        ("data.ignore", [*data.ignore], Assigned("ignored", "Ignored by the contract.")),
+    ]  # fmt: skip
+    for key, names, *_ in (*claims, ("data.strata", data.strata)):
+        if data.target in names:
+            problem = f"'{data.target}' is the target, and can have no other role."
+            raise source.error(key, problem, "Name another column.")
+    roles = {name: role for _, names, role in reversed(claims) for name in names if name}
+    return roles | {data.target: Assigned("target")}
+
+
+def infer_roles(
+    columns: dict[str, Typed], rows: np.ndarray, contract: Contract
+) -> dict[str, Assigned]:
+    """Roles for the other columns, from the `rows` of the data file that are used."""
+    insisted = {*contract.data.categorical, *contract.data.read.numeric, *contract.data.strata}
+    notes = {
+        name: _why_useless(name, typed, rows, name in insisted) for name, typed in columns.items()
+    }
+    if all(notes.values()):  # a table's only measurement may well run 1, 2, 3, …
+        notes = {
+            name: None if note == COUNTER and not is_named_like_id(name) else note
+            for name, note in notes.items()
+        }
+    return {
+        name: Assigned("ignored", notes[name])
+        if notes[name]
+        else Assigned(_ROLES_BY_KIND[typed.kind], typed.note)
+        for name, typed in columns.items()
+    }
+
+
+def is_named_like_id(name: str) -> bool:
+    return bool(_ID_WORDS.search(name))
+
+
+def _why_useless(name: str, typed: Typed, rows: np.ndarray, insisted: bool) -> str | None:
+    known = typed.values.take(rows).dropna()
+    if known.empty:
+        return EMPTY
+    # One value beside gaps is a flag, and so a feature.
+    if len(known) == len(rows) and (known == known.iloc[0]).all():
+        return CONSTANT
+    if insisted or typed.kind == "date":
+        return None
+    if typed.kind == "number":
+        if (known != known.round()).any():
+            return None
+        if _is_counter(name, typed.values.to_numpy()) or _is_counter(name, known.to_numpy()):
+            return COUNTER
+    return IDENTIFIER if _is_identifier(name, known, typed.kind == "text") else None
+
+
+def _is_counter(name: str, values: np.ndarray) -> bool:
+    """Whole numbers too closely packed to be measured without a repeat."""
+    size, span = len(values), np.ptp(values) + 1
+    if size < 3 or not span <= 5 * size or np.diff(np.sort(values)).min() != 1:
+        return False
+    if is_named_like_id(name):
+        return True
+    are_years = values.min() >= 1500 and values.max() <= 2100
+    runs_from_the_start = span == size and values.min() in (0, 1)
+    return (size >= 20 and runs_from_the_start) or (size >= 200 and not are_years)
+
+
+def _is_identifier(name: str, known: pd.Series, is_text: bool) -> bool:
+    if is_named_like_id(name):
+        return len(known) >= 3 and known.nunique() >= 0.9 * len(known)
+    return is_text and len(known) >= 20 and known.nunique() >= 0.9 * len(known)

@@ -1,0 +1,128 @@
+"""The task, the classes and the positive class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report import limits
+from faircmp_report.contract import Contract, Source
+from faircmp_report.contract.fields import Task
+from faircmp_report.errors import listing, suggest
+from faircmp_report.table.cells import cell_text, fold
+from faircmp_report.table.labels import as_number, encode_labels, find_label, two_spellings
+
+_REGRESSION_METRICS = ("mae", "rmse", "r2", "mape")
+_AFFIRMATIVE = ("1", "yes", "true", "y")
+_MOST_CODED_CLASSES = 12
+
+
+@dataclass(frozen=True)
+class Target:
+    task: Task
+    classes: tuple[str, ...] = ()
+
+    @property
+    def positive(self) -> str | None:
+        return self.classes[1] if self.task == "binary" else None
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        if self.task == "regression":
+            return values.to_numpy(dtype=np.float64, copy=True)
+        return encode_labels(values, self.classes)
+
+
+def settle_target(source: Source, values: pd.Series) -> Target:
+    """`values` are the target's numbers or labels, none missing."""
+    data = source.contract.data
+    counts = values.value_counts().sort_index()
+    if len(counts) < 2:
+        raise source.error(
+            "data.target",
+            f"'{data.target}' is '{cell_text(counts.index[0])}' in every row that is used.",
+            "A comparison needs at least two classes or values. Check the target and `data.where`.",
+        )
+    task = data.task or _infer_task(source.contract, counts)
+    if task == "regression":
+        _refuse_positive(source, "a regression")
+        return Target(task)
+    _check_classes(source, task, counts)
+    labels = [cell_text(value) for value in counts.index]
+    if task == "multiclass":
+        _refuse_positive(source, f"a task with {len(labels)} classes ({listing(labels)})")
+        is_numeric = not np.isnan([as_number(label) for label in labels]).any()
+        return Target(task, tuple(sorted(labels, key=as_number if is_numeric else str)))
+    positive = _positive(source, labels, counts.to_numpy())
+    return Target(task, (labels[1 - labels.index(positive)], positive))
+
+
+def respelling_hint(spellings: list[str]) -> str:
+    return f'`data.read.replace: {{"{spellings[1]}": "{spellings[0]}"}}`'
+
+
+def _infer_task(contract: Contract, counts: pd.Series) -> Task:
+    classes: Task = "binary" if len(counts) == 2 else "multiclass"
+    data = contract.data
+    has_classes = any(spec.probabilities for spec in contract.candidates.values())
+    if not pd.api.types.is_float_dtype(counts.index) or data.target in data.categorical:
+        return classes
+    if contract.metrics.primary in _REGRESSION_METRICS:
+        return "regression"
+    return classes if has_classes or len(counts) == 2 or _are_codes(counts) else "regression"
+
+
+def _are_codes(counts: pd.Series) -> bool:
+    """A few whole numbers, each used again and again."""
+    values = counts.index.to_numpy()
+    if len(values) > _MOST_CODED_CLASSES or (values != np.round(values)).any():
+        return False
+    are_consecutive = values[-1] - values[0] == len(values) - 1
+    return bool(counts.mean() >= (2 if are_consecutive else 5))
+
+
+def _check_classes(source: Source, task: Task, counts: pd.Series) -> None:
+    data = source.contract.data
+    if len(counts) > limits.CLASSES:
+        raise source.error(
+            "data.target",
+            f"'{data.target}' has {len(counts):,} classes; the limit is {limits.CLASSES}.",
+            "Merge the rare classes or, if it is a quantity, set `data.task: regression`.",
+        )
+    labels = [cell_text(value) for value in counts.sort_values(ascending=False).index]
+    if (groups := two_spellings(labels)) and data.task != "multiclass":
+        spellings = sorted(groups[0], key=labels.index)
+        raise source.error(
+            "data.target",
+            f"'{data.target}' spells one label in more than one way: {listing(spellings)}.",
+            f"Correct the file, or merge them with {respelling_hint(spellings)}. "
+            "If they are different classes, set `data.task: multiclass`.",
+        )
+    if task == "binary" and len(labels) > 2:
+        raise source.error(
+            "data.task",
+            f"is binary, but '{data.target}' has {len(labels)} values: {listing(labels)}.",
+            "Change the task, keep two with `data.where`, or list the rest in `data.read.missing`.",
+        )
+
+
+def _refuse_positive(source: Source, task: str) -> None:
+    if source.contract.data.positive is not None:
+        raise source.error(
+            "data.positive",
+            f"needs two classes, but '{source.contract.data.target}' makes this {task}.",
+            "Remove `positive`, or keep two classes with `data.where`.",
+        )
+
+
+def _positive(source: Source, labels: list[str], counts: np.ndarray) -> str:
+    data = source.contract.data
+    if data.positive is not None:
+        found = find_label(data.positive, labels)
+        if found is None:
+            problem = f"'{data.target}' has no label '{data.positive}'; it has {listing(labels)}."
+            raise source.error("data.positive", problem, suggest(data.positive, labels))
+        return found
+    affirmative = [label for label in labels if fold(label) in _AFFIRMATIVE]
+    if len(affirmative) == 1:
+        return affirmative[0]
+    return labels[0] if counts[0] < counts[1] else labels[1]

@@ -1,0 +1,102 @@
+"""Which rows a `where` keeps."""
+
+import difflib
+import math
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract.data import RowRule
+from faircmp_report.errors import InputError, listing
+from faircmp_report.table.cells import NO_VALUE, NOT_AVAILABLE, fold
+from faircmp_report.table.labels import MISSING_LEVEL, as_number
+from faircmp_report.table.reader import ColumnReader, Unclear
+
+Complaint = Callable[[str, str], InputError]
+_NAMES_FOR_MISSING = NO_VALUE | NOT_AVAILABLE | {MISSING_LEVEL, "None"}
+_ISO_DATE = re.compile(r"\d{4}(-\d\d?(-\d\d?([ T]\d\d:\d\d(:\d\d)?)?)?)?")
+
+
+def rows_kept(reader: ColumnReader, name: str, rule: RowRule, error: Complaint) -> np.ndarray:
+    is_range = rule.start is not None or rule.end is not None
+    try:
+        values = reader.typed(name).values
+    except Unclear:
+        if is_range:
+            raise
+        values = reader.text(name).values
+    kept = np.ones(len(values), dtype=bool)
+    if rule.values is not None:
+        kept &= _among(values, rule.values, error)
+    if rule.excluded is not None:
+        kept &= ~_among(values, rule.excluded, error)
+    if is_range:
+        kept &= _between(values, rule.start, rule.end, error)
+    return kept
+
+
+def describe_values(reader: ColumnReader, name: str) -> str:
+    """A hint for a rule that keeps nothing."""
+    levels = reader.text(name).values.value_counts().index
+    return f"The column '{name}' holds {listing(levels)}."
+
+
+def _among(values: pd.Series, listed: list[str], error: Complaint) -> np.ndarray:
+    is_text = pd.api.types.is_string_dtype(values)
+    levels = list(values.dropna().unique()) if is_text else []
+    found = np.zeros(len(values), dtype=bool)
+    for typed in listed:
+        if typed in _NAMES_FOR_MISSING and typed not in levels:
+            found |= values.isna().to_numpy()
+        elif is_text:
+            found |= values.isin(_spellings(typed, levels, listed, error)).to_numpy()
+        else:
+            found |= _between(values, typed, typed, error)
+    return found
+
+
+def _spellings(typed: str, levels: list[str], listed: list[str], error: Complaint) -> list[str]:
+    if len(typed) == 1 and typed in levels:  # the codes a and A may differ
+        return [typed]
+    wanted, number = fold(typed), as_number(typed)
+    alike = [level for level in levels if fold(level) == wanted]
+    alike = alike or [level for level in levels if as_number(level) == number]
+    if not alike and not re.search(r"\d", typed):
+        others = [level for level in levels[:1000] if level not in listed]
+        if nearest := difflib.get_close_matches(typed, others, n=1, cutoff=0.8):
+            raise error(f"no row has the value '{typed}'.", f"Did you mean '{nearest[0]}'?")
+    return alike
+
+
+def _between(values: pd.Series, start: str | None, end: str | None, error: Complaint) -> np.ndarray:
+    bounds = [bound for bound in (start, end) if bound is not None]
+    if pd.api.types.is_string_dtype(values) and not np.isnan([*map(as_number, bounds)]).any():
+        values = values.map(as_number, na_action="ignore").astype(float)
+    kept = values.notna()
+    if start is not None:
+        kept &= values >= _span(start, values, error)[0]
+    if end is not None:
+        kept &= values <= _span(end, values, error)[1]
+    return kept.to_numpy()
+
+
+def _span(typed: str, values: pd.Series, error: Complaint) -> tuple[object, object]:
+    """The first and last value that a bound covers: a day has all its hours, a month its days."""
+    if pd.api.types.is_string_dtype(values):
+        return typed, typed
+    if pd.api.types.is_float_dtype(values):
+        number = as_number(typed.replace("%", "e-2"))
+        if math.isnan(number):
+            raise error(
+                f"the column holds numbers, and '{typed}' is not one.", "Write it as 1234.5."
+            )
+        return number, number
+    try:
+        period = pd.Period(typed) if _ISO_DATE.fullmatch(typed) else None
+    except ValueError:
+        period = None
+    if period is None:
+        raise error(f"the column holds dates, and '{typed}' is not one.", "Write it as 2026-01-31.")
+    return period.start_time, period.end_time
