@@ -6,9 +6,10 @@ from pathlib import Path
 
 from faircmp_report.document import ticket, verdict
 from faircmp_report.document.environment import svg_uri
-from faircmp_report.document.pdf import make_pdf, pdf_problem
+from faircmp_report.document.pango import pdf_problem
 from faircmp_report.document.view import View
 from faircmp_report.document.words import plain
+from faircmp_report.errors import EnvironmentFailure
 from faircmp_report.progress import Progress
 from faircmp_report.result.report import Report
 
@@ -41,6 +42,10 @@ def render(
     if "html" in formats:
         files["report.html"] = page.html("screen", Room()).encode()
     if "pdf" in formats:
+        if problem := pdf_problem():
+            raise EnvironmentFailure(problem)
+        from faircmp_report.document.pdf import make_pdf
+
         files["report.pdf"] = make_pdf(page, progress)
     return files
 

@@ -57,7 +57,8 @@ def _decision(view: View) -> str:
             "The incumbent stays until a challenger earns its place.", claims.rows_to_settle(view)
         )
     certainty = sentences(claims.regret(view), claims.sensitivity(view))
-    return certainty or claims.against_baseline(view, view.focus)
+    chosen = f"The contract's rules choose {view.name(view.focus)}."
+    return sentences(chosen, certainty or claims.against_baseline(view, view.focus))
 
 
 def earlier_test(view: View) -> str:

@@ -56,8 +56,17 @@ def against_baseline(view: View, name: str) -> str:
         if not hurdle.passed:
             return f"Nothing can be shown against the baseline, because {why}."
         return f"{view.name(name)} scored better than the baseline throughout."
-    shown = "is shown to be" if hurdle.passed else "is not shown to be"
-    return f"{view.name(name)} {shown} better than the baseline {in_brackets(view, hurdle)}."
+    if hurdle.passed:
+        return f"{view.name(name)} scored better than the baseline {in_brackets(view, hurdle)}."
+    return _not_better(view, name, "the baseline", hurdle)
+
+
+def _not_better(view: View, name: str, reference: str, hurdle: Difference) -> str:
+    low, high = hurdle.interval or (0, 0)
+    looks_better = low > 0 if view.higher_is_better else high < 0
+    caveat = ", once the number of candidates is allowed for" if looks_better else ""
+    claim = f"{view.name(name)} is not shown to be better than {reference}"
+    return f"{claim} {in_brackets(view, hurdle)}{caveat}."
 
 
 def against_incumbent(view: View, name: str) -> str:
@@ -70,7 +79,7 @@ def against_incumbent(view: View, name: str) -> str:
     if hurdle.withheld:
         return f"Nothing can be shown against {incumbent}: {labels.WITHHELD[hurdle.withheld]}."
     if not hurdle.no_worse:
-        return f"{who} is not shown to be better than {incumbent} {in_brackets(view, hurdle)}."
+        return _not_better(view, name, incumbent, hurdle)
     matrix = "and scores higher" if hurdle.passed else "but does not score higher"
     return (
         f"{who} is shown to be at most {view.margin} behind {incumbent} "
@@ -185,8 +194,9 @@ def matrix_choice(view: View, reasons: int = 2) -> str:
         )
     grounds = contrast(view, advantages(view, chosen, second)[:reasons], chosen, second)
     return (
-        f"The weighted matrix gives {view.name(chosen)} {matrix_points(view, chosen)} points and "
-        f"{view.name(second)} {matrix_points(view, second)}, chiefly for {grounds}."
+        f"The weighted matrix prefers {view.name(chosen)} to {view.name(second)}, by "
+        f"{matrix_points(view, chosen)} points to {matrix_points(view, second)}, "
+        f"chiefly for {grounds}."
     )
 
 

@@ -18,17 +18,19 @@ class Room:
     candidates: int = 8
     alerts: int = 1000
     letters: int = 1000
-    tight: bool = False
+    density: str = "roomy"
+    """A class of the style sheet."""
 
 
 # Tried in turn until page 1 is one page. The alerts outlast the plot.
 ROOMS = (
     Room(),
-    Room(6, 12, 420, tight=True),
-    Room(4, 9, 220, tight=True),
-    Room(2, 7, 150, tight=True),
-    Room(0, 7, 150, tight=True),
-    Room(0, 3, 110, tight=True),
+    Room(density="close"),
+    Room(6, 12, 600, "tight"),
+    Room(4, 12, 240, "tight"),
+    Room(2, 9, 220, "tight"),
+    Room(0, 7, 200, "tight"),
+    Room(0, 3, 110, "tight"),
 )
 
 
@@ -42,7 +44,7 @@ class Cover:
     more_alerts: int
     abridged: bool
     """The alerts follow in full on a later page."""
-    tight: bool
+    density: str
 
 
 def cover(view: View, room: Room) -> Cover:
@@ -54,15 +56,15 @@ def cover(view: View, room: Room) -> Cover:
         title=clipped(view.report.title, 200),
         headline=verdict.headline(view),
         lines=brief(view),
-        plot=_plot(view, view.featured(room.candidates)),
+        plot=_plot(view, view.featured(room.candidates), room.density == "roomy"),
         alerts=shown,
         more_alerts=len(every) - len(shown),
         abridged=shown != every,
-        tight=room.tight,
+        density=room.density,
     )
 
 
-def _plot(view: View, names: list[str]) -> Figure | None:
+def _plot(view: View, names: list[str], tall: bool) -> Figure | None:
     if not names:
         return None
     rest = len(view.scored) - len(names)
@@ -73,4 +75,4 @@ def _plot(view: View, names: list[str]) -> Figure | None:
         f"{rest} more under Evidence." if rest else "",
     )
     scores = series(f"{view.short(name)} {view.estimate(view.score(name))}" for name in names)
-    return Figure("", intervals.scores(view, names), f"{view.metric}: {scores}.", caption)
+    return Figure("", intervals.scores(view, names, tall), f"{view.metric}: {scores}.", caption)

@@ -85,7 +85,7 @@ def design(view: View) -> str:
         return f"the same {rows}"
     if splits.kind == "time":
         return f"the same {splits.folds} time-ordered folds of {rows}"
-    repeated = f", reshuffled {times(splits.repeats)}" if splits.repeats > 1 else ""
+    repeated = f", repeated {times(splits.repeats)}" if splits.repeats > 1 else ""
     return f"the same {splits.folds} folds of {rows}{repeated}"
 
 

@@ -3,6 +3,7 @@
 import datetime
 import math
 from collections.abc import Iterable
+from decimal import Decimal
 
 MOST_DECIMALS = 8
 UNKNOWN = "–"
@@ -48,12 +49,15 @@ def span(interval: tuple[float, float] | None, decimals: int) -> str:
 
 def rough(value: float | None, digits: int = 2) -> str:
     """A lone figure, such as a timing."""
-    return UNKNOWN if value is None else fixed(value, decimals_for(value, digits))
+    if value is None:
+        return UNKNOWN
+    return fixed(value, decimals_for(float(f"{value:.{digits}g}"), digits))
 
 
 def as_written(value: float) -> str:
     """A figure from the contract, with no digit lost and none added."""
-    return f"{value:,.12g}".replace("-", "−")
+    written = Decimal(f"{value:.12g}")
+    return (f"{written:,f}" if abs(written.adjusted()) < 13 else f"{value:g}").replace("-", "−")
 
 
 def about(count: float) -> str:

@@ -10,7 +10,7 @@ from enum import IntEnum
 from faircmp_report.document import claims, labels, numbers, verdict
 from faircmp_report.document.brief import versus_rival
 from faircmp_report.document.view import View
-from faircmp_report.document.words import clipped, count, sentence, series, word_count
+from faircmp_report.document.words import clipped, count, sentence, series, spelt, word_count
 from faircmp_report.result.report import BASELINE
 
 # Inside 250 to 400, however a reader counts figures and signs.
@@ -29,7 +29,7 @@ Offers = Iterator[tuple[Rank, str]]
 
 def recommendation(view: View) -> list[str]:
     """Its paragraphs."""
-    paragraphs = (_evidence, _trade_off, _decision, _conditions)
+    paragraphs = (_lead, _evidence, _trade_off, _decision, _conditions)
     offers = [
         (rank, place, text)
         for place, paragraph in enumerate(paragraphs)
@@ -50,9 +50,13 @@ def recommendation(view: View) -> list[str]:
     return [text for text in texts if text]
 
 
+def _lead(view: View) -> Offers:
+    yield Rank.VERDICT, verdict.headline(view)
+
+
 def _evidence(view: View) -> Offers:
     entrants = len(view.report.candidates)
-    who = "One candidate was" if entrants == 1 else f"{entrants} candidates were"
+    who = "One candidate was" if entrants == 1 else f"{spelt(entrants)} candidates were"
     yield Rank.NEEDED, f"{who} compared with a baseline on {labels.design(view)}."
     yield Rank.NEEDED, _why_this_metric(view)
     yield Rank.BACKGROUND, sentence(view.report.metrics[view.primary].meaning)
@@ -195,10 +199,11 @@ def _other_goals(view: View) -> str:
 
 def _decision(view: View) -> Offers:
     decision = view.decision
-    yield Rank.VERDICT, verdict.headline(view)
     if decision.outcome == "adopt":
+        yield Rank.NEEDED, f"The contract's rules therefore choose {view.name(decision.selected)}."
         yield Rank.USEFUL, claims.regret(view)
     if decision.outcome == "keep_incumbent":
+        yield Rank.NEEDED, "The burden of proof lies with a challenger, so the incumbent stays."
         yield Rank.NEEDED, claims.rows_to_settle(view)
     if view.test.status == "opened":
         yield Rank.VERDICT, claims.holdout_result(view)

@@ -6,12 +6,15 @@ from pathlib import Path
 from faircmp_report import templates
 
 FAMILY = "Faircmp Sans"
+_FILES = {"regular": "font-regular.ttf", "semibold": "font-semibold.ttf"}
 
 
 def font_path(weight: str) -> Path:
-    """`regular` or `semibold`."""
-    return Path(templates.__file__).with_name(f"font-{weight}.ttf")
+    return Path(templates.__file__).with_name(_FILES[weight])
 
 
-def font_uri(weight: str) -> str:
+def font_uri(weight: str, medium: str = "screen") -> str:
+    """The PDF is handed its fonts by name, which spares it from parsing them as text."""
+    if medium == "print":
+        return f"typeface:{weight}"
     return "data:font/ttf;base64," + base64.b64encode(font_path(weight).read_bytes()).decode()

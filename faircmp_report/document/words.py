@@ -72,6 +72,12 @@ def count(number: float, noun: str, plural: str = "") -> str:
     return f"{fixed(number)} {noun if round(number) == 1 else plural or noun + 's'}"
 
 
+def spelt(number: int) -> str:
+    """For the start of a sentence."""
+    small = ("No", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten")
+    return small[number] if number < len(small) else f"{number:,}"
+
+
 def times(number: int) -> str:
     return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
 

@@ -10,11 +10,11 @@ from faircmp_report.result.candidate import Interval
 from faircmp_report.result.decision import Pair
 from faircmp_report.result.report import BASELINE
 
-ROW = 17
+ROW, TALL_ROW = 16, 22
 FAR = 1.5  # a baseline this many plot-widths away stands beyond a break in the axis
 
 
-def scores(view: View, names: list[str]) -> str:
+def scores(view: View, names: list[str], tall: bool) -> str:
     found = [view.score(name) for name in names]
     notes = [
         f"{view.number(s.score)}  ({view.span(s.interval)})" if s.interval else view.number(s.score)
@@ -22,7 +22,7 @@ def scores(view: View, names: list[str]) -> str:
     ]
     band = _margin_band(view)
     values = [at for s in found for at in (s.score, *(s.interval or ())) if at is not None]
-    with c.canvas(48 + ROW * len(names)) as figure:
+    with c.canvas(48 + (TALL_ROW if tall else ROW) * len(names)) as figure:
         axes = _rows(figure, [_role(view, name) for name in names], notes, top=14)
         marks = _scale_with_baseline(view, axes, [*values, *(band or ())])
         if band:

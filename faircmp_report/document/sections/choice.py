@@ -8,7 +8,7 @@ from faircmp_report.document.blocks import Block, Cell, Row, Table, row
 from faircmp_report.document.sections.cells import candidate_row, candidate_rows, known_columns
 from faircmp_report.document.sections.contract import values
 from faircmp_report.document.view import View
-from faircmp_report.document.words import capital, count, sentence, sentences, series
+from faircmp_report.document.words import capital, count, sentence, sentences, series, spelt
 from faircmp_report.result.decision import (
     ConstraintResult,
     ConstraintRow,
@@ -77,17 +77,21 @@ def progress(view: View) -> Iterator[Block]:
     if not view.scored:
         return
     standings = [decision.standings[name] for name in view.everyone]
-    hurdles = {
-        "Against the baseline": [_hurdle(view, standing.baseline) for standing in standings],
-        "Against the incumbent": [_hurdle(view, standing.incumbent) for standing in standings],
+    tested = {
+        "Against the baseline": [standing.baseline for standing in standings],
+        "Against the incumbent": [standing.incumbent for standing in standings],
     }
-    hurdles = {head: cells for head, cells in hurdles.items() if any(c.note for c in cells)}
+    hurdles = {
+        head: [_hurdle(view, hurdle) for hurdle in found]
+        for head, found in tested.items()
+        if any(found)
+    }
     rows = [
         candidate_row(view, name, [claims.standing(view, name), *cells])
         for name, *cells in zip(view.everyone, *hurdles.values(), strict=True)
     ]
-    shortlisted = count(len(decision.shortlist), "candidate was", "candidates were")
-    title = f"{shortlisted} shortlisted" if decision.shortlist else "Nobody was shortlisted"
+    size = len(decision.shortlist)
+    title = f"{spelt(size)} {'candidates were' if size > 1 else 'candidate was'} shortlisted"
     caption = sentences(
         claims.shortlist(view),
         f"Differences in {view.metric} have {view.confidence} intervals; the verdicts also allow "
@@ -95,7 +99,7 @@ def progress(view: View) -> Iterator[Block]:
         if hurdles
         else "",
     )
-    yield Table(title, ["Candidate", "Outcome", *hurdles], rows, caption, "ll")
+    yield Table(title, ["Candidate", "Outcome", *hurdles], rows, caption, "llll")
 
 
 def _hurdle(view: View, hurdle: Hurdle | None) -> Cell:
@@ -103,10 +107,11 @@ def _hurdle(view: View, hurdle: Hurdle | None) -> Cell:
         return Cell(numbers.UNKNOWN)
     difference, interval = view.gap(hurdle)
     figures = f"{difference} ({interval})" if hurdle.interval else difference
-    if hurdle.passed:
-        slight = hurdle.by == "no_worse_and_higher_matrix"
-        return Cell("No worse, higher on the matrix" if slight else "Better", figures, "good")
-    return Cell("No verdict" if hurdle.withheld else "Not shown better", figures, "warn")
+    if hurdle.passed and hurdle.by != "no_worse_and_higher_matrix":
+        return Cell(f"Better: {figures}")
+    if hurdle.no_worse:
+        return Cell(f"At most the margin behind: {figures}")
+    return Cell(f"{'No verdict' if hurdle.withheld else 'Not shown better'}: {figures}")
 
 
 def matrix(view: View) -> Iterator[Block]:
@@ -115,10 +120,11 @@ def matrix(view: View) -> Iterator[Block]:
     if not decision.matrix or not names:
         return
     rows = [_criterion(view, item, names) for item in decision.matrix]
-    rows.append(row("Points", "100%", "", *(_total(view, name) for name in names), style="total"))
+    rows.append(row("Points", "100%", *(_total(view, name) for name in names), style="total"))
     caption = sentences(
-        "Under each raw value: its place between the anchors, from 0 to 1, and the points that "
-        "the weight makes of it. The anchors do not depend on the candidates.",
+        "Under each criterion are its worst and best anchors, which do not depend on the "
+        "candidates. Under each raw value is its place between them, from 0 to 1, and its points.",
+        "Points in grey did not compete." if set(names) - set(decision.passed) else "",
         "The weights are the defaults." if view.is_default("decision.criteria") else "",
         "Stability is the SD over the folds."
         if any(r.criterion == "stability" for r in decision.matrix)
@@ -129,7 +135,7 @@ def matrix(view: View) -> Iterator[Block]:
         ),
         "The other candidates are in result.json." if len(names) < len(decision.scores) else "",
     )
-    head = ["Criterion", "Weight", "Worst to best", *map(view.short, names)]
+    head = ["Criterion", "Weight", *map(view.short, names)]
     yield Table(_matrix_title(view), head, rows, caption)
 
 
@@ -153,16 +159,19 @@ def _criterion(view: View, item: MatrixRow, names: list[str]) -> Row:
         else Cell(numbers.UNKNOWN)
         for name in names
     ]
-    anchors = Cell(f"{shown(item.worst)} to {shown(item.best)}", "log scale" * item.log, "quiet")
-    label = capital(labels.criterion(view, item.criterion))
-    return row(label, numbers.percent(item.weight), anchors, *cells)
+    anchors = f"{shown(item.worst)} to {shown(item.best)}" + (", log" if item.log else "")
+    label = Cell(capital(labels.criterion(view, item.criterion)), anchors)
+    return row(label, _weight(view, item.weight), *cells)
+
+
+def _weight(view: View, weight: float) -> str:
+    whole = all(round(100 * item.weight, 6).is_integer() for item in view.decision.matrix)
+    return numbers.percent(weight, 0 if whole else 1)
 
 
 def _total(view: View, name: str) -> Cell:
-    points = claims.matrix_points(view, name)
-    return (
-        Cell(points) if name in view.decision.passed else Cell(points, "did not compete", "quiet")
-    )
+    competed = name in view.decision.passed
+    return Cell(claims.matrix_points(view, name), tone="" if competed else "quiet")
 
 
 def sensitivity(view: View) -> Iterator[Block]:

@@ -50,7 +50,9 @@ def _costs(view: View) -> Iterator[Block]:
         if key == "rows_per_second":
             values = [value and float(f"{value:.2g}") for value in values]
         head = label if label.startswith("p9") else capital(label)
-        columns[f"{head} ({unit})"] = numbers.column(values)
+        columns["Rows per second" if key == "rows_per_second" else f"{head} ({unit})"] = (
+            numbers.column(values)
+        )
     if not costs or not (columns := known_columns(columns)):
         return
     declared = [name for name, cost in costs.items() if cost.source == "declared"]
