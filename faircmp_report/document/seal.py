@@ -1,0 +1,102 @@
+"""Digests of a PDF's pages and embedded files, kept in the PDF so that an edit shows.
+
+A seal has no key: it catches an edit, and only a signature stops someone who seals again.
+"""
+
+import hashlib
+import io
+import json
+from typing import Any
+
+from pypdf import PageObject, PdfReader, PdfWriter
+from pypdf.generic import IndirectObject, NameObject, StreamObject, TextStringObject
+
+from faircmp_report.digest import digest
+from faircmp_report.errors import InputError
+
+_FORMAT = 1
+_KEY = "/FaircmpSeal"
+_PAGE_KEYS = ("/Contents", "/Resources", "/MediaBox", "/CropBox", "/Rotate", "/Group")
+_STORAGE_KEYS = ("/Length", "/Filter", "/DecodeParms")
+
+
+def sealed(pdf: bytes) -> bytes:
+    """Must be the last step in making a PDF."""
+    reader = PdfReader(io.BytesIO(pdf))
+    seal = {"format": _FORMAT, "pages": _page_digests(reader), "files": _file_digests(reader)}
+    writer = PdfWriter(reader, incremental=True)
+    writer.root_object[NameObject(_KEY)] = TextStringObject(json.dumps(seal))
+    output = io.BytesIO()
+    writer.write(output)
+    return output.getvalue()
+
+
+def broken_parts(reader: PdfReader) -> list[str]:
+    """One sentence for each part that is not as it was sealed."""
+    if _KEY not in reader.root_object:
+        return ["The digests of its pages have been removed."]
+    seal = json.loads(str(reader.root_object[_KEY]))
+    if seal["format"] > _FORMAT:
+        raise InputError("The PDF was made by a later release.", "Upgrade faircmp-report.")
+    return _broken_pages(seal["pages"], _page_digests(reader)) + [
+        f"The embedded file {name} has been changed, added or removed."
+        for name in sorted(
+            {name for name, _ in seal["files"].items() ^ _file_digests(reader).items()}
+        )
+    ]
+
+
+def _broken_pages(made: list[str], found: list[str]) -> list[str]:
+    if len(made) != len(found):
+        return [f"It has {len(found)} pages, and was made with {len(made)}."]
+    return [f"Page {n + 1} has been changed." for n in range(len(made)) if made[n] != found[n]]
+
+
+def _file_digests(reader: PdfReader) -> dict[str, str]:
+    return {
+        name: hashlib.sha256(b"".join(contents)).hexdigest()
+        for name, contents in reader.attachments.items()
+    }
+
+
+def _page_digests(reader: PdfReader) -> list[str]:
+    known: dict[int, str] = {}
+    return [
+        digest([_value(page.get(key), known) for key in _PAGE_KEYS], _annotations(page, known))
+        for page in reader.pages
+    ]
+
+
+def _annotations(page: PageObject, known: dict[int, str]) -> list[Any]:
+    notes: list[Any] = [note.get_object() for note in page.annotations or []]
+    return [
+        [_value(note.get(key), known) for key in ("/Subtype", "/Rect", "/T", "/TU")]
+        + [_value(_unsigned_drawing(note), known)]
+        for note in notes
+    ]
+
+
+def _unsigned_drawing(note: Any) -> Any:
+    """What an annotation shows, unless it is the stamp of a signature, which comes later."""
+    if "/AP" not in note or (note.get("/FT") == "/Sig" and "/V" in note):
+        return None
+    drawing = note["/AP"]["/N"]
+    return None if isinstance(drawing, StreamObject) and not drawing.get_data() else drawing
+
+
+def _value(item: Any, known: dict[int, str]) -> str:
+    """Digests what an object says, however it is numbered, compressed or laid out in the file."""
+    if isinstance(item, IndirectObject):
+        if item.idnum not in known:
+            known[item.idnum] = "cycle"
+            known[item.idnum] = _value(item.get_object(), known)
+        return known[item.idnum]
+    if isinstance(item, dict):
+        keys = sorted(key for key in item if key not in _STORAGE_KEYS)
+        content = item.get_data() if isinstance(item, StreamObject) else b""
+        return digest(keys, [_value(dict.get(item, key), known) for key in keys], content)
+    if isinstance(item, list):
+        return digest([_value(part, known) for part in item])
+    if isinstance(item, bytes):
+        return item.hex()
+    return f"{item:.3f}" if isinstance(item, int | float) else str(item)
