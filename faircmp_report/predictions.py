@@ -1,13 +1,14 @@
 """One candidate's predictions for a plan, whoever made them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from faircmp_report.contract.candidates import PredictionKind
 from faircmp_report.digest import digest
+from faircmp_report.result.candidate import Candidate
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.cases import Cases
 
@@ -58,6 +59,24 @@ class Predictions:
     def fingerprint(self) -> str:
         parts = (part for output in self.seeds for part in output.parts)
         return digest(self.kind, *(None if p is None else p.astype(np.float64) for p in parts))
+
+
+@dataclass(frozen=True)
+class Stressed:
+    """Some scored rows of one fold, predicted as they are and under each perturbation."""
+
+    rows: np.ndarray
+    outputs: dict[str, Output]  # "clean", and "noise" and "missing" where the model took them
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A candidate as it enters the comparison: not yet scored."""
+
+    record: Candidate
+    predictions: Predictions | None = None  # None when it failed
+    stressed: list[Stressed] = field(default_factory=list)
+    drift: tuple[Output, Output] | None = None  # one model's output on reference and recent rows
 
 
 def decide(probabilities: np.ndarray, cases: Cases, threshold: float | None) -> np.ndarray:

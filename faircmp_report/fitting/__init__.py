@@ -1,0 +1,1 @@
+"""Trains the candidates on the plan and turns them into predictions."""

@@ -1,0 +1,71 @@
+"""Finished jobs, stored by content as JSON and plain arrays. It holds no pickles."""
+
+import contextlib
+import io
+import json
+import os
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from faircmp_report.files import write_whole
+from faircmp_report.fitting.jobs import Outcome
+from faircmp_report.predictions import Output
+
+MOST_BYTES = 2_000_000_000
+_PARTS = ("decided", "scores")
+
+
+class Cache:
+    def __init__(self, folder: Path | None, most_bytes: int = MOST_BYTES) -> None:
+        """With no folder, nothing is stored."""
+        self._folder = folder
+        self._most_bytes = most_bytes
+
+    def get(self, key: str | None) -> Outcome | None:
+        if self._folder is None or key is None:
+            return None
+        path = self._folder / f"{key}.npz"
+        try:
+            with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as stored:
+                header = json.loads(stored["header"].tobytes())
+                outputs = {
+                    name: Output(
+                        kind, *(stored[f"{name}.{p}"] if p in parts else None for p in _PARTS)
+                    )
+                    for name, (kind, parts) in header["outputs"].items()
+                }
+            os.utime(path)
+        except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
+            return None  # absent or damaged (a zip checks every byte), so it is computed again
+        return Outcome(header["facts"], outputs) if header["key"] == key else None
+
+    def put(self, key: str | None, outcome: Outcome) -> None:
+        if self._folder is None or key is None:
+            return
+        arrays, kinds = {}, {}
+        for name, output in outcome.outputs.items():
+            parts = {p: a for p, a in zip(_PARTS, output.parts, strict=True) if a is not None}
+            arrays |= {f"{name}.{part}": array for part, array in parts.items()}
+            kinds[name] = (output.kind, list(parts))
+        header = json.dumps({"key": key, "facts": outcome.facts, "outputs": kinds}).encode()
+        stream = io.BytesIO()
+        np.savez(stream, allow_pickle=False, header=np.frombuffer(header, np.uint8), **arrays)
+        with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
+            if not self._folder.is_dir():
+                self._folder.mkdir(exist_ok=True)
+                (self._folder / ".gitignore").write_text("*\n")
+            write_whole(self._folder / f"{key}.npz", stream.getvalue(), durable=False)
+
+    def trim(self) -> None:
+        """Removes the entries that were used longest ago, down to the size bound."""
+        if self._folder is None:
+            return
+        with contextlib.suppress(OSError):  # another run may be trimming too
+            files = [(p.stat(), p) for p in self._folder.iterdir() if p.name != ".gitignore"]
+            kept = 0
+            for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
+                kept += status.st_size
+                if kept > self._most_bytes:
+                    path.unlink()

@@ -1,0 +1,59 @@
+"""Cache keys: all the content that a job's outcome depends on, and nothing else."""
+
+from faircmp_report.digest import digest
+from faircmp_report.fitting import machine
+from faircmp_report.fitting.bench import Bench
+from faircmp_report.fitting.cost import judges_tail_latency
+from faircmp_report.fitting.jobs import CostJob, Job, PredictJob
+from faircmp_report.fitting.provenance import code_behind, engine
+from faircmp_report.fitting.recipe import Recipe
+from faircmp_report.metrics.lookup import is_own
+from faircmp_report.splits.plan import Fold, fold_digest
+from faircmp_report.table.table import Table, row_hashes
+
+
+class Keys:
+    def __init__(self, bench: Bench, table: Table) -> None:
+        self._bench = bench
+        rules = {"seed", "training_seeds", "threshold", "class_weight", "inner_folds"}
+        design = bench.contract.design.model_dump(mode="json", include=rules)
+        self._shared = digest(engine(), table.fingerprint, bench.layout.sparse, design)
+        self._tuning = self._tuning_rule()
+        self._folds: dict[tuple[int | None, bool], str] = {}
+        self.predictions: dict[str, str] = {}  # stands in for the code of an estimator object
+
+    def of(self, job: Job) -> str | None:
+        """None for what cannot be told apart by content, and so is never stored."""
+        recipe = self._bench.recipes[job.candidate]
+        if recipe.instance is not None and not isinstance(job, CostJob):
+            return None
+        parts = [self._shared, type(job).__name__, recipe.identity, self._fold(job, recipe)]
+        if isinstance(job, CostJob):
+            contract = self._bench.contract
+            serving = [contract.deployment.batch_size, judges_tail_latency(contract)]
+            own = self.predictions[job.candidate] if recipe.instance is not None else None
+            return digest(*parts, job.choice.configuration, serving, machine.processor(), own)
+        if isinstance(job, PredictJob):
+            choice = job.choice
+            return digest(*parts, choice.configuration, choice.threshold, row_hashes(job.frame))
+        return digest(*parts, self._tuning if recipe.is_nested else None)
+
+    def _fold(self, job: Job, recipe: Recipe) -> str:
+        """Inner folds count only for those who use them, so a tuned newcomer refits nobody."""
+        plan, key = self._bench.plan, (job.outer, recipe.is_nested)
+        if key not in self._folds:
+            if job.outer is None:
+                self._folds[key] = digest([fold_digest(f) for f in plan.final_inner if key[1]])
+            else:
+                fold = plan.folds[job.outer]
+                used = fold if key[1] else Fold(fold.train, fold.scored)
+                self._folds[key] = digest(job.outer, plan.folds_per_repeat, fold_digest(used))
+        return self._folds[key]
+
+    def _tuning_rule(self) -> str:
+        bench = self._bench
+        rule = bench.contract.metrics.model_dump(include={"primary", "aggregate", "value"})
+        names = [metric.name for metric in (bench.primary, bench.threshold_metric) if metric]
+        code = [code_behind(name, bench.folder) for name in names if is_own(name)]
+        aggregate = bench.contract.metrics.aggregate
+        return digest(rule, code, aggregate and bench.cases.strata[aggregate.equal].tolist())

@@ -1,0 +1,156 @@
+"""Worker processes that can each be ended alone, when a fit hangs or crashes."""
+
+import contextlib
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import wait
+from typing import Any, Protocol
+
+import cloudpickle
+from joblib.externals.loky.backend import get_context
+from threadpoolctl import threadpool_limits
+
+from faircmp_report.fitting.bench import Bench
+from faircmp_report.fitting.jobs import Failure, Job, Outcome
+
+Finished = tuple[Job, Outcome | Failure]
+OnChange = Callable[[list[str]], None]  # told which candidates are at work
+
+
+class Runner(Protocol):
+    def run(self, jobs: list[Job], on_change: OnChange, *, alone: bool) -> Iterator[Finished]:
+        """Yields jobs as they end. A failure drops that candidate's remaining jobs."""
+
+    def close(self) -> None: ...
+
+
+class Pool:
+    def __init__(self, bench: Bench, workers: int, *, fork: bool) -> None:
+        """Forking saves each worker's imports, but is safe only in a process that we own."""
+        self._bench = bench
+        self._workers = workers
+        self._fork = fork and sys.platform == "linux"
+        self._lanes: list[_Lane] = []
+
+    def run(self, jobs: list[Job], on_change: OnChange, *, alone: bool) -> Iterator[Finished]:
+        waiting = list(jobs)
+        workers = 1 if alone else self._workers
+        self._retire(self._lanes[workers:])
+        while waiting or self._busy:
+            self._assign(waiting, workers)
+            on_change([lane.job.candidate for lane in self._busy if lane.job])
+            for job, outcome in self._finished():
+                if isinstance(outcome, Failure):
+                    waiting = [other for other in waiting if other.candidate != job.candidate]
+                yield job, outcome
+
+    def close(self) -> None:
+        self._retire(self._lanes)
+
+    @property
+    def _busy(self) -> list["_Lane"]:
+        return [lane for lane in self._lanes if lane.job]
+
+    def _retire(self, lanes: list["_Lane"]) -> None:
+        for lane in list(lanes):
+            lane.stop()
+            self._lanes.remove(lane)
+
+    def _assign(self, waiting: list[Job], workers: int) -> None:
+        while len(self._lanes) < min(workers, len(waiting) + len(self._busy)):
+            self._lanes.append(_Lane(self._bench, self._fork))
+        for lane in self._lanes:
+            if waiting and not lane.job:
+                # A worker stays on its fold, whose preprocessing it holds, or opens a fresh one.
+                taken = {other.outer for other in self._busy}
+                job = min(waiting, key=lambda job: (job.outer != lane.outer, job.outer in taken))
+                waiting.remove(job)
+                lane.start(job)
+
+    def _finished(self) -> Iterator[Finished]:
+        limit = self._bench.contract.design.time_limit
+        wait([lane.connection for lane in self._busy], timeout=min(1.0, limit / 4))
+        for lane in self._busy:
+            job, outcome = lane.job, lane.poll(limit)
+            if job and outcome:
+                lane.job = None
+                if not lane.process.is_alive():
+                    self._retire([lane])
+                yield job, outcome
+
+
+class _Lane:
+    def __init__(self, bench: Bench, fork: bool) -> None:
+        context: Any = multiprocessing.get_context("fork") if fork else get_context("loky")
+        self.connection, theirs = context.Pipe()
+        payload = bench if fork else None
+        self.process = context.Process(target=_serve, args=(theirs, payload), daemon=True)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            self.process.start()
+        theirs.close()
+        self._unsent = None if fork else bench
+        self.job: Job | None = None
+        self.outer: int | None = -1
+        self._fit_started: float | None = None
+
+    def start(self, job: Job) -> None:
+        self.job, self.outer, self._fit_started = job, job.outer, None
+        with contextlib.suppress(OSError):  # a dead worker shows at the next poll
+            if self._unsent:
+                self.connection.send_bytes(cloudpickle.dumps(self._unsent))
+                self._unsent = None
+            self.connection.send(job)
+
+    def poll(self, limit: float) -> Outcome | Failure | None:
+        try:
+            while self.connection.poll():
+                message = self.connection.recv()
+                if message is not None:
+                    return message
+                self._fit_started = time.monotonic()
+        except (EOFError, OSError):
+            self.stop()
+            return Failure(f"its worker process crashed ({_ending(self.process.exitcode)})")
+        if self._fit_started is not None and time.monotonic() - self._fit_started > limit:
+            self.stop()
+            return Failure(f"a fit ran past the time limit of {limit:g} s (design.time_limit)")
+        return None
+
+    def stop(self) -> None:
+        if self.process.is_alive():
+            os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        self.process.join()
+        self.connection.close()
+
+
+def _ending(exit_code: int | None) -> str:
+    if exit_code is not None and exit_code < 0:
+        return f"signal {-exit_code}" + (", perhaps out of memory" if exit_code == -9 else "")
+    return f"exit status {exit_code}"
+
+
+def _serve(connection: Any, inherited: Bench | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # stdout is for results, not a library's log
+    warnings.simplefilter("ignore")  # those of a fit are recorded
+    bench = inherited or pickle.loads(connection.recv_bytes())
+    bench.on_fit = lambda: connection.send(None)
+    os.environ["OMP_NUM_THREADS"] = "1"
+    with threadpool_limits(1), contextlib.suppress(EOFError, OSError):
+        while job := connection.recv():
+            bench.on_fit()
+            connection.send(job.attempt(bench))
+
+
+def _exit_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)

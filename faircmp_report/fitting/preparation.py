@@ -1,0 +1,98 @@
+"""The preprocessing that is learned inside each training fold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
+
+from faircmp_report import limits
+from faircmp_report.fitting.families import Preparation
+from faircmp_report.table.table import Table
+
+_LARGEST_DENSE_CELLS = 20_000_000
+_LARGEST_DENSE_GROWTH = 3
+
+
+@dataclass(frozen=True)
+class Layout:
+    numeric: list[str]
+    dates: list[str]
+    categorical: list[str]
+    sparse: bool  # fixed for the whole table, so that no fold gets another format
+
+    @classmethod
+    def of(cls, table: Table) -> "Layout":
+        numeric, dates, categorical = map(table.named, ("numeric", "date", "categorical"))
+        levels = (table.columns[name].levels or limits.ENCODED_LEVELS for name in categorical)
+        columns = len(numeric) + len(dates) + len(categorical)
+        width = len(numeric) + len(dates) + sum(min(n, limits.ENCODED_LEVELS) for n in levels)
+        blows_up = width > _LARGEST_DENSE_GROWTH * columns
+        return cls(
+            numeric, dates, categorical, blows_up and width * len(table) > _LARGEST_DENSE_CELLS
+        )
+
+    def preparer(self, kind: Preparation) -> Any:
+        if kind == "none":
+            return FunctionTransformer()
+        if not self.dates and not self.categorical:
+            return _for_numbers(kind)
+        dates = make_pipeline(FunctionTransformer(date_parts), _for_numbers(kind))
+        # Categories come first for `native`, so that the model can be told where they are.
+        parts = [
+            ("numeric", _for_numbers(kind), self.numeric),
+            ("dates", dates, self.dates),
+            ("categorical", self._for_categories(kind), self.categorical),
+        ]
+        return ColumnTransformer(
+            [part for part in (reversed(parts) if kind == "native" else parts) if part[2]],
+            sparse_threshold=1 if self.sparse and kind != "native" else 0,
+        )
+
+    def _for_categories(self, kind: Preparation) -> Any:
+        """A missing cell is a level of its own, and rare levels are pooled."""
+        if kind == "native":
+            return OrdinalEncoder(
+                handle_unknown="use_encoded_value",
+                unknown_value=-1,
+                encoded_missing_value=limits.ENCODED_LEVELS,
+                max_categories=limits.ENCODED_LEVELS,
+            )
+        return OneHotEncoder(
+            handle_unknown="infrequent_if_exist",
+            max_categories=limits.ENCODED_LEVELS,
+            sparse_output=self.sparse,
+        )
+
+
+def _for_numbers(kind: Preparation) -> Any:
+    if kind == "native":
+        return KeepMissing()
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    return make_pipeline(imputer, StandardScaler()) if kind == "scaled" else imputer
+
+
+class KeepMissing(TransformerMixin, BaseEstimator):
+    """Leaves gaps for boosting to use, but fills a column that is empty in the training rows."""
+
+    def fit(self, numbers: Any, target: Any = None) -> "KeepMissing":
+        self.empty_ = np.asarray(pd.isna(numbers)).all(axis=0)
+        return self
+
+    def transform(self, numbers: Any) -> np.ndarray:
+        values = np.asarray(numbers, dtype=np.float64)
+        return np.where(self.empty_, 0.0, values) if self.empty_.any() else values
+
+
+def date_parts(dates: pd.DataFrame) -> np.ndarray:
+    """Each date as days since 1970, month, weekday and hour."""
+    parts = []
+    for _, column in dates.items():
+        days = (column - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        parts += [days, column.dt.month, column.dt.weekday, column.dt.hour]
+    return np.column_stack([part.to_numpy(np.float64, na_value=np.nan) for part in parts])
