@@ -5,7 +5,16 @@ from dataclasses import dataclass
 
 from faircmp_report.document import claims, labels, numbers
 from faircmp_report.document.view import View
-from faircmp_report.document.words import capital, count, sentence, sentences, series, times
+from faircmp_report.document.words import (
+    capital,
+    clipped,
+    count,
+    named,
+    sentence,
+    sentences,
+    series,
+    times,
+)
 
 FAIRNESS = {
     "same_rows": "Same rows",
@@ -40,6 +49,13 @@ def alerts(view: View) -> list[Alert]:
         *_unfair(view),
         *_warnings(view),
     ]
+
+
+def foremost(every: list[Alert], most: int) -> list[Alert]:
+    """One of each kind before a second of any, so that a flood of one hides no other."""
+    kinds = [alert.topic.split(":")[0] for alert in every]
+    turns = sorted(range(len(every)), key=lambda place: kinds[:place].count(kinds[place]))
+    return [every[place] for place in sorted(turns[:most])]
 
 
 def _blocked(view: View) -> Iterator[Alert]:
@@ -112,9 +128,10 @@ def _failures(view: View) -> Iterator[Alert]:
 def _accepted(view: View) -> Iterator[Alert]:
     for check in view.report.checks:
         if check.status == "accepted":
-            columns = f"Found in {series(check.columns, 4)}." if check.columns else ""
+            columns = series((named(clipped(name, 30)) for name in check.columns), 3)
             reason = f"The contract's reason: “{sentence(check.because or '')}”"
-            yield Alert(f"Accepted: {labels.check(check.code)}", sentences(columns, reason))
+            text = sentences(columns and f"Found in {columns}.", reason)
+            yield Alert(f"Accepted: {labels.check(check.code)}", text)
 
 
 def _unfair(view: View) -> Iterator[Alert]:

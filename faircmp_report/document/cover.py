@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from faircmp_report.document import verdict
-from faircmp_report.document.alerts import Alert, alerts
+from faircmp_report.document.alerts import Alert, alerts, foremost
 from faircmp_report.document.blocks import Figure
 from faircmp_report.document.brief import brief
 from faircmp_report.document.figures import intervals
@@ -17,7 +17,7 @@ class Room:
 
     candidates: int = 8
     alerts: int = 1000
-    letters: int = 1000
+    letters: int = 2000
     density: str = "roomy"
     """A class of the style sheet."""
 
@@ -27,7 +27,8 @@ ROOMS = (
     Room(),
     Room(density="close"),
     Room(6, 12, 600, "tight"),
-    Room(4, 12, 240, "tight"),
+    Room(5, 12, 240, "tight"),
+    Room(4, 10, 220, "tight"),
     Room(2, 9, 220, "tight"),
     Room(0, 7, 200, "tight"),
     Room(0, 3, 110, "tight"),
@@ -50,7 +51,8 @@ class Cover:
 def cover(view: View, room: Room) -> Cover:
     every = alerts(view)
     shown = [
-        replace(alert, text=clipped(alert.text, room.letters)) for alert in every[: room.alerts]
+        replace(alert, text=clipped(alert.text, room.letters))
+        for alert in foremost(every, room.alerts)
     ]
     return Cover(
         title=clipped(view.report.title, 200),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from faircmp_report.document import claims, numbers, verdict
-from faircmp_report.document.alerts import alerts
+from faircmp_report.document.alerts import alerts, foremost
 from faircmp_report.document.brief import brief
 from faircmp_report.document.environment import environment, fill
 from faircmp_report.document.view import View
@@ -23,7 +23,9 @@ def summary(view: View, templates: Path | None = None) -> str:
         "status": verdict.status(view),
         "lines": brief(view),
         "table": comparison_rows(view),
-        "alerts": [(item.topic, clipped(item.text, MOST_LETTERS)) for item in found[:MOST_ITEMS]],
+        "alerts": [
+            (item.topic, clipped(item.text, MOST_LETTERS)) for item in foremost(found, MOST_ITEMS)
+        ],
         "more_alerts": len(found[MOST_ITEMS:]),
         "changes": [clipped(item.message, MOST_LETTERS) for item in changed[:MOST_ITEMS]],
         "more_changes": len(changed[MOST_ITEMS:]),

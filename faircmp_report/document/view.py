@@ -1,16 +1,18 @@
 """The result as the document sees it: who stands where, and how each figure is written."""
 
+import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from statistics import median
 
 from faircmp_report.document import numbers
+from faircmp_report.document.columns import text_width
 from faircmp_report.document.words import capital, named, plain, series
 from faircmp_report.result.candidate import Candidate, Interval, Score
 from faircmp_report.result.decision import Difference, Pair
 from faircmp_report.result.report import BASELINE, Report
 
-LONGEST_NAME = 30
+LONGEST_NAME = 15  # ems, or about 30 letters
 _MIRRORED = {"better": "worse", "worse": "better"}
 
 
@@ -52,9 +54,10 @@ class View:
         known = [self.contract.incumbent, *eligible, *self.scored]
         return next((name for name in known if name in self.scored and name != self.focus), None)
 
-    def featured(self, most: int) -> list[str]:
+    def featured(self, most: int, favoured: Iterable[str] = ()) -> list[str]:
         """Those who matter most to the decision, in the order of their scores."""
-        wanted = [self.focus, self.rival, self.decision.leader, *self.decision.passed, *self.scored]
+        wanted = [self.focus, self.rival, self.decision.leader, *favoured]
+        wanted += [*self.decision.passed, *self.scored]
         kept = list(dict.fromkeys(name for name in wanted if name in self.scored))[:most]
         return [name for name in self.scored if name in kept]
 
@@ -85,6 +88,13 @@ class View:
     def short(self, name: str) -> str:
         """A name that fits a sentence or a figure, and is no other candidate's."""
         return self._short_names.get(name, plain(name))
+
+    def in_figure(self, name: str) -> str:
+        """The PDF sets a figure letter by letter, which would garble Arabic, Hebrew or Hindi."""
+        short = unicodedata.normalize("NFC", self.short(name))
+        if _needs_shaping(short):
+            return f"candidate {list(self.report.candidates).index(name) + 1}"
+        return short
 
     def name(self, name: str | None) -> str:
         return named(self.short(name or ""))
@@ -156,9 +166,18 @@ def supported_decimals(scores: list[Score], margin: float = 0) -> int:
 
 
 def _abridged(name: str) -> str:
-    if len(name) <= LONGEST_NAME:
+    """Keeps both ends, since long names tend to differ at the last."""
+    if text_width(name) <= LONGEST_NAME:
         return name
-    return f"{name[: LONGEST_NAME - 12].rstrip()}…{name[-10:].lstrip()}"
+    shorter = (f"{name[: 2 * n].rstrip()}…{name[-n:].lstrip()}" for n in range(12, 0, -1))
+    return next(text for text in shorter if text_width(text) <= LONGEST_NAME - 1)
+
+
+def _needs_shaping(name: str) -> bool:
+    return any(
+        unicodedata.bidirectional(letter) in ("R", "AL") or unicodedata.category(letter)[0] == "M"
+        for letter in name
+    )
 
 
 def _turned(pair: Pair) -> Pair:

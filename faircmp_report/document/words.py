@@ -34,7 +34,8 @@ def as_html(text: str) -> Markup:
     pieces = [str(escape(plain(piece))) for piece in _NAME.split(text)]
     pieces[::2] = [_CODE.sub(r"<code>\1</code>", piece) for piece in pieces[::2]]
     pieces[1::2] = [f'<b class="name">{piece}</b>' for piece in pieces[1::2]]
-    return Markup("".join(pieces))
+    # WeasyPrint breaks a line far too early when only a space before a tag overflows it.
+    return Markup("".join(pieces).replace(' <b class="name">', '<b class="name"> '))
 
 
 def as_markdown(text: str) -> str:

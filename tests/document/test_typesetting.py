@@ -82,7 +82,7 @@ def test_names_stay_text_in_html():
 
 def test_clipping_never_leaves_a_name_open():
     text = words.clipped(f"See {words.named('one two three four')} now", 16)
-    assert words.as_html(text) == 'See <b class="name">one two…</b>'
+    assert words.as_html(text) == 'See<b class="name"> one two…</b>'
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from faircmp_report.document.typeface import FAMILY, font_path
 WIDTH = 482
 TYPE = 8.5
 LINE = 11
-INK, QUIET, RULE, BAND = "#1c2127", "#59626c", "#c9ced4", "#e9edf1"
+INK, QUIET, RULE, GRID, BAND = "#1c2127", "#59626c", "#b8bec6", "#e0e3e7", "#eaeef2"
 
 # Okabe and Ito's colours without the yellow. Seven colours and eight markers give 56 pairs.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
@@ -130,7 +130,7 @@ def ticks(low: float, high: float, most: int = 6) -> dict[float, str]:
 def x_axis(axes: Axes, marks: Mapping[float, str], label: str) -> None:
     """Call it once the limits are set. matplotlib's own axes take several times as long."""
     figure, (left, right), (floor, ceiling) = figure_of(axes), axes.get_xlim(), axes.get_ylim()
-    rules(axes, [(at, floor, at, ceiling) for at in marks], linewidth=0.3, zorder=1)
+    rules(axes, [(at, floor, at, ceiling) for at in marks], color=GRID, zorder=1)
     rules(axes, [(left, floor, right, floor)], color=QUIET)
     box = axes.bbox
     for at, text in marks.items():
@@ -141,7 +141,7 @@ def x_axis(axes: Axes, marks: Mapping[float, str], label: str) -> None:
 def y_axis(axes: Axes, marks: Mapping[float, str], label: str | None) -> None:
     """Without a label, only the grid. The label stands level, above the axes."""
     figure, (left, right) = figure_of(axes), axes.get_xlim()
-    rules(axes, [(left, at, right, at) for at in marks], linewidth=0.3, zorder=1)
+    rules(axes, [(left, at, right, at) for at in marks], color=GRID, zorder=1)
     if label is None:
         return
     for at, text in marks.items():
@@ -150,7 +150,7 @@ def y_axis(axes: Axes, marks: Mapping[float, str], label: str | None) -> None:
 
 
 def room_for(labels: Iterable[str]) -> float:
-    return min(0.36 * WIDTH, TYPE * max(map(text_width, labels), default=0)) + 8
+    return TYPE * max(map(text_width, labels), default=0) + 8
 
 
 def end_labels(axes: Axes, labels: list[tuple[str, float, Look]]) -> None:

@@ -33,7 +33,7 @@ def reliability(view: View, lines: Mapping[str, Points]) -> str:
     with c.canvas(165) as figure:
         corners = [at for line in lines.values() for point in line for at in point]
         low, high = min(corners), max(corners)
-        named = [(view.short(name), line, looks[name]) for name, line in lines.items()]
+        named = [(view.in_figure(name), line, looks[name]) for name, line in lines.items()]
         diagonal = {"color": c.QUIET, "dashes": (3, 2), "marker": ""}
         named.insert(0, ("perfect calibration", [(low, low), (high, high)], diagonal))
         axes = _lines(figure, named, "Observed share")
@@ -75,7 +75,9 @@ def _candidate_lines(
 ) -> str:
     looks = c.looks(view.report.candidates)
     with c.canvas(height) as figure:
-        axes = _lines(figure, [(view.short(n), line, looks[n]) for n, line in lines.items()], up)
+        axes = _lines(
+            figure, [(view.in_figure(n), line, looks[n]) for n, line in lines.items()], up
+        )
         c.x_axis(axes, marks or c.ticks(*axes.get_xlim()), across)
         return c.as_svg(figure)
 
@@ -102,7 +104,7 @@ def score_against_costs(view: View, costs: Mapping[str, Mapping[str, float]]) ->
     means = {name: view.score(name).score or 0 for name in names}
     looks, (low, high) = c.looks(view.report.candidates), c.padded(means.values(), 0.12)
     marks = c.ticks(low, high, 5)
-    left, right = c.room_for(marks.values()), c.WIDTH - 16 - c.room_for(map(view.short, names))
+    left, right = c.room_for(marks.values()), c.WIDTH - 16 - c.room_for(map(view.in_figure, names))
     width = (right - left + 16) / len(costs)
     with c.canvas(max(150, 52 + c.LINE * len(names))) as figure:
         for place, (key, known) in enumerate(costs.items()):
@@ -110,7 +112,7 @@ def score_against_costs(view: View, costs: Mapping[str, Mapping[str, float]]) ->
             axes.set_ylim(low, high)
             _cost_panel(view, axes, key, {n: (math.log10(at), means[n]) for n, at in known.items()})
             c.y_axis(axes, marks, None if place else view.heading(view.primary))
-        c.end_labels(axes, [(view.short(name), means[name], looks[name]) for name in names])
+        c.end_labels(axes, [(view.in_figure(name), means[name], looks[name]) for name in names])
         return c.as_svg(figure)
 
 

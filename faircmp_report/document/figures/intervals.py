@@ -17,7 +17,7 @@ FAR = 1.5  # a baseline this many plot-widths away stands beyond a break in the 
 def scores(view: View, names: list[str], tall: bool) -> str:
     found = [view.score(name) for name in names]
     notes = [
-        f"{view.number(s.score)}  ({view.span(s.interval)})" if s.interval else view.number(s.score)
+        f"{view.number(s.score)} ({view.span(s.interval)})" if s.interval else view.number(s.score)
         for s in found
     ]
     band = _margin_band(view)
@@ -40,7 +40,7 @@ def _role(view: View, name: str) -> str:
         "" if view.decision.standings[name].eligible else "not eligible",
     ]
     role = ", ".join(filter(None, roles))
-    return f"{view.short(name)} ({role})" if role else view.short(name)
+    return f"{view.in_figure(name)} ({role})" if role else view.in_figure(name)
 
 
 def _margin_band(view: View) -> Interval | None:
@@ -89,7 +89,7 @@ def folds(view: View, names: list[str]) -> str:
     notes = [f"{view.number(score.score)} ± {view.number(score.sd)}" for score in found]
     looks = c.looks(view.report.candidates)
     with c.canvas(38 + ROW * len(names)) as figure:
-        axes = _rows(figure, list(map(view.short, names)), notes)
+        axes = _rows(figure, list(map(view.in_figure, names)), notes)
         axes.set_xlim(*c.padded((at for score in found for at in score.folds), 0.03))
         for place, (name, score) in enumerate(zip(names, found, strict=True)):
             size = len(score.folds)
@@ -104,10 +104,10 @@ def folds(view: View, names: list[str]) -> str:
 
 def differences(view: View, pairs: list[Pair], notes: list[str]) -> str:
     """Every pair has the same `a`."""
-    margin, first = view.decision.margin, view.short(pairs[0].a)
+    margin, first = view.decision.margin, view.in_figure(pairs[0].a)
     values = [at for pair in pairs for at in (pair.difference, *(pair.interval or ()))]
     with c.canvas(38 + ROW * len(pairs)) as figure:
-        axes = _rows(figure, [f"against {view.short(pair.b)}" for pair in pairs], notes)
+        axes = _rows(figure, [view.in_figure(pair.b) for pair in pairs], notes)
         axes.set_xlim(*c.padded([*values, -margin, margin]))
         axes.axvspan(-margin, margin, color=c.BAND, linewidth=0, zorder=0)
         c.rules(axes, [(0, -0.5, 0, len(pairs) - 0.5)], color=c.QUIET, linewidth=0.8)

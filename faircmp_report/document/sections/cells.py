@@ -5,8 +5,16 @@ from collections.abc import Iterable
 from faircmp_report.document import numbers
 from faircmp_report.document.blocks import Cell, Row, row
 from faircmp_report.document.view import View
+from faircmp_report.document.words import count
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.report import BASELINE
+
+MOST_PLOTTED = 10
+
+
+def left_off(view: View, shown: int) -> str:
+    rest = len(view.scored) - shown
+    return f"The figure leaves out {count(rest, 'candidate')}." if rest > 0 else ""
 
 
 def candidate_row(view: View, name: str, cells: Iterable[str | Cell]) -> Row:

@@ -4,7 +4,7 @@ from faircmp_report.contract.data import RowRule
 from faircmp_report.contract.model import TunedThreshold
 from faircmp_report.contract.rules import Value
 from faircmp_report.document import labels, numbers
-from faircmp_report.document.blocks import Cell, Row, Section, Table, row
+from faircmp_report.document.blocks import Row, Section, Table, row
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, count, named, sentence, sentences, series
 from faircmp_report.result.data import FEATURE_ROLES
@@ -184,7 +184,11 @@ def _entrants(view: View) -> Table:
             else candidate.description
         )
         text = sentences(sentence(what), sentence(candidate.bets_on or ""))
-        short = view.short(name)
-        rows.append(row(Cell(name, "" if short == name else f"below: {short}"), text))
+        aliases = [
+            f"“{alias}”"
+            for alias in dict.fromkeys([view.short(name), view.in_figure(name)])
+            if alias != name
+        ]
+        rows.append(row(name, sentences(text, aliases and f"Also shown as {series(aliases)}.")))
     title = "The candidates, by default" if view.is_default("candidates") else "The candidates"
     return Table(title, [], rows, align="ll")

@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from faircmp_report.document import labels, numbers
 from faircmp_report.document.blocks import Block, Figure, Table, row
 from faircmp_report.document.figures import curves
-from faircmp_report.document.sections.cells import candidate_rows, known_columns
+from faircmp_report.document.sections.cells import (
+    MOST_PLOTTED,
+    candidate_rows,
+    known_columns,
+    left_off,
+)
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, count, sentences, series
 
@@ -70,8 +75,10 @@ def _costs(view: View) -> Iterator[Block]:
 
 def _front(view: View) -> Iterator[Block]:
     costs: dict[str, dict[str, float]] = {}
+    on_front = [name for key in _PLOTTED for name in view.report.pareto.get(key, [])]
+    shown = view.featured(MOST_PLOTTED, on_front)
     for key in _PLOTTED:
-        known = {name: value for name in view.scored if (value := _cost(view, name, key))}
+        known = {name: value for name in shown if (value := _cost(view, name, key))}
         second_latency = key == "latency_p99_ms" and costs
         if key in view.report.pareto and len(known) > 1 and len(costs) < 2 and not second_latency:
             costs[key] = known
@@ -86,6 +93,7 @@ def _front(view: View) -> Iterator[Block]:
     caption = sentences(
         "The dashed line is the Pareto front: nobody beats those on it in both score and cost.",
         *(f"For {cost} it holds {view.names(front, 4)}." for cost, front in fronts.items()),
+        left_off(view, len(shown)),
     )
     yield Figure(title, curves.score_against_costs(view, costs), f"{title}. {caption}", caption)
 

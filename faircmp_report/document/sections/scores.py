@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from faircmp_report.document import claims, labels, numbers
 from faircmp_report.document.blocks import Block, Cell, Figure, Table, Text
 from faircmp_report.document.figures import curves, intervals
-from faircmp_report.document.sections.cells import candidate_row, candidate_rows, known_columns
+from faircmp_report.document.sections.cells import (
+    MOST_PLOTTED,
+    candidate_row,
+    candidate_rows,
+    known_columns,
+    left_off,
+)
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, sentence, sentences, series
 from faircmp_report.result.decision import Pair
@@ -98,14 +104,15 @@ def _undefined(view: View, names: list[str], metrics: list[str]) -> Iterator[str
 
 
 def _variability(view: View) -> Iterator[Block]:
-    names = [name for name in view.scored if view.score(name).folds]
+    names = [name for name in view.featured(MOST_PLOTTED) if view.score(name).folds]
     if not names:
         return
     focus = view.score(view.focus or names[0])
     title = f"From fold to fold, {view.name(view.focus)} ranges from {view.span(focus.range)}"
-    caption = (
+    caption = sentences(
         "Each point is one fold, and the bar is the mean. Folds share their training rows, "
-        "so this spread is not a confidence interval."
+        "so this spread is not a confidence interval.",
+        left_off(view, len(names)),
     )
     alt = f"Every fold's {view.metric} for {count(len(names), 'candidate')}. {title}."
     yield Figure(title, intervals.folds(view, names), alt, caption)
@@ -119,7 +126,7 @@ def verdict_of(pair: Pair) -> str:
 
 
 def _differences(view: View) -> Iterator[Block]:
-    found = [view.pair(view.focus or "", name) for name in view.scored]
+    found = [view.pair(view.focus or "", name) for name in view.featured(MOST_PLOTTED)]
     pairs, main = [pair for pair in found if pair], claims.main_pair(view)
     if not pairs or main is None:
         return
@@ -129,6 +136,7 @@ def _differences(view: View) -> Iterator[Block]:
         "comparisons and the intervals do not; the appendix has the figures.",
         _incumbent_note(view, main),
         claims.resolution(view),
+        left_off(view, MOST_PLOTTED),
     )
     alt = " ".join(claims.comparison(view, pair) for pair in pairs[:6])
     svg = intervals.differences(view, pairs, list(map(verdict_of, pairs)))
