@@ -5,13 +5,14 @@ import logging
 from collections.abc import Iterator
 from functools import partial
 
+import pydyf
 from weasyprint import HTML, Attachment, Document
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
 from faircmp_report.contract.writing import to_yaml
 from faircmp_report.document.cover import ROOMS
 from faircmp_report.document.page import Page
-from faircmp_report.document.seal import sealed
+from faircmp_report.document.seal import prepare_seal, sealed
 from faircmp_report.document.signature_fields import add_signature_fields
 from faircmp_report.document.typeface import font_path
 from faircmp_report.errors import listing
@@ -54,8 +55,13 @@ def _written(page: Page, spelt_out: dict[int, str]) -> bytes:
     return layout(page.html("print", next(fitting, ROOMS[-1]))).write_pdf(
         pdf_variant="pdf/a-3a",
         attachments=_attachments(page.view.report),
-        finisher=partial(add_signature_fields, page.signers),
+        finisher=partial(_finish, page),
     )
+
+
+def _finish(page: Page, document: Document, pdf: pydyf.PDF) -> None:
+    add_signature_fields(page.signers, document, pdf)
+    prepare_seal(pdf)
 
 
 def _attachments(report: Report) -> list[Attachment]:

@@ -6,29 +6,41 @@ A seal has no key: it catches an edit, and only a signature stops someone who se
 import hashlib
 import io
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pypdf import PageObject, PdfReader, PdfWriter
-from pypdf.generic import IndirectObject, NameObject, StreamObject, TextStringObject
+from pypdf import PageObject, PdfReader
+from pypdf.generic import IndirectObject, StreamObject
 
 from faircmp_report.digest import digest
 from faircmp_report.errors import InputError
 
+if TYPE_CHECKING:
+    import pydyf
+
 _FORMAT = 1
+_ROOM = 70  # bytes for each digest
 _KEY = "/FaircmpSeal"
 _PAGE_KEYS = ("/Contents", "/Resources", "/MediaBox", "/CropBox", "/Rotate", "/Group")
 _STORAGE_KEYS = ("/Length", "/Filter", "/DecodeParms")
 
 
+def prepare_seal(pdf: "pydyf.PDF") -> None:
+    """Leaves room in the catalogue, so that sealing need not write the PDF a second time."""
+    pdf.catalog[_KEY[1:]] = b"(%s)" % (b" " * _ROOM * (len(pdf.page_references) + 4))
+    # No object stream: it would hide that room, and pyHanko reads one in quadratic time, which
+    # for a tagged PDF is half a minute for each signature. Content stays compressed.
+    write = pdf.write
+    pdf.write = lambda output, version, identifier, _: write(output, version, identifier, False)
+
+
 def sealed(pdf: bytes) -> bytes:
-    """Must be the last step in making a PDF."""
+    """Fills the room that `prepare_seal` left."""
     reader = PdfReader(io.BytesIO(pdf))
     seal = {"format": _FORMAT, "pages": _page_digests(reader), "files": _file_digests(reader)}
-    writer = PdfWriter(reader, incremental=True)
-    writer.root_object[NameObject(_KEY)] = TextStringObject(json.dumps(seal))
-    output = io.BytesIO()
-    writer.write(output)
-    return output.getvalue()
+    room = str(reader.root_object[_KEY])
+    empty, full = (f"{_KEY} ({text})".encode() for text in (room, json.dumps(seal).ljust(len(room))))
+    assert empty in pdf and len(empty) == len(full), "no offset may move"
+    return pdf.replace(empty, full)
 
 
 def broken_parts(reader: PdfReader) -> list[str]:
