@@ -12,6 +12,9 @@ from faircmp_report.result.candidate import Candidate
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.cases import Cases
 
+STRESS_NOISE_SD = 0.1  # as a share of each numeric feature's own SD
+STRESS_MISSING_SHARE = 0.1
+
 
 @dataclass(frozen=True)
 class Output:

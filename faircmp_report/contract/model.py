@@ -105,6 +105,11 @@ class Contract(Record):
         return not self.candidates or not all(spec.imported for spec in self.candidates.values())
 
     @property
+    def equal_by(self) -> str | None:
+        """The column whose levels each count the same; None when rows are pooled."""
+        return self.metrics.aggregate.equal if self.metrics.aggregate else None
+
+    @property
     def primary(self) -> str:
         assert self.metrics.primary, "only a resolved contract has a primary metric"
         return self.metrics.primary

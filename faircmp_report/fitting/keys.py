@@ -55,5 +55,5 @@ class Keys:
         rule = bench.contract.metrics.model_dump(include={"primary", "aggregate", "value"})
         names = [metric.name for metric in (bench.primary, bench.threshold_metric) if metric]
         code = [code_behind(name, bench.folder) for name in names if is_own(name)]
-        aggregate = bench.contract.metrics.aggregate
-        return digest(rule, code, aggregate and bench.cases.strata[aggregate.equal].tolist())
+        equal_by = bench.contract.equal_by
+        return digest(rule, code, equal_by and bench.cases.strata[equal_by].tolist())

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.fitting.bench import Bench
+from faircmp_report.predictions import STRESS_MISSING_SHARE, STRESS_NOISE_SD
 
-NOISE_SD = 0.1
-MISSING_SHARE = 0.1
 _MOST_ROWS = 1000
 
 
@@ -22,10 +21,10 @@ def perturbed(bench: Bench, outer: int) -> dict[str, pd.DataFrame]:
     fold = bench.plan.folds[outer]
     clean = bench.rows(fold.scored[stressed_places(bench, outer)])
     rng = _rng(bench, outer)
-    frames = {"missing": clean.mask(rng.random(clean.shape) < MISSING_SHARE)}
+    frames = {"missing": clean.mask(rng.random(clean.shape) < STRESS_MISSING_SHARE)}
     if numeric := bench.layout.numeric:
         spread = bench.rows(fold.train[:: 1 + len(fold.train) // 10_000])[numeric].std().fillna(0)
-        noise = rng.normal(0, NOISE_SD, (len(clean), len(numeric))) * spread.to_numpy()
+        noise = rng.normal(0, STRESS_NOISE_SD, (len(clean), len(numeric))) * spread.to_numpy()
         frames["noise"] = clean.assign(**dict((clean[numeric] + noise).items()))
     return frames
 

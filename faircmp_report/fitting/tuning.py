@@ -56,12 +56,10 @@ def _judged(
         cut = best_threshold(bench.threshold_metric, pooled, probabilities)
         outputs = [replace(o, decided=decide(np.asarray(o.scores), pooled, cut)) for o in outputs]
         choice = replace(choice, threshold=cut)
-    aggregate = bench.contract.metrics.aggregate
+    equal_by = bench.contract.equal_by
     score = np.mean(
         [
-            bench.primary.score(
-                bench.cases.take(inner.scored), output, aggregate and aggregate.equal
-            )
+            bench.primary.score(bench.cases.take(inner.scored), output, equal_by)
             for inner, output in zip(fold.inner, outputs, strict=True)
         ]
     )

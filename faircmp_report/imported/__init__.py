@@ -1,0 +1,1 @@
+"""Turns the finished predictions of models trained elsewhere into entries."""

@@ -183,3 +183,7 @@ class Candidate(Record):
     calibration: Calibration | None = None
     disagreement: Disagreement | None = None
     robustness: Robustness | None = None
+
+    def score(self, metric: str) -> float | None:
+        """None if it failed, or the metric is undefined."""
+        return self.metrics[metric].score if metric in self.metrics else None

@@ -1,0 +1,114 @@
+"""Step 4: the weighted matrix, on anchors that do not depend on the candidates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from faircmp_report.comparison import Evidence
+from faircmp_report.contract import Contract
+from faircmp_report.decision.measures import LEVEL_VALUES, LOSSES, measure_of
+from faircmp_report.result.decision import Flip, MatrixCell, MatrixRow
+from faircmp_report.stats.weighting import anchored, first_rank_shares, smallest_flip
+
+# Worst and best, on a log scale. They are wide, so that timing noise cannot reorder candidates.
+_LOG_ANCHORS = {
+    "latency_p50_ms": (10_000, 100),
+    "latency_p95_ms": (10_000, 100),
+    "latency_p99_ms": (10_000, 100),
+    "size_bytes": (1e9, 1e5),
+    "fit_seconds": (86_400, 10),
+    "peak_memory_mb": (100_000, 100),
+    "rows_per_second": (10, 10_000),
+    "complexity": (1e7, 10),
+}
+# Where the baseline is no fair worst case: it is perfectly calibrated, or flags all or nothing.
+_FIXED_WORST = {"roc_auc": 0.5, "ece": 0.25} | dict.fromkeys(("f1", "recall", "specificity"), 0.0)
+_UNSTABLE = 0.25  # of the primary's range
+
+
+@dataclass(frozen=True)
+class Matrix:
+    rows: list[MatrixRow]
+    scores: dict[str, float]
+    left_out: dict[str, list[str]]
+
+    def sensitivity(
+        self, passed: list[str], selected: str, seed: int
+    ) -> tuple[Flip | None, dict[str, float]]:
+        """The smallest change of a weight that flips the choice, and first places near it."""
+        if len(passed) < 2 or not self.rows:
+            return None, {}
+        order = [selected, *sorted(set(passed) - {selected})]
+        values = np.array([[row.cells[name].value for row in self.rows] for name in order])
+        weights = np.array([row.weight for row in self.rows])
+        shares = dict(zip(order, first_rank_shares(values, weights, seed).tolist(), strict=True))
+        found = smallest_flip(values, weights, 0)
+        if found is None:
+            return None, shares
+        row, tie_weight, rival = self.rows[found[0]], found[1], order[found[2]]
+        flip = Flip(criterion=row.criterion, weight=row.weight, tie_weight=tie_weight, rival=rival)
+        return flip, shares
+
+
+def build_matrix(contract: Contract, evidence: Evidence, compared: list[str]) -> Matrix:
+    """A criterion that is unknown for one of `compared` is left out for all."""
+    weights = {key: c.weight for key, c in (contract.decision.criteria or {}).items() if c.weight}
+    raw = {
+        name: {key: measure_of(record, key, contract.primary) for key in weights}
+        for name, record in evidence.candidates.items()
+        if record.score(contract.primary) is not None
+    }
+    anchors = {key: _anchors(contract, evidence, key) for key in weights}
+    unknown = {
+        key: [n for n in compared if raw[n][key] is None or not anchors[key]] for key in weights
+    }
+    kept = {key: ends for key, ends in anchors.items() if ends and not unknown[key]}
+    shown = [name for name in raw if all(raw[name][key] is not None for key in kept)]
+    total = sum(weights[key] for key in kept)
+    rows = [
+        _row(key, weights[key] / total, ends, {name: raw[name][key] for name in shown})
+        for key, ends in kept.items()
+    ]
+    scores = {name: sum(row.cells[name].contribution for row in rows) for name in shown}
+    return Matrix(rows, scores, {key: names for key, names in unknown.items() if names})
+
+
+def _row(key: str, weight: float, ends: tuple[Any, Any], raw: dict[str, Any]) -> MatrixRow:
+    log = key in _LOG_ANCHORS and min(ends) > 0
+
+    def cell(found: float | str) -> MatrixCell:
+        value = LEVEL_VALUES[found] if isinstance(found, str) else anchored(found, *ends, log=log)
+        return MatrixCell(raw=found, value=value, contribution=weight * value)
+
+    cells = {name: cell(found) for name, found in raw.items()}
+    return MatrixRow(
+        criterion=key, weight=weight, worst=ends[0], best=ends[1], log=log, cells=cells
+    )
+
+
+def _anchors(contract: Contract, evidence: Evidence, key: str) -> tuple[Any, Any] | None:
+    worst, best = _default_anchors(contract, evidence, key)
+    given = (contract.decision.criteria or {}).get(key)
+    if given and not isinstance(worst, str):
+        worst = worst if given.worst is None else given.worst
+        best = best if given.best is None else given.best
+    return None if worst is None or best is None or worst == best else (worst, best)
+
+
+def _default_anchors(contract: Contract, evidence: Evidence, key: str) -> tuple[Any, Any]:
+    if key in evidence.metrics:
+        best, naive = evidence.metrics[key].best, evidence.baseline.score(key)
+        worst = _FIXED_WORST.get(key, naive)
+        return (0.0 if best == 1 and worst in (None, 1) else worst), best
+    if key == "stability" or key in LOSSES:
+        primary = _anchors(contract, evidence, contract.primary)
+        return (_UNSTABLE * abs(primary[1] - primary[0]) if primary else None), 0.0
+    if key.startswith("latency") and (limit := _latency_limit(contract)):
+        return limit, limit / 100
+    return _LOG_ANCHORS.get(key, ("low", "high"))
+
+
+def _latency_limit(contract: Contract) -> float | None:
+    limits = (rule.max for rule in contract.constraints if str(rule.metric).startswith("latency"))
+    return min((limit for limit in limits if limit and limit > 0), default=None)

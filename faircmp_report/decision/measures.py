@@ -1,0 +1,24 @@
+"""The things that a constraint or a criterion can name."""
+
+from faircmp_report.result.candidate import Candidate
+
+COSTS = (
+    "fit_seconds", "latency_p50_ms", "latency_p95_ms", "latency_p99_ms",
+    "rows_per_second", "size_bytes", "peak_memory_mb",
+)  # fmt: skip
+LOSSES = ("noise_loss", "missing_loss")
+OTHER_MEASURES = (*COSTS, *LOSSES, "stability", "complexity")
+LEVEL_VALUES = {"low": 0.0, "medium": 0.5, "high": 1.0}
+
+
+def measure_of(candidate: Candidate, name: str, primary: str) -> float | str | None:
+    """A number, a rating's level, or None where it is unknown."""
+    if name in candidate.metrics:
+        return candidate.metrics[name].score
+    if name in COSTS or name in LOSSES:
+        return getattr(candidate.cost if name in COSTS else candidate.robustness, name, None)
+    if name == "stability":
+        return getattr(candidate.metrics.get(primary), "sd", None)
+    if name == "complexity":
+        return getattr(candidate.complexity, "value", None)
+    return getattr(candidate.ratings.get(name), "level", None)

@@ -1,0 +1,51 @@
+"""What may be said of each pair of candidates. It sets the wording, never the shortlist."""
+
+import itertools
+import math
+
+from faircmp_report.comparison import Evidence, as_difference
+from faircmp_report.contract import Contract
+from faircmp_report.result.decision import Pair
+from faircmp_report.stats.contrast import Contrast, holm
+
+
+def judge_pairs(
+    contract: Contract, evidence: Evidence, ranked: list[str], margin: float
+) -> list[Pair]:
+    """Holm over all pairs, since the leader was picked from the same data."""
+    confidence = contract.metrics.confidence
+    alpha, names = 1 - confidence, list(itertools.combinations(ranked, 2))
+    contrasts = [evidence.contrasts[pair] for pair in names]
+    different = holm([1.0 if c.withheld else c.p for c in contrasts])
+    within = holm([1.0 if c.withheld else c.p_within(margin) for c in contrasts])
+    pairs = []
+    for (a, b), contrast, p, p_within in zip(names, contrasts, different, within, strict=True):
+        detectable = contrast.detectable(alpha / len(names)) if contrast.varies else None
+        verdict = "better" if p < alpha else "equivalent" if p_within < alpha else "inconclusive"
+        fields = as_difference(
+            contrast, evidence.metrics[contract.primary], confidence
+        ).model_dump()
+        fields |= {
+            "a": a,
+            "b": b,
+            "p_adjusted": None if contrast.withheld else p,
+            "verdict": verdict,
+            "within_margin": p_within < alpha,
+            "probabilities": None if contrast.withheld else contrast.probabilities(margin),
+            "detectable": detectable,
+            "rows_needed": rows_to_show(margin, contrast, alpha / len(names), evidence),
+        }
+        pairs.append(Pair.model_validate(fields))
+    return pairs
+
+
+def rows_to_show(gap: float, contrast: Contrast, alpha: float, evidence: Evidence) -> int | None:
+    """Development rows at which a two-sided test would find a true `gap` four times in five."""
+    if gap <= 0 or not contrast.varies:
+        return None
+    growth = (contrast.detectable(alpha) / gap) ** 2
+    if contrast.withheld:  # a verdict also needs 30 units, and 10 in each class
+        growth = max(growth, 30 / evidence.units, 10 / max(1, evidence.units_in_rarest_class))
+    rows = min(1e12, max(1.0, evidence.rows * growth))
+    step = 10 ** max(0, math.floor(math.log10(rows)) - 1)
+    return math.ceil(rows / step) * step

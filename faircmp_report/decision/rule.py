@@ -1,0 +1,183 @@
+"""The steps from evidence to a choice. The test set, which comes last, is not here."""
+
+import math
+from typing import Any
+
+from faircmp_report.comparison import Evidence
+from faircmp_report.contract import Contract
+from faircmp_report.decision.constraints import judge_constraints
+from faircmp_report.decision.hurdles import against_baseline, against_incumbent
+from faircmp_report.decision.matrix import Matrix, build_matrix
+from faircmp_report.decision.pairs import judge_pairs
+from faircmp_report.result.decision import Decision, MetricInfo, Pair, Standing
+from faircmp_report.stats.contrast import regret_bound
+
+_TIE = 1e-12
+
+
+def default_margin(info: MetricInfo) -> float | str:
+    return 0.005 if info.best == 1 and info.higher_is_better and not info.total else "1%"
+
+
+def decide(contract: Contract, evidence: Evidence) -> tuple[Decision, list[Pair]]:
+    """`ready` is left false: it also needs the checks and the test set."""
+    steps = _Steps(contract, evidence)
+    return steps.decision(), steps.pairs
+
+
+class _Steps:
+    def __init__(self, contract: Contract, evidence: Evidence) -> None:
+        self.contract, self.evidence = contract, evidence
+        self.info = evidence.metrics[contract.primary]
+        self.ranked = self._ranked()
+
+        self.constraints = judge_constraints(contract, evidence)
+        self.eligible = [name for name in self.ranked if self._statuses(name) <= {"passed"}]
+        # An unknown value never costs the incumbent its protection.
+        incumbent = contract.incumbent
+        self.protected = (
+            incumbent if incumbent and "failed" not in self._statuses(incumbent) else None
+        )
+
+        self.margin = self._margin()
+        self.shortlist = [name for name in self.eligible if self._is_close_to_best(name)]
+        self.pairs = judge_pairs(contract, evidence, self.ranked, self.margin)
+
+        rivals = len(self.ranked)
+        self.over_baseline = {
+            name: against_baseline(contract, evidence, name, rivals, self.margin)
+            for name in self.ranked
+        }
+        self.over_incumbent = {
+            name: against_incumbent(contract, evidence, name, self.pairs, rivals, self.margin)
+            for name in self.ranked
+        }
+        self.passed, self.matrix = self._passed()
+
+    def _merit(self, name: str) -> float:
+        score = self.evidence.candidates[name].score(self.contract.primary) or 0.0
+        return score if self.info.higher_is_better else -score
+
+    def _complexity(self, name: str) -> float:
+        return getattr(self.evidence.candidates[name].complexity, "value", math.inf)
+
+    def _ranked(self) -> list[str]:
+        candidates = self.evidence.candidates
+        scored = (n for n in candidates if candidates[n].score(self.contract.primary) is not None)
+        return sorted(scored, key=lambda n: (-round(self._merit(n), 12), self._complexity(n), n))
+
+    def _statuses(self, name: str) -> set[str]:
+        return {row.results[name].status for row in self.constraints if name in row.results}
+
+    def _margin(self) -> float:
+        given = self.contract.metrics.margin
+        margin = default_margin(self.info) if given is None else given
+        if isinstance(margin, float):
+            return margin
+        best = next(iter(self.eligible or self.ranked), None)
+        return float(margin.removesuffix("%")) / 100 * abs(self._merit(best)) if best else 0.0
+
+    def _is_close_to_best(self, name: str) -> bool:
+        behind = self._merit(self.eligible[0]) - self._merit(name)
+        return self.contract.decision.shortlist == "all" or behind <= self.margin + _TIE
+
+    def _passed(self) -> tuple[list[str], Matrix]:
+        challengers = [name for name in self.shortlist if name != self.protected]
+        hopeful = [
+            name for name in challengers if getattr(self.over_baseline[name], "passed", False)
+        ]
+        if not self.protected:
+            return hopeful, self._matrix(hopeful)
+        hopeful = [
+            name for name in hopeful if getattr(self.over_incumbent[name], "no_worse", False)
+        ]
+        on_matrix = [
+            name for name in hopeful if not getattr(self.over_incumbent[name], "passed", False)
+        ]
+        matrix = self._matrix([*hopeful, self.protected] if on_matrix else hopeful)
+        for name in on_matrix:
+            hurdle = self.over_incumbent[name]
+            if hurdle and matrix.scores[name] > matrix.scores[self.protected] + _TIE:
+                update = {"passed": True, "by": "no_worse_and_higher_matrix", "rows_needed": None}
+                self.over_incumbent[name] = hurdle.model_copy(update=update)
+        return [n for n in hopeful if getattr(self.over_incumbent[n], "passed", False)], matrix
+
+    def _matrix(self, compared: list[str]) -> Matrix:
+        in_view = [name for name in self.ranked if name in (*self.shortlist, self.protected)]
+        return build_matrix(self.contract, self.evidence, compared or in_view or self.ranked)
+
+    def _first_on_matrix(self) -> list[str]:
+        """All who share the top score, the simplest first."""
+        top = max((self.matrix.scores[name] for name in self.passed), default=0)
+        first = [name for name in self.passed if self.matrix.scores[name] >= top - _TIE]
+        return sorted(first, key=self._complexity) if self.matrix.rows else first
+
+    def decision(self) -> Decision:
+        first = self._first_on_matrix()
+        selected = first[0] if first else self.protected
+        leader = self.eligible[0] if self.eligible else None
+        seed = self.contract.design.seed
+        flip, shares = self.matrix.sensitivity(self.passed, first[0], seed) if first else (None, {})
+        return Decision(
+            outcome="adopt" if first else "keep_incumbent" if selected else "none",
+            selected=selected,
+            leader=leader,
+            shortlist=self.shortlist,
+            scores=self.matrix.scores,
+            ready=False,
+            primary=self.contract.primary,
+            margin=self.margin,
+            baseline_score=self.evidence.baseline.score(self.contract.primary),
+            passed=self.passed,
+            standings={name: self._standing(name, selected) for name in self.evidence.candidates},
+            constraints=self.constraints,
+            incumbent_protected=bool(self.protected) if self.contract.incumbent else None,
+            matrix=self.matrix.rows,
+            left_out=self.matrix.left_out,
+            tie=len(first) > 1,
+            flip=flip,
+            weight_shares=shares,
+            worse_than_leader=any(
+                (pair.a, pair.b, pair.verdict) == (leader, selected, "better")
+                for pair in self.pairs
+            ),
+            regret=self._regret(selected),
+            rows_needed=None if first else self._rows_needed(),
+        )
+
+    def _standing(self, name: str, selected: str | None) -> Standing:
+        return Standing(
+            stage="selected" if name == selected else self._stage(name),
+            eligible=name in self.eligible,
+            score=self.evidence.candidates[name].score(self.contract.primary),
+            baseline=self.over_baseline.get(name),
+            incumbent=self.over_incumbent.get(name),
+        )
+
+    def _stage(self, name: str) -> Any:
+        stops = {
+            "failed": self.evidence.candidates[name].status == "failed",
+            "undefined": name not in self.ranked,
+            "ineligible": name not in self.eligible,
+            "incumbent": name == self.protected,
+            "outside_margin": name not in self.shortlist,
+            "not_above_baseline": not getattr(self.over_baseline.get(name), "passed", False),
+            "not_above_incumbent": name not in self.passed,
+        }
+        return next((stage for stage, stopped in stops.items() if stopped), "outscored")
+
+    def _regret(self, selected: str | None) -> float | None:
+        if selected not in self.eligible or len(self.eligible) < 2:
+            return None
+        ahead = [self.evidence.contrasts[n, str(selected)] for n in self.eligible if n != selected]
+        if any(contrast.withheld for contrast in ahead):
+            return None
+        return regret_bound(ahead, 1 - self.contract.metrics.confidence)
+
+    def _rows_needed(self) -> int | None:
+        """For the most promising challenger, to clear every hurdle that it missed."""
+        name = next((name for name in self.shortlist if name != self.protected), None)
+        if name is None:
+            return None
+        hurdles = [self.over_baseline[name], self.over_incumbent[name] if self.protected else None]
+        return max((h.rows_needed for h in hurdles if h and h.rows_needed), default=None)

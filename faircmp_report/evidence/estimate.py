@@ -1,0 +1,113 @@
+"""One candidate's score on one metric, with all that a paired comparison needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from faircmp_report.evidence.sample import Part, Sample
+from faircmp_report.metrics.metric import Metric, Scorer
+from faircmp_report.predictions import Predictions
+from faircmp_report.stats.delong import Placements
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    sample: Sample
+    metric: Metric
+    predictions: Predictions
+    equal_by: str | None = None
+
+    @cached_property
+    def undefined(self) -> str | None:
+        """Why there is no score. One undefined fold is never averaged away."""
+        if self.metric.values_in(self.predictions.seeds[0]) is None:
+            return self.metric.lacking
+        bad = int(np.isnan(self.by_seed_and_part).any(axis=0).sum())
+        where = f" in {bad} of {len(self.sample.parts)} folds" if self.sample.by_fold else ""
+        level = f", for a level of {self.equal_by}" if self.equal_by else ""
+        return f"{self.metric.undefined_when}{where}{level}" if bad else None
+
+    @cached_property
+    def by_seed_and_part(self) -> np.ndarray:
+        scores = [
+            [scorer(part.cases.weights[None])[0] for scorer in self._scorers(part)]
+            for part in self.sample.parts
+        ]
+        return np.array(scores).T * self._scale
+
+    @property
+    def by_part(self) -> np.ndarray:
+        return self.by_seed_and_part.mean(axis=0)
+
+    @property
+    def by_seed(self) -> np.ndarray:
+        return self.by_seed_and_part.mean(axis=1)
+
+    @property
+    def score(self) -> float:
+        return float(self.by_part.mean())
+
+    @property
+    def is_constant(self) -> bool:
+        return all(
+            np.ptp(values, axis=0).max() == 0 for values in self._values(self.sample.parts[0])
+        )
+
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """The score on each bootstrap draw: parts count by how much of them was drawn."""
+        scores, shares = map(np.array, zip(*map(self._drawn, self.sample.parts), strict=True))
+        shares = np.where(np.isnan(scores), 0, shares)
+        with np.errstate(invalid="ignore"):
+            return self._scale * np.nansum(scores * shares, axis=0) / shares.sum(axis=0)
+
+    @cached_property
+    def placements(self) -> Placements | None:
+        """Where DeLong's method applies."""
+        part = self.sample.parts[0]
+        if not self._is_plain or self.metric.name != "roc_auc" or part.cases.task != "binary":
+            return None
+        if np.bincount(part.cases.truth, minlength=2).min() < 2:
+            return None
+        return Placements.of(part.cases.truth == 1, self._values(part))
+
+    @cached_property
+    def right(self) -> np.ndarray | None:
+        """Where the metric is a share of rows decided rightly, and McNemar's method applies."""
+        part = self.sample.parts[0]
+        truth, binary = part.cases.truth, part.cases.task == "binary"
+        counted_class = {"recall": 1, "specificity": 0}.get(self.metric.name) if binary else None
+        applies = self.metric.name == "accuracy" or counted_class is not None
+        if not applies or not self._is_plain or len(self.predictions.seeds) > 1:
+            return None
+        right = self._values(part)[0] == truth
+        return right if counted_class is None else right[truth == counted_class]
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.sample.is_independent_rows and self.equal_by is None
+
+    @property
+    def _scale(self) -> float:
+        return self.sample.total_weight if self.metric.total else 1.0
+
+    def _values(self, part: Part) -> list[np.ndarray]:
+        seeds = self.predictions.seeds
+        return [np.asarray(self.metric.values_in(output))[part.places] for output in seeds]
+
+    def _scorers(self, part: Part) -> list[Scorer]:
+        return [self.metric.scorer(part.cases, v, self.equal_by) for v in self._values(part)]
+
+    def _drawn(self, part: Part) -> tuple[np.ndarray, np.ndarray]:
+        sample, scorers = self.sample, self._scorers(part)
+        alone = len(sample.parts) == 1
+        in_order = alone and np.array_equal(sample.rows, part.rows)
+        scores, shares = [], []
+        for times in sample.resampling.weights(
+            None if in_order else np.searchsorted(sample.rows, part.rows)
+        ):
+            weights = times if part.cases.weight is None else times * part.cases.weight
+            scores.append(np.mean([scorer(weights) for scorer in scorers], axis=0))
+            shares.append(np.ones(len(times)) if alone else times.mean(axis=1))
+        return np.concatenate(scores), np.concatenate(shares)

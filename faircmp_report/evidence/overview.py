@@ -1,0 +1,108 @@
+"""Views across the candidates that explain the comparison but never decide it."""
+
+import numpy as np
+
+from faircmp_report.contract import Contract
+from faircmp_report.evidence import diagnostics
+from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.metrics.metric import Metric
+from faircmp_report.predictions import Entry
+from faircmp_report.result.candidate import Candidate
+from faircmp_report.result.decision import AggregationView
+
+_PARETO_COSTS = ("latency_p50_ms", "size_bytes", "fit_seconds")
+
+
+def with_details(
+    contract: Contract,
+    board: Scoreboard,
+    metrics: dict[str, Metric],
+    entries: dict[str, Entry],
+    records: dict[str, Candidate],
+) -> dict[str, Candidate]:
+    incumbent = entries[contract.incumbent].predictions if contract.incumbent else None
+    leads = _leads(records, metrics[contract.primary], board.plan.repeats)
+    detailed = {}
+    for name, record in records.items():
+        details = leads.get(name, {})
+        if predictions := entries[name].predictions:
+            details["counts"] = diagnostics.counts(board.sample, predictions)
+        if predictions and record.origin != "baseline":
+            details["calibration"] = diagnostics.calibration(board.sample, predictions)
+            if value := metrics.get("net_value"):
+                details["value_curve"] = diagnostics.value_curve(board.sample, value, predictions)
+            if incumbent and name != contract.incumbent:
+                details["disagreement"] = diagnostics.disagreement(
+                    board.sample, predictions, incumbent
+                )
+        detailed[name] = record.model_copy(update=details)
+    return detailed
+
+
+def _leads(
+    records: dict[str, Candidate], primary: Metric, repeats: int
+) -> dict[str, dict[str, object]]:
+    """A tied fold is shared among its leaders."""
+    folds = {
+        name: record.metrics[primary.name].folds
+        for name, record in records.items()
+        if record.origin != "baseline" and record.score(primary.name) is not None
+    }
+    merit = primary.sign * np.array(list(folds.values()))
+    if merit.size == 0:
+        return {}
+
+    def leading(scores: np.ndarray) -> np.ndarray:
+        return scores >= scores.max(axis=0) - 1e-12
+
+    shares = (leading(merit) / leading(merit).sum(axis=0)).mean(axis=1)
+    led = leading(merit.reshape(len(folds), repeats, -1).mean(axis=2)).sum(axis=1)
+    return {
+        name: {"lead_share": float(share), "repeats_led": int(count)}
+        for name, share, count in zip(folds, shares, led, strict=True)
+    }
+
+
+def pareto_fronts(records: dict[str, Candidate], primary: Metric) -> dict[str, list[str]]:
+    fronts = {}
+    for cost in _PARETO_COSTS:
+        points = {
+            name: (primary.sign * score, -price)
+            for name, record in records.items()
+            if (score := record.score(primary.name)) is not None
+            and (price := getattr(record.cost, cost, None)) is not None
+        }
+        front = [
+            name
+            for name, point in points.items()
+            if not any(
+                o != point and o[0] >= point[0] and o[1] >= point[1] for o in points.values()
+            )
+        ]
+        if front:
+            fronts[cost] = sorted(front, key=points.__getitem__)
+    return fronts
+
+
+def aggregation_views(
+    contract: Contract, board: Scoreboard, primary: Metric, entries: dict[str, Entry]
+) -> list[AggregationView]:
+    def scores(equal_by: str | None) -> dict[str, float]:
+        estimates = {
+            name: board.estimate(primary, entry.predictions, equal_by)
+            for name, entry in entries.items()
+            if entry.predictions
+        }
+        return {name: each.score for name, each in estimates.items() if not each.undefined}
+
+    def leader(found: dict[str, float]) -> str:
+        return max(sorted(found), key=lambda name: round(primary.sign * found[name], 12))
+
+    pooled, views = scores(None), []
+    for column in contract.data.strata:
+        if pooled and (equal := scores(column)).keys() == pooled.keys():
+            reverses = leader(pooled) != leader(equal)
+            views.append(
+                AggregationView(column=column, pooled=pooled, equal=equal, reverses=reverses)
+            )
+    return views

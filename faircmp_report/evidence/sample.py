@@ -1,0 +1,115 @@
+"""The rows on which scores are taken, in the parts over which they are averaged."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.splits.rule import time_windows
+from faircmp_report.stats.bootstrap import Resampling
+from faircmp_report.table.cases import Cases
+
+FEWEST_UNITS = 30
+_FEWEST_IN_CLASS = 10
+_TIME_BLOCKS = 20
+_FEWEST_BLOCKS = 5
+# Below these, a stratum's part of a fold is too thin to score, and the folds are pooled.
+_ROWS_FOR_A_FOLD = 20
+_CLASS_ROWS_FOR_A_FOLD = 5
+
+
+@dataclass(frozen=True)
+class Part:
+    places: np.ndarray | slice  # in the plan's layout of predictions
+    rows: np.ndarray
+    cases: Cases
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    cases: Cases
+    plan: SplitPlan
+    parts: list[Part]
+    by_fold: bool  # the parts are the plan's folds, not whole repeats or one evaluation set
+    total_weight: float  # what a total such as net value is scaled up to
+    seed: int
+
+    @classmethod
+    def of(cls, cases: Cases, plan: SplitPlan, seed: int) -> "Sample":
+        parts = [Part(span, plan.rows[span], cases.take(plan.rows[span])) for span in plan.spans]
+        return cls(cases, plan, parts, plan.kind != "single", float(cases.weights.sum()), seed)
+
+    def within(self, members: np.ndarray) -> "Sample":
+        """The rows of one stratum, given as a mask over the cases."""
+        parts = self._parts(self.plan.spans, members)
+        by_fold = self.by_fold and all(_can_stand_alone(part.cases) for part in parts)
+        if self.by_fold and not by_fold:
+            parts = self._parts(self.plan.repeat_spans, members)
+        total = float(self.cases.weights[members].sum())
+        return Sample(self.cases, self.plan, parts, by_fold, total, self.seed)
+
+    def _parts(self, spans: list[slice], members: np.ndarray) -> list[Part]:
+        places = (np.flatnonzero(members[self.plan.rows[span]]) + span.start for span in spans)
+        return [Part(p, self.plan.rows[p], self.cases.take(self.plan.rows[p])) for p in places]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        scored = np.zeros(len(self.cases), dtype=bool)
+        for part in self.parts:
+            scored[part.rows] = True
+        return np.flatnonzero(scored)
+
+    @property
+    def uses_corrected_t(self) -> bool:
+        return self.by_fold and self.plan.kind == "shuffled"
+
+    @property
+    def is_independent_rows(self) -> bool:
+        cases = self.cases
+        plain = cases.weight is None and cases.group is None and not self.in_time_blocks
+        return plain and len(self.parts) == 1
+
+    @cached_property
+    def scored_over_training(self) -> float:
+        folds = self.plan.folds
+        return sum(len(fold.scored) for fold in folds) / sum(len(fold.train) for fold in folds)
+
+    @cached_property
+    def in_time_blocks(self) -> bool:
+        time = self.cases.time
+        return time is not None and len(np.unique(time[self.rows])) >= _FEWEST_BLOCKS
+
+    @cached_property
+    def resampling(self) -> Resampling:
+        unit = None if self.cases.group is None else self.cases.group[self.rows]
+        if self.cases.time is not None and self.in_time_blocks:
+            unit = time_windows(self.cases.time[self.rows], _TIME_BLOCKS)
+        return Resampling(len(self.rows), unit, self.seed)
+
+    def _units_among(self, rows: np.ndarray) -> int:
+        return len(rows) if self.cases.group is None else len(np.unique(self.cases.group[rows]))
+
+    @cached_property
+    def units(self) -> int:
+        return self._units_among(self.rows)
+
+    @cached_property
+    def units_in_rarest_class(self) -> int:
+        """Of many classes, the second largest: one rare class does not void every comparison."""
+        truth = self.cases.truth[self.rows]
+        counts = [self._units_among(self.rows[truth == k]) for k in range(len(self.cases.classes))]
+        return sorted(counts)[-2] if counts else self.units
+
+    @property
+    def too_small(self) -> Literal["few_units", "few_in_class"] | None:
+        if self.units < FEWEST_UNITS:
+            return "few_units"
+        return "few_in_class" if self.units_in_rarest_class < _FEWEST_IN_CLASS else None
+
+
+def _can_stand_alone(cases: Cases) -> bool:
+    if len(cases) < _ROWS_FOR_A_FOLD or not cases.classes:
+        return len(cases) >= _ROWS_FOR_A_FOLD
+    return bool(np.sort(np.bincount(cases.truth, minlength=2))[-2] >= _CLASS_ROWS_FOR_A_FOLD)

@@ -1,0 +1,90 @@
+"""Every score of one set of rows, each computed once however many goals ask for it."""
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report import limits
+from faircmp_report.contract import Contract
+from faircmp_report.evidence.estimate import Estimate
+from faircmp_report.evidence.sample import Sample
+from faircmp_report.evidence.uncertainty import contrast, summarise
+from faircmp_report.metrics.metric import Metric
+from faircmp_report.predictions import Predictions
+from faircmp_report.result.candidate import Score, Stratum
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.stats.contrast import Contrast
+from faircmp_report.table.cases import Cases
+
+Where = tuple[str, str] | None  # a stratum's column and level; None is all rows
+
+
+class Scoreboard:
+    def __init__(self, contract: Contract, cases: Cases, plan: SplitPlan) -> None:
+        self.cases, self.plan = cases, plan
+        self.confidence = contract.metrics.confidence
+        self.sample = Sample.of(cases, plan, contract.design.seed)
+        self._samples: dict[Where, Sample] = {None: self.sample}
+        self._estimates: dict[tuple[Where, Metric, str, str | None], Estimate] = {}
+        self._levels: dict[str, tuple[np.ndarray, list[str]]] = {}
+
+    def levels(self, column: str) -> list[str]:
+        if column not in self._levels:
+            codes, names = pd.factorize(self.cases.strata[column])
+            self._levels[column] = codes, list(names)
+        return sorted(self._levels[column][1], key=_numbers_first)
+
+    def sample_of(self, where: Where) -> Sample:
+        if where is not None and where not in self._samples:
+            column, level = where
+            present = level in self.levels(column)
+            codes, names = self._levels[column]
+            members = codes == (names.index(level) if present else -1)
+            self._samples[where] = self.sample.within(members)
+        return self._samples[where]
+
+    def is_shown(self, where: Where) -> bool:
+        return where is None or len(self.sample_of(where).rows) >= limits.SMALLEST_STRATUM
+
+    def estimate(
+        self, metric: Metric, predictions: Predictions, equal_by: str | None, where: Where = None
+    ) -> Estimate:
+        key = (where, metric, predictions.fingerprint, equal_by)
+        if key not in self._estimates:
+            self._estimates[key] = Estimate(self.sample_of(where), metric, predictions, equal_by)
+        return self._estimates[key]
+
+    def scores(
+        self,
+        metrics: list[Metric],
+        predictions: Predictions,
+        equal_by: str | None,
+        where: Where = None,
+    ) -> dict[str, Score]:
+        estimates = (self.estimate(metric, predictions, equal_by, where) for metric in metrics)
+        return {each.metric.name: summarise(each, self.confidence) for each in estimates}
+
+    def stratum(self, metrics: list[Metric], predictions: Predictions, where: Where) -> Stratum:
+        scores = self.scores(metrics, predictions, None, where) if self.is_shown(where) else {}
+        brief = {name: score.model_copy(update={"folds": []}) for name, score in scores.items()}
+        return Stratum(rows=len(self.sample_of(where).rows), metrics=brief)
+
+    def contrast(
+        self,
+        metric: Metric,
+        a: Predictions,
+        b: Predictions,
+        equal_by: str | None,
+        where: Where = None,
+    ) -> Contrast | None:
+        """None where either has no score."""
+        if not self.is_shown(where):
+            return None
+        first, second = (self.estimate(metric, each, equal_by, where) for each in (a, b))
+        return None if first.undefined or second.undefined else contrast(first, second)
+
+
+def _numbers_first(level: str) -> tuple[float, str]:
+    try:
+        return float(np.nan_to_num(float(level), nan=np.inf)), level
+    except ValueError:
+        return np.inf, level

@@ -1,0 +1,105 @@
+"""Lines up a model's finished predictions with the table's rows: all of them, once each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract.candidates import CandidateSpec
+from faircmp_report.errors import InputError, listing
+from faircmp_report.result.data import FileReading
+from faircmp_report.table import Dataset, read_predictions
+
+ROW, REPEAT, FOLD = "row", "repeat", "fold"  # as `faircmp splits` names them
+EVERY_REPEAT = 0
+
+
+@dataclass(frozen=True)
+class Joined:
+    name: str
+    lines: pd.DataFrame  # the prediction columns
+    rows: np.ndarray  # each line's row in the table
+    repeats: np.ndarray  # from 1, or EVERY_REPEAT
+    seeds: np.ndarray  # from 0; in wide form the seeds are columns instead
+    folds: np.ndarray | None = None  # from 1, where the file says in which fold it scored a row
+    reading: FileReading | None = None
+
+
+def row_names(dataset: Dataset) -> pd.Index:
+    key = dataset.source.contract.data.id
+    return pd.Index(dataset.table.frame[key] if key else dataset.table.numbers.astype(str))
+
+
+def join(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
+    if spec.file or spec.where or spec.seed_column:
+        return _from_file(dataset, name, spec)
+    zeros = np.zeros(len(dataset.table), dtype=np.int32)
+    lines = dataset.table.frame[spec.prediction_columns]
+    return Joined(name, lines, np.arange(len(lines)), zeros, zeros)
+
+
+def _from_file(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
+    source, key, data = dataset.source, f"candidates.{name}", dataset.source.contract.data
+    id_column = spec.id or data.id or ROW
+    lines, reading = read_predictions(
+        source,
+        key,
+        source.path(spec.file or data.path),
+        spec.read if spec.file else data.read,
+        text=[id_column, *filter(None, [spec.seed_column])] if data.id else [],
+        required=spec.prediction_columns,
+        optional=[REPEAT, FOLD, *([] if data.id else [ROW])],
+        where=spec.where,
+    )
+    if not data.id and (ROW not in lines or dataset.supplied_test_rows or spec.seed_column):
+        hint = "Set data.id to the column that names a row in both files."
+        raise source.error(key, "its predictions cannot be joined without data.id.", hint)
+    if lines.empty:
+        raise source.error(key, "its file has no rows for it.", "Check its `where`.")
+    ids = lines[id_column] if data.id else lines[ROW].astype("Int64").astype(str)
+    rows = row_names(dataset).get_indexer(ids)
+    unknown = ids[rows < 0]
+    extra = unknown[~unknown.isin(dataset.excluded_ids)]
+    if len(extra) and (data.id or not dataset.excluded):
+        absent = row_names(dataset)[~np.isin(np.arange(len(dataset.table)), rows)]
+        also = f"; {len(absent):,} of the table's are missing ({listing(absent, 3)})"
+        raise mismatch(dataset, name, extra, "not in the table", also if len(absent) else "")
+    lines, ids, rows = lines[rows >= 0], ids[rows >= 0], rows[rows >= 0]
+    joined = _with_places(name, spec, lines, rows, reading)
+    repeated = pd.DataFrame({"r": rows, "n": joined.repeats, "s": joined.seeds}).duplicated()
+    if repeated.any():
+        also = ". In long form, pick its rows with `where`, or name its `seed_column`"
+        raise mismatch(dataset, name, ids[repeated.to_numpy()].unique(), "repeated", also)
+    return joined
+
+
+def _with_places(
+    name: str, spec: CandidateSpec, lines: pd.DataFrame, rows: np.ndarray, reading: FileReading
+) -> Joined:
+    zeros = np.zeros(len(lines), dtype=np.int32)
+    seeds = (
+        pd.factorize(lines[spec.seed_column].fillna(""), sort=True)[0]
+        if spec.seed_column
+        else zeros
+    )
+    repeats, folds = zeros, None
+    if REPEAT in lines:
+        repeats = _whole_numbers(lines[REPEAT])
+        folds = _whole_numbers(lines[FOLD]) if FOLD in lines else None
+    return Joined(name, lines[spec.prediction_columns], rows, repeats, seeds, folds, reading)
+
+
+def _whole_numbers(column: pd.Series) -> np.ndarray:
+    return pd.to_numeric(column, errors="coerce").fillna(0).to_numpy().astype(np.int32)
+
+
+def mismatch(
+    dataset: Dataset, name: str, ids: pd.Index | pd.Series, state: str, also: str = ""
+) -> InputError:
+    count = f"{len(ids):,} of its rows {'is' if len(ids) == 1 else 'are'}"
+    return dataset.source.error(
+        f"candidates.{name}",
+        f"{count} {state} ({listing(ids[:5])}){also}.",
+        "Every model is judged on the same cases: give one prediction for each row, "
+        "or leave rows out for everyone with data.where.",
+    )

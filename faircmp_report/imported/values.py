@@ -1,0 +1,108 @@
+"""Reads prediction columns as probabilities, scores, labels or numbers."""
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract import Source
+from faircmp_report.contract.candidates import CandidateSpec, PredictionKind
+from faircmp_report.errors import InputError, listing
+from faircmp_report.table import Cases, encode_labels, find_label
+
+_ROUNDING = 0.02  # how far rounded class probabilities may be from adding up to 1
+
+
+def read_values(
+    source: Source, name: str, lines: pd.DataFrame, cases: Cases
+) -> tuple[PredictionKind, list[np.ndarray]]:
+    """One float array for each seed column, with NaN for an empty cell; labels are positions."""
+    spec = source.contract.candidates[name]
+    try:
+        if spec.probabilities:
+            return "probability", _class_probabilities(spec, lines, cases)
+        columns = [lines[column] for column in spec.prediction_columns]
+        kind = spec.kind or _kind_of(columns, cases)
+        return kind, [_checked(kind, column, cases) for column in columns]
+    except InputError as error:
+        raise source.error(f"candidates.{name}", error.problem, error.hint) from None
+
+
+def _kind_of(columns: list[pd.Series], cases: Cases) -> PredictionKind:
+    if not cases.classes:
+        return "number"
+    values = pd.concat(columns).dropna()
+    if cases.task == "multiclass" or not pd.api.types.is_numeric_dtype(values):
+        return "label"
+    distinct = pd.Series(values.unique())
+    if len(distinct) <= 2 and not np.isnan(_labels(distinct, cases)).any():
+        return "label"
+    return "probability" if values.between(0, 1).all() else "score"
+
+
+def _labels(column: pd.Series, cases: Cases) -> np.ndarray:
+    positions = encode_labels(column, cases.classes)
+    if cases.task == "binary" and (positions[column.notna()] < 0).any():
+        for flags in (("0", "1"), ("false", "true")):  # a flag, whatever the classes are called
+            as_flag = encode_labels(column, flags)
+            own_numbers = any(find_label(flag, cases.classes) for flag in flags)
+            if not own_numbers and (as_flag[column.notna()] >= 0).all():
+                positions = as_flag
+    return np.where(positions < 0, np.nan, positions)
+
+
+def _checked(kind: PredictionKind, column: pd.Series, cases: Cases) -> np.ndarray:
+    allowed = {"regression": ("number",), "multiclass": ("label",)}.get(cases.task)
+    if kind not in (allowed or ("probability", "score", "label")):
+        hint = "For class probabilities, write probabilities: {CLASS: COLUMN, …}."
+        raise InputError(f"`kind: {kind}` does not suit a {cases.task} task.", hint)
+    if kind == "label":
+        return _known_labels(column, cases)
+    values = _numbers(column)
+    if kind == "probability" and (np.abs(values - 0.5) > 0.5).any():
+        problem = f"'{column.name}' runs from {np.nanmin(values):g} to {np.nanmax(values):g}."
+        raise InputError(problem, "Probabilities run from 0 to 1; divide percentages by 100.")
+    return values
+
+
+def _known_labels(column: pd.Series, cases: Cases) -> np.ndarray:
+    positions = _labels(column, cases)
+    unknown = column[np.isnan(positions) & column.notna()].unique()
+    if len(unknown):
+        hint = f"The classes are {listing(cases.classes)}."
+        if cases.task == "multiclass":
+            hint += " For class probabilities, write probabilities: {CLASS: COLUMN, …}."
+        problem = f"'{column.name}' holds {listing(unknown, 3)}: neither a class nor all numbers."
+        raise InputError(problem, hint)
+    return positions
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    numbers = pd.to_numeric(column, errors="coerce")
+    other = column[numbers.isna() & column.notna()].unique()
+    if len(other):
+        raise InputError(f"'{column.name}' holds {listing(other, 3)}, not numbers.")
+    return numbers.to_numpy(np.float64, na_value=np.nan)
+
+
+def _class_probabilities(
+    spec: CandidateSpec, lines: pd.DataFrame, cases: Cases
+) -> list[np.ndarray]:
+    given = {find_label(key, cases.classes) or key: c for key, c in spec.probabilities.items()}
+    needed = cases.classes[1:] if cases.task == "binary" else cases.classes
+    if not needed or not set(needed) <= set(given) <= set(cases.classes):
+        problem = (
+            f"`probabilities` names {listing(given)}; the classes are {listing(cases.classes)}."
+        )
+        raise InputError(problem, "Give each class its column.")
+    if len({len(columns) for columns in given.values()}) > 1:
+        raise InputError("each class needs the same number of columns, one for each seed.")
+    by_seed = []
+    for columns in zip(*(given[label] for label in cases.classes if label in given), strict=True):
+        values = np.column_stack([_numbers(lines[column]) for column in columns])
+        off = np.abs(values - 0.5).max(axis=1) > 0.5
+        if len(columns) > 1:
+            off |= np.abs(values.sum(axis=1) - 1) > _ROUNDING
+        if off.any():
+            problem = f"in {off.sum():,} rows, {listing(columns)} are not shares that add up to 1."
+            raise InputError(problem, "Give probabilities, not percentages or logits.")
+        by_seed.append(values[:, -1] if cases.task == "binary" else values)
+    return by_seed
