@@ -1,0 +1,1 @@
+"""From document to approval: signatures, verification, tickets and the nightly job."""

@@ -38,7 +38,9 @@ def sealed(pdf: bytes) -> bytes:
     reader = PdfReader(io.BytesIO(pdf))
     seal = {"format": _FORMAT, "pages": _page_digests(reader), "files": _file_digests(reader)}
     room = str(reader.root_object[_KEY])
-    empty, full = (f"{_KEY} ({text})".encode() for text in (room, json.dumps(seal).ljust(len(room))))
+    empty, full = (
+        f"{_KEY} ({text})".encode() for text in (room, json.dumps(seal).ljust(len(room)))
+    )
     assert empty in pdf and len(empty) == len(full), "no offset may move"
     return pdf.replace(empty, full)
 

@@ -1,0 +1,56 @@
+"""What changed between two runs, and whether it needs a person."""
+
+from pathlib import Path
+
+from faircmp_report.approval.diff import choice, findings, setting
+from faircmp_report.approval.stored import Stored, open_stored, require_intact
+from faircmp_report.approval.text import moment, one_line
+from faircmp_report.result import Report
+from faircmp_report.result.outlook import Change, Changes
+
+_TOPICS = (
+    choice.decision,
+    findings.constraints,
+    findings.monitored_limits,
+    findings.checks,
+    findings.scores,
+    findings.shift,
+    setting.data,
+    setting.contract,
+    setting.versions,
+)
+
+
+def diff(old_path: Path, new_path: Path) -> Changes:
+    old, new = open_stored(old_path), open_stored(new_path)
+    require_intact(old, old_path, "compared")
+    require_intact(new, new_path, "compared")
+    return changes_since(old, new.report)
+
+
+def changes_since(old: Stored, new: Report) -> Changes:
+    return Changes(
+        since=old.report.created,
+        since_fingerprint=old.report.fingerprint,
+        signed_by=old.signed_by,
+        stale=bool(old.signed_by) and old.report.fingerprint != new.fingerprint,
+        items=differences(old.report, new),
+    )
+
+
+def differences(old: Report, new: Report) -> list[Change]:
+    """Those that need a person come first."""
+    items = [change for topic in _TOPICS for change in topic(old, new)]
+    return sorted(items, key=lambda change: not change.needs_person)
+
+
+def describe(changes: Changes) -> list[str]:
+    run = f"the run of {moment(changes.since)} (fingerprint {changes.since_fingerprint[:16]})"
+    lines = [f"What changed since {run}:" if changes.items else f"Nothing changed since {run}."]
+    for change in changes.items:
+        mark = "Needs a person: " if change.needs_person else ""
+        lines.append(f"- [{change.topic}] {mark}{change.message}")
+    if changes.signed_by:
+        standing = "is stale: its evidence has changed" if changes.stale else "covers this evidence"
+        lines.append(f"The sign-off by {', '.join(changes.signed_by)} {standing}.")
+    return [one_line(line) for line in lines]

@@ -1,0 +1,85 @@
+"""Changes in the decision."""
+
+from collections.abc import Iterator
+
+from faircmp_report.result import Report
+from faircmp_report.result.decision import Decision, MatrixRow
+from faircmp_report.result.outlook import Change
+
+_TIMINGS = (
+    "fit_seconds", "latency_p50_ms", "latency_p95_ms", "latency_p99_ms", "rows_per_second",
+    "peak_memory_mb",
+)  # fmt: skip
+_TIMING_NOISE = 2.0  # a measurement that moves by less than this factor may be chance
+
+
+def decision(old: Report, new: Report) -> Iterator[Change]:
+    yield from main_decision(old, new)
+    if new.test.failed and not _test_had_failed(old, new):
+        message = f"The test set failed the choice, {new.decision.selected}."
+        yield Change(topic="decision", message=message, needs_person=True)
+    for message in (*_goals(old, new), *_readiness(old, new)):
+        yield Change(topic="decision", message=message)
+
+
+def main_decision(old: Report, new: Report) -> Iterator[Change]:
+    before, after = in_words(old.decision), in_words(new.decision)
+    if before == after:
+        return
+    message = f"The decision changed from “{before}” to “{after}”."
+    noise = _only_timings_decided(old, new)
+    if noise:
+        message += (
+            f" Only timing noise separates them: {old.decision.selected} still passes every "
+            "hurdle, and would win on the earlier timings."
+        )
+    yield Change(topic="decision", message=message, needs_person=not noise)
+
+
+def in_words(decision: Decision) -> str:
+    verb = {"adopt": "adopt", "keep_incumbent": "keep", "none": "adopt no model"}[decision.outcome]
+    return f"{verb} {decision.selected}" if decision.selected else verb
+
+
+def _only_timings_decided(old: Report, new: Report) -> bool:
+    """New rows or another machine mean new measurements, which can tip a close matrix."""
+    former, current = old.decision.selected, new.decision.selected
+    if not (former and current) or former == current or former not in new.decision.passed:
+        return False
+    if old.contract.decision != new.contract.decision:
+        return False
+    earlier = {row.criterion: row for row in old.decision.matrix}
+    rows = [_without_noise(row, earlier, (former, current)) for row in new.decision.matrix]
+    lead = sum(row.cells[former].contribution - row.cells[current].contribution for row in rows)
+    return rows != new.decision.matrix and lead >= 0
+
+
+def _without_noise(
+    row: MatrixRow, earlier: dict[str, MatrixRow], pair: tuple[str, str]
+) -> MatrixRow:
+    before = earlier.get(row.criterion)
+    if row.criterion not in _TIMINGS or not before or not before.cells.keys() >= set(pair):
+        return row
+    for name in pair:
+        low, high = sorted(float(table.cells[name].raw) for table in (before, row))
+        if high > low * _TIMING_NOISE:
+            return row
+    return before
+
+
+def _test_had_failed(old: Report, new: Report) -> bool:
+    earlier = old.test.earlier
+    return old.test.failed or bool(earlier and earlier.failed and earlier.date == new.test.date)
+
+
+def _goals(old: Report, new: Report) -> Iterator[str]:
+    for name, goal in new.goals.items():
+        if name in old.goals and (before := in_words(old.goals[name])) != in_words(goal):
+            yield f"For the goal {name}, the answer changed from “{before}” to “{in_words(goal)}”."
+
+
+def _readiness(old: Report, new: Report) -> Iterator[str]:
+    if old.decision.ready != new.decision.ready:
+        yield f"The document is {'now' if new.decision.ready else 'no longer'} ready for sign-off."
+    if new.test.openings > old.test.openings:
+        yield f"The test set was opened; that makes {new.test.openings} in all."

@@ -1,0 +1,45 @@
+"""What is new tonight and needs a person."""
+
+from collections.abc import Iterator
+
+from faircmp_report.approval.diff import choice, differences
+from faircmp_report.approval.nightly.history import Entry, History
+from faircmp_report.approval.stored import Stored
+from faircmp_report.approval.text import one_line
+from faircmp_report.result import Report, read_report
+
+
+def alerts(history: History, signed: Stored | None, report: Report) -> tuple[list[str], bool]:
+    """The alerts, and whether people now know of this run's decision.
+
+    Findings are held against the night before, so that each wakes someone once. The decision is
+    held against the last one that people know of, because a flip that timing noise caused was
+    passed over in silence, and must be raised if it later gains a real cause.
+    """
+    previous = _later(history.entries[-1] if history.entries else None, signed)
+    if not previous:
+        return [*map(one_line, _blocks(report))], True
+    known = _later(known_choice(history), signed) or previous
+    decided = list(choice.main_decision(known, report))
+    overnight = list(choice.main_decision(previous, report))
+    found = decided + [
+        change for change in differences(previous, report) if change not in overnight
+    ]
+    messages = [one_line(change.message) for change in found if change.needs_person]
+    return messages, all(change.needs_person for change in decided)
+
+
+def known_choice(history: History) -> Entry | None:
+    return next((entry for entry in reversed(history.entries) if entry.night.sets_choice), None)
+
+
+def _later(entry: Entry | None, signed: Stored | None) -> Report | None:
+    if signed and (not entry or signed.report.created > entry.night.created):
+        return signed.report
+    return read_report(entry.folder) if entry else None
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    for check in report.checks:
+        if check.status == "blocked":
+            yield f"{check.code} blocks: {check.message}"

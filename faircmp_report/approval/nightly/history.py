@@ -1,0 +1,211 @@
+"""The history folder.
+
+A run enters it by one rename, and leaves it by one. `latest` and the index page follow from the
+runs and are made again each night, so a kill between two steps leaves nothing to repair by hand.
+"""
+
+import datetime
+import hashlib
+import itertools
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import Field
+
+from faircmp_report.approval.stored import Pdf, Stored, open_stored
+from faircmp_report.contract.fields import Record
+from faircmp_report.errors import EnvironmentFailure, InputError
+from faircmp_report.files import write_whole
+
+FORMAT = 1
+_STATE, _NIGHT = "history.json", "night.json"
+_R = TypeVar("_R", bound=Record)
+
+
+class Night(Record):
+    """What the job and the index page need of one run. It never changes."""
+
+    format: Literal[1] = 1
+    number: int
+    """Orders the runs, whatever the clock said."""
+    created: datetime.datetime
+    fingerprint: str
+    decision: str
+    ready: bool
+    rows: int
+    metric: str
+    scores: dict[str, float]
+    alerts: list[str]
+    """Why it needed a person."""
+    sets_choice: bool
+    """People know its decision, so later ones are held against it."""
+    ticket: str | None
+
+
+class State(Record):
+    format: Literal[1] = 1
+    inputs: str | None = None
+    """The digest of all that the last finished night read."""
+    inputs_run: str | None = None
+    """The run that stands for those inputs."""
+    announced: tuple[str, ...] = ()
+    """Runs whose alerts ended a night with status 4."""
+    attached: dict[str, dict[str, int]] = Field(default_factory=dict)
+    """By ticket and run, the size of the file that was sent. Signing makes it grow."""
+    plot: str | None = None
+    plot_of: str | None = None
+    """The digest of the scores in `plot`."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    night: Night
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @cached_property
+    def signed_files(self) -> list[Path]:
+        """Copies count too. Looks at bytes only, since every run is looked at every night."""
+        pdfs = (path for path in self.folder.iterdir() if path.suffix.lower() == ".pdf")
+        return [path for path in sorted(pdfs) if b"/ByteRange" in path.read_bytes()]
+
+    @property
+    def document(self) -> Path:
+        """What a ticket gets."""
+        pdf = self.folder / "report.pdf"
+        return pdf if pdf.exists() else self.folder / "result.json"
+
+
+class History:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._runs, self._signed = folder / "runs", folder / "signed"
+        if not (folder / _STATE).exists():
+            write_whole(folder / _STATE, _as_json(State()))
+        self.state = _read(State, folder / _STATE)
+        for leftover in folder.glob(".*.partial"):
+            _remove(leftover)
+        found = [Entry(path.parent, _read(Night, path)) for path in self._runs.glob(f"*/{_NIGHT}")]
+        self.entries = sorted(found, key=lambda entry: entry.night.number)
+
+    def remember(self, **fields: object) -> None:
+        state = self.state.model_copy(update=fields)
+        if state != self.state:
+            write_whole(self.folder / _STATE, _as_json(state))
+            self.state = state
+
+    @contextmanager
+    def adding(self, night: Night) -> Iterator[Path]:
+        """Gives a folder to fill, which becomes a run only if nothing goes wrong."""
+        staging = self._scratch()
+        staging.mkdir()
+        try:
+            yield staging
+            write_whole(staging / _NIGHT, _as_json(night))
+            self._runs.mkdir(exist_ok=True)
+            self.entries.append(Entry(staging.rename(self._free_name(night.created)), night))
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def remove(self, entry: Entry) -> None:
+        shutil.rmtree(entry.folder.rename(self._scratch()))
+        self.entries.remove(entry)
+
+    def move_latest(self) -> None:
+        link = self._scratch()
+        link.symlink_to(self.entries[-1].folder.relative_to(self.folder), target_is_directory=True)
+        latest = self.folder / "latest"
+        if latest.is_dir() and not latest.is_symlink():
+            # Copying a history can turn the link into a folder, in which someone may have signed.
+            latest.rename(self.folder / f"copy-of-latest-{uuid.uuid4().hex[:8]}")
+        link.replace(latest)
+
+    def adopt(self, pdf: Pdf) -> None:
+        """Keeps a copy of a document that was signed outside the history."""
+        name = f"{_stamp(pdf.report.created)}-{hashlib.sha256(pdf.content).hexdigest()[:8]}.pdf"
+        if not (self._signed / name).exists():
+            self._signed.mkdir(exist_ok=True)
+            write_whole(self._signed / name, pdf.content)
+
+    def last_signed(self) -> Stored | None:
+        """Of the latest run that has signatures, the copy that has the most."""
+        copies = [(path.name.rpartition("-")[0], path) for path in self._signed.glob("*.pdf")]
+        copies += [(entry.name, path) for entry in self.entries for path in entry.signed_files]
+        if not copies:
+            return None
+        return open_stored(max(copies, key=lambda copy: (copy[0], copy[1].stat().st_size))[1])
+
+    def _scratch(self) -> Path:
+        return self.folder / f".{uuid.uuid4().hex}.partial"
+
+    def _free_name(self, created: datetime.datetime) -> Path:
+        endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+        names = (self._runs / f"{_stamp(created)}{ending}" for ending in endings)
+        return next(path for path in names if not path.exists())
+
+
+@contextmanager
+def locked(folder: Path, wait: float) -> Iterator[History]:
+    _require_ours(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=wait)
+    except Timeout:
+        problem = (
+            f"Another nightly job has held {folder} for the {wait:,.0f} s that this one waited."
+        )
+        raise EnvironmentFailure(
+            problem, "Let it finish; a job that dies frees the lock."
+        ) from None
+    try:
+        yield History(folder)
+    finally:
+        lock.release()
+
+
+def _require_ours(folder: Path) -> None:
+    hint = "Give --history a folder of its own."
+    if folder.is_file():
+        raise InputError(f"{folder} is a file.", hint)
+    taken = [name for name in ("index.html", "latest", "result.json") if (folder / name).exists()]
+    if taken and not (folder / _STATE).exists() and not any(folder.glob(f"runs/*/{_NIGHT}")):
+        raise InputError(f"{folder} is not a history, and already holds {taken[0]}.", hint)
+
+
+def _stamp(time: datetime.datetime) -> str:
+    return f"{time.astimezone(datetime.UTC):%Y-%m-%dT%H%M%SZ}"
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+def _as_json(record: Record) -> bytes:
+    return record.model_dump_json(indent=1).encode() + b"\n"
+
+
+def _read(kind: type[_R], path: Path) -> _R:
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            problem = f"{path} has format {fields['format']}; this release reads up to {FORMAT}."
+            raise InputError(problem, "Upgrade faircmp-report.")
+        return kind.model_validate(fields)
+    except (ValueError, LookupError, TypeError):
+        hint = "Restore it, or delete it: no document is lost with it."
+        raise InputError(f"{path} is damaged.", hint) from None

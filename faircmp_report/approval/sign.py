@@ -1,0 +1,119 @@
+"""Adds one role's PAdES signature, leaving earlier ones valid."""
+
+import datetime
+import io
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from faircmp_report.approval.extra import require_pyhanko
+from faircmp_report.approval.stored import Pdf, SignatureField, open_stored, require_intact
+from faircmp_report.approval.text import moment, one_line
+from faircmp_report.approval.verdict import Verdict
+from faircmp_report.errors import EnvironmentFailure, InputError, suggest
+from faircmp_report.files import write_whole
+
+if TYPE_CHECKING:
+    from pyhanko.sign.signers import SimpleSigner
+
+
+def sign(
+    path: Path,
+    role: str,
+    verdict: Verdict,
+    key: Path,
+    passphrase: Callable[[], str],
+    output: Path | None = None,
+) -> str:
+    """Asks for the passphrase only once all else is in order. Returns what to tell the signer."""
+    require_pyhanko("Signing")
+    pdf = _signable(path, verdict)
+    field = _open_field(pdf, role)
+    target = _target(pdf, output)
+    content = _signed(pdf, field, verdict, _load_key(key, passphrase))
+    if pdf.path.read_bytes() != pdf.content:
+        raise EnvironmentFailure(f"{pdf.path} changed while it was being signed.", "Sign again.")
+    write_whole(target.resolve(), content)
+    shutil.copymode(pdf.path, target)
+    still_open = [other.role for other in pdf.fields if not other.verdict and other != field]
+    rest = f"Still open: {', '.join(still_open)}." if still_open else "Every role has signed."
+    return one_line(f"Signed {target} as {field.role}: {verdict}. {rest}")
+
+
+def _signable(path: Path, verdict: Verdict) -> Pdf:
+    from faircmp_report.approval.signatures import check
+
+    stored = open_stored(path)
+    if not stored.pdf:
+        raise InputError(f"{path} is no PDF and holds none.", "Make it with `faircmp render`.")
+    require_intact(stored, path, "signed")
+    for earlier in check(stored.pdf, []):
+        if earlier.broken:
+            problem = f"{path}: the signature of {earlier.field.role} is broken: {earlier.broken}."
+            raise InputError(problem, "Sign a copy that passes `faircmp verify`.")
+    if verdict.approves and not stored.report.decision.ready:
+        problem = f"{path} is not ready for sign-off, so it cannot be approved."
+        raise InputError(problem, "Page 1 says why. It can be signed with --verdict reject.")
+    return stored.pdf
+
+
+def _open_field(pdf: Pdf, role: str) -> SignatureField:
+    exact = [field for field in pdf.fields if field.role == role]
+    wanted = one_line(role).casefold()
+    found = exact or [field for field in pdf.fields if one_line(field.role).casefold() == wanted]
+    if not found:
+        roles = [field.role for field in pdf.fields]
+        raise InputError(f"{pdf.path} has no role '{role}'.", suggest(role, roles))
+    if found[0].verdict:
+        problem = f"{pdf.path} is already signed as {found[0].role}, by {found[0].signer}."
+        raise InputError(problem, "A signature cannot be replaced: sign an unsigned copy.")
+    return found[0]
+
+
+def _target(pdf: Pdf, output: Path | None) -> Path:
+    if output is None:
+        return pdf.path
+    if output.exists() and not output.samefile(pdf.path):
+        raise InputError(f"{output} already exists.", "Give -o the name of a new file.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    return output
+
+
+def _load_key(key: Path, passphrase: Callable[[], str]) -> "SimpleSigner":
+    from pyhanko.sign.signers import SimpleSigner
+
+    from faircmp_report.approval.signatures import unfit
+
+    content, secret = key.read_bytes(), passphrase().encode()
+    try:
+        signer = SimpleSigner.load_pkcs12_data(content, [], secret or None)
+    except (ValueError, AttributeError):  # the latter when it lacks the key or the certificate
+        problem = f"{key}: the passphrase is wrong, or this is no PKCS #12 key with a certificate."
+        raise InputError(problem, "Type the passphrase, or set FAIRCMP_PASSPHRASE.") from None
+    assert signer.signing_cert
+    if reason := unfit(signer.signing_cert, datetime.datetime.now(datetime.UTC)):
+        raise InputError(f"{key}: {reason}.", "Ask its issuer for a current signing certificate.")
+    return signer
+
+
+def _signed(pdf: Pdf, field: SignatureField, verdict: Verdict, signer: "SimpleSigner") -> bytes:
+    from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
+    from pyhanko.sign.fields import SigSeedSubFilter
+    from pyhanko.sign.signers import PdfSignatureMetadata, PdfSigner
+
+    from faircmp_report.approval.signatures import name_on
+    from faircmp_report.approval.stamp import stamp_style
+
+    assert signer.signing_cert
+    name = name_on(signer.signing_cert)
+    details = PdfSignatureMetadata(
+        field_name=field.name, name=name, reason=verdict.reason, subfilter=SigSeedSubFilter.PADES
+    )
+    dated = f"{verdict.word}, {moment(datetime.datetime.now(datetime.UTC))}"
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        style = stamp_style([name, dated, *verdict.remarks], Path(scratch))
+        writer = IncrementalPdfFileWriter(io.BytesIO(pdf.content))
+        signing = PdfSigner(details, signer, stamp_style=style)
+        return signing.sign_pdf(writer, existing_fields_only=True).getvalue()

@@ -1,0 +1,154 @@
+"""A stored run, read from its PDF or its folder without the engine or the renderer."""
+
+import io
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pypdf import PdfReader
+
+from faircmp_report.approval.text import one_line
+from faircmp_report.approval.verdict import Verdict
+from faircmp_report.digest import digest
+from faircmp_report.document.seal import broken_parts
+from faircmp_report.errors import FaircmpError, InputError
+from faircmp_report.result import Report, parse_report, read_report
+from faircmp_report.result.report import decision_digest
+
+# What pypdf says about a damaged file would reach stderr beside our own message.
+logging.getLogger("pypdf").addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True)
+class SignatureField:
+    """What a field claims. `signatures.check` says whether that is true."""
+
+    name: str
+    role: str
+    signer: str = ""
+    verdict: Verdict | None = None
+    """None while nobody has signed."""
+
+
+class Pdf:
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise InputError(f"{path} is not a file.", "Name the report.pdf that `run` wrote.")
+        self.path = path
+        self.content = path.read_bytes()
+        with self._reading():
+            self._reader = PdfReader(io.BytesIO(self.content))
+            self.result_json = b"".join(self._reader.attachments.get("result.json", []))
+            self.fields = [_field(name, found) for name, found in self._signature_fields()]
+        if not self.result_json:
+            problem = f"{path} holds no result.json, so it is not a document as faircmp wrote it."
+            raise InputError(problem, "Printing to PDF drops embedded files: use the original.")
+
+    @cached_property
+    def report(self) -> Report:
+        return parse_report(self.result_json, f"The result.json in {self.path}")
+
+    @property
+    def signed(self) -> list[SignatureField]:
+        return [field for field in self.fields if field.verdict]
+
+    def problems(self) -> list[str]:
+        """Why its pages, embedded files or fingerprints do not hold; signatures apart."""
+        try:
+            with self._reading():
+                broken = broken_parts(self._reader)
+        except _Unreadable:
+            broken = ["Its pages are damaged."]
+        return broken + fingerprint_problems(self.report, self.result_json)
+
+    def _signature_fields(self) -> Iterator[tuple[str, Any]]:
+        for name, found in (self._reader.get_fields() or {}).items():
+            if found.get("/FT") == "/Sig":
+                yield name, found
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except FaircmpError:
+            raise
+        except Exception as error:  # pypdf meets damage with errors of every type
+            problem = f"{self.path} cannot be read as a PDF: {one_line(error)[:200]}"
+            raise _Unreadable(problem, "Use the report.pdf that `run` wrote.") from None
+
+
+class _Unreadable(InputError):
+    pass
+
+
+def _field(name: str, found: Any) -> SignatureField:
+    role = str(found.get("/TU", name))
+    if "/V" not in found:
+        return SignatureField(name, role)
+    signature = found["/V"].get_object()
+    verdict = Verdict.from_reason(str(signature.get("/Reason", "")))
+    return SignatureField(name, role, one_line(signature.get("/Name", "")), verdict)
+
+
+def fingerprint_problems(report: Report, result_json: bytes) -> list[str]:
+    # The contract as stored: a later release would add its own defaults on reading it.
+    contract = json.loads(result_json)["contract"]
+    holds = {
+        "contract": report.digests.contract == digest(contract),
+        "decision": report.digests.decision == decision_digest(report.decision, report.test),
+        "fingerprint": report.fingerprint == report.digests.fingerprint,
+    }
+    return [
+        f"The {part} in result.json does not match its digest." for part in holds if not holds[part]
+    ]
+
+
+@dataclass(frozen=True)
+class Stored:
+    report: Report
+    result_json: bytes
+    pdf: Pdf | None
+
+    @property
+    def signed_by(self) -> list[str]:
+        """A role that did not approve says so."""
+        return [
+            field.role if field.verdict.approves else f"{field.role} ({_word(field.verdict)})"
+            for field in (self.pdf.signed if self.pdf else [])
+            if field.verdict
+        ]
+
+
+def _word(verdict: Verdict) -> str:
+    return (verdict.word or "no verdict").lower()
+
+
+def open_stored(path: Path) -> Stored:
+    """Takes a folder, its PDF or its result.json."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist.", "Name a folder or a PDF that `run` wrote.")
+    if path.is_dir():
+        report, file = read_report(path), path / "report.pdf"
+        return Stored(
+            report, (path / "result.json").read_bytes(), Pdf(file) if file.exists() else None
+        )
+    if path.suffix.lower() == ".json":
+        content = path.read_bytes()
+        return Stored(parse_report(content, str(path)), content, None)
+    pdf = Pdf(path)
+    return Stored(pdf.report, pdf.result_json, pdf)
+
+
+def require_intact(stored: Stored, path: Path, purpose: str) -> None:
+    pdf = stored.pdf
+    problems = pdf.problems() if pdf else fingerprint_problems(stored.report, stored.result_json)
+    if pdf and pdf.report != stored.report:
+        problems.append("Its result.json is not the one in its report.pdf.")
+    if problems:
+        problem = f"{path} is not as it was written, and cannot be {purpose}. {problems[0]}"
+        raise InputError(problem, "`faircmp verify` lists what differs.")

@@ -1,0 +1,57 @@
+"""A signer's verdict, kept as the reason of the signature, where any PDF viewer shows it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from faircmp_report.approval.text import one_line
+from faircmp_report.errors import InputError
+
+APPROVE, CONDITIONAL, REJECT = "Approved", "Approved with conditions", "Rejected"
+_LONGEST_REMARKS = 4_000  # characters
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: str | None
+    """None for a signature that another program made, with a reason in other words."""
+    remarks: tuple[str, ...] = ()
+    """The conditions, or the reason for rejecting."""
+
+    @classmethod
+    def given(cls, choice: str, conditions: tuple[str, ...], because: str | None) -> Self:
+        remarks = tuple(filter(None, map(one_line, (*conditions, because or ""))))
+        if sum(map(len, remarks)) > _LONGEST_REMARKS:
+            problem = f"The conditions or reason run to more than {_LONGEST_REMARKS:,} characters."
+            raise InputError(problem, "Shorten them, or refer to another document.")
+        if choice == "reject":
+            if conditions:
+                raise InputError(
+                    "A rejection takes no --condition.", "Give a reason with --because."
+                )
+            return cls(REJECT, remarks)
+        if because is not None:
+            raise InputError("--because goes with --verdict reject.", "Use --condition to approve.")
+        if not remarks and (conditions or choice != "approve"):
+            raise InputError("No condition is given.", 'Add --condition "TEXT" for each.')
+        return cls(CONDITIONAL if remarks else APPROVE, remarks)
+
+    @classmethod
+    def from_reason(cls, reason: str) -> Self:
+        lines = [line for line in map(one_line, reason.splitlines()) if line]
+        for word in (APPROVE, CONDITIONAL, REJECT):
+            if lines and lines[0].casefold() == word.casefold():
+                return cls(word, tuple(lines[1:]))
+        return cls(None, tuple(lines))
+
+    @property
+    def reason(self) -> str:
+        return "\n".join([self.word or "", *self.remarks])
+
+    @property
+    def approves(self) -> bool:
+        return self.word in (APPROVE, CONDITIONAL)
+
+    def __str__(self) -> str:
+        word = (self.word or "signed with no verdict").lower()
+        remarks = "; ".join(remark.removesuffix(".") for remark in self.remarks)
+        return f"{word} ({remarks})" if self.remarks else word

@@ -1,0 +1,179 @@
+"""The commands that take a document to approval."""
+
+from pathlib import Path
+
+import click
+
+from faircmp_report.cli import options
+
+_PATH = click.Path(path_type=Path)
+_FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
+_MISMATCH, _NEEDS_PERSON = 3, 4
+_TICKET_HELP = "jira:RISK-12, gitlab:group/project#7, servicenow:CHG0001234 or github:owner/repo#7."
+
+_link_option = click.option(
+    "--link", metavar="URL", help="Where the document is kept; {run} stands for its folder's name."
+)
+_allow_public_option = click.option(
+    "--allow-public", is_flag=True, help="Upload even to a public GitLab project."
+)
+
+
+def _passphrase() -> str:
+    import os
+    import sys
+
+    given = os.environ.get("FAIRCMP_PASSPHRASE")
+    if given is not None:
+        return given
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    return click.prompt("Passphrase", default="", hide_input=True, show_default=False, err=True)
+
+
+@click.command()
+@click.argument("pdf", type=_PATH)
+@click.option("--role", required=True, help="One of the contract's sign-off roles.")
+@click.option("--key", required=True, type=_FILE, help="The signer's PKCS #12 file.")
+@click.option(
+    "--verdict",
+    type=click.Choice(["approve", "approve-with-conditions", "reject"], case_sensitive=False),
+    default="approve",
+    show_default=True,
+)
+@click.option("--condition", "conditions", multiple=True, help="Of the approval; may be repeated.")
+@click.option("--because", help="The reason for a rejection.")
+@click.option("-o", "--output", type=_PATH, help="Sign a copy, and leave PDF as it is.")
+def sign(
+    pdf: Path,
+    role: str,
+    key: Path,
+    verdict: str,
+    conditions: tuple[str, ...],
+    because: str | None,
+    output: Path | None,
+) -> None:
+    """Add one role's digital signature.
+
+    The key's passphrase comes from FAIRCMP_PASSPHRASE, or else from a prompt.
+    """
+    from faircmp_report.approval.sign import sign
+    from faircmp_report.approval.verdict import Verdict
+
+    click.echo(
+        sign(pdf, role, Verdict.given(verdict, conditions, because), key, _passphrase, output)
+    )
+
+
+@click.command()
+@click.argument("path", metavar="PDF_OR_DIR", type=_PATH)
+@click.option(
+    "--trust",
+    multiple=True,
+    type=_FILE,
+    metavar="CERT",
+    help="The certificate of a signer or of their authority; may be repeated.",
+)
+@click.option("--require-approval", is_flag=True, help="Exit 3 unless every role has approved.")
+@click.pass_context
+def verify(ctx: click.Context, path: Path, trust: tuple[Path, ...], require_approval: bool) -> None:
+    """Check fingerprints and signatures.
+
+    Given a folder, also recompute the scores and the decision from its evidence. Exits 3 on a
+    mismatch.
+    """
+    from faircmp_report.approval.verify import verify
+
+    found = verify(path, trust)
+    click.echo("\n".join(found.lines()))
+    if found.mismatches or (require_approval and found.obstacles):
+        ctx.exit(_MISMATCH)
+
+
+@click.command()
+@click.argument("old", type=_PATH)
+@click.argument("new", type=_PATH)
+@click.pass_context
+def diff(ctx: click.Context, old: Path, new: Path) -> None:
+    """Say what changed between two runs.
+
+    Each is a folder or a PDF. Exits 4 if a change needs a person.
+    """
+    from faircmp_report.approval.diff import describe, diff
+
+    changes = diff(old, new)
+    click.echo("\n".join(describe(changes)))
+    if any(change.needs_person for change in changes.items):
+        ctx.exit(_NEEDS_PERSON)
+
+
+@click.command()
+@click.argument("contract", type=_PATH)
+@click.option("--history", required=True, type=_PATH, metavar="DIR", help="Keeps the dated runs.")
+@click.option("--signed", type=_PATH, metavar="PDF", help="A run signed outside the history.")
+@click.option("--attach", "ticket", metavar="SYSTEM:TICKET", help=_TICKET_HELP)
+@_link_option
+@_allow_public_option
+@click.option(
+    "--keep", type=click.IntRange(min=1), metavar="N", help="Prune unsigned runs but the last N."
+)
+@click.option(
+    "--wait",
+    type=click.IntRange(min=0),
+    default=600,
+    show_default=True,
+    metavar="SECONDS",
+    help="For a job that is still at work on the history.",
+)
+@options.jobs_option
+@options.scheduler_option
+@options.no_cache_option
+@options.quiet_option
+@click.pass_context
+def nightly(
+    ctx: click.Context,
+    contract: Path,
+    history: Path,
+    signed: Path | None,
+    ticket: str | None,
+    link: str | None,
+    allow_public: bool,
+    keep: int | None,
+    wait: int,
+    jobs: int | None,
+    scheduler: str | None,
+    no_cache: bool,
+    quiet: bool,
+) -> None:
+    """Run the comparison again if anything changed.
+
+    Never opens test rows. Exits 4, once, when a change needs a person.
+    """
+    from faircmp_report.approval.nightly import Settings, nightly
+    from faircmp_report.approval.tickets import Destination
+    from faircmp_report.cli.terminal import progress_for
+
+    destination = Destination(ticket, link, allow_public) if ticket else None
+    settings = Settings(history, signed, destination, keep, wait, jobs, scheduler, not no_cache)
+    if nightly(contract, settings, progress_for(quiet), click.echo):
+        ctx.exit(_NEEDS_PERSON)
+
+
+@click.command()
+@click.argument("path", metavar="DIR_OR_PDF", type=_PATH)
+@click.option("--to", "ticket", required=True, metavar="SYSTEM:TICKET", help=_TICKET_HELP)
+@_link_option
+@_allow_public_option
+@click.option("--dry-run", is_flag=True, help="Print what would be sent, and contact nobody.")
+def attach(path: Path, ticket: str, link: str | None, allow_public: bool, dry_run: bool) -> None:
+    """Put the PDF and its summary on a ticket, once."""
+    from faircmp_report.approval.tickets import Destination
+    from faircmp_report.cli.terminal import progress_for
+
+    destination = Destination(ticket, link, allow_public)
+    click.echo(
+        destination.preview(path) if dry_run else destination.attach(path, progress_for(False))
+    )
+
+
+COMMANDS = [sign, verify, diff, nightly, attach]
