@@ -19,6 +19,13 @@ def find_formulas(numbers: pd.DataFrame, truth: np.ndarray) -> list[list[str]]:
     return formulas
 
 
+def line_score(values: np.ndarray, truth: np.ndarray) -> float:
+    """The leave-one-out R² of a straight line on one column; 0 if it has gaps."""
+    if np.isnan(values).any() or np.ptp(values) == 0:
+        return 0.0
+    return _fit(_standardised(values)[:, None], _standardised(truth))[1]
+
+
 def _find_formula(numbers: pd.DataFrame, truth: np.ndarray) -> list[str]:
     # One sparse column would leave few complete rows, so the fuller columns are tried alone too.
     gaps = numbers.isna().mean()

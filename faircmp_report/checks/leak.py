@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from faircmp_report.checks.formula import EXACT, find_formulas
+from faircmp_report.checks.formula import EXACT, find_formulas, line_score
 from faircmp_report.checks.probes import SEED, as_ranks, explained, sample_rows
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import Check
@@ -17,7 +17,7 @@ from faircmp_report.table.wording import itemise
 
 _CODE = "target_leak"
 _GIVES_AWAY, _STRONG = 0.99, 0.95
-_WORTH_A_TREE = 0.7
+_WORTH_A_TREE = 0.85
 _SAMPLE, _FEWEST_ROWS, _FEWEST_IN_CLASS = 5_000, 20, 5
 _FIX = (
     "Put what is not known when the decision is made in `data.ignore`. "
@@ -85,6 +85,8 @@ def _score_alone(values: pd.Series, cases: Cases) -> float:
         for truth in targets
         if _neighbour_score(ranks, truth, bool(cases.classes)) >= _WORTH_A_TREE
     ]
+    if not cases.classes and pd.api.types.is_float_dtype(values):
+        scores.append(line_score(values.to_numpy(), cases.truth))
     return max(scores, default=0.0)
 
 

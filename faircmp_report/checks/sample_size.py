@@ -1,6 +1,7 @@
 """Whether there are enough cases, and enough of each class, for the metric to mean much."""
 
 import numpy as np
+import pandas as pd
 
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
@@ -40,7 +41,7 @@ def _class_sizes(cases: Cases) -> np.ndarray:
     classes = len(cases.classes)
     truth = cases.truth
     if cases.group is not None:
-        truth = np.unique(cases.group * classes + truth) % classes
+        truth = pd.unique(cases.group * classes + truth) % classes
     return np.bincount(truth, minlength=classes)
 
 
@@ -75,7 +76,7 @@ def check_imbalance(table: Table, contract: Contract) -> Check:
 def check_amount(table: Table, contract: Contract) -> Check:
     code, rows, group = "little_data", len(table), table.cases.group
     features = len(table.named(*FEATURE_ROLES)) if contract.fits_models else 0
-    units = rows if group is None else len(np.unique(group))
+    units = rows if group is None else len(pd.unique(group))
     if rows < _FEW_ROWS:
         found = f"The comparison rests on {count(rows, 'row')}"
     elif units < _FEW_UNITS:

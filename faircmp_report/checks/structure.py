@@ -145,7 +145,7 @@ def _likeness(codes: np.ndarray, cases: Cases) -> float:
     targets = (
         pd.get_dummies(cases.truth, dtype=float) if cases.classes else pd.DataFrame(cases.truth)
     )
-    total, freedom = targets.var().sum(), len(codes) - len(np.unique(codes))
+    total, freedom = targets.var().sum(), len(codes) - len(pd.unique(codes))
     within = ((targets - targets.groupby(codes).transform("mean")) ** 2).to_numpy().sum()
     return float(1 - within / freedom / total) if total > 0 and freedom else 0.0
 

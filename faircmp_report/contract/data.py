@@ -19,8 +19,8 @@ class ReadOptions(Record):
     """Further cells that mean "no value", in any column."""
     not_missing: Texts = []
     """Cells such as NA that are a real level in every column of text."""
-    replace: dict[Text, Text] = {}
-    """Whole cells to respell, as in {"yes": "Yes"}."""
+    replace: dict[Text, dict[Text, Text]] = {}
+    """For each column, whole cells to respell, as in {Churn: {"yes": "Yes"}}."""
     numeric: Texts = []
     """Columns that are measurements, though they look like codes or row counters."""
     date_format: Text | None = None

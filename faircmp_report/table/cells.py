@@ -103,7 +103,7 @@ class Levels:
     codes: np.ndarray  # each row's position in `values`
 
     @classmethod
-    def of(cls, column: pa.ChunkedArray, respelt: Mapping[str, str]) -> "Levels":
+    def of(cls, column: pa.ChunkedArray, respelt: Mapping[str, str] | None = None) -> "Levels":
         raw = column.combine_chunks().dictionary_encode(null_encoding="encode")
         levels = cls(raw.dictionary, raw.indices.to_numpy())
         if pa.types.is_integer(column.type):
@@ -113,8 +113,8 @@ class Levels:
         else:
             trimmed = pc.utf8_trim(levels.values, BLANKS)
             texts = normalise(pc.replace_substring_regex(trimmed, _QUOTED, r"\1\2\3"))
-        for old, new in respelt.items():
-            texts = pc.if_else(pc.equal(texts, old), new, texts)
+        if respelt:
+            texts = pa.array([respelt.get(text, text) for text in texts.to_pylist()], pa.string())
         return levels.rewritten(texts)
 
     def rewritten(self, values: pa.Array) -> "Levels":
@@ -122,6 +122,10 @@ class Levels:
             return self
         merged = values.dictionary_encode()
         return Levels(merged.dictionary, merged.indices.to_numpy()[self.codes])
+
+    def without_point_zero(self) -> "Levels":
+        """A spreadsheet or a DataFrame may save the code 12 as 12.0."""
+        return self.rewritten(pc.replace_substring_regex(self.values, r"^(-?\d+)\.0+$", r"\1"))
 
     def present(self, tokens: Iterable[str]) -> frozenset[str]:
         return frozenset(self.values.filter(among(self.values, tokens)).to_pylist())

@@ -11,7 +11,8 @@ from faircmp_report.table.groups import unit_codes
 from faircmp_report.table.labels import two_spellings
 from faircmp_report.table.reader import ColumnReader, Typed
 from faircmp_report.table.roles import Assigned
-from faircmp_report.table.rows import FileRows, apply_where, select_rows, type_rows
+from faircmp_report.table.rows import FileRows, type_rows
+from faircmp_report.table.selection import apply_where, select_rows
 from faircmp_report.table.table import RecentRows
 from faircmp_report.table.target import Target, respelling_hint
 from faircmp_report.table.wording import count
@@ -77,8 +78,7 @@ def _read(
     needed: list[str],
 ) -> FileRows:
     reader = ColumnReader(open_beside(source, key, path, main.reader.grid, needed))
-    settled = {name: role for name, role in roles.items() if role.role not in FEATURE_ROLES}
-    return type_rows(source, reader, settled, main)
+    return type_rows(source, reader, roles, main)
 
 
 def _check_labels(
@@ -92,10 +92,11 @@ def _check_labels(
     hint = "No model can learn a class that it never sees. Leave its rows out with `data.where`."
     if groups := two_spellings([*target.classes, unknown[0]]):
         spellings = sorted(groups[0], key=lambda label: label not in target.classes)
-        hint = f"If it is another spelling, merge them with {respelling_hint(spellings)}."
+        merging = respelling_hint(source.contract.data.target, spellings)
+        hint = f"If it is another spelling, merge them with {merging}."
     raise source.error(
         key,
-        f"{rows.file} has the label {listing(unknown)}, but the data has {listing(target.classes)}.",
+        f"{rows.file} has the label {listing(unknown)}; the data has {listing(target.classes)}.",
         hint,
     )
 

@@ -8,7 +8,8 @@ from faircmp_report.result.data import Check
 from faircmp_report.table import roles
 from faircmp_report.table.groups import Copies
 from faircmp_report.table.labels import two_spellings
-from faircmp_report.table.rows import NO_TARGET, FileRows
+from faircmp_report.table.rows import FileRows
+from faircmp_report.table.selection import NO_TARGET
 from faircmp_report.table.table import Table
 from faircmp_report.table.wording import count, itemise, share
 

@@ -52,11 +52,11 @@ def _is_category(cells: pd.Series) -> bool:
 def _as_column(cells: pd.Series) -> pa.ChunkedArray:
     """Text with no nulls, whole numbers, float64, or timestamps in UTC."""
     try:
-        column = pa.chunked_array(pa.table({"cells": pa.array(cells, from_pandas=True)})["cells"])
+        column = pa.table({"cells": pa.array(cells, from_pandas=True)})["cells"]
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
     except (pa.ArrowException, TypeError, OverflowError):
         return from_objects(cells)
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
     kind = column.type
     if pa.types.is_integer(kind):
         return column

@@ -1,6 +1,7 @@
 """Rows that must stay on one side of every split: a unit's rows, and copies."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -24,18 +25,19 @@ class Copies:
 
     @property
     def repeats(self) -> int:
-        return len(self.codes) - len(np.unique(self.codes))
+        return len(self.codes) - int(np.count_nonzero(np.bincount(self.codes)))
 
     @property
     def are_few(self) -> bool:
         return self.repeats <= _FEW_COPIES * len(self.codes)
 
-    @property
+    @cached_property
     def chance(self) -> float:
         """How likely a row is to have a twin if its columns were drawn independently."""
-        twins = float(len(self.codes))
+        originals = np.flatnonzero(~pd.Series(self.codes).duplicated())
+        twins = float(len(originals))
         for _, values in self.features.items():
-            twins *= (values.value_counts(normalize=True, dropna=False) ** 2).sum()
+            twins *= (values.take(originals).value_counts(normalize=True, dropna=False) ** 2).sum()
             if twins < 1e-9:
                 break
         return float(-np.expm1(-twins))

@@ -102,8 +102,9 @@ def _quantity_columns(rows: Sequence[Sequence[str]], width: int) -> Iterator[int
 
 def _looks_like_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     filled = [cell for cell in first if cell]
-    if len(filled) > 2 and filled == [str(number) for number in range(len(filled))]:
-        return False  # the names that pandas gives to an array's columns
+    places = [str(place) for place in range(len(filled) + 1)]
+    if (len(filled) > 2 and filled == places[:-1]) or (len(filled) > 4 and filled == places[1:]):
+        return False  # columns named by their place, as pandas names an array's
     cells = [first[position] for position in _quantity_columns(below, len(first))]
     if known := [cell for cell in cells if cell not in NO_QUANTITY]:
         return all(_QUANTITY.fullmatch(cell) for cell in known)
@@ -219,7 +220,7 @@ def _is_labelled_total(cells: list[str], columns: list[pa.ChunkedArray], above: 
     if len(words) != 1 or not _TOTAL.fullmatch(fold(cells[words[0]])):
         return False
     # "Average" may be a grade and "Total" a kind of loss, in a full row or more than once.
-    levels = Levels.of(_take(columns[words[0]], above), {})
+    levels = Levels.of(_take(columns[words[0]], above))
     if levels.present([cells[words[0]]]):
         return False
     return words[0] == 0 or not all(cells)
@@ -246,5 +247,5 @@ def _is_sum(cell: str, column: pa.ChunkedArray) -> bool:
 def _as_numbers(column: pa.ChunkedArray) -> list[np.ndarray]:
     if (plain := plain_numbers(column, NO_QUANTITY)) is not None:
         return [plain]
-    levels = Levels.of(column, {})
+    levels = Levels.of(column)
     return [way[levels.codes] for way in read_numbers(levels.values).ways.values()]

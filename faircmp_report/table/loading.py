@@ -19,7 +19,8 @@ from faircmp_report.table.labels import MISSING_LEVEL, as_labels
 from faircmp_report.table.prediction_files import forget_prediction_files
 from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.roles import COUNTER, Assigned, declared_roles, infer_roles
-from faircmp_report.table.rows import FileRows, select_rows, type_rows
+from faircmp_report.table.rows import FileRows, type_rows
+from faircmp_report.table.selection import select_rows
 from faircmp_report.table.spelling import changed, spell_contract, spell_levels
 from faircmp_report.table.table import Dataset, Table
 from faircmp_report.table.target import Target, settle_target

@@ -16,10 +16,12 @@ _DECORATED = (
     rf"(?P<gap> ?)(?P<suffix>%|{_CURRENCY}|[\pL°][\pL°/]{{0,7}}[23]?)?(?P<minus>-?)(?P<close>\)?)$"
 )
 # Digits in groups of three, or in India's twos and a three; then the fraction.
-_DIGITS = r"^(?:\d*|[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}})(?:{1}\d*)?$|^(?i)inf"
+_GROUPED = r"[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"
+_DIGITS = rf"^(?:\d*|{_GROUPED})(?:{{1}}\d*)?$|^(?i)inf"
 _THOUSANDS = {".": ",", ",": "."}
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
-_MANY_VALUES = 12
+WITHOUT_UNIT = "Read as numbers, without their unit."
+FEW_VALUES = 12  # no more than this may be codes
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,19 @@ def read_numbers(values: pa.Array) -> Readings:
     found &= has_unit & ~(percent & matches(parts["exponent"], "."))
     sign = np.where(opened | matches(signs, "-"), -1.0, 1.0)
     ways = {mark: sign * _magnitudes(parts["digits"], exponent, found, mark) for mark in ".,"}
-    notes = {"": None, "%": "Percentages are read as shares of 1."}
-    return Readings.best_of(ways, notes.get(unit, "Read as numbers, without their unit."))
+    return Readings.best_of(ways, _note_on(unit))
+
+
+def _note_on(unit: str) -> str | None:
+    if unit == "%":
+        return "Percentages are read as shares of 1."
+    if _is_currency(unit):
+        return "Read as numbers, without their currency."
+    return WITHOUT_UNIT if unit else None
+
+
+def _is_currency(unit: str) -> bool:
+    return bool(matches(pa.array([unit]), f"^(?:{_CURRENCY})$")[0])
 
 
 def _unit(parts: dict[str, pa.Array], found: np.ndarray) -> tuple[str, np.ndarray]:
@@ -88,11 +101,13 @@ def _unit(parts: dict[str, pa.Array], found: np.ndarray) -> tuple[str, np.ndarra
     uses = pc.value_counts(units.filter(~bare))
     unit = uses.field("values")[int(np.argmax(uses.field("counts")))].as_py()
     agreeing = pc.equal(units, unit).to_numpy(zero_copy_only=False)
-    if matches(pa.array([unit]), f"^(?:%|{_CURRENCY})$")[0]:
+    if unit == "%":  # a bare 0.05 is 5%, but a bare 5 could be either
+        return unit, agreeing | (bare & matches(parts["digits"], r"^0*(?:[.,]\d*)?$"))
+    if _is_currency(unit):
         return unit, agreeing | bare
     # "12k" beside "500" is another scale, and "4G" beside "5G" is a name.
     spaced = matches(parts["gap"], " ")[agreeing].all()
-    is_unit = agreeing[found].all() and (spaced or agreeing.sum() > _MANY_VALUES)
+    is_unit = agreeing[found].all() and (spaced or agreeing.sum() > FEW_VALUES)
     return (unit, agreeing) if is_unit else ("", bare)
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from faircmp_report import limits
 from faircmp_report.errors import listing
 from faircmp_report.table.delimited import read_delimited
+from faircmp_report.table.dialect import as_text
 from faircmp_report.table.frames import read_parquet
 from faircmp_report.table.grid import Grid, Request
 from faircmp_report.table.workbook import read_workbook
@@ -39,7 +40,9 @@ def read_grid(path: Path, request: Request) -> Grid:
     elif content.startswith(_PARQUET):
         grid = read_parquet(content, request)
     else:
-        grid = read_delimited(content, request)
+        text = as_text(content, None if compression else path, request)
+        del content
+        grid = read_delimited(text, request)
     if compression:
         grid.facts["Compression"] = compression
     return grid

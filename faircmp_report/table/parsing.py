@@ -12,11 +12,16 @@ import pyarrow.compute as pc
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.table.cells import BLANKS, NO_QUANTITY, Levels, among, is_text, matches
 from faircmp_report.table.dates import read_clock_times, read_dates, read_dates_as
-from faircmp_report.table.numbers import EITHER_WAY, Readings, plain_numbers, read_numbers
+from faircmp_report.table.numbers import (
+    EITHER_WAY,
+    FEW_VALUES,
+    Readings,
+    plain_numbers,
+    read_numbers,
+)
 
 Kind = Literal["number", "date", "text"]
 _SAMPLE = 200
-_FEW_CODES = 12
 
 
 @dataclass(frozen=True)
@@ -28,14 +33,16 @@ class Parse:
     note: str | None = None
 
 
-def parse_column(column: pa.ChunkedArray, read: ReadOptions, kind: Kind | None = None) -> Parse:
+def parse_column(
+    column: pa.ChunkedArray, read: ReadOptions, respelt: dict[str, str], kind: Kind | None
+) -> Parse:
     """Finds the column's kind or, given one, reads it as that."""
     if pa.types.is_timestamp(column.type) and kind != "number":
         return Parse("date", {"": column.to_numpy()})
     missing = NO_QUANTITY | set(read.missing)
-    if kind != "date" and (quick := _quick_numbers(column, read, missing, kind)):
+    if kind != "date" and not respelt and (quick := _quick_numbers(column, read, missing, kind)):
         return quick
-    levels = Levels.of(column, read.replace)
+    levels = Levels.of(column, respelt)
     known = ~among(levels.values, missing)
     values = levels.values.filter(known)
     if kind is None and not len(values):
@@ -43,6 +50,7 @@ def parse_column(column: pa.ChunkedArray, read: ReadOptions, kind: Kind | None =
     attempts = [
         _spread(found, readings, levels, known, missing)
         for found, readings in _attempts(values, read, kind)
+        if kind or _is_convincing(found, readings, values, len(column))
     ]
     if attempts:
         return min(attempts, key=lambda parse: 0 if parse.unread is None else len(parse.unread))
@@ -55,7 +63,7 @@ def parse_column(column: pa.ChunkedArray, read: ReadOptions, kind: Kind | None =
 def _quick_numbers(
     column: pa.ChunkedArray, read: ReadOptions, missing: frozenset[str], kind: Kind | None
 ) -> Parse | None:
-    numbers = None if read.replace and is_text(column) else plain_numbers(column, missing)
+    numbers = plain_numbers(column, missing)
     if numbers is None:
         return None
     known = numbers[~np.isnan(numbers)]
@@ -81,7 +89,7 @@ def _could_be_dates(numbers: np.ndarray) -> bool:
 def _fits_format(column: pa.ChunkedArray, read: ReadOptions) -> bool:
     if not read.date_format:
         return False
-    values = Levels.of(column[:_SAMPLE], {}).values
+    values = Levels.of(column[:_SAMPLE]).values
     return read_dates_as(values, read.date_format).unread.mean() < 0.5
 
 
@@ -99,17 +107,14 @@ def _attempts(
     if matches(sample, r"\pN").mean() < 0.3 or _are_padded_codes(values):
         readers = readers[:1] if read.date_format else []
     likely = [(found, reader) for found, reader in readers if reader(sample).unread.mean() <= 0.5]
-    attempts = [(found, reader(values)) for found, reader in likely]
-    return [
-        (found, readings) for found, readings in attempts if _is_convincing(found, readings, values)
-    ]
+    return [(found, reader(values)) for found, reader in likely]
 
 
 def _are_padded_codes(values: pa.Array) -> bool:
     return bool(matches(values, r"^0\d+$").any() and not matches(values, r"\d[.,]\d").any())
 
 
-def _is_convincing(kind: Kind, readings: Readings, values: pa.Array) -> bool:
+def _is_convincing(kind: Kind, readings: Readings, values: pa.Array, rows: int) -> bool:
     """Whether the unread cells are slips among quantities, rather than levels as in 1, 2, 3+."""
     unread = int(readings.unread.sum())
     read = len(values) - unread
@@ -121,7 +126,8 @@ def _is_convincing(kind: Kind, readings: Readings, values: pa.Array) -> bool:
     has_fractions = bool((first != np.round(first))[~readings.unread].any())
     if has_fractions or matches(values.filter(~readings.unread), r"\pS|%").any():
         return read > unread
-    return read > _FEW_CODES and read >= 9 * unread
+    seldom_repeat = read > rows / 2 and read >= 4 * unread
+    return seldom_repeat or (read > FEW_VALUES and read >= 9 * unread)
 
 
 def _spread(

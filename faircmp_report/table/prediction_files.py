@@ -13,7 +13,8 @@ from faircmp_report.table.grid import Request
 from faircmp_report.table.labels import find_name
 from faircmp_report.table.opening import read_grid
 from faircmp_report.table.reader import ColumnReader
-from faircmp_report.table.rows import FileRows, apply_where, type_predictions
+from faircmp_report.table.rows import FileRows, type_outcome
+from faircmp_report.table.selection import apply_where
 from faircmp_report.table.spelling import Speller
 
 _open_files: dict[tuple[object, ...], ColumnReader] = {}
@@ -36,7 +37,7 @@ def read_predictions(
     names = {name: speller.name(key, name) for name in (*text, *required)}
     names |= {name: own for name in optional if (own := find_name(name, reader.grid.columns))}
     columns = {
-        name: reader.ids(own) if name in text else type_predictions(reader, own)
+        name: reader.ids(own) if name in text else type_outcome(reader, own)
         for name, own in names.items()
     }
     rows = FileRows(reader, columns)

@@ -21,7 +21,7 @@ from faircmp_report.table.cells import (
 )
 from faircmp_report.table.dates import order_of
 from faircmp_report.table.grid import Grid
-from faircmp_report.table.labels import as_labels, as_number
+from faircmp_report.table.labels import as_number, find_name
 from faircmp_report.table.parsing import Kind, Parse, parse_column
 from faircmp_report.table.wording import count
 
@@ -71,29 +71,19 @@ class ColumnReader:
         self, name: str, like: Typed | None = None, note: str | None = None, is_target: bool = False
     ) -> Typed:
         levels = self._levels(name)
-        missing = NO_VALUE | set(self._read.missing)
-        missing |= like.tokens if like else self._doubtful_missing(levels, is_target)
-        missing -= set(self._read.not_missing)
-        tokens = levels.present(missing)
-        if kept := sorted(levels.present(NOT_AVAILABLE | {"None"}) - missing):
-            note = note or f"{listing(kept)} is read as a level, not as missing."
-        self._used[name] = Typed(_with_plain_booleans(levels, missing), "text", note, tokens)
-        return self._used[name]
+        missing = like.tokens if like else self._doubtful_missing(levels, is_target)
+        return self._as_text(name, levels, missing, note)
 
     def labels(self, name: str, like: Typed | None = None) -> Typed:
-        """Text, in which 1 and 1.0 are one level."""
+        """Text, even where the cells are numbers."""
         parse = self._parse(name, None)
-        if parse.kind == "number" and parse.unread is None and len(parse.ways) == 1:
-            typed = self.typed(name, "number" if name in self.grid.categories else None)
-            if not parse.note:
-                return Typed(as_labels(typed.values), "text", tokens=typed.tokens)
-        return self.text(name, like)
+        if parse.kind != "number" or parse.unread is not None:
+            return self.text(name, like)
+        return self._as_text(name, self._levels(name).without_point_zero(), parse.tokens, None)
 
     def ids(self, name: str) -> Typed:
-        """Text as written, but for the ".0" that a spreadsheet adds. Every file reads ids so."""
-        levels = self._levels(name)
-        whole = pc.replace_substring_regex(levels.values, r"^(-?\d+)\.0+$", r"\1")
-        return Typed(levels.rewritten(whole).series(NO_VALUE), "text")
+        """Every file's ids are read this way, so that they can be joined."""
+        return Typed(self._levels(name).without_point_zero().series(NO_VALUE), "text")
 
     def reading(self) -> FileReading:
         facts = dict(self.grid.facts)
@@ -107,7 +97,7 @@ class ColumnReader:
         if named := sorted((tokens & NO_QUANTITY | set(self._read.missing)) - {""}):
             facts["Read as missing"] = listing(named, most=20)
         if self._read.replace:
-            facts["Respelt"] = f"{count(len(self._read.replace), 'value')}, as the contract says"
+            facts["Respelt"] = f"values of {listing(self._read.replace)}, as the contract says"
         return FileReading(file=self.grid.request.file, facts=facts)
 
     def cell_error(self, name: str, row: int, problem: str, hint: str) -> Unclear:
@@ -127,12 +117,24 @@ class ColumnReader:
                 f'Write {request.option("date_format")} as in "%d/%m/%Y" or "%m/%d/%y %H:%M".',
             )
 
+    def _respelt(self, name: str) -> dict[str, str]:
+        return self._read.replace.get(find_name(name, self._read.replace) or "", {})
+
     def _levels(self, name: str) -> Levels:
-        return Levels.of(self.grid.columns[name], self._read.replace)
+        return Levels.of(self.grid.columns[name], self._respelt(name))
+
+    def _as_text(self, name: str, levels: Levels, also: frozenset[str], note: str | None) -> Typed:
+        missing = (NO_VALUE | set(self._read.missing) | also) - set(self._read.not_missing)
+        if kept := sorted(levels.present(NOT_AVAILABLE | {"None"}) - missing):
+            note = note or f"{listing(kept)} is read as a level, not as missing."
+        values = _with_plain_booleans(levels, missing)
+        self._used[name] = Typed(values, "text", note, levels.present(missing))
+        return self._used[name]
 
     def _parse(self, name: str, kind: Kind | None) -> Parse:
         if (name, kind) not in self._parses:
-            self._parses[name, kind] = parse_column(self.grid.columns[name], self._read, kind)
+            column = self.grid.columns[name]
+            self._parses[name, kind] = parse_column(column, self._read, self._respelt(name), kind)
         return self._parses[name, kind]
 
     @cached_property

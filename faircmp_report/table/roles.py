@@ -1,6 +1,7 @@
 """One role for each column."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +15,11 @@ EMPTY = "Empty."
 CONSTANT = "The same in every row."
 COUNTER = "Only numbers the rows."
 IDENTIFIER = "Nearly every row has its own value, as with an identifier or free text."
+_SUBJECTS = "account|case|client|customer|invoice|order|patient|row|serial|subject|user"
 _ID_WORDS = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key|idx|rowid|rownum(ber)?)$|^id[\W_]|^(index|row)$)"
-    r"|(?i:^(unnamed: |column )\d+$|(account|customer|order|invoice|row|serial|case)\W?_?(no|nr|number)\.?$)"
-    r"|[a-z]Id$|[a-z]ID$|^[A-Z]{1,2}ID$|(?i:(customer|user|client|patient|subject|order)id$)|#$"
+    r"(?i:(^|[\W_])(id|uuid|guid|key|idx)$|^id[\W_]|^(index|row|(unnamed: |column )\d+)$)"
+    rf"|(?i:(^|[\W_])({_SUBJECTS})[\W_]?(id|no|nr|num|number)\.?$)"
+    r"|[a-z]I[dD]$|^[A-Z]ID$|#$"
 )
 _ROLES_BY_KIND: dict[str, Role] = {"number": "numeric", "text": "categorical", "date": "date"}
 
@@ -33,20 +35,22 @@ def declared_roles(source: Source) -> dict[str, Assigned]:
     contract, data = source.contract, source.contract.data
     in_table = [spec for spec in contract.candidates.values() if spec.imported and not spec.file]
     layout = [name for spec in in_table for name in (*spec.where, spec.seed_column)]
-    claims: list[tuple[str, list[str | None], Assigned]] = [
+    predictions = [name for spec in in_table for name in spec.prediction_columns]
+    claims: list[tuple[str, Sequence[str | None], Assigned | None]] = [
         ("data.id", [data.id], Assigned("id")),
         ("data.unit", [data.unit], Assigned("unit")),
         ("data.time", [data.time], Assigned("time")),
         ("data.weight", [data.weight], Assigned("weight")),
-        ("candidates", [n for spec in in_table for n in spec.prediction_columns], Assigned("prediction")),
+        ("candidates", predictions, Assigned("prediction")),
         ("candidates", layout, Assigned("ignored", "Tells the models' rows apart.")),
-        ("data.ignore", [*data.ignore], Assigned("ignored", "Ignored by the contract.")),
-    ]  # fmt: skip
-    for key, names, *_ in (*claims, ("data.strata", data.strata)):
+        ("data.ignore", data.ignore, Assigned("ignored", "Ignored by the contract.")),
+        ("data.strata", data.strata, None),
+    ]
+    for key, names, _ in claims:
         if data.target in names:
             problem = f"'{data.target}' is the target, and can have no other role."
             raise source.error(key, problem, "Name another column.")
-    roles = {name: role for _, names, role in reversed(claims) for name in names if name}
+    roles = {name: role for _, names, role in reversed(claims) for name in names if name and role}
     return roles | {data.target: Assigned("target")}
 
 

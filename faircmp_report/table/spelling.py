@@ -113,7 +113,11 @@ def _data(speller: Speller, data: Data) -> Data:
         },
         **{key: speller.names(f"data.{key}", names) for key, names in lists.items()},
         where=speller.keys("data.where", data.where),
-        read=changed(data.read, numeric=speller.names("data.read.numeric", data.read.numeric)),
+        read=changed(
+            data.read,
+            numeric=speller.names("data.read.numeric", data.read.numeric),
+            replace=speller.keys("data.read.replace", data.read.replace),
+        ),
     )
 
 

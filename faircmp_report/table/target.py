@@ -1,5 +1,6 @@
 """The task, the classes and the positive class."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,10 @@ from faircmp_report.contract.fields import Task
 from faircmp_report.errors import listing, suggest
 from faircmp_report.table.cells import cell_text, fold
 from faircmp_report.table.labels import as_number, encode_labels, find_label, two_spellings
+from faircmp_report.table.numbers import FEW_VALUES
 
 _REGRESSION_METRICS = ("mae", "rmse", "r2", "mape")
 _AFFIRMATIVE = ("1", "yes", "true", "y")
-_MOST_CODED_CLASSES = 12
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,10 @@ def settle_target(source: Source, values: pd.Series) -> Target:
     return Target(task, (labels[1 - labels.index(positive)], positive))
 
 
-def respelling_hint(spellings: list[str]) -> str:
-    return f'`data.read.replace: {{"{spellings[1]}": "{spellings[0]}"}}`'
+def respelling_hint(column: str, spellings: list[str]) -> str:
+    """The contract's line that turns the second spelling into the first."""
+    replacement = json.dumps({column: {spellings[1]: spellings[0]}}, ensure_ascii=False)
+    return f"`replace: {replacement}` under `data.read`"
 
 
 def _infer_task(contract: Contract, counts: pd.Series) -> Task:
@@ -74,7 +77,7 @@ def _infer_task(contract: Contract, counts: pd.Series) -> Task:
 def _are_codes(counts: pd.Series) -> bool:
     """A few whole numbers, each used again and again."""
     values = counts.index.to_numpy()
-    if len(values) > _MOST_CODED_CLASSES or (values != np.round(values)).any():
+    if len(values) > FEW_VALUES or (values != np.round(values)).any():
         return False
     are_consecutive = values[-1] - values[0] == len(values) - 1
     return bool(counts.mean() >= (2 if are_consecutive else 5))
@@ -94,7 +97,7 @@ def _check_classes(source: Source, task: Task, counts: pd.Series) -> None:
         raise source.error(
             "data.target",
             f"'{data.target}' spells one label in more than one way: {listing(spellings)}.",
-            f"Correct the file, or merge them with {respelling_hint(spellings)}. "
+            f"Correct the file, or merge them with {respelling_hint(data.target, spellings)}. "
             "If they are different classes, set `data.task: multiclass`.",
         )
     if task == "binary" and len(labels) > 2:

@@ -1,0 +1,122 @@
+"""A text file's encoding, separator and quotation mark."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+
+from faircmp_report.table.grid import Request
+
+LONGEST_ROW = 1 << 22  # bytes
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+_DETECTED = ",;\t|"
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+
+
+@dataclass(frozen=True)
+class Text:
+    utf8: bytes | Path  # a file that needs no decoding is not held in memory beside its cells
+    line_ends: int
+    encoding: str
+    separator: str
+    quote: str
+
+    @property
+    def facts(self) -> dict[str, str]:
+        names = {character: name for name, character in _SEPARATORS.items()}
+        separator = names.get(self.separator, self.separator)
+        return {"Format": "delimited text", "Encoding": self.encoding, "Separator": separator}
+
+    def open(self) -> pa.NativeFile:
+        if isinstance(self.utf8, bytes):
+            return pa.BufferReader(self.utf8)
+        return pa.OSFile(bytes(self.utf8))
+
+    def lines(self) -> Iterator[str]:
+        with io.TextIOWrapper(self.open(), encoding="utf-8", newline="") as stream:
+            yield from stream
+
+    def records(self, lines: Iterable[str] | None = None, strict: bool = False) -> Any:
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+        return csv.reader(
+            lines or self.lines(), delimiter=self.separator, quotechar=self.quote,
+            skipinitialspace=True, strict=strict,
+        )  # fmt: skip
+
+    def line_of(self, record: int) -> int:
+        """Where a record starts. Records count from 0, and one may hold line breaks."""
+        reader = self.records()
+        for _ in islice(reader, record):
+            pass
+        return reader.line_num + 1
+
+
+def as_text(content: bytes, path: Path | None, request: Request) -> Text:
+    """`path` is a file that holds just `content`, if there is one."""
+    utf8, encoding = _as_utf8(content, request)
+    line_ends = utf8.count(b"\n") or utf8.count(b"\r")
+    origin = path if path and utf8 == content else utf8
+    return Text(origin, line_ends, encoding, *_find_dialect(utf8, request))
+
+
+def _as_utf8(content: bytes, request: Request) -> tuple[bytes, str]:
+    encoding = request.read.encoding
+    hint = f"Save it as UTF-8 CSV, Excel or Parquet, or set {request.option('encoding')}."
+    if encoding is None and content.isascii():
+        return content.replace(b"\0", b""), "UTF-8"
+    if encoding is None:
+        # What is valid UTF-8 is meant as UTF-8, however odd its characters look to the library.
+        fitting = charset_normalizer.from_bytes(
+            content, cp_isolation=list(_ENCODINGS), threshold=np.inf, preemptive_behaviour=False
+        )
+        match = min(fitting, key=lambda each: list(_ENCODINGS).index(each.encoding), default=None)
+        if match is None:
+            raise request.error("is not text in UTF-8, UTF-16 or Windows-1252.", hint)
+        encoding = match.encoding
+    try:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise request.error(f"cannot be read as {encoding}: {error}.", hint) from None
+    return text.replace("\0", "").encode(), _ENCODINGS.get(encoding, encoding)
+
+
+def _find_dialect(content: bytes, request: Request) -> tuple[str, str]:
+    if typed := request.read.separator:
+        separator = _SEPARATORS.get(typed.lower(), typed.replace("\\t", "\t"))
+        if len(separator.encode()) != 1 or separator in '"\r\n\0':
+            raise request.error(
+                f"'{typed}' cannot be a separator.",
+                f"Set {request.option('separator')} to one character, or to tab.",
+            )
+        return separator, '"'
+    import clevercsv
+
+    stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
+    lines = [line.rstrip("\n") for line in islice(stream, 30) if line.strip()]
+    fitting = int(np.searchsorted(np.cumsum([len(line) for line in lines]), 10_000))
+    sample = "\n".join(lines[: max(fitting, 4)])[:200_000]
+    possible = _beside_names(sample, request.expected) or list(_DETECTED)
+    dialect = clevercsv.Detector().detect(sample, delimiters=possible) if sample else None
+    quote = "'" if dialect and dialect.quotechar == "'" and '"' not in sample else '"'
+    return (dialect and dialect.delimiter) or possible[0], quote
+
+
+def _beside_names(sample: str, names: Iterable[str]) -> list[str]:
+    """The separator stands beside the target's name; commas and pipes in cells do not."""
+    edge = f"([{_DETECTED}]|^|$)"
+    found = {
+        mark
+        for name in names
+        if not name.isdigit()
+        for pair in re.findall(rf"""(?im){edge}[ "']*{re.escape(name)}[ "']*{edge}""", sample)
+        for mark in pair
+    }
+    return [mark for mark in _DETECTED if mark in found]

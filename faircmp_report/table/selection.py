@@ -1,0 +1,117 @@
+"""Which rows are compared on. Every row that is left out is counted."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract import Contract, Source
+from faircmp_report.contract.data import Where
+from faircmp_report.errors import listing
+from faircmp_report.table.rows import FileRows
+from faircmp_report.table.where import describe_values, rows_kept
+from faircmp_report.table.wording import count
+
+NO_TARGET = "have no target"
+
+
+def apply_where(source: Source, key: str, where: Where, rows: FileRows) -> None:
+    for name, rule in where.items():
+        error = partial(source.error, f"{key}.{name}")
+        kept = rows_kept(rows.reader, name, rule, error)
+        rows.leave_out(f"are outside the population, by {name}", ~kept[rows.kept])
+        if not len(rows.kept):
+            raise error(f"keeps no row of {rows.file}.", describe_values(rows.reader, name))
+
+
+def select_rows(source: Source, rows: FileRows) -> None:
+    """Leaves out, once and for everyone, the rows that cannot be compared on."""
+    data = source.contract.data
+    apply_where(source, "data.where", data.where, rows)
+    _require(source, "target", rows, NO_TARGET, rows.values(data.target).isna())
+    if is_long_form(source.contract):
+        _keep_one_row_for_each_id(source, rows)
+    if rows.time:
+        _require(source, "time", rows, "have no time", rows.used(rows.time).isna())
+    if rows.weight and data.weight:
+        _check_weights(rows, data.weight, rows.used(rows.weight))
+        _require(source, "weight", rows, "have a weight of 0", rows.used(rows.weight) == 0)
+    if data.id:
+        _check_ids(source, rows, data.id)
+
+
+def is_long_form(contract: Contract) -> bool:
+    specs = contract.candidates.values()
+    return any((spec.where or spec.seed_column) and not spec.file for spec in specs)
+
+
+def _require(source: Source, key: str, rows: FileRows, reason: str, unwanted: pd.Series) -> None:
+    rows.leave_out(reason, unwanted.to_numpy())
+    if not len(rows.kept):
+        name = getattr(source.contract.data, key)
+        problem = f"all the rows of {rows.file} {reason} in '{name}'."
+        raise source.error(f"data.{key}", problem, "Name another column, or fill this one in.")
+
+
+def _check_weights(rows: FileRows, name: str, weights: pd.Series) -> None:
+    wrong = np.flatnonzero(~(weights >= 0))
+    if len(wrong):
+        raise rows.reader.cell_error(
+            name, rows.kept[wrong[0]],
+            f"the weight is negative, infinite or missing in {count(len(wrong), 'row')}.",
+            "Give every row a weight of 0 or more, or leave these out with `data.where`.",
+        )  # fmt: skip
+
+
+def _check_ids(source: Source, rows: FileRows, name: str) -> None:
+    ids = rows.values(name)
+    if ids.isna().any():
+        places = rows.reader.grid.rows[rows.kept[ids.isna()]]
+        raise source.error(
+            "data.id",
+            f"'{name}' is missing in {count(len(places), 'row')} of {rows.file}, "
+            f"such as row {', '.join(map(str, places[:3]))}.",
+            "Give every row an id, or remove `data.id`.",
+        )
+    repeated = ids[ids.duplicated(keep=False)]
+    if len(repeated):
+        raise source.error(
+            "data.id",
+            f"'{name}' must name one row, but {rows.file} repeats "
+            f"{count(repeated.nunique(), 'id')} over {len(repeated):,} rows: "
+            f"{listing(repeated.unique(), most=3)}.",
+            "If it names a customer with several rows, make it `data.unit` instead. If the file "
+            "has a row for each model or version, choose among them with `where`.",
+        )
+
+
+def _keep_one_row_for_each_id(source: Source, rows: FileRows) -> None:
+    data = source.contract.data
+    if data.id is None:
+        raise source.error(
+            "data.id",
+            "is needed when a candidate has `where` or `seed_column` and no `file`.",
+            "Name the column that says which case a row predicts.",
+        )
+    ids = rows.values(data.id)
+    specs = source.contract.candidates.values()
+    wide = [spec for spec in specs if not (spec.file or spec.where or spec.seed_column)]
+    shared = [name for spec in wide for name in spec.prediction_columns]
+    for name in filter(None, (data.target, data.unit, data.weight, *shared, *data.strata)):
+        if len(differing := _ids_that_differ(ids, rows.values(name))):
+            raise source.error(
+                "data.id",
+                f"the rows of one id must agree on '{name}', but {rows.file} has "
+                f"{count(len(differing), 'id')} where they differ: {listing(differing, most=3)}.",
+                "Correct the file, use an id that names one case, or give each model a `where`.",
+            )
+    for name, typed in rows.columns.items():
+        if len(_ids_that_differ(ids, rows.used(typed))):
+            rows.varying.add(name)
+    repeats = ids.duplicated() & ids.notna()
+    rows.leave_out("repeat a case for another model or seed", repeats.to_numpy())
+
+
+def _ids_that_differ(ids: pd.Series, values: pd.Series) -> pd.Index:
+    distinct = values.groupby(ids).nunique(dropna=False)
+    return distinct.index[distinct > 1]
