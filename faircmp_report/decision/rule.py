@@ -112,12 +112,19 @@ class _Steps:
         first = [name for name in self.passed if self.matrix.scores[name] >= top - _TIE]
         return sorted(first, key=self._complexity) if self.matrix.rows else first
 
+    def _on_matrix_against(self, selected: str | None) -> list[str]:
+        """A choice that passed the incumbent on the matrix alone can lose to it again."""
+        by = getattr(self.over_incumbent.get(selected or ""), "by", None)
+        by_matrix = self.protected and by == "no_worse_and_higher_matrix"
+        return [*self.passed, str(self.protected)] if by_matrix else self.passed
+
     def decision(self) -> Decision:
         first = self._first_on_matrix()
         selected = first[0] if first else self.protected
         leader = self.eligible[0] if self.eligible else None
         seed = self.contract.design.seed
-        flip, shares = self.matrix.sensitivity(self.passed, first[0], seed) if first else (None, {})
+        rivals = self._on_matrix_against(selected)
+        flip, shares = self.matrix.sensitivity(rivals, first[0], seed) if first else (None, {})
         return Decision(
             outcome="adopt" if first else "keep_incumbent" if selected else "none",
             selected=selected,
