@@ -48,10 +48,10 @@ def _trade_off(view: View) -> str:
 
 def _decision(view: View) -> str:
     decision = view.decision
-    if view.focus is None or not decision.shortlist:
+    if view.focus is None:
         return ""
     if decision.outcome == "none":
-        return claims.against_baseline(view, view.focus)
+        return claims.against_baseline(view, view.focus) if decision.shortlist else ""
     if decision.outcome == "keep_incumbent":
         return sentences(
             "The incumbent stays until a challenger earns its place.", claims.rows_to_settle(view)

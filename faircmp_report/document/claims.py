@@ -78,13 +78,15 @@ def against_incumbent(view: View, name: str) -> str:
         return f"{who} scored better than {incumbent} {in_brackets(view, hurdle)}."
     if hurdle.withheld:
         return f"Nothing can be shown against {incumbent}: {labels.WITHHELD[hurdle.withheld]}."
-    if not hurdle.no_worse:
-        return _not_better(view, name, incumbent, hurdle)
-    matrix = "and scores higher" if hurdle.passed else "but does not score higher"
-    return (
-        f"{who} is shown to be at most {view.margin} behind {incumbent} "
-        f"{in_brackets(view, hurdle)}, {matrix} on the weighted matrix."
-    )
+    if hurdle.no_worse:
+        return (
+            f"{who} is not shown to be better than {incumbent}, but is shown to be at most "
+            f"{view.margin} behind it {in_brackets(view, hurdle)}."
+        )
+    pair = view.pair(name, view.contract.incumbent or "")
+    if pair and pair.verdict == "worse":
+        return f"{who} scored worse than {incumbent} {in_brackets(view, hurdle)}."
+    return _not_better(view, name, incumbent, hurdle)
 
 
 def missed(view: View, rows: list[ConstraintRow], name: str, most: int = 2) -> str:
@@ -143,14 +145,23 @@ def shortlist(view: View) -> str:
     return f"{view.names(names)} are within {view.margin} of the {best}."
 
 
+def on_matrix(view: View) -> list[str]:
+    """Those between whom the matrix chose. It also settles a challenge that is merely no worse."""
+    decision, incumbent = view.decision, view.contract.incumbent
+    weighed = set(decision.passed)
+    for name, standing in decision.standings.items():
+        hurdle = standing.incumbent
+        if hurdle is None or not hurdle.no_worse or hurdle.by == "better":
+            continue
+        held_off = decision.outcome == "keep_incumbent" and standing.stage == "not_above_incumbent"
+        if decision.incumbent_protected and (held_off or name == decision.selected):
+            weighed |= {name, incumbent or ""}
+    return [name for name in view.scored if name in weighed and name in decision.scores]
+
+
 def runner_up(view: View) -> str | None:
-    """The choice's nearest rival among those between whom the matrix chose."""
-    decision = view.decision
-    rivals = [name for name in decision.passed if name != decision.selected]
-    rivals = [name for name in rivals if name in decision.scores]
-    if decision.selected not in decision.scores or decision.selected not in decision.passed:
-        return None
-    return max(rivals, key=decision.scores.__getitem__, default=None)
+    rivals = [name for name in on_matrix(view) if name != view.decision.selected]
+    return max(rivals, key=view.decision.scores.__getitem__, default=None)
 
 
 def matrix_points(view: View, name: str) -> str:
@@ -178,7 +189,7 @@ def contrast(view: View, rows: list[MatrixRow], name: str, other: str) -> str:
         ours, theirs = (
             labels.criterion_value(view, row.criterion, row.cells[who].raw) for who in (name, other)
         )
-        figures = "barely" if ours == theirs else f"{ours} against {theirs}"
+        figures = f"both about {ours}" if ours == theirs else f"{ours} against {theirs}"
         parts.append(f"{labels.criterion(view, row.criterion)} ({figures})")
     return series(parts)
 
@@ -187,12 +198,15 @@ def matrix_choice(view: View, reasons: int = 2) -> str:
     chosen, second = view.decision.selected, runner_up(view)
     if chosen is None or second is None:
         return ""
-    if view.decision.tie:
+    if not view.decision.matrix:
+        return "No criterion of the weighted matrix is known for all, so it cannot choose."
+    grounds = contrast(view, advantages(view, chosen, second)[:reasons], chosen, second)
+    if view.decision.tie or not grounds:
+        winner = "the simpler model" if view.decision.tie else "the incumbent"
         return (
             f"{view.name(chosen)} and {view.name(second)} tie on the weighted matrix, "
-            "and the contract gives a tie to the simpler model."
+            f"and a tie goes to {winner}."
         )
-    grounds = contrast(view, advantages(view, chosen, second)[:reasons], chosen, second)
     return (
         f"The weighted matrix prefers {view.name(chosen)} to {view.name(second)}, by "
         f"{matrix_points(view, chosen)} points to {matrix_points(view, second)}, "
@@ -202,7 +216,7 @@ def matrix_choice(view: View, reasons: int = 2) -> str:
 
 def sensitivity(view: View) -> str:
     flip = view.decision.flip
-    if runner_up(view) is None or view.decision.tie:
+    if runner_up(view) is None or view.decision.tie or view.decision.outcome != "adopt":
         return ""
     if flip is None:
         return "No change to any one weight would alter the choice."

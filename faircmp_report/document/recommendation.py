@@ -144,7 +144,7 @@ def _trade_off(view: View) -> Offers:
             yield Rank.USEFUL, f"In return {view.name(chosen)} gives ground on {losses}."
         yield Rank.NEEDED, claims.sensitivity(view)
     elif chosen:
-        yield Rank.USEFUL, "Cost and ratings therefore did not decide." * _decided_by_score(view)
+        yield Rank.USEFUL, "That left the weighted matrix of cost and ratings no choice to make."
         yield Rank.NEEDED, _running_costs(view, chosen)
     else:
         yield (
@@ -162,12 +162,6 @@ def _trade_off(view: View) -> Offers:
             "as too small to matter."
         ),
     )
-
-
-def _decided_by_score(view: View) -> bool:
-    hurdles = [standing.incumbent for standing in view.decision.standings.values()]
-    weighed = any(hurdle and hurdle.no_worse and hurdle.by != "better" for hurdle in hurdles)
-    return not weighed and len(view.scored) > 1 and not view.decision.constraints
 
 
 def _running_costs(view: View, name: str) -> str:

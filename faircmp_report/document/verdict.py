@@ -120,6 +120,9 @@ def _why_kept(view: View) -> str:
         return "no challenger could be scored"
     if not any(standings[name].eligible for name in challengers):
         return "no challenger meets every constraint"
+    hurdles = [standings[name].incumbent for name in view.decision.shortlist]
+    if any(hurdle and hurdle.passed for hurdle in hurdles):
+        return "no challenger is shown to beat both it and the baseline"
     eligible = "" if all(standings[name].eligible for name in challengers) else "eligible "
     return f"no {eligible}challenger is shown to be an improvement"
 
@@ -131,12 +134,14 @@ def _why_adopted(view: View, name: str) -> str:
         return (
             f"it scored worse than {view.name(decision.leader)} on {metric}, but wins the trade-off"
         )
+    if decision.incumbent_protected is False:
+        return "it beats the baseline, and meets a constraint that the incumbent misses"
     if hurdle and hurdle.by == "better":
         return f"it is shown to be better on {metric}"
     if hurdle and hurdle.passed:
         return f"it loses at most the agreed margin of {metric}, and wins the trade-off"
     if claims.runner_up(view):
-        basis = "is the simpler of two that tie" if decision.tie else "wins the trade-off"
+        basis = "wins a tie on the trade-off" if decision.tie else "wins the trade-off"
         near = view.contract.decision.shortlist == "margin"
         return (
             f"it {f'is among the best on {metric}' if near else 'beats the baseline'} and {basis}"

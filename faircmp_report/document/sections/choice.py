@@ -116,7 +116,9 @@ def _hurdle(view: View, hurdle: Hurdle | None) -> Cell:
 
 def matrix(view: View) -> Iterator[Block]:
     decision = view.decision
-    names = [name for name in view.featured(MOST_IN_MATRIX) if name in decision.scores]
+    competed = claims.on_matrix(view)
+    shown = view.featured(max(MOST_IN_MATRIX, len(competed) + 3), competed)
+    names = [name for name in shown if name in decision.scores]
     if not decision.matrix or not names:
         return
     rows = [_criterion(view, item, names) for item in decision.matrix]
@@ -124,7 +126,7 @@ def matrix(view: View) -> Iterator[Block]:
     caption = sentences(
         "Under each criterion are its worst and best anchors, which do not depend on the "
         "candidates. Under each raw value is its place between them, from 0 to 1, and its points.",
-        "Points in grey did not compete." if set(names) - set(decision.passed) else "",
+        "Points in grey did not compete." if set(names) - set(competed) else "",
         "The weights are the defaults." if view.is_default("decision.criteria") else "",
         "Stability is the SD over the folds."
         if any(r.criterion == "stability" for r in decision.matrix)
@@ -145,7 +147,7 @@ def _matrix_title(view: View) -> str:
         return "The weighted matrix had no choice to make"
     if decision.tie:
         return "The weighted matrix ties, so the simpler model is chosen"
-    competed = view.names([name for name in view.scored if name in decision.passed])
+    competed = view.names(claims.on_matrix(view))
     return f"Of {competed}, the weighted matrix chooses {view.name(decision.selected)}"
 
 
@@ -170,7 +172,7 @@ def _weight(view: View, weight: float) -> str:
 
 
 def _total(view: View, name: str) -> Cell:
-    competed = name in view.decision.passed
+    competed = name in claims.on_matrix(view)
     return Cell(claims.matrix_points(view, name), tone="" if competed else "quiet")
 
 

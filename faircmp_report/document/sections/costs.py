@@ -23,7 +23,7 @@ RUBRIC = {
     "deployability": {
         "high": "Small, and simple to carry into any runtime, SQL included.",
         "medium": "Needs its library at run time, on ordinary hardware.",
-        "low": "Needs special hardware or services, or must carry its training rows.",
+        "low": "Needs special hardware or services, or must carry all its training rows.",
     },
     "maintainability": {
         "high": "Retrains quickly and predictably, with few settings to look after.",

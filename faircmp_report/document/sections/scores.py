@@ -134,23 +134,12 @@ def _differences(view: View) -> Iterator[Block]:
         f"{view.name(view.focus)} minus each rival on the same rows, with {view.confidence} "
         f"intervals. The band is the margin of ±{view.margin}. Verdicts allow for the number of "
         "comparisons and the intervals do not; the appendix has the figures.",
-        _incumbent_note(view, main),
         claims.resolution(view),
         left_off(view, MOST_PLOTTED),
     )
     alt = " ".join(claims.comparison(view, pair) for pair in pairs[:6])
     svg = intervals.differences(view, pairs, list(map(verdict_of, pairs)))
     yield Figure(claims.finding(view, main), svg, alt, caption)
-
-
-def _incumbent_note(view: View, pair: Pair) -> str:
-    hurdle = view.decision.standings[pair.a].incumbent
-    if hurdle is None or (hurdle.by == "better") == (pair.verdict == "better"):
-        return ""
-    return (
-        "The decision uses another test, of the challengers against the incumbent alone, "
-        f"which finds this: {claims.against_incumbent(view, pair.a)}"
-    )
 
 
 def _fold_by_fold(view: View) -> Iterator[Block]:
