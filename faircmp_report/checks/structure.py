@@ -226,4 +226,4 @@ def _trial(sample: Table, name: str, is_plain: bool, shuffled: Cases, strict: Ca
         forest_skill(features, cases, SplitRule(cases).folds(rows, 3, SEED))
         for cases in (shuffled, strict)
     )
-    return _Trial(name, is_plain, before, after, noise=2.5 / np.sqrt(telling_rows))
+    return _Trial(name, is_plain, before, after, noise=3.5 / np.sqrt(telling_rows))

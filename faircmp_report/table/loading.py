@@ -56,6 +56,7 @@ def _load(source: Source, frame: pd.DataFrame | None) -> Dataset:
     return Dataset(
         source=_settled(source, table, target),
         table=table,
+        given=frame,
         supplied_test_rows=len(table) - len(main.kept),
         recent=recent,
         excluded=_exclusions(files),

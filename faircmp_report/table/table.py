@@ -71,6 +71,7 @@ class Dataset:
 
     source: Source  # with `task` and `positive` filled in, and names spelt as the file has them
     table: Table  # the rows of `design.test`, where that is a file, come last
+    given: pd.DataFrame | None = None  # what was passed in place of `data.path`
     supplied_test_rows: int = 0
     recent: RecentRows | None = None
     excluded: list[Exclusion] = field(default_factory=list)

@@ -112,6 +112,14 @@ def test_a_missing_prediction_column_names_the_candidate(predictions):
         predictions(["labels"])
 
 
+def test_predictions_can_come_from_the_dataframe_that_was_given():
+    dataset = load(pd.DataFrame({"id": [7.0, 8.0], "p": [0.25, 0.5], "y": [0, 1]}), id="id")
+    frame, _ = read_predictions(
+        dataset.source, "candidates.v", dataset.given, ReadOptions(), text=["id"], required=["p"]
+    )
+    assert frame.to_dict("list") == {"id": ["7", "8"], "p": [0.25, 0.5]}
+
+
 def test_a_shared_prediction_file_is_parsed_once(predictions, monkeypatch):
     predictions(["p"])
     monkeypatch.delattr(prediction_files, "read_grid")
