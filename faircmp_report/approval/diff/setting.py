@@ -47,7 +47,8 @@ def _columns(old: Report, new: Report) -> Iterator[str]:
 
 
 def contract(old: Report, new: Report) -> Iterator[Change]:
-    found = list(differing(*(run.contract.model_dump(mode="json") for run in (old, new))))
+    before, after = (run.contract.model_dump(mode="json") for run in (old, new))
+    found = list(differing(before, after))
     for difference in found[:_MOST_CONTRACT_KEYS]:
         yield Change(topic="contract", message=_contract_sentence(difference))
     if (rest := len(found) - _MOST_CONTRACT_KEYS) > 0:

@@ -3,11 +3,11 @@
 import re
 from functools import cached_property
 
-from faircmp_report.approval.tickets.post import Post, as_markdown
+from faircmp_report.approval.tickets.post import Post, Ticket, as_markdown
 from faircmp_report.approval.tickets.service import Service, base_url, bearer, once
 
 
-class GitHub:
+class GitHub(Ticket):
     form = "github:owner/repo#7"
     pattern = re.compile(r"(\w[\w-]*/(?!\.+#)[\w.-]+)#(\d+)", re.ASCII)
     takes_files = False

@@ -4,12 +4,12 @@ import re
 from functools import cached_property
 from urllib.parse import quote
 
-from faircmp_report.approval.tickets.post import Post, as_markdown
+from faircmp_report.approval.tickets.post import Post, Ticket, as_markdown
 from faircmp_report.approval.tickets.service import Service, base_url, bearer, once
 from faircmp_report.errors import InputError
 
 
-class GitLab:
+class GitLab(Ticket):
     form = "gitlab:group/project#7 (or !7 for a merge request)"
     pattern = re.compile(r"(\w[\w.-]*(?:/[\w.-]+)*)([#!])(\d+)", re.ASCII)
     takes_files = True

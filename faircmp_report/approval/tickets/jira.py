@@ -4,7 +4,7 @@ import os
 import re
 from functools import cached_property
 
-from faircmp_report.approval.tickets.post import Post
+from faircmp_report.approval.tickets.post import Post, Ticket
 from faircmp_report.approval.tickets.service import (
     MOST_PAGES,
     Service,
@@ -16,7 +16,7 @@ from faircmp_report.approval.tickets.service import (
 from faircmp_report.errors import EnvironmentFailure
 
 
-class Jira:
+class Jira(Ticket):
     form = "jira:RISK-12"
     pattern = re.compile(r"[A-Za-z]\w*-\d+", re.ASCII)
     takes_files = True

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from faircmp_report.approval.tickets.post import Post
+from faircmp_report.approval.tickets.post import Post, Ticket
 from faircmp_report.approval.tickets.service import Service, base_url, basic, once
 from faircmp_report.errors import EnvironmentFailure, InputError
 
@@ -19,7 +19,7 @@ _TABLES = {
 _RIGHTS = "the rights to read the record, to read and write its work notes, and to attach files"
 
 
-class ServiceNow:
+class ServiceNow(Ticket):
     form = "servicenow:CHG0001234 (or TABLE/NUMBER)"
     # Letters and digits only: the number becomes part of a query.
     pattern = re.compile(r"(?:(\w+)/)?(([A-Za-z]+)\d+)", re.ASCII)
