@@ -79,7 +79,6 @@ class Entry:
     record: Candidate
     predictions: Predictions | None = None  # None when it failed
     stressed: list[Stressed] = field(default_factory=list)
-    drift: tuple[Output, Output] | None = None  # one model's output on reference and recent rows
 
 
 def decide(probabilities: np.ndarray, cases: Cases, threshold: float | None) -> np.ndarray:

@@ -17,9 +17,9 @@ PredictionKind = Literal["probability", "score", "label", "number"]
 class Dimension(Record):
     """The values that one parameter may take: a list, or a range."""
 
-    values: list[JsonValue] | None = Field(None, min_length=1)
-    start: int | float | None = Field(None, alias="from")
-    end: int | float | None = Field(None, alias="to")
+    values: list[JsonValue] | None = Field(default=None, min_length=1)
+    start: int | float | None = Field(default=None, alias="from")
+    end: int | float | None = Field(default=None, alias="to")
     log: bool = False
 
     @model_validator(mode="after")
@@ -48,9 +48,9 @@ Space = dict[
 class Declared(Record):
     """What the owner of an imported model says about it. Never verified."""
 
-    trials: int | None = Field(None, ge=0)
-    steps: int | None = Field(None, ge=0)
-    batch_size: int | None = Field(None, ge=1)
+    trials: int | None = Field(default=None, ge=0)
+    steps: int | None = Field(default=None, ge=0)
+    batch_size: int | None = Field(default=None, ge=1)
     optimiser: Text | None = None
     schedule: Text | None = None
     checkpoint: Text | None = None
@@ -59,14 +59,14 @@ class Declared(Record):
     sampling: Text | None = None
     feature_freshness: Text | None = None
     runtime: Text | None = None
-    parameters: int | None = Field(None, ge=0)
-    fit_seconds: float | None = Field(None, ge=0)
-    size_bytes: int | None = Field(None, ge=0)
-    peak_memory_mb: float | None = Field(None, ge=0)
-    latency_p50_ms: float | None = Field(None, ge=0)
-    latency_p95_ms: float | None = Field(None, ge=0)
-    latency_p99_ms: float | None = Field(None, ge=0)
-    latency_batch_size: int | None = Field(None, ge=1)
+    parameters: int | None = Field(default=None, ge=0)
+    fit_seconds: float | None = Field(default=None, ge=0)
+    size_bytes: int | None = Field(default=None, ge=0)
+    peak_memory_mb: float | None = Field(default=None, ge=0)
+    latency_p50_ms: float | None = Field(default=None, ge=0)
+    latency_p95_ms: float | None = Field(default=None, ge=0)
+    latency_p99_ms: float | None = Field(default=None, ge=0)
+    latency_batch_size: int | None = Field(default=None, ge=1)
     precision: Text | None = None
     device: Text | None = None
 

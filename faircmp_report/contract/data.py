@@ -30,9 +30,9 @@ class RowRule(Record):
     """Which values of one column are kept. Both ends of a range are included."""
 
     values: Texts | None = None
-    excluded: Texts | None = Field(None, alias="not")
-    start: Text | None = Field(None, alias="from")
-    end: Text | None = Field(None, alias="to")
+    excluded: Texts | None = Field(default=None, alias="not")
+    start: Text | None = Field(default=None, alias="from")
+    end: Text | None = Field(default=None, alias="to")
 
 
 def _as_rule(value: Any) -> Any:

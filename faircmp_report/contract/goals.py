@@ -18,7 +18,7 @@ def for_goal(contract: Contract, name: str) -> Contract:
     goal = contract.goals[name]
     given = {key: value for key, value in goal if value is not None}
     if goal.primary not in (None, contract.primary):
-        secondary = given.get("secondary", contract.metrics.secondary)
+        secondary = given.get("secondary", contract.metrics.secondary or [])
         criteria = default_criteria(given["primary"], secondary)
         given = {"margin": None, "because": None, "baseline": None, "criteria": criteria} | given
 

@@ -23,6 +23,7 @@ def load_contract(
     objects: Mapping[str, Any] | None = None,
 ) -> Source:
     """`has_frame` and `objects` stand for a DataFrame and estimators passed from Python."""
+    lines: dict[str, int]
     if isinstance(contract, Mapping):
         values, lines, name, folder = _plain(contract), {}, "the contract", Path.cwd()
     else:

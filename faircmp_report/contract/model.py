@@ -40,9 +40,9 @@ class Design(Record):
     seed: Seed = 0
     test: Annotated[float | str, BeforeValidator(_as_share_or_file)] | None = None
     """A share of the rows, 0, or a file."""
-    folds: int = Field(5, ge=2, le=100)
-    repeats: int = Field(3, ge=1, le=100)
-    inner_folds: int = Field(3, ge=2, le=20)
+    folds: int = Field(default=5, ge=2, le=100)
+    repeats: int = Field(default=3, ge=1, le=100)
+    inner_folds: int = Field(default=3, ge=2, le=20)
     training_seeds: Annotated[list[Seed], OneOrMany, Field(min_length=1)] | None = None
     budget: PositiveInt = 1
     """Configurations tried for each candidate."""
@@ -53,10 +53,11 @@ class Design(Record):
     time_limit: PositiveFloat = 3600
     """Seconds for one fit, after which its candidate fails."""
     ledger: Text | None = None
+    cache: Text | None = None
 
 
 class Deployment(Record):
-    batch_size: int = Field(1, ge=1, le=1_000_000)
+    batch_size: int = Field(default=1, ge=1, le=1_000_000)
     notes: dict[Text, Text] = {}
 
 
@@ -79,10 +80,10 @@ class Contract(Record):
     deployment: Deployment = Deployment()
     baseline: Baseline | None = None
     incumbent: Text | None = None
-    candidates: dict[Text, CandidateSpec] = Field({}, max_length=limits.CANDIDATES)
+    candidates: dict[Text, CandidateSpec] = Field(default={}, max_length=limits.CANDIDATES)
     constraints: list[Constraint] = []
     decision: DecisionRule = DecisionRule()
-    goals: dict[Text, Goal] = Field({}, max_length=limits.GOALS)
+    goals: dict[Text, Goal] = Field(default={}, max_length=limits.GOALS)
     accept: list[Acceptance] = []
     conditions: Texts = []
     signoff: Texts = Field(

@@ -56,7 +56,7 @@ class Metrics(Record):
     secondary: MetricNames | None = None
     margin: Margin | None = None
     """The smallest difference that matters, or a share of the best score such as "1%"."""
-    confidence: float = Field(0.95, ge=0.5, lt=1)
+    confidence: float = Field(default=0.95, ge=0.5, lt=1)
     aggregate: Aggregate = None
     value: Value | None = None
 
@@ -74,8 +74,8 @@ class Constraint(Record):
     requirement: Text | None = None
     min: Annotated[float | Level, Field(union_mode="left_to_right")] | None = None
     max: float | None = None
-    max_loss: float | None = Field(None, ge=0)
-    within: dict[Text, Text] = Field({}, alias="in", max_length=1)
+    max_loss: float | None = Field(default=None, ge=0)
+    within: dict[Text, Text] = Field(default={}, alias="in", max_length=1)
     met_by: Texts | None = None
 
     @property

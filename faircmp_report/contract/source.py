@@ -46,4 +46,4 @@ class Source:
 
     @property
     def cache_folder(self) -> Path:
-        return self.folder / ".faircmp-cache"
+        return self.path(self.contract.design.cache or ".faircmp-cache")

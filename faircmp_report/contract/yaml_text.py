@@ -57,7 +57,7 @@ def _is_null(node: Node) -> bool:
     return isinstance(node, ScalarNode) and str(node.tag).endswith(":null")
 
 
-def _parameter(node: ScalarNode) -> Any:
+def _parameter(node: Node) -> Any:
     text, kind = node.value, str(node.tag).rpartition(":")[2]
     if kind == "null" or (text == "None" and not node.style):
         return None

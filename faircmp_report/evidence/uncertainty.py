@@ -25,8 +25,8 @@ _RANGES = {
 def contrast(a: Estimate, b: Estimate) -> Contrast:
     """a against b on the same rows; above 0 is better for a."""
     found = _a_minus_b(a, b)
-    withheld = None if a.sample.uses_corrected_t else a.sample.too_small
-    withheld = withheld or found.withheld or (None if found.varies else "no_variation")
+    too_small = None if a.sample.uses_corrected_t else a.sample.too_small
+    withheld = too_small or found.withheld or (None if found.varies else "no_variation")
     found = replace(found, withheld=withheld)
     return found if a.metric.higher_is_better else found.negated()
 

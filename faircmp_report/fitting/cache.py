@@ -4,8 +4,10 @@ import contextlib
 import io
 import json
 import os
+import re
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from faircmp_report.fitting.jobs import Outcome
 from faircmp_report.predictions import Output
 
 MOST_BYTES = 2_000_000_000
+_OURS = re.compile(r"[0-9a-f]{64}\.npz|\.[0-9a-f]{32}\.partial")
 _PARTS = ("decided", "scores")
 
 
@@ -44,7 +47,8 @@ class Cache:
     def put(self, key: str | None, outcome: Outcome) -> None:
         if self._folder is None or key is None:
             return
-        arrays, kinds = {}, {}
+        arrays: dict[str, Any] = {}
+        kinds = {}
         for name, output in outcome.outputs.items():
             parts = {p: a for p, a in zip(_PARTS, output.parts, strict=True) if a is not None}
             arrays |= {f"{name}.{part}": array for part, array in parts.items()}
@@ -54,7 +58,7 @@ class Cache:
         np.savez(stream, allow_pickle=False, header=np.frombuffer(header, np.uint8), **arrays)
         with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
             if not self._folder.is_dir():
-                self._folder.mkdir(exist_ok=True)
+                self._folder.mkdir(parents=True, exist_ok=True)
                 (self._folder / ".gitignore").write_text("*\n")
             write_whole(self._folder / f"{key}.npz", stream.getvalue(), durable=False)
 
@@ -63,7 +67,7 @@ class Cache:
         if self._folder is None:
             return
         with contextlib.suppress(OSError):  # another run may be trimming too
-            files = [(p.stat(), p) for p in self._folder.iterdir() if p.name != ".gitignore"]
+            files = [(p.stat(), p) for p in self._folder.iterdir() if _OURS.fullmatch(p.name)]
             kept = 0
             for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
                 kept += status.st_size

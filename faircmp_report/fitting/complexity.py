@@ -41,7 +41,7 @@ def _linear(model: Any, features: Any) -> Complexity:
     is_plain = isinstance(features, np.ndarray) or sparse.issparse(features)
     if penalty is None or not is_plain or len(coefficients) > 1 or model.coef_.size > _WIDEST_EXACT:
         return _count(
-            np.count_nonzero(coefficients) + intercept * len(coefficients), "coefficients"
+            int(np.count_nonzero(coefficients)) + intercept * len(coefficients), "coefficients"
         )
     weights = np.ones(features.shape[0])
     if hasattr(model, "predict_proba"):

@@ -1,7 +1,7 @@
 """Runs every fitted candidate through the plan: folds, then costs, then rows from outside."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import pandas as pd
@@ -17,7 +17,7 @@ from faircmp_report.fitting.preparation import Layout
 from faircmp_report.fitting.recipe import Recipe
 from faircmp_report.fitting.redaction import redacted
 from faircmp_report.fitting.tuning import Choice
-from faircmp_report.predictions import Entry
+from faircmp_report.predictions import Entry, Output
 from faircmp_report.progress import Progress
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Table
@@ -53,8 +53,14 @@ class Contest:
     ) -> None:
         by_name = {recipe.name: recipe for recipe in recipes}
         self._bench = Bench(
-            table.features, table.cases, Layout.of(table), plan, source.contract, source.folder, by_name
-        )  # fmt: skip
+            table.features,
+            table.cases,
+            Layout.of(table),
+            plan,
+            source.contract,
+            source.folder,
+            by_name,
+        )
         self._table, self._workers, self._progress = table, workers, progress
         self._keys = Keys(self._bench, table)
         self._cache = Cache(source.cache_folder if workers.cache else None)
@@ -93,17 +99,18 @@ class Contest:
             for name, recipe in bench.recipes.items()
         }
 
-    def with_drift(self, entries: dict[str, Entry], recent: pd.DataFrame) -> dict[str, Entry]:
-        """Has the first fold's model, which saw neither, predict its own scored rows and `recent`."""
+    def drifts(
+        self, entries: dict[str, Entry], recent: pd.DataFrame
+    ) -> dict[str, tuple[Output, Output]]:
+        """What the first fold's model says of its scored rows and of `recent`; it saw neither."""
         jobs = [PredictJob(name, 0, self._choices[name, 0], recent) for name in self._standing]
         done = self._run("Scoring recent rows", jobs, self._local, fatal=False)
         first_fold = self._bench.plan.spans[0]
-        changed = {}
-        for (name, _), outcome in done.items():
-            if predictions := entries[name].predictions:
-                drift = (predictions.seeds[0].take(first_fold), outcome.outputs["rows"])
-                changed[name] = replace(entries[name], drift=drift)
-        return entries | changed
+        return {
+            name: (predictions.seeds[0].take(first_fold), done[name, 0].outputs["rows"])
+            for name in self._standing
+            if (name, 0) in done and (predictions := entries[name].predictions)
+        }
 
     def final_job(self, name: str, frame: pd.DataFrame) -> PredictJob:
         """Predicts with the model that was fitted on all development rows."""
@@ -153,6 +160,7 @@ class Contest:
                 else:
                     self._cache.put(keys[job], outcome)
                     done[job.candidate, job.outer] = outcome
+            self._progress.update(len(jobs), [])
         finally:
             self._progress.end()
         return done

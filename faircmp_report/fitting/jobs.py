@@ -125,10 +125,11 @@ class PredictJob(Job):
     def run(self, bench: Bench) -> Outcome:
         recipe, fold = bench.recipes.get(self.candidate), bench.enter(self.outer)
         seen = np.unique(bench.cases.truth[fold.train]) if bench.cases.classes else np.arange(0)
-        if self.model is not None:
+        model = self.model
+        if model is not None:
             if recipe:
                 recipe.build(self.choice.configuration, 0)  # loads the code that the pickle names
-            pipeline, model = pickle.loads(self.model), self.model
+            pipeline = pickle.loads(model)
         else:
             assert recipe is not None
             data = bench.prepared(fold, recipe.preparation)

@@ -117,7 +117,7 @@ def _stressed(bench: Bench, folds: list[Outcome]) -> list[Stressed]:
     for outer, fold in enumerate(folds[: bench.plan.folds_per_repeat]):
         places = stress.stressed_places(bench, outer)
         outputs = {
-            name: fold.outputs[name] for name in ("noise", "missing") if name in fold.outputs
+            name: output for name, output in fold.outputs.items() if not name.startswith("seed")
         }
         clean = fold.outputs["seed0"].take(places)
         found.append(Stressed(bench.plan.folds[outer].scored[places], {"clean": clean, **outputs}))

@@ -1,7 +1,5 @@
 """Finished predictions as entries, under the threshold policy that all candidates share."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -32,20 +30,17 @@ def entry_of(source: Source, model: Finished, cases: Cases, plan: SplitPlan) -> 
     return Entry(record, predictions)
 
 
-def with_drift(
+def drift_of(
     source: Source, name: str, entry: Entry, cases: Cases, recent: pd.DataFrame
-) -> Entry:
-    """Pairs its scores with those in the recent table, where that has its columns."""
-    spec = source.contract.candidates[name]
-    if spec.file or not entry.predictions or not set(spec.prediction_columns) <= set(recent):
-        return entry
-    lines = recent[spec.prediction_columns].dropna()
+) -> tuple[Output, Output] | None:
+    """Its output on the development rows and in the recent table, where that has its columns."""
+    columns = source.contract.candidates[name].prediction_columns
+    if not entry.predictions or not set(columns) <= set(recent) or recent[columns].dropna().empty:
+        return None
     reference = entry.predictions.seeds[0]
-    if lines.empty:
-        return entry
-    values = read_values(source, name, lines, cases)[1][0]
+    values = read_values(source, name, recent[columns].dropna(), cases)[1][0]
     decided, scores = (values, None) if reference.scores is None else (None, values)
-    return replace(entry, drift=(reference, Output(reference.kind, decided, scores)))
+    return reference, Output(reference.kind, decided, scores)
 
 
 def _threshold(

@@ -7,7 +7,7 @@ import numpy as np
 from faircmp_report.contract.candidates import CandidateSpec, PredictionKind
 from faircmp_report.imported.joining import EVERY_REPEAT, Joined, join, mismatch, row_names
 from faircmp_report.imported.values import read_values
-from faircmp_report.predictions import Output, decide
+from faircmp_report.predictions import Output, Predictions, decide
 from faircmp_report.result.data import FileReading
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table import Cases, Dataset
@@ -51,6 +51,10 @@ class Finished:
             return Output("label", values.astype(np.int64))
         undecided = self.kind == "score" and threshold is None
         return Output(self.kind, None if undecided else decide(values, cases, threshold), values)
+
+    def predictions(self, rows: np.ndarray, cases: Cases, threshold: float | None) -> Predictions:
+        """For rows outside the plan."""
+        return Predictions(tuple(self.output(seed, cases, threshold) for seed in self.values(rows)))
 
 
 def read_finished(dataset: Dataset) -> list[Finished]:

@@ -41,15 +41,16 @@ def join(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
 def _from_file(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
     source, key, data = dataset.source, f"candidates.{name}", dataset.source.contract.data
     id_column = spec.id or data.id or ROW
+    in_frame = spec.file is None and dataset.given is not None
     lines, reading = read_predictions(
         source,
         key,
-        source.path(spec.file or data.path),
+        dataset.given if in_frame else source.path(spec.file or data.path),
         spec.read if spec.file else data.read,
         text=[id_column, *filter(None, [spec.seed_column])] if data.id else [],
         required=spec.prediction_columns,
         optional=[REPEAT, FOLD, *([] if data.id else [ROW])],
-        where=spec.where,
+        where=spec.where if spec.file else data.where | spec.where,
     )
     if not data.id and (ROW not in lines or dataset.supplied_test_rows or spec.seed_column):
         hint = "Set data.id to the column that names a row in both files."

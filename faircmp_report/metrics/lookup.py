@@ -4,7 +4,7 @@ from pathlib import Path
 
 from faircmp_report import usercode
 from faircmp_report.contract import Contract
-from faircmp_report.metrics.catalogue import MACRO, built_in
+from faircmp_report.metrics.catalogue import ALL_NAMES, MACRO, built_in
 from faircmp_report.metrics.metric import Metric, perfect_output
 from faircmp_report.metrics.own import own_metric
 from faircmp_report.result.decision import MetricInfo
@@ -13,6 +13,16 @@ from faircmp_report.table.cases import Cases
 
 def is_own(name: str) -> bool:
     return ":" in name
+
+
+def is_metric(name: str) -> bool:
+    return name in ALL_NAMES or is_own(name)
+
+
+def deciding_metrics(aim: Contract) -> list[str]:
+    """The primary, and those that a constraint or a criterion names."""
+    named = [*(rule.metric or "" for rule in aim.constraints), *(aim.decision.criteria or ())]
+    return list(dict.fromkeys([aim.primary, *filter(is_metric, named)]))
 
 
 def find_metric(name: str, contract: Contract, cases: Cases, folder: Path) -> Metric:

@@ -35,7 +35,7 @@ class FileReading(Record):
 class DataSummary(Record):
     task: Task
     classes: dict[str, int]
-    """Development rows of each class; for a binary task, the negative class and then the positive."""
+    """Development rows of each class; if binary, the negative class and then the positive."""
     positive: str | None
     rows: int
     development_rows: int

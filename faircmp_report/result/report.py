@@ -69,7 +69,7 @@ class Report(Record):
     baseline: Candidate
     pairs: list[Pair]
     pareto: dict[str, list[str]]
-    """For a cost such as `size_bytes`, the candidates that nobody beats on both it and the score."""
+    """For a cost such as `size_bytes`, those whom nobody beats on both it and the score."""
     aggregation: list[AggregationView] = []
     shift: dict[str, Shift] = {}
     recent: Recent | None = None

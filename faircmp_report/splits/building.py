@@ -25,8 +25,9 @@ def build_plan(source: Source, cases: Cases, *, folded: bool, nested: bool) -> S
             for fold in folds
         )
         final_inner = _checked_folds(source, cases, rows, "inner_folds")
-    kind = "shuffled" if cases.time is None else "time"
-    return SplitPlan(kind, folds, design.repeats, final_inner)
+    return SplitPlan(
+        "shuffled" if cases.time is None else "time", folds, design.repeats, final_inner
+    )
 
 
 def _checked_folds(

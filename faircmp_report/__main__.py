@@ -1,0 +1,4 @@
+from faircmp_report.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="faircmp")

@@ -1,0 +1,91 @@
+"""Catches finished predictions that are upside down, or in other units than the target."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from faircmp_report.contract import Contract
+from faircmp_report.errors import listing
+from faircmp_report.predictions import Entry, Output
+from faircmp_report.result.data import Check
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.cases import Cases
+from faircmp_report.table.findings import not_applicable
+
+_BEYOND_CHANCE = 3  # standard errors of a correlation
+_OTHER_SCALE = 5
+_CODES = ("flipped_score", "prediction_units")
+
+_FLIPPED = (
+    "The predictions of {} run against the target: they are high where it is low. They may be "
+    "for another class, or reversed. Mend the column, or set data.positive."
+)
+_OTHER_UNITS = (
+    "The predictions of {} follow the target but are far from it in size, as if in other units "
+    "or on a log scale. Convert them to the target's units."
+)
+
+
+def check_imported(
+    contract: Contract, entries: dict[str, Entry], cases: Cases, plan: SplitPlan
+) -> list[Check]:
+    span = plan.repeat_spans[0]
+    truth = cases.truth[plan.rows[span]]
+    outputs = {
+        name: [seed.take(span) for seed in entry.predictions.seeds]
+        for name, entry in entries.items()
+        if entry.predictions and entry.record.origin == "imported"
+    }
+
+    def check(
+        code: str, is_wrong: Callable[[np.ndarray, Output], bool], found: str, fine: str
+    ) -> Check:
+        wrong = [name for name, seeds in outputs.items() if any(is_wrong(truth, s) for s in seeds)]
+        if not wrong:
+            return Check(code=code, status="passed", message=fine)
+        columns = [c for name in wrong for c in contract.candidates[name].prediction_columns]
+        return Check(
+            code=code, status="blocked", message=found.format(listing(wrong)), columns=columns
+        )
+
+    if not outputs:
+        return [not_applicable(code, "No predictions are imported.") for code in _CODES]
+    return [
+        check("flipped_score", _is_flipped, _FLIPPED, "Imported predictions point the right way."),
+        not_applicable("prediction_units", "Classes have no units.")
+        if cases.classes
+        else check(
+            "prediction_units",
+            _in_other_units,
+            _OTHER_UNITS,
+            "Imported predictions are in the target's units.",
+        ),
+    ]
+
+
+def _correlation(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) and np.ptp(b) else 0.0
+
+
+def _is_flipped(truth: np.ndarray, output: Output) -> bool:
+    chance = _BEYOND_CHANCE / np.sqrt(len(truth))
+    values = np.asarray(output.decided if output.scores is None else output.scores)
+    if values.ndim == 2:  # two classes' columns may have been swapped
+        each = (_correlation(truth == k, values[:, k]) for k in range(values.shape[1]))
+        return any(found < -chance for found in each)
+    unordered = output.kind == "label" and truth.max() > 1
+    return not unordered and _correlation(truth, values) < -chance
+
+
+def _in_other_units(truth: np.ndarray, output: Output) -> bool:
+    """A straight line through the predictions would do far better than they do."""
+    predicted = np.asarray(output.decided)
+    follows = _correlation(truth, predicted)
+    if follows < min(0.9, max(0.3, _BEYOND_CHANCE / np.sqrt(len(truth)))):
+        return False
+    explained = 1 - np.mean((predicted - truth) ** 2) / truth.var()
+    size = np.abs(predicted).mean() / np.abs(truth).mean()
+    far_off = explained < 0 and follows**2 - explained > 1 and not 2 / 3 < size < 1.5
+    return bool(
+        far_off or (explained < follows**2 / 2 and not 1 / _OTHER_SCALE < size < _OTHER_SCALE)
+    )

@@ -1,0 +1,51 @@
+"""Whether a shift in the population stands between the comparison and sign-off."""
+
+from faircmp_report.errors import listing
+from faircmp_report.result.data import Check
+from faircmp_report.result.outlook import Recent, Reweighting, Shift
+from faircmp_report.table.findings import not_applicable
+
+
+def large_and_relevant(shifts: dict[str, Shift]) -> list[str]:
+    return [name for name, s in shifts.items() if s.flagged and s.band == "large" and s.matters]
+
+
+def check_shift(shifts: dict[str, Shift], recent: Recent | None, *, backtest: bool) -> Check:
+    if recent is None:
+        return not_applicable("shift", "There are no recent rows and no time column.")
+    serious = large_and_relevant(shifts)
+    if serious:
+        return _serious(serious, recent.reweighting, backtest)
+    flagged = [name for name, shift in shifts.items() if shift.flagged]
+    scores = [name for name, shift in recent.scores.items() if shift.flagged]
+    moved = [listing(flagged)] if flagged else []
+    moved += [f"the scores of {listing(scores)}"] if scores else []
+    moved += ["the base rate"] if recent.base_rate and recent.base_rate.changed else []
+    if not moved:
+        message = "No shift in the recent rows is both past PSI 0.1 and more than chance."
+        return Check(code="shift", status="passed", message=message)
+    message = f"The recent rows have shifted in {', and in '.join(moved)}. Monitor them."
+    return Check(code="shift", status="warning", message=message, columns=flagged)
+
+
+def _serious(columns: list[str], reweighting: Reweighting | None, backtest: bool) -> Check:
+    found = f"The recent rows show a large shift in {listing(columns)}, on which the predictions depend."
+    holds = backtest or bool(reweighting and reweighting.same_decision)
+    if backtest:
+        consequence = (
+            "The comparison is a backtest in time order, so its scores already face change."
+        )
+    elif holds:
+        consequence = "Reweighted to the recent rows, the comparison gives the same decision."
+    else:
+        why = "Reweighted to them, the comparison gives another decision."
+        if reweighting is None or reweighting.withheld:
+            why = "Too few development rows are like them for a reweighted comparison."
+        consequence = f"{why} Add recent labelled rows, or declare data.time."
+    return Check(
+        code="shift",
+        status="warning" if holds else "blocked",
+        message=f"{found} {consequence}",
+        columns=columns,
+        headline=holds,
+    )

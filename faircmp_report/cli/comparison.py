@@ -1,0 +1,154 @@
+"""The commands that make a comparison. Each imports what it needs, so that --help is instant."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from faircmp_report.cli import options
+
+if TYPE_CHECKING:
+    from faircmp_report.contract import Source
+
+_PATH = click.Path(path_type=Path)
+_NOT_READY = 3
+
+
+@click.command()
+@click.option(
+    "-o", "--output", type=_PATH, default="faircmp-demo", metavar="DIR", show_default=True
+)
+@options.format_option
+@options.jobs_option
+@options.quiet_option
+def demo(output: Path, formats: list[str], jobs: int | None, quiet: bool) -> None:
+    """Compare five models on the breast-cancer table."""
+    from faircmp_report.contract import load_contract
+    from faircmp_report.starter import write_demo
+
+    _compare(load_contract(write_demo(output)), output, formats, quiet, jobs=jobs)
+
+
+@click.command()
+@click.argument("data", type=_PATH)
+@click.option("--target", required=True, metavar="COL", help="The column to predict.")
+@click.option("--positive", metavar="LABEL", help="The class that counts as positive.")
+@click.option(
+    "-o", "--output", type=_PATH, default="contract.yaml", metavar="FILE", show_default=True
+)
+def init(data: Path, target: str, positive: str | None, output: Path) -> None:
+    """Write a short, commented contract for a table."""
+    from faircmp_report.starter import write_contract
+
+    write_contract(data, target, positive, output)
+    click.echo(f"Wrote {output}. Read it, then: faircmp run {output}")
+
+
+@click.command()
+@click.argument("contract", type=_PATH)
+def check(contract: Path) -> None:
+    """Read the data and check it, without fitting. Exits 3 if a check blocks."""
+    from faircmp_report.cli.terminal import show_setup
+    from faircmp_report.contract import load_contract
+
+    source = load_contract(contract)
+    from faircmp_report.workflow import preview
+
+    setup = preview(source)
+    show_setup(setup)
+    if any(each.status == "blocked" for each in setup.checks):
+        click.get_current_context().exit(_NOT_READY)
+
+
+@click.command()
+@click.argument("contract", type=_PATH, metavar="CONTRACT|DATA")
+@click.option("--target", metavar="COL", help="The column to predict, when a table is given.")
+@click.option(
+    "--positive", metavar="LABEL", help="With --target: the class that counts as positive."
+)
+@click.option(
+    "-o", "--output", type=_PATH, metavar="DIR", help="[default: report, beside the contract]"
+)
+@click.option("--draft", is_flag=True, help="Leave the test set closed.")
+@click.option("--reopen", metavar="REASON", help="Open test rows that were opened before.")
+@options.format_option
+@options.jobs_option
+@options.scheduler_option
+@options.no_cache_option
+@options.quiet_option
+def run(
+    contract: Path,
+    target: str | None,
+    positive: str | None,
+    output: Path | None,
+    formats: list[str],
+    no_cache: bool,
+    quiet: bool,
+    **how: Any,
+) -> None:
+    """Run the comparison and write the document. Exits 3 if it is not ready for sign-off."""
+    from faircmp_report.contract import load_contract
+    from faircmp_report.starter import contract_for
+
+    if positive and not target:
+        raise click.UsageError("--positive goes with --target; a contract has data.positive.")
+    folder = output or (Path() if target else contract.parent) / "report"
+    source = contract_for(contract, target, positive, folder) if target else load_contract(contract)
+    _compare(source, folder, formats, quiet, cache=not no_cache, **how)
+
+
+def _compare(source: "Source", folder: Path, formats: list[str], quiet: bool, **how: Any) -> None:
+    from faircmp_report import output, workflow
+    from faircmp_report.cli.terminal import progress_for, show_result
+
+    progress, settings = progress_for(quiet), workflow.Options(fork=True, **how)
+    output.require_writable(folder)
+    formats = output.usable_formats(formats, progress)
+    finished = workflow.run(source, settings, progress)
+    progress.say("Writing the documents.")
+    show_result(finished.report, output.save(finished, folder, formats, progress))
+    if not finished.report.decision.ready and not settings.draft:
+        click.get_current_context().exit(_NOT_READY)
+
+
+@click.command()
+@click.argument("folder", type=_PATH, metavar="DIR")
+@click.option(
+    "--templates", type=click.Path(exists=True, file_okay=False, path_type=Path), metavar="DIR",
+    help="Files here replace the templates of the same name.",
+)  # fmt: skip
+@options.format_option
+def render(folder: Path, templates: Path | None, formats: list[str]) -> None:
+    """Make the documents again from result.json alone."""
+    from faircmp_report.cli.terminal import progress_for
+    from faircmp_report.output import render_again
+
+    for path in render_again(folder, formats, templates, progress_for(quiet=False)):
+        click.echo(path)
+
+
+@click.command()
+@click.argument("contract", type=_PATH)
+@click.option("-o", "--output", type=_PATH, required=True, metavar="FILE", help="CSV or Parquet.")
+def splits(contract: Path, output: Path) -> None:
+    """Export the split plan, for models trained elsewhere."""
+    from faircmp_report.contract import load_contract
+    from faircmp_report.workflow.export import export_plan
+
+    click.echo(f"Wrote {output}: {export_plan(load_contract(contract), output):,} lines.")
+
+
+@click.command()
+@click.argument("which", type=click.Choice(["contract", "result"]))
+def schema(which: str) -> None:
+    """Print the JSON Schema of the contract or of result.json."""
+    from faircmp_report.contract import Contract
+    from faircmp_report.result import Report
+
+    click.echo(
+        json.dumps((Contract if which == "contract" else Report).model_json_schema(), indent=1)
+    )
+
+
+COMMANDS: list[click.Command] = [demo, init, check, run, render, splits, schema]

@@ -1,0 +1,28 @@
+"""Options that several commands share."""
+
+import click
+
+_FORMATS = ("html", "pdf")
+
+
+def _formats(ctx: click.Context, parameter: click.Parameter, value: str) -> list[str]:
+    chosen = [name.strip().lower() for name in value.split(",")]
+    if not set(chosen) <= set(_FORMATS):
+        raise click.BadParameter(f"'{value}' is not html, pdf or html,pdf.")
+    return chosen
+
+
+format_option = click.option(
+    "--format", "formats", default=",".join(_FORMATS), callback=_formats, show_default=True,
+    metavar="LIST", help="The documents to write.",
+)  # fmt: skip
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Worker processes. [default: all cores]"
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run the fits on this Dask scheduler."
+)
+no_cache_option = click.option(
+    "--no-cache", is_flag=True, help="Neither reuse nor store fits and measured costs."
+)
+quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")

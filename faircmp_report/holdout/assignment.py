@@ -1,0 +1,142 @@
+"""Which rows are development and which are test. Once assigned, a row never changes sides."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from faircmp_report.digest import digest
+from faircmp_report.holdout.entries import SplitMade, pack, serials_in, unpack
+from faircmp_report.holdout.identity import Identity, cell_hashes, identify
+from faircmp_report.holdout.ledger import Ledger
+from faircmp_report.splits.rule import SplitRule
+from faircmp_report.table import Dataset
+
+_NEW, _DEVELOPMENT, _TEST, _LEFT_OUT = range(4)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Rows of the table, each side in the order that the ledger first saw them."""
+
+    development: np.ndarray
+    test: np.ndarray
+    left_out: int  # they would put one unit on both sides of the cut in time
+    identity: Identity
+    scheme: str
+
+
+def assign(dataset: Dataset, test: float | str, ledger: Ledger) -> Assignment:
+    data = dataset.source.contract.data
+    with ledger.locked():
+        identity = identify(dataset, ledger)
+        order = np.argsort(identity.serials)
+        supplied = order >= len(order) - dataset.supplied_test_rows
+        by_file = digest(identity.serials[order][supplied]) if isinstance(test, str) else test
+        scheme = digest(by_file, data.unit, data.time)
+        split = _Split(
+            dataset, identity, order, [e for e in ledger.all(SplitMade) if e.scheme == scheme]
+        )
+        new = split.sides == _NEW
+        if isinstance(test, str) or test == 0:
+            split.sides = np.where(supplied, _TEST, _DEVELOPMENT)
+        elif new.any():
+            split.place_new_rows(test)
+        if new.any():
+            ledger.append(split.entry(scheme, new))
+    development, held_out = (order[split.sides == side] for side in (_DEVELOPMENT, _TEST))
+    return Assignment(
+        development, held_out, int((split.sides == _LEFT_OUT).sum()), identity, scheme
+    )
+
+
+class _Split:
+    def __init__(
+        self, dataset: Dataset, identity: Identity, order: np.ndarray, earlier: list[SplitMade]
+    ) -> None:
+        self.source, table = dataset.source, dataset.table
+        unit = self.source.contract.data.unit
+        self.cases, self.serials = table.cases.take(order), identity.serials[order]
+        self.units = cell_hashes(table.frame[unit])[order] if unit else None
+        self.table = identity.table
+        self.sides = np.full(len(order), _NEW)
+        self.unit_sides = np.full(len(order), _NEW)
+        for entry in earlier:
+            for side, rows in (
+                (_DEVELOPMENT, entry.development),
+                (_TEST, entry.test),
+                (_LEFT_OUT, entry.left_out),
+            ):
+                self.sides[np.isin(self.serials, serials_in(rows))] = side
+            for side, units in ((_DEVELOPMENT, entry.development_units), (_TEST, entry.test_units)):
+                if self.units is not None and entry.table == self.table:
+                    self.unit_sides[np.isin(self.units, unpack(units))] = side
+
+    def place_new_rows(self, share: float) -> None:
+        new = self.sides == _NEW
+        if new.all() and (self.unit_sides == _NEW).all():
+            self.sides = self._first_split(share)
+            return
+        bound = self._sides_of_groups()
+        if self.cases.time is None:
+            self.sides[new] = np.where(bound == _NEW, self._drawn(share), bound)[new]
+            return
+        by_time = self._sides_by_time(share)
+        self.sides[new] = np.where((bound == _NEW) | (bound == by_time), by_time, _LEFT_OUT)[new]
+        # A unit that is new altogether may still span the cut.
+        spanning = new & (self.sides == _DEVELOPMENT) & (self._sides_of_groups() == _TEST)
+        self.sides[spanning] = _LEFT_OUT
+
+    def _first_split(self, share: float) -> np.ndarray:
+        try:
+            fold = SplitRule(self.cases).hold_out(share, self.source.contract.design.seed)
+        except ValueError:  # scikit-learn: fewer rows on one side than there are classes
+            fold = None
+        if fold is None or not len(fold.train) or not len(fold.scored):
+            problem = (
+                f"too few rows: {len(self.sides):,} cannot be split into development and test."
+            )
+            raise self.source.error("design.test", problem, "Add rows, or set design.test: 0.")
+        sides = np.full(len(self.sides), _LEFT_OUT)
+        sides[fold.train], sides[fold.scored] = _DEVELOPMENT, _TEST
+        return sides
+
+    def _sides_of_groups(self) -> np.ndarray:
+        """The side to which each row's unit, or a copy of the row, already belongs."""
+        bound, group = self.unit_sides.copy(), self.cases.group
+        if group is not None:
+            for side in (_DEVELOPMENT, _TEST):
+                bound[np.isin(group, group[self.sides == side])] = side
+        return bound
+
+    def _drawn(self, share: float) -> np.ndarray:
+        group = self.serials if self.cases.group is None else self.cases.group
+        groups, member_of = np.unique(group, return_inverse=True)
+        rng = np.random.default_rng([self.source.contract.design.seed, int(self.serials.max())])
+        return np.where(rng.random(len(groups))[member_of] < share, _TEST, _DEVELOPMENT)
+
+    def _sides_by_time(self, share: float) -> np.ndarray:
+        time = np.asarray(self.cases.time)
+        tested, developed = time[self.sides == _TEST], time[self.sides == _DEVELOPMENT]
+        if len(tested):
+            return np.where(time >= tested.min(), _TEST, _DEVELOPMENT)
+        latest = self._first_split(share) == _TEST
+        return np.where(latest & (time > developed.max(initial=-np.inf)), _TEST, _DEVELOPMENT)
+
+    def entry(self, scheme: str, new: np.ndarray) -> SplitMade:
+        def units(side: int) -> str:
+            rows = new & (self.sides == side)
+            return pack(np.zeros(0) if self.units is None else np.unique(self.units[rows]))
+
+        development, test, left_out = (
+            pack(self.serials[new & (self.sides == side)])
+            for side in (_DEVELOPMENT, _TEST, _LEFT_OUT)
+        )
+        return SplitMade(
+            table=self.table,
+            scheme=scheme,
+            development=development,
+            test=test,
+            left_out=left_out,
+            development_units=units(_DEVELOPMENT),
+            test_units=units(_TEST),
+        )

@@ -1,0 +1,106 @@
+"""What the ledger records. Rows appear only as hashes and serial numbers."""
+
+import base64
+import datetime
+import zlib
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from faircmp_report.contract.fields import Record
+from faircmp_report.result.candidate import Score
+
+FORMAT = 1
+
+
+def pack(numbers: np.ndarray) -> str:
+    """As differences, so that a run of serial numbers takes almost no room."""
+    steps = np.diff(numbers.astype(np.uint64), prepend=np.uint64(0)).astype("<u8")
+    return base64.b64encode(zlib.compress(steps.tobytes(), 1)).decode()
+
+
+def unpack(text: str) -> np.ndarray:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), "<u8").cumsum(dtype=np.uint64)
+
+
+def serials_in(text: str) -> np.ndarray:
+    return unpack(text).astype(np.int64)
+
+
+class _Entry(Record):
+    format: Literal[1] = 1
+    date: datetime.datetime = Field(default_factory=lambda: datetime.datetime.now(datetime.UTC))
+
+
+class RowsSeen(_Entry):
+    """Gives each row a serial number, and says how to recognise it again."""
+
+    kind: Literal["rows"] = "rows"
+    table: str  # shared by all versions of one table
+    target: str
+    key_columns: list[str]
+    id_column: str | None
+    serials: str
+    content_keys: str
+    id_keys: str | None
+    column_digests: list[str]  # the target's first; only when these are all the table's rows
+
+
+class SplitMade(_Entry):
+    kind: Literal["split"] = "split"
+    table: str
+    scheme: str  # a digest of `test`, `unit` and `time`
+    development: str
+    test: str
+    left_out: str
+    development_units: str
+    test_units: str
+
+
+class DesignShown(_Entry):
+    kind: Literal["design"] = "design"
+    table: str
+    design: str
+    rules: dict[str, str]  # digests of the metric, the margin, the weights and the constraints
+
+
+class Opened(_Entry):
+    """Written before any test row is scored."""
+
+    kind: Literal["opening"] = "opening"
+    scheme: str
+    design: str
+    data: str
+    selected: str
+    reason: str | None
+    rows: str
+    serials_so_far: int
+
+
+class FrozenModel(Record):
+    sha256: str
+    features: list[str]
+    classes: list[str]
+    threshold: float | None
+
+
+class Tested(_Entry):
+    kind: Literal["result"] = "result"
+    opening: int  # the number of its entry
+    primary: str
+    score: Score
+    failed: bool
+    model: FrozenModel | None
+
+
+class Monitored(_Entry):
+    """Test rows that a frozen model was scored on, as new rows of a time-ordered table."""
+
+    kind: Literal["monitoring"] = "monitoring"
+    rows: str
+
+
+LedgerEntry = Annotated[
+    RowsSeen | SplitMade | DesignShown | Opened | Tested | Monitored, Field(discriminator="kind")
+]

@@ -1,0 +1,106 @@
+"""The sealed test rows, and the one-way door in front of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from faircmp_report.digest import digest
+from faircmp_report.holdout.assignment import Assignment
+from faircmp_report.holdout.design import Design
+from faircmp_report.holdout.entries import Monitored, Opened, SplitMade, Tested, pack, serials_in
+from faircmp_report.holdout.ledger import Ledger
+from faircmp_report.imported.finished import Finished
+from faircmp_report.result.outlook import EarlierTest, Holdout, Opening
+from faircmp_report.table import Table
+
+
+@dataclass(frozen=True)
+class Vault:
+    ledger: Ledger
+    assignment: Assignment
+    test: Table
+    finished: dict[str, Finished]  # imported predictions for the test rows
+    development_fingerprint: str
+
+    @cached_property
+    def serials(self) -> np.ndarray:
+        return self.assignment.identity.serials[self.assignment.test]
+
+    @cached_property
+    def data_fingerprint(self) -> str:
+        """Of all rows, on both sides."""
+        rows = np.arange(len(self.test))
+        imported = {name: digest(model.values(rows)) for name, model in self.finished.items()}
+        return digest(self.development_fingerprint, self.test.fingerprint, imported)
+
+    def admit(
+        self, design: Design, selected: str, *, may_open: bool, reason: str | None
+    ) -> int | None:
+        """The number of the opening under which these rows may be scored, if there is one."""
+        asked = (design.fingerprint, self.data_fingerprint, selected)
+        with self.ledger.locked():
+            openings = self.openings
+            for number, entry in openings.items():
+                if (entry.design, entry.data, entry.selected) == asked:
+                    return number
+            if not may_open or (openings and reason is None):
+                return None
+            return self.ledger.append(
+                Opened(
+                    scheme=self.assignment.scheme,
+                    design=design.fingerprint,
+                    data=self.data_fingerprint,
+                    selected=selected,
+                    reason=reason,
+                    rows=pack(self.serials),
+                    serials_so_far=self.assignment.identity.serials_so_far,
+                )
+            )
+
+    @property
+    def openings(self) -> dict[int, Opened]:
+        """Those that touched any of these test rows."""
+        return {n: e for n, e in self.ledger.numbered(Opened).items() if self._among(e.rows).any()}
+
+    @property
+    def last_tested(self) -> tuple[Opened, Tested] | None:
+        openings = self.openings
+        results = [entry for entry in self.ledger.all(Tested) if entry.opening in openings]
+        return (openings[results[-1].opening], results[-1]) if results else None
+
+    def record(self, **fields: Any) -> Holdout:
+        """The test set's standing, with what the ledger knows of its past."""
+        history = [
+            Opening(date=entry.date.date(), selected=entry.selected, reason=entry.reason)
+            for entry in self.openings.values()
+        ]
+        return Holdout(
+            openings=len(history), history=history, seen_before=self._seen_before, **fields
+        )
+
+    def closed(self, because: str) -> Holdout:
+        earlier = None
+        if last := self.last_tested:
+            opened, tested = last
+            earlier = EarlierTest(
+                date=opened.date.date(),
+                selected=opened.selected,
+                rows=len(serials_in(opened.rows)),
+                primary=tested.primary,
+                score=tested.score,
+                failed=tested.failed,
+            )
+        return self.record(status="closed", closed_because=because, earlier=earlier)
+
+    @property
+    def _seen_before(self) -> int:
+        others = [e for e in self.ledger.all(SplitMade) if e.scheme != self.assignment.scheme]
+        seen = [entry.development for entry in others]
+        seen += [entry.rows for entry in self.ledger.all(Monitored)]
+        seen += [e.rows for e in self.ledger.all(Opened) if e.scheme != self.assignment.scheme]
+        return int(np.any([self._among(rows) for rows in seen], axis=0).sum())
+
+    def _among(self, packed: str) -> np.ndarray:
+        return np.isin(self.serials, serials_in(packed))

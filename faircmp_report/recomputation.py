@@ -1,0 +1,118 @@
+"""Computes a stored run's figures again from `evidence/`. It runs none of the user's code."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from faircmp_report.contract import Contract
+from faircmp_report.contract.goals import for_goal
+from faircmp_report.errors import InputError
+from faircmp_report.evidence.gathering import baseline_entry, scored
+from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.evidence_files import RowEvidence, read_evidence
+from faircmp_report.holdout.judging import Validation, judge
+from faircmp_report.metrics.lookup import deciding_metrics, is_own
+from faircmp_report.predictions import Entry, Predictions
+from faircmp_report.result import Report
+from faircmp_report.result.candidate import Candidate
+from faircmp_report.result.outlook import Holdout
+from faircmp_report.result.report import BASELINE
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.workflow.assessment import (
+    Assessment,
+    MetricsFor,
+    assess,
+    metric_finder,
+    shown_metrics,
+)
+from faircmp_report.workflow.door import with_readiness
+
+
+@dataclass(frozen=True)
+class Recomputed:
+    report: Report
+    not_recomputed: list[str]  # the user's own metrics, left as stored
+    changed_predictions: list[str]  # candidates whose predictions no longer give their scores
+
+
+def recompute(folder: Path, report: Report) -> Recomputed:
+    opened = report.test.status == "opened" and bool(report.test.metrics)
+    evidence = read_evidence(folder / "evidence", opened=opened)
+    find = metric_finder(evidence.cases, folder)
+
+    def built_ins(aim: Contract, names: list[str]) -> Any:
+        return find(aim, [name for name in names if not is_own(name)])
+
+    try:
+        assessment = _assessment(report, evidence, built_ins)
+        test = _test(report, evidence, assessment, built_ins)
+    except (KeyError, IndexError, ValueError) as error:
+        raise InputError(
+            f"evidence/ does not fit result.json: {type(error).__name__}: {error}."
+        ) from None
+    digests = {"splits": evidence.plan.fingerprint, "predictions": evidence.predictions_digest}
+    again = report.model_copy(
+        update=vars(with_readiness(assessment, report.checks, test))
+        | {"test": test, "digests": report.digests.model_copy(update=digests)}
+    )
+    changed = [name for name in evidence.predictions if not _scores_agree(report, again, name)]
+    return Recomputed(again, [name for name in report.metrics if is_own(name)], changed)
+
+
+def _decides_on_own_metric(aim: Contract) -> bool:
+    return any(map(is_own, deciding_metrics(aim)))
+
+
+def _assessment(report: Report, evidence: RowEvidence, metrics_for: MetricsFor) -> Assessment:
+    contract, stored = (
+        report.contract,
+        Assessment(**{k: getattr(report, k) for k in Assessment.__annotations__}),
+    )
+    board = Scoreboard(contract, evidence.cases, evidence.plan)
+    entries = {BASELINE: replace(baseline_entry(contract, board), record=report.baseline)}
+    for name, record in report.candidates.items():
+        predictions = evidence.predictions[name] if record.status == "ok" else None
+        entries[name] = Entry(
+            record, predictions and Predictions.covering(evidence.plan, predictions.seeds)
+        )
+    if _decides_on_own_metric(contract):
+        metrics = metrics_for(contract, shown_metrics(contract))
+        records = {name: scored(contract, board, metrics, entry) for name, entry in entries.items()}
+        return replace(stored, baseline=records.pop(BASELINE), candidates=records)
+    plain = {
+        n: g for n, g in contract.goals.items() if not _decides_on_own_metric(for_goal(contract, n))
+    }
+    again = assess(contract.model_copy(update={"goals": plain}), board, entries, metrics_for)
+    return replace(again, metrics=stored.metrics | again.metrics, goals=stored.goals | again.goals)
+
+
+def _test(
+    report: Report, evidence: RowEvidence, assessment: Assessment, metrics_for: MetricsFor
+) -> Holdout:
+    contract, cases, selected = report.contract, evidence.test_cases, report.decision.selected
+    if cases is None or selected is None:
+        return report.test
+    metrics = metrics_for(contract, shown_metrics(contract))
+    fields: dict[str, Any] = {}
+    if not _decides_on_own_metric(contract):
+        validation = Validation(
+            report.decision, assessment.candidates[selected], evidence.cases, evidence.plan
+        )
+        fields = judge(contract, metrics, validation, cases, evidence.test_predictions)
+    board = Scoreboard(contract, cases, SplitPlan.single(len(cases)))
+    scores = fields.get("metrics") or {
+        name: board.scores(list(metrics.values()), each, contract.equal_by)
+        for name, each in evidence.test_predictions.items()
+    }
+    merged = {name: report.test.metrics[name] | each for name, each in scores.items()}
+    return report.test.model_copy(update=fields | {"metrics": merged})
+
+
+def _scores_agree(stored: Report, again: Report, name: str) -> bool:
+    def scores(report: Report) -> list[float]:
+        record: Candidate = report.candidates[name]
+        found = (*record.metrics.values(), *report.test.metrics.get(name, {}).values())
+        return [each.score or 0.0 for each in found]
+
+    pairs = zip(scores(stored), scores(again), strict=False)
+    return all(abs(old - new) <= 1e-9 * max(1, abs(old)) for old, new in pairs)

@@ -1,0 +1,109 @@
+"""Puts the stages' results together as the report."""
+
+import base64
+import datetime
+import mimetypes
+import shlex
+from dataclasses import dataclass
+
+from faircmp_report import limits
+from faircmp_report.checks.fairness import judge_fairness
+from faircmp_report.contract import Source
+from faircmp_report.digest import digest
+from faircmp_report.evidence_files import RowEvidence
+from faircmp_report.fitting import machine
+from faircmp_report.holdout.opening import TestResult
+from faircmp_report.predictions import Entry
+from faircmp_report.result import Report
+from faircmp_report.result.data import Check
+from faircmp_report.result.outlook import Recent, Revisions, Shift
+from faircmp_report.result.report import Digests, decision_digest
+from faircmp_report.table.table import row_hashes
+from faircmp_report.workflow.assessment import Assessment
+from faircmp_report.workflow.resolution import defaulted_keys, published
+from faircmp_report.workflow.setup import Setup
+from faircmp_report.workflow.summaries import split_summary
+
+_LOGO_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
+
+
+@dataclass(frozen=True)
+class Findings:
+    assessment: Assessment
+    shift: dict[str, Shift]
+    recent: Recent | None
+    checks: list[Check]
+    test: TestResult
+    revisions: Revisions
+
+
+def row_evidence(setup: Setup, entries: dict[str, Entry], test: TestResult) -> RowEvidence:
+    return RowEvidence(
+        rows=setup.row_list,
+        cases=setup.development.cases,
+        plan=setup.plan,
+        predictions={
+            name: entry.predictions for name, entry in entries.items() if entry.predictions
+        },
+        test_cases=test.rows.cases if test.rows else None,
+        test_predictions=test.predictions,
+        model=test.model,
+    )
+
+
+def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | None) -> Report:
+    source, assessment, test = setup.source, found.assessment, found.test.record
+    contract = published(source.contract)
+    splits = split_summary(contract, setup.development, setup.plan)
+    recent = setup.recent and [row_hashes(setup.recent.frame), setup.recent.truth]
+    digests = Digests(
+        contract=digest(contract.model_dump(mode="json")),
+        data=digest(setup.vault.data_fingerprint, evidence.strata_digest, *(recent or ())),
+        splits=setup.plan.fingerprint,
+        predictions=evidence.predictions_digest,
+        decision=decision_digest(assessment.decision, test),
+    )
+    libraries = {
+        name: version for recipe in setup.recipes for name, version in recipe.code.items()
+        if not name.endswith(".py") and name != "sklearn"
+    }  # fmt: skip
+    return Report(
+        title=str(contract.title),
+        created=datetime.datetime.now(datetime.UTC).replace(microsecond=0),
+        fingerprint=digests.fingerprint,
+        digests=digests,
+        command=_command(source),
+        contract=contract,
+        defaults=defaulted_keys(source),
+        logo=logo,
+        data=setup.summary,
+        splits=splits,
+        shift=found.shift,
+        recent=found.recent,
+        fairness=judge_fairness(contract, assessment.candidates, splits, test),
+        checks=found.checks,
+        test=test,
+        revisions=found.revisions,
+        environment=machine.environment({name: text[:16] for name, text in libraries.items()}),
+        **vars(assessment),
+    )
+
+
+def _command(source: Source) -> str:
+    if source.objects or not source.lines or source.contract.data.path == "DataFrame":
+        return "faircmp_report.compare(contract, data, candidates)"
+    return f"faircmp run {shlex.quote(source.name)}"
+
+
+def read_logo(source: Source) -> str | None:
+    """As a data URI, so that the result alone can render the document."""
+    if (typed := source.contract.document.logo) is None:
+        return None
+    path = source.path(typed)
+    kind = mimetypes.guess_type(path.name)[0]
+    if not path.is_file() or kind not in _LOGO_TYPES or path.stat().st_size > limits.LOGO_BYTES:
+        problem = (
+            f"'{typed}' is not a PNG, JPEG or SVG file of at most {limits.LOGO_BYTES:,} bytes."
+        )
+        raise source.error("document.logo", problem, "Its path is relative to the contract.")
+    return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"

@@ -1,0 +1,4 @@
+import os
+
+# Tests fork workers from this process, which is safe only while it has no pool of threads.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
