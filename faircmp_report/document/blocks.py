@@ -52,6 +52,7 @@ class Text:
     title: str
     paragraphs: list[str] = field(default_factory=list)
     bullets: list[str] = field(default_factory=list)
+    caption: str = ""
 
 
 Block = Table | Figure | Text

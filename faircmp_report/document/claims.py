@@ -222,8 +222,10 @@ def sensitivity(view: View) -> str:
         return "No change to any one weight would alter the choice."
     decimals = 0 if abs(flip.tie_weight - flip.weight) >= 0.02 else 1
     now, then = (numbers.percent(weight, decimals) for weight in (flip.weight, flip.tie_weight))
+    then = then.replace("> ", "over ").replace("< ", "under ")
+    only = "only " if abs(flip.tie_weight - flip.weight) > 0.2 else ""
     return (
-        f"{view.name(flip.rival)} would draw level if the weight of "
+        f"{view.name(flip.rival)} would draw level {only}if the weight of "
         f"{labels.criterion(view, flip.criterion)} "
         f"{'rose' if flip.tie_weight > flip.weight else 'fell'} from {now} to {then}."
     )

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from faircmp_report.document import verdict
+from faircmp_report.document import labels, verdict
 from faircmp_report.document.alerts import Alert, alerts, foremost
 from faircmp_report.document.blocks import Figure
 from faircmp_report.document.brief import brief
 from faircmp_report.document.figures import intervals
 from faircmp_report.document.view import View
-from faircmp_report.document.words import clipped, sentences, series
+from faircmp_report.document.words import clipped, count, sentences, series
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ ROOMS = (
 @dataclass(frozen=True)
 class Cover:
     title: str
+    scope: str
     headline: str
     lines: list[tuple[str, str]]
     plot: Figure | None
@@ -45,6 +46,8 @@ class Cover:
     more_alerts: int
     abridged: bool
     """The alerts follow in full on a later page."""
+    lesser: str
+    """Counts the warnings that page 1 does not show."""
     density: str
 
 
@@ -56,14 +59,23 @@ def cover(view: View, room: Room) -> Cover:
     ]
     return Cover(
         title=clipped(view.report.title, 200),
+        scope=f"{count(len(view.everyone), 'candidate')}, {count(view.report.data.rows, 'row')}",
         headline=verdict.headline(view),
         lines=brief(view),
         plot=_plot(view, view.featured(room.candidates), room.density == "roomy"),
         alerts=shown,
         more_alerts=len(every) - len(shown),
         abridged=shown != every,
+        lesser=_lesser(view),
         density=room.density,
     )
+
+
+def _lesser(view: View) -> str:
+    found = [c.code for c in view.report.checks if c.status == "warning" and not c.headline]
+    topics = series(map(labels.check, dict.fromkeys(found)), 3)
+    lesser = count(len(found), "lesser finding is", "lesser findings are")
+    return f"{lesser} under “Was it fair?”: {topics}." if found else ""
 
 
 def _plot(view: View, names: list[str], tall: bool) -> Figure | None:
@@ -72,8 +84,12 @@ def _plot(view: View, names: list[str], tall: bool) -> Figure | None:
     rest = len(view.scored) - len(names)
     banded = view.decision.leader and len(view.scored) > 1
     caption = sentences(
-        f"Lines are {view.confidence} intervals." if view.score(names[0]).interval else "",
-        "The band reaches from the best eligible score to the margin." if banded else "",
+        f"Lines are approximate {view.confidence} intervals."
+        if view.score(names[0]).interval
+        else "",
+        f"The band holds the scores within {view.margin} of the best eligible one."
+        if banded
+        else "",
         f"{rest} more under Evidence." if rest else "",
     )
     scores = series(f"{view.short(name)} {view.estimate(view.score(name))}" for name in names)

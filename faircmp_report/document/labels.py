@@ -84,9 +84,9 @@ def design(view: View) -> str:
     if splits.kind == "single":
         return f"the same {rows}"
     if splits.kind == "time":
-        return f"the same {splits.folds} time-ordered folds of {rows}"
-    repeated = f", repeated {times(splits.repeats)}" if splits.repeats > 1 else ""
-    return f"the same {splits.folds} folds of {rows}{repeated}"
+        return f"the same {rows}, in {splits.folds} folds ordered by time"
+    repeated = f" repeated {times(splits.repeats)}" if splits.repeats > 1 else ""
+    return f"the same {rows}, in {splits.folds} folds{repeated}"
 
 
 def direction(view: View) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from faircmp_report.contract.candidates import Dimension
 from faircmp_report.document import labels, numbers
-from faircmp_report.document.blocks import Block, Section, Table, facts, row
+from faircmp_report.document.blocks import Section, Table, facts, row
 from faircmp_report.document.sections import strata
 from faircmp_report.document.sections.scores import verdict_of
 from faircmp_report.document.view import View
@@ -27,7 +27,7 @@ def section(view: View) -> Section:
         facts("Methods", _methods(view)),
         _pairs(view),
         _settings(view),
-        *_fold_scores(view),
+        _fold_scores(view),
         *strata.other_metrics(view),
         facts("The data", _data(view)),
         _openings(view),
@@ -94,11 +94,14 @@ def _pairs(view: View) -> Table:
     pairs = every = view.report.pairs
     if len(every) > MOST_PAIRS:
         pairs = [pair for pair in every if view.focus in (pair.a, pair.b)]
+    bounds = [bound for pair in pairs if pair.verdict == "better" for bound in pair.interval or ()]
+    decimals = numbers.decimals_apart(bounds, 0, view.decimals())
     rows = [
         row(
             view.short(pair.a),
             view.short(pair.b),
-            *view.gap(pair),
+            numbers.fixed(pair.difference, decimals, signed=True),
+            numbers.span(pair.interval, decimals),
             numbers.p_value(pair.p_adjusted),
             " / ".join(numbers.fixed(100 * p) for p in pair.probabilities or ()) or numbers.UNKNOWN,
             verdict_of(pair),
@@ -163,21 +166,17 @@ def _dimension(dimension: Dimension) -> str:
     return f"{setting(dimension.start)} to {setting(dimension.end)}{scale}"
 
 
-def _fold_scores(view: View) -> Iterator[Block]:
-    """A block of rows for each repeat, which is shorter than a row for each fold."""
-    names = [name for name in view.scored if view.score(name).folds]
+def _fold_scores(view: View) -> Table:
     size, repeats = view.report.splits.folds, view.report.splits.repeats
-    if not names or size * repeats > MOST_FOLDS:
-        return
-    folds = [
-        f"{repeat + 1}.{fold + 1}" if repeats > 1 else str(fold + 1)
-        for repeat in range(repeats)
-        for fold in range(size)
-    ]
-    columns = [map(view.number, view.score(name).folds) for name in names]
-    rows = [row(*cells) for cells in zip(folds, *columns, strict=True)]
-    head = ["Repeat and fold" if repeats > 1 else "Fold", *map(view.short, names)]
-    yield Table(f"{view.heading(view.primary)} in each fold", head, rows)
+
+    def listed(folds: list[float]) -> str:
+        by_repeat = (folds[start : start + size] for start in range(0, len(folds), size))
+        return " | ".join("; ".join(map(view.number, repeat)) for repeat in by_repeat)
+
+    names = view.scored if 0 < size * repeats <= MOST_FOLDS else []
+    rows = [(view.short(name), listed(view.score(name).folds)) for name in names]
+    caption = "In the order of the plan; a bar parts the repeats." if repeats > 1 else ""
+    return facts(f"{view.heading(view.primary)} in each fold", rows, caption)
 
 
 def _data(view: View) -> Iterator[tuple[str, str]]:

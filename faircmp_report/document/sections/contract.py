@@ -33,7 +33,11 @@ def _terms(view: View) -> list[tuple[str, str | None, str]]:
         ("Primary metric", _metric(view), "metrics.primary"),
         ("Margin", _margin(view), "metrics.margin"),
         ("Value of a case", values(contract.metrics.value), ""),
-        ("Baseline", capital(view.report.baseline.description), "baseline"),
+        (
+            "Baseline",
+            f"{capital(view.report.baseline.description)}; it uses no feature",
+            "baseline",
+        ),
         ("Incumbent", contract.incumbent and view.name(contract.incumbent), ""),
         ("Threshold", _threshold(view), "design.threshold"),
         ("Deployment", _deployment(view), ""),
@@ -107,7 +111,9 @@ def _design(view: View) -> str:
 def _metric(view: View) -> str:
     info, terms = view.report.metrics[view.primary], view.contract.metrics
     return sentences(
-        f"{view.heading(view.primary)}; {labels.direction(view)}.",
+        f"{view.heading(view.primary)}."
+        if "is better" in info.meaning
+        else f"{view.heading(view.primary)}; {labels.direction(view)}.",
         sentence(info.meaning),
         "Each class counts the same." if info.macro else "",
         terms.aggregate and f"Each level of {named(terms.aggregate.equal)} counts the same.",
@@ -183,7 +189,9 @@ def _entrants(view: View) -> Table:
             if candidate.origin == "family"
             else candidate.description
         )
-        text = sentences(sentence(what), sentence(candidate.bets_on or ""))
+        text = sentences(
+            sentence(what), candidate.bets_on and f"Its bet: {sentence(candidate.bets_on)}"
+        )
         aliases = [
             f"“{alias}”"
             for alias in dict.fromkeys([view.short(name), view.in_figure(name)])

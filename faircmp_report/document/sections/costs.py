@@ -111,8 +111,8 @@ def _ratings(view: View) -> Iterator[Block]:
         "An asterisk marks the family's default, which nobody has reviewed for this case."
         if defaults
         else "",
-        "Complexity breaks an exact tie; “about” marks a count that stands in for the effective "
-        "number of parameters."
+        "Complexity breaks an exact tie; a count stands in where the effective number of "
+        "parameters cannot be worked out."
         if "Complexity" in columns
         else "",
     )
@@ -130,7 +130,7 @@ def _complexity(view: View, name: str) -> str:
     found = view.candidate(name).complexity
     if found is None:
         return numbers.UNKNOWN
-    return f"{'' if found.exact else 'about '}{numbers.fixed(found.value)} {found.measure}"
+    return f"{numbers.fixed(found.value)} {found.measure}{'' if found.exact else ' (a count)'}"
 
 
 def _rubric(view: View, keys: list[str]) -> Table:

@@ -62,6 +62,7 @@ def _budget(view: View) -> Table | None:
         "the best is fitted again."
         if tuned
         else "Nothing was tuned.",
+        "A last fit on all development rows gives the model whose cost is measured.",
         f"Iterative families get at most {view.contract.design.max_steps:,} steps, and no rows "
         "are held back for early stopping."
         if "Steps" in columns
@@ -99,7 +100,7 @@ def _declared(view: View) -> Table | None:
 def _checks(view: View) -> Block | None:
     checks = view.report.checks
     passed = [labels.check(check.code) for check in checks if check.status == "passed"]
-    caption = f"Passed: {series(dict.fromkeys(passed))}." if passed else ""
+    caption = f"Checked, with no finding: {series(dict.fromkeys(passed))}." if passed else ""
     rows = [
         row(
             capital(labels.check(check.code)),
@@ -113,6 +114,6 @@ def _checks(view: View) -> Block | None:
         if check.status == status
     ]
     if not rows:
-        return Text("The checks found nothing", [caption]) if passed else None
+        return Text("The checks found nothing", caption=caption) if passed else None
     title = f"The checks made {count(len(rows), 'finding')}"
     return Table(title, ["Check", "Status", "Finding"], rows, caption, "lll")

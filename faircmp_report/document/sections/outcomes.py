@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from faircmp_report.document import numbers
 from faircmp_report.document.blocks import Block, Figure, Table
 from faircmp_report.document.figures import curves
-from faircmp_report.document.sections.cells import candidate_row
+from faircmp_report.document.sections.cells import candidate_row, candidate_rows
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, sentences
+from faircmp_report.result.candidate import Calibration
 from faircmp_report.result.report import BASELINE
 
 
@@ -75,11 +76,14 @@ def _calibration(view: View) -> Iterator[Block]:
         return
     shown = [name for name in view.featured(2) if name in found] or list(found)[:2]
     first = view.focus if view.focus in shown else shown[0]
-    ece, chance = numbers.column([found[first].ece, found[first].ece_if_calibrated])
+    ece, chance = (
+        numbers.fixed(at, 3) for at in (found[first].ece, found[first].ece_if_calibrated)
+    )
     title = f"The probabilities of {view.name(first)} are off by {ece} on average"
     caption = sentences(
         "Rows are sorted by predicted probability into bins; a calibrated model follows the "
         f"dashed line. Chance alone would leave it off by {chance}.",
+        "These figures pool one pass over the folds." if view.has_folds else "",
         "The probability is that of the most probable class."
         if view.report.data.task == "multiclass"
         else "",
@@ -87,11 +91,16 @@ def _calibration(view: View) -> Iterator[Block]:
     lines = {name: [(said, seen) for said, seen, _ in found[name].bins] for name in shown}
     alt = f"Reliability plot of {count(len(shown), 'candidate')}. {title}."
     yield Figure(title, curves.reliability(view, lines), alt, caption)
-    rows = [
-        candidate_row(
-            view, name, (numbers.fixed(at, 3) for at in (c.brier, c.ece, c.ece_if_calibrated))
-        )
-        for name, c in found.items()
-    ]
-    head = ["Candidate", "Brier score", "Calibration error (ECE)", "ECE from chance alone"]
-    yield Table("", head, rows)
+    yield _calibration_table(view, found)
+
+
+def _calibration_table(view: View, found: dict[str, Calibration]) -> Table:
+    columns = {
+        "Brier score": [known.brier for known in found.values()],
+        "Calibration error (ECE)": [known.ece for known in found.values()],
+        "ECE from chance alone": [known.ece_if_calibrated for known in found.values()],
+    }
+    if "brier" in view.report.metrics:  # a second, slightly different one would only puzzle
+        del columns["Brier score"]
+    cells = ([numbers.fixed(value, 3) for value in column] for column in columns.values())
+    return Table("", ["Candidate", *columns], candidate_rows(view, list(found), cells))

@@ -46,7 +46,7 @@ def _primary(view: View) -> Table:
         "Per 1,000 rows": numbers.column(score.per_1000 for score in scores),
         "± SD": [view.number(score.sd) for score in scores],
         f"{view.confidence} interval": [view.span(score.interval) for score in scores],
-        "Range of folds": [view.span(score.range) for score in scores],
+        "Range of folds": [view.span(score.range if score.sd else None) for score in scores],
         "Gain over baseline": [*gains, numbers.UNKNOWN],
         "Relative gain": [*shares, numbers.UNKNOWN],
     })  # fmt: skip
@@ -125,6 +125,14 @@ def verdict_of(pair: Pair) -> str:
     return f"{pair.verdict}, within margin" if slight else pair.verdict
 
 
+def _who_wins(view: View, pair: Pair) -> str:
+    """Beside a rival's name, a bare "better" would seem to be said of the rival."""
+    if pair.withheld or pair.verdict not in ("better", "worse"):
+        return verdict_of(pair)
+    side = "behind" if pair.verdict == "better" else "ahead"
+    return f"{side}, within margin" if pair.within_margin else f"shown to be {side}"
+
+
 def _differences(view: View) -> Iterator[Block]:
     found = [view.pair(view.focus or "", name) for name in view.featured(MOST_PLOTTED)]
     pairs, main = [pair for pair in found if pair], claims.main_pair(view)
@@ -138,7 +146,7 @@ def _differences(view: View) -> Iterator[Block]:
         left_off(view, MOST_PLOTTED),
     )
     alt = " ".join(claims.comparison(view, pair) for pair in pairs[:6])
-    svg = intervals.differences(view, pairs, list(map(verdict_of, pairs)))
+    svg = intervals.differences(view, pairs, [_who_wins(view, pair) for pair in pairs])
     yield Figure(claims.finding(view, main), svg, alt, caption)
 
 

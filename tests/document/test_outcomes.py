@@ -1,0 +1,165 @@
+"""Every outcome of every task reads rightly."""
+
+import re
+from functools import cache
+
+import pytest
+from support.documents import (
+    TASKS,
+    changed,
+    html_of,
+    recommendation_of,
+    report_of,
+    section_of,
+    text_of,
+)
+
+from faircmp_report import document
+
+# The start of the headline, the status, and what else page 1 must say.
+OUTCOMES = {
+    "adopt": ("Adopt plain", "Ready for sign-off", "The choice is not contradicted"),
+    "trade-off": ("Adopt plain", "Ready for sign-off", "interpretability (high against low)"),
+    "keep": ("Keep plain", "Ready for sign-off", "the incumbent plain"),
+    "none": ("Adopt no model", "Nothing to approve", "is not shown to be better than the baseline"),
+    "ineligible": ("Adopt no model", "Nothing to approve", "misses the constraint size at most"),
+    "draft": ("Adopt plain", "Draft", "a draft was asked for"),
+    "blocked": ("Decide nothing yet", "Blocked", "Blocked: target leak"),
+    "test failed": ("Do not adopt plain", "Test failed", "clearly worse than validation"),
+    "no test": ("Adopt plain", "Ready for sign-off", "chosen and scored on the same rows"),
+    "one candidate": ("Adopt plain", "Ready for sign-off", "scored better than the baseline"),
+    "failed candidate": ("Adopt plain", "Ready for sign-off", "broken is not ranked"),
+}
+every_case = pytest.mark.parametrize(
+    ("outcome", "task"), [(outcome, task) for outcome in OUTCOMES for task in TASKS]
+)
+NUMBER = r"[−+]?\d[\d,]*(?:\.\d+)?"
+
+
+@cache
+def page_of(outcome, task):
+    return html_of(report_of(outcome, task))
+
+
+def rounds_to(written, value):
+    decimals = len(written.partition(".")[2])
+    number = float(written.replace("−", "-").replace(",", ""))
+    return abs(number - value) <= 0.5001 * 10**-decimals
+
+
+def assert_says(text, pattern, *values):
+    found = re.search(re.escape(pattern).replace(r"\#", f"({NUMBER})"), text)
+    assert found, pattern
+    assert all(map(rounds_to, found.groups(), values)), (found[0], values)
+
+
+@every_case
+def test_page_one_says_what_was_decided_and_what_is_left(outcome, task):
+    report, (opening, status, detail) = report_of(outcome, task), OUTCOMES[outcome]
+    cover = text_of(section_of(page_of(outcome, task), "cover"))
+    assert document.headline(report).startswith(opening)
+    assert document.headline(report) in cover
+    assert document.readiness(report).startswith(status)
+    assert f"{status}." in cover
+    assert detail in cover
+    assert ("Not ready for sign-off" in cover) is not report.decision.ready
+
+
+@every_case
+def test_the_recommendation_has_250_to_400_words(outcome, task):
+    text = recommendation_of(page_of(outcome, task))
+    assert 250 <= len(re.findall(r"\S*\w\S*", text)) <= len(text.split()) <= 400
+    assert text.startswith(document.headline(report_of(outcome, task)))
+
+
+@every_case
+def test_nothing_raw_reaches_the_reader(outcome, task):
+    text = text_of(page_of(outcome, task)) + document.summary(report_of(outcome, task))
+    assert not re.search(
+        r"\b(None(?! of| given)|nan|inf|True|False)\b|\.\.|\(\)|[\ufdd0\ufdd1]| [,.;] ", text
+    )
+
+
+@every_case
+def test_the_prose_has_the_results_numbers(outcome, task):
+    report, page = report_of(outcome, task), page_of(outcome, task)
+    cover, advice = text_of(section_of(page, "cover")), recommendation_of(page)
+    primary, chosen = report.decision.primary, report.decision.selected
+    scores = {name: c.metrics[primary] for name, c in report.candidates.items() if c.metrics}
+    subject = re.search(r"Evidence (\w+) scored", cover)[1]
+    score, baseline = scores[subject], report.baseline.metrics[primary].score
+    assert subject == (chosen or report.decision.leader or subject)
+    assert_says(cover, f"{subject} scored # (95% interval # to #)", score.score, *score.interval)
+    assert_says(cover, "against # for the baseline", baseline)
+    for name, mean, sd in re.findall(rf"(\w+)(?: scores)? ({NUMBER}) ± ({NUMBER})", advice):
+        assert rounds_to(mean, scores[name].score)
+        assert rounds_to(sd, scores.pop(name).sd)
+    assert not scores
+    if report.test.status == "opened":
+        tested = report.test.metrics[chosen][primary]
+        pattern = f"On the # test rows, {chosen} scored # (95% interval # to #), against # in"
+        for text in (cover, advice):
+            assert_says(
+                text, pattern, report.data.test_rows, tested.score, *tested.interval, score.score
+            )
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_matrix_in_prose_is_the_matrix_in_the_result(task):
+    scores = report_of("trade-off", task).decision.scores
+    advice = recommendation_of(page_of("trade-off", task))
+    assert_says(
+        advice,
+        "prefers plain to twin, by # points to #",
+        100 * scores["plain"],
+        100 * scores["twin"],
+    )
+    assert "not on a proven lead" in advice
+
+
+def with_pair(**fields):
+    """`tree` is the pair's `a`, so that the document has to turn it round."""
+    report = report_of("adopt")
+    pair = report.pairs[0].model_dump() | {"a": "tree", "b": "plain", "difference": 0.002}
+    return changed(report, pairs=[pair | {"within_margin": False} | fields])
+
+
+@pytest.mark.parametrize(
+    ("fields", "wording"),
+    [
+        (
+            {"verdict": "better", "interval": (0.00004, 0.004)},
+            "scored worse than tree (difference −0.00200, 95% interval −0.00400 to −0.00004).",
+        ),
+        (
+            {"verdict": "better", "within_margin": True, "interval": (0.001, 0.003)},
+            "plain scored worse than tree, but by less than the margin of 0.005",
+        ),
+        (
+            {"verdict": "equivalent", "within_margin": True, "interval": (-0.001, 0.004)},
+            "plain and tree are equivalent within the margin of 0.005",
+        ),
+        (
+            {"verdict": "inconclusive", "interval": (-0.01, 0.014)},
+            "is inconclusive: the data allow differences from −0.014 to 0.010.",
+        ),
+        (
+            {"verdict": "inconclusive", "interval": (0.001, 0.003)},
+            "−0.003 to −0.001, and more once the number of comparisons is allowed for.",
+        ),
+        (
+            {"verdict": "inconclusive", "interval": None, "withheld": "few_units"},
+            "No verdict is given between plain and tree (difference −0.002), because there are too",
+        ),
+    ],
+)
+def test_a_claim_is_no_stronger_than_its_verdict(fields, wording):
+    assert wording in document.summary(with_pair(**fields)).replace("`", "")
+
+
+def test_the_terminal_table_is_ranked_and_keeps_the_failed():
+    head, *rows = document.comparison_rows(report_of("failed candidate", "regression"))
+    assert head == ["Candidate", "RMSE", "± SD", "95% interval", "Outcome"]
+    assert [(row[0], row[-1]) for row in rows] == [
+        ("plain", "Chosen"), ("tree", "Outside the margin"), ("broken", "Failed"), ("Baseline", ""),
+    ]  # fmt: skip

@@ -1,0 +1,82 @@
+import io
+import re
+from pathlib import Path
+
+import pytest
+from pypdf import PdfReader
+from support.documents import changed, html_of, report_of, section_of, text_of
+
+from faircmp_report import document
+from faircmp_report.document.sections.costs import RUBRIC
+from faircmp_report.errors import InputError
+
+ROOT = Path(__file__).parents[2]
+GUIDE = (ROOT / "docs" / "document.md").read_text(encoding="utf-8")
+
+
+def test_the_guides_override_adds_to_the_built_in_template(tmp_path):
+    example = re.search(r"```jinja\n(.*?)```", GUIDE, re.S)[1]
+    (tmp_path / "signoff.html").write_text(example, encoding="utf-8-sig")
+    text = text_of(html_of(changed(report_of("adopt"), title="<i>"), tmp_path))
+    assert "Approval of “<i>” lapses after twelve months. Sign-off" in text
+
+
+def test_the_summary_can_be_replaced(tmp_path):
+    (tmp_path / "summary.md").write_text("{{ result.decision.selected }}: {{ status.label }}")
+    files = document.render(report_of("adopt"), [], tmp_path)
+    assert files == {"summary.md": b"plain: Ready for sign-off"}
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("{{ titel }}", "'titel' is undefined"),
+        ("{% if %}", "Expected an expression"),
+        ("{{ result.__class__.__name__ }}", "unsafe"),
+        ("{% include '../outside.txt' %}", "outside.txt"),
+    ],
+)
+def test_a_faulty_template_is_named_with_its_line(tmp_path, monkeypatch, line, problem):
+    monkeypatch.chdir(tmp_path)
+    Path("outside.txt").write_text("private")
+    Path("house").mkdir()
+    Path("house/summary.md").write_text(f"fine\n{line}")
+    with pytest.raises(InputError, match=rf"summary\.md, line 2: .*{problem}"):
+        document.render(report_of("adopt"), [], Path("house"))
+
+
+def test_a_missing_folder_of_templates_is_refused(tmp_path):
+    with pytest.raises(InputError, match="is not a folder"):
+        document.render(report_of("adopt"), [], tmp_path / "nowhere")
+
+
+def test_the_pdf_takes_no_file_that_a_template_names(tmp_path):
+    (tmp_path / "private.txt").write_text("private")
+    link = f'<link rel="attachment" href="{(tmp_path / "private.txt").as_uri()}">'
+    (tmp_path / "report.html").write_text(f'<html lang="en">{link}{{% include "signoff.html" %}}')
+    pdf = document.render(report_of("adopt"), ["pdf"], tmp_path)["report.pdf"]
+    assert set(PdfReader(io.BytesIO(pdf)).attachments) == {"result.json", "contract.resolved.yaml"}
+
+
+def test_a_template_without_signature_boxes_is_refused(tmp_path):
+    (tmp_path / "report.html").write_text('<html lang="en">Approved')
+    with pytest.raises(InputError, match="no signature box for 'Model owner'"):
+        document.render(report_of("adopt"), ["pdf"], tmp_path)
+
+
+def test_branding_reaches_page_one():
+    look, logo = {"organisation": "A & B", "accent": "#7a1f5c"}, "data:image/png;base64,AAAA"
+    page = html_of(changed(report_of("adopt"), contract={"document": look}, logo=logo))
+    assert "A &amp; B · Model decision record" in section_of(page, "cover")
+    assert f'src="{logo}"' in section_of(page, "cover")
+    assert "solid #7a1f5c" in page
+
+
+def test_the_guide_lists_every_template_and_the_rubric():
+    ours = {
+        path.name
+        for path in (ROOT / "templates").iterdir()
+        if path.suffix in (".html", ".css", ".md")
+    }
+    assert all(f"`{name}`" in GUIDE for name in ours)
+    assert all(text in GUIDE for levels in RUBRIC.values() for text in levels.values())
