@@ -1,12 +1,14 @@
 """Runs every fitted candidate through the plan: folds, then costs, then rows from outside."""
 
-from collections.abc import Callable, Sequence
+import importlib.util
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import pandas as pd
 
 from faircmp_report.contract import Source
+from faircmp_report.errors import EnvironmentFailure
 from faircmp_report.fitting import machine, records
 from faircmp_report.fitting.bench import Bench
 from faircmp_report.fitting.cache import Cache
@@ -31,7 +33,6 @@ class Workers:
     scheduler: str | None = None
     cache: bool = True
     fork: bool = False
-    runner: Callable[[Bench], Runner] | None = None  # replaces the pool of processes
 
 
 def count_fits(recipes: Sequence[Recipe], source: Source) -> int:
@@ -39,6 +40,15 @@ def count_fits(recipes: Sequence[Recipe], source: Source) -> int:
     folds, seeds = design.folds * design.repeats, len(design.training_seeds or [0])
     inner = [len(r.configurations) * design.inner_folds * r.is_nested for r in recipes]
     return sum((folds + 1) * fits + folds * seeds + 1 for fits in inner)
+
+
+def _cluster(bench: Bench, address: str) -> Runner:
+    if importlib.util.find_spec("distributed") is None:
+        hint = 'Install it with: pip install ".[dask]" (in the checkout).'
+        raise EnvironmentFailure("--scheduler needs Dask, which is not installed.", hint)
+    from faircmp_report.fitting.cluster import Cluster
+
+    return Cluster(bench, address)
 
 
 class Contest:
@@ -61,13 +71,12 @@ class Contest:
             source.folder,
             by_name,
         )
-        self._table, self._workers, self._progress = table, workers, progress
+        self._table, self._progress = table, progress
         self._keys = Keys(self._bench, table)
         self._cache = Cache(source.cache_folder if workers.cache else None)
-        self._local = (
-            workers.runner(self._bench)
-            if workers.runner
-            else Pool(self._bench, workers.jobs or machine.cores(), fork=workers.fork)
+        self._local = Pool(self._bench, workers.jobs or machine.cores(), fork=workers.fork)
+        self._for_folds = (
+            _cluster(self._bench, workers.scheduler) if workers.scheduler else self._local
         )
         self._failures: dict[str, str] = {}
         self._choices: dict[tuple[str, int | None], Choice] = {}
@@ -86,7 +95,7 @@ class Contest:
             bench.recipes.values(), key=lambda r: -(r.family.effort if r.family else 9)
         )
         jobs = [FoldJob(recipe.name, outer) for outer in (None, *outers) for recipe in by_effort]
-        done = self._run("Fitting", jobs, self._local)
+        done = self._run("Fitting", jobs, self._for_folds)
         self._choices = {key: Choice(**outcome.facts["choice"]) for key, outcome in done.items()}
         folds = {name: [done[name, outer] for outer in outers] for name in self._standing}
         measured = self._measure(folds)

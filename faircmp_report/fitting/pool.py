@@ -28,8 +28,6 @@ class Runner(Protocol):
     def run(self, jobs: list[Job], on_change: OnChange, *, alone: bool) -> Iterator[Finished]:
         """Yields jobs as they end. A failure drops that candidate's remaining jobs."""
 
-    def close(self) -> None: ...
-
 
 class Pool:
     def __init__(self, bench: Bench, workers: int, *, fork: bool) -> None:

@@ -16,10 +16,18 @@ _PACKAGE = Path(__file__).parent.parent
 
 @cache
 def engine() -> str:
+    return digest(engine_parts())
+
+
+def engine_parts() -> dict[str, str]:
     """Our own fitting code as well as its version, since an install from git keeps the number."""
     own = [_PACKAGE / "fitting", _PACKAGE / "metrics", _PACKAGE / "splits"]
     sources = [_digest_of_files(path) for path in (*own, _PACKAGE / "predictions.py")]
-    return digest(sources, [metadata.version(name) for name in LIBRARIES], sys.version_info[:2])
+    return {
+        "faircmp-report's code": digest(sources),
+        "Python": "{}.{}".format(*sys.version_info),
+        **{name: metadata.version(name) for name in LIBRARIES},
+    }
 
 
 def code_behind(reference: str, folder: Path) -> dict[str, str]:
@@ -48,4 +56,4 @@ def _version_of(module: str) -> str:
 
 def _digest_of_files(path: Path) -> str:
     files = sorted(path.rglob("*.py")) if path.is_dir() else [path]
-    return digest(*(file.read_bytes() for file in files))
+    return digest(*(file.read_bytes().replace(b"\r\n", b"\n") for file in files))
