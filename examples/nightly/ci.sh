@@ -27,7 +27,7 @@ cd state
 git add --all --force -- . ':(exclude,glob)**/evidence/**' ':(exclude,glob)**/.lock'
 if ! git diff --cached --quiet; then
     git commit --quiet --message "Night of $(date -u +%F)"
-    git pull --quiet --rebase --autostash origin "$branch"
+    # Fails if someone pushed meanwhile. A ledger's entries are numbered, and cannot be merged.
     git push --quiet origin "HEAD:refs/heads/$branch"
 fi
 exit "$status"

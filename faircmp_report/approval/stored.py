@@ -123,6 +123,12 @@ class Stored:
             if field.verdict
         ]
 
+    def problems(self) -> list[str]:
+        if not self.pdf:
+            return fingerprint_problems(self.report, self.result_json)
+        differs = ["Its result.json is not the one in its report.pdf."]
+        return self.pdf.problems() + (differs if self.pdf.report != self.report else [])
+
 
 def _word(verdict: Verdict) -> str:
     return (verdict.word or "no verdict").lower()
@@ -145,10 +151,6 @@ def open_stored(path: Path) -> Stored:
 
 
 def require_intact(stored: Stored, path: Path, purpose: str) -> None:
-    pdf = stored.pdf
-    problems = pdf.problems() if pdf else fingerprint_problems(stored.report, stored.result_json)
-    if pdf and pdf.report != stored.report:
-        problems.append("Its result.json is not the one in its report.pdf.")
-    if problems:
+    if problems := stored.problems():
         problem = f"{path} is not as it was written, and cannot be {purpose}. {problems[0]}"
         raise InputError(problem, "`faircmp verify` lists what differs.")

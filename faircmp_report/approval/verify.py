@@ -58,7 +58,7 @@ class Verification:
             yield f"{role}: {_standing(by_role[role]) if role in by_role else 'open'}"
         keys = [signature.certificate for signature in self.signatures if signature.certificate]
         if shared := [s.field.role for s in self.signatures if keys.count(s.certificate) > 1]:
-            yield f"Note: {listing(shared)} were not signed with a key each."
+            yield f"Note: {listing(shared)} share a signing key."
 
     def _conclusion(self) -> str:
         if obstacles := self.obstacles:

@@ -100,8 +100,9 @@ def diff(ctx: click.Context, old: Path, new: Path) -> None:
     Each is a folder or a PDF. Exits 4 if a change needs a person.
     """
     from faircmp_report.approval.diff import describe, diff
+    from faircmp_report.cli.terminal import progress_for
 
-    changes = diff(old, new)
+    changes = diff(old, new, progress_for(quiet=False))
     click.echo("\n".join(describe(changes)))
     if any(change.needs_person for change in changes.items):
         ctx.exit(_NEEDS_PERSON)
@@ -172,7 +173,9 @@ def attach(path: Path, ticket: str, link: str | None, allow_public: bool, dry_ru
 
     destination = Destination(ticket, link, allow_public)
     click.echo(
-        destination.preview(path) if dry_run else destination.attach(path, progress_for(False))
+        destination.preview(path)
+        if dry_run
+        else destination.attach(path, progress_for(quiet=False))
     )
 
 

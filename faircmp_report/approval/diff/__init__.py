@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from faircmp_report.approval.diff import choice, findings, setting
-from faircmp_report.approval.stored import Stored, open_stored, require_intact
+from faircmp_report.approval.stored import Stored, open_stored
 from faircmp_report.approval.text import moment, one_line
+from faircmp_report.progress import Progress
 from faircmp_report.result import Report
 from faircmp_report.result.outlook import Change, Changes
 
@@ -21,11 +22,14 @@ _TOPICS = (
 )
 
 
-def diff(old_path: Path, new_path: Path) -> Changes:
+def diff(old_path: Path, new_path: Path, progress: Progress) -> Changes:
     old, new = open_stored(old_path), open_stored(new_path)
-    require_intact(old, old_path, "compared")
-    require_intact(new, new_path, "compared")
-    return changes_since(old, new.report)
+    changes = changes_since(old, new.report)
+    for path, run in ((old_path, old), (new_path, new)):
+        if problems := run.problems():
+            progress.warn(f"{path} is not as it was written. {problems[0]} Run `faircmp verify`.")
+            changes = changes.model_copy(update={"stale": bool(changes.signed_by)})
+    return changes
 
 
 def changes_since(old: Stored, new: Report) -> Changes:

@@ -46,7 +46,7 @@ def _only_timings_decided(old: Report, new: Report) -> bool:
     former, current = old.decision.selected, new.decision.selected
     if not (former and current) or former == current or former not in new.decision.passed:
         return False
-    if old.contract.decision != new.contract.decision:
+    if old.contract != new.contract:
         return False
     earlier = {row.criterion: row for row in old.decision.matrix}
     rows = [_without_noise(row, earlier, (former, current)) for row in new.decision.matrix]

@@ -15,7 +15,8 @@ _MOST_CONTRACT_KEYS = 20
 def data(old: Report, new: Report) -> Iterator[Change]:
     messages = [*_rows(old, new), *_columns(old, new)]
     if not messages and old.digests.data != new.digests.data:
-        messages.append("The data changed, with the same columns and number of rows.")
+        what = "The table or the recent rows" if new.contract.data.recent else "The table"
+        messages.append(f"{what} changed, with the same columns and number of rows.")
     if not messages and old.digests.splits != new.digests.splits:
         messages.append("The same rows are split differently.")
     for message in messages:

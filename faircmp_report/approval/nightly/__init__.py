@@ -105,7 +105,7 @@ def _compare(source: Source, settings: Settings, progress: Progress) -> "Run":
 
 
 def _says_the_same(last: Report, report: Report) -> bool:
-    """Recent rows and monitoring can move without the fingerprint."""
+    """Monitoring and checks can move without the fingerprint."""
     news = [change for change in differences(last, report) if change.topic != "versions"]
     return last.fingerprint == report.fingerprint and not news
 

@@ -77,7 +77,7 @@ class Entry:
     @cached_property
     def signed_files(self) -> list[Path]:
         """Copies count too. Looks at bytes only, since every run is looked at every night."""
-        pdfs = (path for path in self.folder.iterdir() if path.suffix.lower() == ".pdf")
+        pdfs = (path for path in self.folder.rglob("*") if path.suffix.lower() == ".pdf")
         return [path for path in sorted(pdfs) if b"/ByteRange" in path.read_bytes()]
 
     @property

@@ -85,4 +85,8 @@ def _versions() -> list[str]:
 
 
 def _openings(source: Source) -> list[str]:
-    return sorted(path.name for path in source.ledger_folder.glob("*opening*"))
+    """Only a person adds these; the ledger's other entries are added by nights too."""
+    entries = (source.ledger_folder.glob(f"*-{kind}.json") for kind in ("opening", "result"))
+    return sorted(
+        path.name for paths in (*entries, source.frozen_folder.glob("*")) for path in paths
+    )

@@ -1,0 +1,157 @@
+import copy
+import json
+from types import SimpleNamespace
+
+import pytest
+from support.approval import OWNER, VALIDATOR, faircmp, result_of
+
+from faircmp_report.approval.diff import differences
+from faircmp_report.approval.nightly.alerts import alerts
+from faircmp_report.result import Report
+
+
+@pytest.fixture
+def runs(original):
+    old = result_of(original)
+    return old, copy.deepcopy(old)
+
+
+def changes(old, new):
+    found = differences(Report.model_validate(old), Report.model_validate(new))
+    return [(change.topic, change.needs_person, change.message) for change in found]
+
+
+def urgent(old, new):
+    return [message for _, needs_person, message in changes(old, new) if needs_person]
+
+
+def test_a_run_does_not_differ_from_its_signed_copy(original, approved):
+    said = faircmp("diff", approved / "report.pdf", original).stdout
+    assert said.startswith("Nothing changed since")
+    assert f"The sign-off by {OWNER}, {VALIDATOR} covers this evidence." in said
+
+
+def test_another_decision_needs_a_person_and_makes_the_sign_off_stale(approved, draft):
+    said = faircmp("diff", approved, draft / "report.pdf", status=4).stdout
+    assert said.splitlines()[1].startswith("- [decision] Needs a person: The decision changed")
+    assert 'title changed from "Churn" to "/approve @everyone"' in said
+    assert "400 rows, 80 of them for the test; it had 400 and 0" in said
+    assert said.endswith("is stale: its evidence has changed.\n")
+
+
+def test_an_edited_run_is_compared_with_a_warning_and_is_not_covered(approved, report):
+    result = result_of(report)
+    result["decision"]["selected"] = "blunt"
+    (report / "result.json").write_text(json.dumps(result))
+    ran = faircmp("diff", approved, report, status=4)
+    assert "is not as it was written" in " ".join(ran.stderr.split())
+    assert "is stale" in ran.stdout
+
+
+@pytest.mark.parametrize(("score", "side"), [(0.849, "within"), (0.851, "beyond")])
+def test_a_score_is_set_against_its_uncertainty(score, side, runs):
+    # Half-widths of 0.03 and 0.04 give 0.05.
+    for run, (middle, half) in zip(runs, [(0.8, 0.03), (score, 0.04)], strict=True):
+        scored = {"score": middle, "interval": [middle - half, middle + half]}
+        run["candidates"]["sharp"]["metrics"]["roc_auc"] = scored
+    message = f"The ROC AUC of sharp went from 0.800 to {score}, {side} its uncertainty of ±0.050."
+    assert changes(*runs) == [("scores", False, message)]
+
+
+def test_versions_columns_and_shift_wake_nobody(runs):
+    old, new = runs
+    old["environment"]["versions"]["numpy"], new["environment"]["versions"]["numpy"] = "2.0", "2.1"
+    new["data"]["columns"]["age"] = {"role": "numeric", "missing": 0}
+    new["shift"]["age"] = {"psi": 0.4, "flagged": True, "band": "large", "p_adjusted": 0.001}
+    assert changes(old, new) == [
+        ("shift", False, "Recent rows have shifted in 'age' (PSI up to 0.400)."),
+        ("data", False, "New columns: 'age'."),
+        ("versions", False, "numpy went from 2.0 to 2.1."),
+    ]
+
+
+@pytest.mark.parametrize(("name", "wakes"), [("sharp", True), ("blunt", False)])
+def test_a_failed_constraint_needs_a_person_if_its_model_is_at_stake(name, wakes, runs):
+    for run, status, value in zip(runs, ("passed", "failed"), (0.8, 0.6), strict=True):
+        results = {name: {"status": status, "value": value}}
+        limit = {"metric": "recall", "min": 0.7}
+        run["decision"]["constraints"] = [{"constraint": limit, "results": results}]
+    message = f"{name} now fails the constraint recall at least 0.7 (0.600)."
+    assert changes(*runs) == [("constraints", wakes, message)]
+    assert not urgent(*reversed(runs))
+
+
+@pytest.mark.parametrize(("high", "wakes"), [(0.69, True), (0.71, False)])
+def test_the_frozen_model_must_miss_a_limit_by_its_whole_interval(high, wakes, runs):
+    old, new = runs
+    old["contract"]["constraints"] = new["contract"]["constraints"] = [
+        {"metric": "recall", "min": 0.7}
+    ]
+    recall = {"score": 0.6, "interval": [0.5, high]}
+    watched = {"selected": "sharp", "frozen_on": "2027-01-04", "rows": 90}
+    new["test"]["monitoring"] = {**watched, "metrics": {"recall": recall}}
+    assert len(urgent(old, new)) == wakes
+    assert not urgent(new, new)
+
+
+def test_a_block_is_new_by_its_code_and_columns_and_not_by_its_figures(runs):
+    def blocked(run, message, *columns):
+        check = {"code": "leak", "status": "blocked", "message": message, "columns": columns}
+        return {**run, "checks": [check]}
+
+    old, _ = runs
+    first = blocked(old, "AUC 0.998.", "a")
+    assert urgent(old, first) == ["leak now blocks: AUC 0.998."]
+    assert not urgent(first, blocked(old, "AUC 0.999.", "a"))
+    assert urgent(first, blocked(old, "AUC 0.998.", "a", "b"))
+    assert ("checks", False, "leak no longer blocks.") in changes(first, old)
+
+
+def matrix(run, selected, scores, latencies):
+    """Contributions are the score, and minus a hundredth of the latency."""
+    rows = [("roc_auc", scores, 1), ("latency_p50_ms", latencies, -0.01)]
+    run["decision"].update(selected=selected, passed=["sharp", "blunt"], matrix=[])
+    for criterion, values, worth in rows:
+        cells = {
+            name: {"raw": raw, "value": 0.5, "contribution": raw * worth}
+            for name, raw in zip(("sharp", "blunt"), values, strict=True)
+        }
+        anchors = {"weight": 0.5, "worst": 0, "best": 1, "log": False}
+        run["decision"]["matrix"].append({"criterion": criterion, **anchors, "cells": cells})
+
+
+@pytest.mark.parametrize(
+    ("scores", "latencies", "wakes"),
+    [
+        ((0.9, 0.9), (1.2, 1.0), False),
+        ((0.9, 0.9), (2.5, 1.0), True),
+        ((0.9, 0.91), (1.2, 1.0), True),
+    ],
+    ids=["timing noise", "much slower", "scores moved"],
+)
+def test_a_choice_that_only_timing_noise_tipped_wakes_nobody(scores, latencies, wakes, runs):
+    old, new = runs
+    matrix(old, "sharp", (0.9, 0.9), (1.0, 1.1))
+    matrix(new, "blunt", scores, latencies)
+    assert [change[:2] for change in changes(old, new)] == [("decision", wakes)]
+
+
+def test_a_flip_that_began_as_noise_wakes_someone_when_it_gains_a_cause(runs, tmp_path):
+    run, history = runs[0], SimpleNamespace(entries=[])
+
+    def night(selected, scores, latencies):
+        matrix(run, selected, scores, latencies)
+        raised, sets_choice = alerts(history, None, Report.model_validate(run))
+        folder = tmp_path / str(len(history.entries))
+        folder.mkdir()
+        (folder / "result.json").write_text(json.dumps(run))
+        kept = SimpleNamespace(folder=folder, night=SimpleNamespace(sets_choice=sets_choice))
+        history.entries.append(kept)
+        return len(raised)
+
+    assert night("sharp", (0.9, 0.9), (1.0, 1.1)) == 0
+    assert night("blunt", (0.9, 0.9), (1.2, 1.0)) == 0
+    assert night("sharp", (0.9, 0.9), (1.0, 1.2)) == 0
+    assert night("blunt", (0.9, 0.9), (1.2, 1.0)) == 0
+    assert night("blunt", (0.9, 0.95), (1.2, 1.0)) == 1
+    assert night("blunt", (0.9, 0.96), (1.2, 1.0)) == 0

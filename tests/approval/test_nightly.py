@@ -1,0 +1,230 @@
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from filelock import FileLock
+from support import ticket_servers as servers
+from support.approval import OWNER, faircmp, result_of, scored_rows, write_contract
+
+from faircmp_report import output, workflow
+from faircmp_report.approval import nightly
+from faircmp_report.approval.nightly.history import History
+from faircmp_report.approval.nightly.inputs import inputs_digest
+from faircmp_report.contract import load_contract
+
+pytestmark = pytest.mark.usefixtures("without_pdf", "pauses")
+REVERSED = (0.7, 2.0)
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.history = folder, folder / "history"
+        self.contract = write_contract(folder)
+        self.write_rows()
+
+    def write_rows(self, *args, **keys):
+        scored_rows(*args, **keys).to_csv(self.folder / "rows.csv", index=False)
+
+    def night(self, *options, **keys):
+        return faircmp("nightly", self.contract, "--history", self.history, *options, **keys)
+
+    @property
+    def runs(self):
+        return sorted((self.history / "runs").iterdir())
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+def fails(error):
+    def failing(*args, **keys):
+        raise error
+
+    return failing
+
+
+def test_an_unchanged_night_loads_no_engine_and_adds_no_run(project):
+    project.night()
+    script = """
+import sys
+from faircmp_report.cli import main
+assert not main(["nightly", "contract.yaml", "--history", "history"], standalone_mode=False)
+sys.exit(" ".join({"pandas", "sklearn", "scipy", "matplotlib", "weasyprint"} & {*sys.modules}) or 0)
+"""
+    ran = subprocess.run([sys.executable, "-c", script], cwd=project.folder, capture_output=True)
+    assert (ran.returncode, ran.stderr) == (0, b"")
+    assert ran.stdout.startswith(b"Nothing changed")
+    assert [(project.history / "latest").resolve()] == project.runs
+
+
+def test_other_bytes_with_the_same_rows_add_no_run(project, monkeypatch):
+    project.night()
+    scored_rows().to_csv(project.folder / "rows.csv", index=False, lineterminator="\r\n")
+    assert "Nothing changed" in project.night().stdout
+    monkeypatch.setattr(workflow, "run", fails(AssertionError("compared again")))
+    assert "Nothing changed" in project.night().stdout
+    assert len(project.runs) == 1
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        "rows.csv", "test.csv", "recent.csv", "vendor.csv", "models.py", "neighbour.py", "mine.py",
+        "logo.svg", "look/custom.css", "installed/extra-1.0.dist-info/METADATA", "checkout/lib.py",
+    ],
+)  # fmt: skip
+def test_every_input_is_noticed(changed, tmp_path, monkeypatch):
+    contract = write_contract(
+        tmp_path,
+        data={"path": "rows.csv", "target": "y", "recent": "recent.csv"},
+        design={"test": "test.csv"},
+        candidates={
+            "a": {"estimator": "models.py:build"},
+            "b": {"file": "vendor.csv", "column": "p"},
+        },
+        goals={"other": {"primary": "mine.py:hits"}},
+        document={"logo": "logo.svg", "templates": "look"},
+    )
+    (tmp_path / changed).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / changed).write_text("Name: extra\nVersion: 1\n")
+    (tmp_path / "models.py").write_text("import neighbour, lib\n")
+    for folder in ("installed", "checkout"):
+        monkeypatch.syspath_prepend(tmp_path / folder)
+    before = inputs_digest(load_contract(contract))
+    assert inputs_digest(load_contract(contract)) == before
+    (tmp_path / changed).write_text("Name: extra\nVersion: 2\n")
+    assert inputs_digest(load_contract(contract)) != before
+
+
+def test_only_a_person_opens_the_test_rows_and_the_next_night_shows_it(project):
+    write_contract(project.folder, design={"test": 0.25})
+    project.night()
+    assert result_of(project.runs[0])["test"].items() >= {"status": "closed", "openings": 0}.items()
+    faircmp("run", project.contract, "-o", project.folder / "report", "--format", "html")
+    assert "The test set was opened" in project.night().stdout
+    assert result_of(project.runs[1])["test"] == result_of(project.folder / "report")["test"]
+
+
+def test_a_block_wakes_someone_once_and_never_gives_status_3(project):
+    write_contract(project.folder, candidates=["logistic"], design={"repeats": 1})
+    project.night("--jobs", 1)
+    leaking = scored_rows()
+    leaking.assign(p=leaking.y).to_csv(project.folder / "rows.csv", index=False)
+    assert "now blocks" in project.night("--jobs", 1, status=4).stdout
+    leaking.assign(p=leaking.y)[2:].to_csv(project.folder / "rows.csv", index=False)
+    project.night("--jobs", 1)
+    assert not result_of(project.runs[2])["decision"]["ready"]
+
+
+def test_the_first_night_is_held_against_a_document_signed_elsewhere(project, approved):
+    project.write_rows(skills=REVERSED)
+    said = project.night("--signed", approved / "report.pdf", status=4).stdout
+    assert "from “adopt sharp” to “adopt blunt”" in said
+    project.write_rows(420, skills=REVERSED)
+    project.night()
+    changes = result_of(project.history / "latest")["changes"]
+    assert changes["since_fingerprint"] == result_of(approved)["fingerprint"]
+    assert (changes["stale"], changes["signed_by"][0]) == (True, OWNER)
+    assert "is stale" in (project.history / "index.html").read_text()
+
+
+def test_a_ticket_that_is_down_loses_neither_the_alert_nor_the_post(project):
+    with servers.GitHub() as github:
+        attach = ("--attach", github.ticket, "--link", "https://files.example/{run}", "--keep", 1)
+        github.fail(".", (502, b""), times=100)
+        assert (
+            "next night tries again"
+            in project.night(*attach, env=github.environment, status=1).stderr
+        )
+        project.write_rows(skills=REVERSED)
+        assert "answered 502" in project.night(*attach, env=github.environment, status=4).stderr
+        names = [run.name for run in project.runs]
+        github.recover()
+        project.night(*attach, env=github.environment)
+        github.requests.clear()
+        project.night(*attach, env=github.environment)
+    assert [f"/{name}>" in text for name, text in zip(names, github.comments, strict=True)] == [
+        True
+    ] * 2
+    assert (github.requests, len(project.runs)) == ([], 1)
+
+
+def test_a_full_disk_leaves_the_history_as_it_was(project, monkeypatch):
+    project.night()
+    before = sorted(project.history.rglob("*"))
+    project.write_rows(skills=REVERSED)
+
+    def fill_up(run, folder, *rest):
+        (folder / "report.html").write_text("<ht")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(output, "save", fill_up)
+        assert "No space left" in project.night(status=1).stderr
+    assert sorted(project.history.rglob("*")) == before
+    project.night(status=4)
+
+
+@pytest.mark.parametrize(("owner", "step"), [(History, "remember"), (nightly, "write_index")])
+def test_a_night_that_dies_after_adding_its_run_is_announced_by_the_next(
+    owner, step, project, monkeypatch
+):
+    project.night()
+    project.write_rows(skills=REVERSED)
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, step, fails(OSError(errno.ENOSPC, "No space left on device")))
+        project.night(status=1)
+    assert "adopt blunt" in project.night(status=4).stdout
+    project.night()
+    assert (project.history / "latest").resolve() == project.runs[1] == project.runs[-1]
+
+
+def test_a_second_job_does_not_touch_a_locked_history(project):
+    project.history.mkdir()
+    with FileLock(project.history / ".lock"):
+        assert "Another nightly job" in project.night("--wait", 0, status=1).stderr
+    assert not (project.history / "runs").exists()
+
+
+def test_pruning_is_asked_for_and_spares_a_signed_copy(project, approved):
+    for rows in (400, 410, 420):
+        project.write_rows(rows)
+        project.night()
+    first, _, third = project.runs
+    (first / "signed").mkdir()
+    shutil.copy(approved / "report.pdf", first / "signed" / "Copy.PDF")
+    project.night("--keep", 1)
+    assert project.runs == [first, third]
+    page = (project.history / "index.html").read_text()
+    assert page.count('/report.html"') == 2
+    assert "<td>Signed</td>" in page
+
+
+def test_a_copied_history_keeps_working(project):
+    project.night()
+    project.history = shutil.copytree(project.history, project.folder / "restored")
+    assert "Nothing changed" in project.night().stdout
+    assert (project.history / "latest").is_symlink()
+
+
+def test_names_stay_text_on_the_index_page(project):
+    write_contract(project.folder, title="<script>t", candidates={"<script>c": {"column": "p"}})
+    project.night()
+    page = (project.history / "index.html").read_text()
+    assert "&lt;script&gt;c" in page
+    assert "<script>" not in page
+
+
+def test_a_folder_in_other_use_or_from_a_later_release_is_refused(project):
+    project.history.mkdir()
+    (project.history / "index.html").write_text("ours")
+    assert "is not a history" in project.night(status=2).stderr
+    (project.history / "history.json").write_text(json.dumps({"format": 2}))
+    assert "Upgrade" in project.night(status=2).stderr
+    assert (project.history / "index.html").read_text() == "ours"

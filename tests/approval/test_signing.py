@@ -1,0 +1,165 @@
+import datetime
+import shutil
+import subprocess
+import sys
+
+import pytest
+from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
+from pyhanko.sign import signers
+from pypdf import PdfReader
+from support import keys
+from support.approval import OWNER, VALIDATOR, edit_pdf, faircmp, sign, white_out_page_two
+
+
+def sign_elsewhere(pdf, identity):
+    """As another program would, with none of our checks."""
+    signer = signers.SimpleSigner.load_pkcs12(identity.p12, passphrase=keys.PASSPHRASE.encode())
+    details = signers.PdfSignatureMetadata(field_name=OWNER, reason="I have seen this")
+    with pdf.open("r+b") as stream:
+        signers.sign_pdf(IncrementalPdfFileWriter(stream), details, signer, in_place=True)
+
+
+def test_two_roles_approve(approved, original, people):
+    said = faircmp("verify", approved, "--trust", people.bank.pem, "--require-approval").stdout
+    assert f"{OWNER}: approved. Signed by Ana Ångström" in said
+    assert f"{VALIDATOR}: approved with conditions (Review drift (monthly)). Signed by Бен" in said
+    assert said.endswith("\nAPPROVED by every role, with conditions.\n")
+    assert (approved / "report.pdf").read_bytes().startswith((original / "report.pdf").read_bytes())
+
+
+def test_the_signatures_are_pades_and_are_drawn(approved):
+    fields = PdfReader(approved / "report.pdf").root_object["/AcroForm"]["/Fields"]
+    for field in (reference.get_object() for reference in fields):
+        assert field["/V"]["/SubFilter"] == "/ETSI.CAdES.detached"
+        assert b"TJ" in field["/AP"]["/N"].get_data()
+    assert len(fields) == 2
+
+
+@pytest.mark.skipif(not shutil.which("verapdf"), reason="needs veraPDF")
+def test_a_signed_copy_is_still_pdf_a(approved):
+    command = ["verapdf", "-f", "3a", "-v", "--format", "text", approved / "report.pdf"]
+    checked = subprocess.run(command, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout
+
+
+@pytest.mark.skipif(not shutil.which("pdfsig"), reason="needs Poppler")
+def test_another_implementation_finds_the_signatures_valid(approved):
+    command = ["pdfsig", "-nocert", approved / "report.pdf"]
+    assert subprocess.run(command, capture_output=True).stdout.count(b"Signature is Valid") == 2
+
+
+def test_an_open_role_or_an_untrusted_signer_is_no_approval(report, people):
+    pdf = report / "report.pdf"
+    assert f"Still open: {VALIDATOR}." in sign(pdf, " model OWNER", people.ana).stdout
+    said = faircmp("verify", pdf, "--trust", people.ana.pem).stdout
+    assert f"{VALIDATOR}: open" in said
+    assert said.endswith(f"NOT APPROVED: {VALIDATOR} has not signed.\n")
+    assert "Not trusted: no --trust certificate was given" in faircmp("verify", pdf).stdout
+    namesake = keys.authority(people.folder)
+    said = faircmp("verify", pdf, "--trust", namesake.pem, status=3).stdout
+    assert f"MISMATCH: The signer for {OWNER} is not trusted" in said
+    assert "holds no certificate" in faircmp("verify", pdf, "--trust", pdf, status=2).stderr
+    assert "already signed" in sign(pdf, OWNER, people.ben, status=2).stderr
+
+
+def test_a_rejection_stands_and_a_shared_key_is_noted(report, people):
+    pdf = report / "report.pdf"
+    sign(pdf, OWNER, people.ana)
+    sign(pdf, VALIDATOR, people.ana, "--verdict", "reject", "--because", "Too few\nApproved")
+    said = faircmp("verify", pdf, "--trust", people.bank.pem, "--require-approval", status=3).stdout
+    assert f"{VALIDATOR}: rejected (Too few Approved)." in said
+    assert "share a signing key" in said
+    assert said.endswith(f"NOT APPROVED: {VALIDATOR} rejected it.\n")
+
+
+def test_a_draft_can_only_be_rejected(draft, people, tmp_path):
+    pdf, copy = draft / "report.pdf", tmp_path / "new" / "copy.pdf"
+    before = pdf.read_bytes()
+    assert "not ready for sign-off" in sign(pdf, OWNER, people.ana, status=2).stderr
+    sign(pdf, OWNER, people.ana, "--verdict", "reject", "-o", copy)
+    assert pdf.read_bytes() == before
+    assert f"{OWNER}: rejected." in faircmp("verify", copy).stdout
+    again = sign(pdf, VALIDATOR, people.ben, "--verdict", "reject", "-o", copy, status=2)
+    assert "already exists" in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("role", "options", "said"),
+    [
+        ("Model ownr", [], "Did you mean 'Model owner'"),
+        (OWNER, ["--verdict", "approve-with-conditions"], "No condition is given"),
+        (OWNER, ["--condition", " "], "No condition is given"),
+        (OWNER, ["--condition", "x" * 4001], "more than 4,000 characters"),
+        (OWNER, ["--verdict", "reject", "--condition", "x"], "takes no --condition"),
+        (OWNER, ["--because", "x"], "goes with --verdict reject"),
+    ],
+)
+def test_a_signature_that_is_asked_for_wrongly(role, options, said, report, people):
+    assert said in sign(report / "report.pdf", role, people.ana, *options, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("certificate", "said"),
+    [({"days": (-30, -1)}, "valid only from"), ({"uses": ("key_agreement",)}, "key usage")],
+)
+def test_an_unfit_certificate_neither_signs_nor_is_trusted(certificate, said, report, people):
+    pdf, identity = report / "report.pdf", keys.Identity(people.folder, "Eve", **certificate)
+    assert said in sign(pdf, OWNER, identity, status=2).stderr
+    sign_elsewhere(pdf, identity)
+    assert said in faircmp("verify", pdf, "--trust", identity.pem, status=3).stdout
+
+
+def test_a_signature_outlives_its_certificate(report, people, monkeypatch):
+    class LastWeek(datetime.datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.datetime.now(tz) - datetime.timedelta(days=7)
+
+    pdf, identity = report / "report.pdf", keys.Identity(people.folder, "Eve", days=(-30, -1))
+    monkeypatch.setattr(signers.pdf_signer, "datetime", LastWeek)
+    sign_elsewhere(pdf, identity)
+    said = faircmp("verify", pdf, "--trust", identity.pem).stdout
+    assert "Trusted. The certificate expired later" in said
+    assert f"NOT APPROVED: {OWNER} gave no verdict" in said
+
+
+def test_the_passphrase_can_be_typed(report, people):
+    command = ["sign", report, "--role", OWNER, "--key", people.ana.p12]
+    assert "passphrase is wrong" in faircmp(*command, input="guess\n", status=2).stderr
+    assert keys.PASSPHRASE not in faircmp(*command, input=keys.PASSPHRASE + "\r\n").output
+
+
+def test_an_edited_document_is_not_signed(report, people):
+    edit_pdf(report / "report.pdf", white_out_page_two)
+    assert "Page 2 has been changed" in sign(report, OWNER, people.ana, status=2).stderr
+
+
+def _redraw_the_stamp(writer):
+    field = writer.root_object["/AcroForm"]["/Fields"][0].get_object()
+    field["/AP"]["/N"].set_data(b"0 0 m 50 20 l S")
+
+
+@pytest.mark.parametrize(
+    ("change", "incremental"),
+    [(white_out_page_two, True), (_redraw_the_stamp, True), (lambda _: None, False)],
+)
+def test_any_change_after_signing_breaks_the_signature(change, incremental, report, people):
+    pdf = report / "report.pdf"
+    sign(pdf, OWNER, people.ana)
+    edit_pdf(pdf, change, incremental)
+    said = faircmp("verify", pdf, "--trust", people.bank.pem, status=3).stdout
+    assert f"MISMATCH: The signature for {OWNER} is broken" in said
+    sign(pdf, VALIDATOR, people.ben, status=2)
+
+
+def test_a_verdict_cannot_be_rewritten(report, people):
+    pdf = report / "report.pdf"
+    sign(pdf, OWNER, people.ana, "--verdict", "reject")
+    pdf.write_bytes(pdf.read_bytes().replace(b"(Rejected)", b"(Approved)"))
+    assert "what was signed has been changed" in faircmp("verify", pdf, status=3).stdout
+
+
+def test_without_the_extra_only_signatures_are_out_of_reach(original, approved, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyhanko.sign.validation", None)
+    faircmp("verify", original / "report.pdf")
+    assert "faircmp-report[sign]" in faircmp("verify", approved / "report.pdf", status=1).stderr

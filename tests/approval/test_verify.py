@@ -1,0 +1,167 @@
+import json
+import re
+import subprocess
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+from pypdf import PdfWriter
+from pypdf.annotations import FreeText
+from pypdf.generic import NameObject
+from support.approval import (
+    edit_pdf,
+    faircmp,
+    result_of,
+    scored_rows,
+    white_out_page_two,
+    write_contract,
+)
+
+from faircmp_report.manifest import write_manifest
+
+
+def mismatches(path):
+    said = faircmp("verify", path, status=3).stdout
+    assert said.endswith("NOT APPROVED: it does not verify.\n")
+    return said
+
+
+def cover_up(folder):
+    """What someone would do to hide an edit from the manifest."""
+    write_manifest(folder, [p for p in folder.rglob("*.*") if p.name != "manifest.json"])
+
+
+def test_an_unsigned_run_is_intact_and_not_approved(original):
+    for path in (original, original / "report.pdf"):
+        assert faircmp("verify", path).stdout.endswith("NOT APPROVED: nobody has signed it.\n")
+    faircmp("verify", original / "report.pdf", "--require-approval", status=3)
+
+
+def _add_note(writer):
+    writer.add_annotation(0, FreeText(text="0.99", rect=(50, 50, 100, 70)))
+
+
+def _draw_a_signature(writer):
+    field = writer.root_object["/AcroForm"]["/Fields"][0].get_object()
+    field["/AP"]["/N"].set_data(b"0 0 m 50 20 l S")
+
+
+def _swap_contract(writer):
+    writer.add_attachment("contract.resolved.yaml", b"title: Another")
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (white_out_page_two, "Page 2 has been changed"),
+        (_add_note, "Page 1 has been changed"),
+        (_draw_a_signature, "has been changed"),
+        (lambda writer: writer.remove_page(1), "and was made with"),
+        (_swap_contract, "contract.resolved.yaml has been changed"),
+        (lambda writer: writer.root_object.pop(NameObject("/FaircmpSeal")), "have been removed"),
+    ],
+)
+def test_an_edit_to_an_unsigned_pdf_is_named(change, said, report):
+    edit_pdf(report / "report.pdf", change)
+    assert said in mismatches(report / "report.pdf")
+
+
+def test_saving_a_pdf_again_is_no_edit(report):
+    edit_pdf(report / "report.pdf", lambda writer: None, incremental=False)
+    assert "MISMATCH" not in faircmp("verify", report / "report.pdf").stdout
+
+
+def test_an_edited_number_is_named_by_the_pdf_and_by_the_evidence(report):
+    result = result_of(report)
+    result["candidates"]["blunt"]["metrics"]["roc_auc"]["score"] = 0.99
+    (report / "result.json").write_text(json.dumps(result))
+    said = mismatches(report)
+    assert "result.json has been changed" in said
+    assert "candidates.blunt.metrics.roc_auc.score is 0.99, but the PDF has 0." in said
+    (report / "report.pdf").unlink()
+    cover_up(report)
+    assert "blunt.metrics.roc_auc.score is 0.99, but the evidence gives 0." in mismatches(report)
+
+
+def test_an_edited_prediction_is_named(report):
+    path = report / "evidence" / "predictions.parquet"
+    table = pq.read_table(path)
+    place = table.num_columns - 1
+    shuffled = table.column(place).to_numpy()[::-1]
+    pq.write_table(table.set_column(place, table.field(place), [shuffled]), path)
+    assert "evidence/predictions.parquet has been changed" in mismatches(report)
+    cover_up(report)
+    assert re.findall(r"The predictions of (\w+)", mismatches(report)) == ["blunt"]
+
+
+def test_an_edited_decision_breaks_the_fingerprint(report):
+    result = result_of(report)
+    result["decision"]["selected"] = "blunt"
+    (report / "result.json").write_text(json.dumps(result))
+    said = mismatches(report)
+    assert "The decision in result.json does not match its digest" in said
+    assert 'decision.selected is "blunt", but the evidence gives "sharp"' in said
+
+
+@pytest.mark.parametrize("name", ["report.html", "summary.md", "contract.resolved.yaml"])
+def test_an_edited_or_missing_file_is_named(name, report):
+    (report / name).write_bytes((report / name).read_bytes().replace(b"sharp", b"blunt"))
+    assert f"{name} has been changed" in mismatches(report)
+    (report / name).unlink()
+    assert f"{name} is missing" in mismatches(report)
+
+
+def test_a_missing_manifest_is_no_way_out(report):
+    (report / "manifest.json").unlink()
+    assert "manifest.json is missing" in mismatches(report)
+
+
+def test_a_cut_pdf_fails_its_folder_and_is_refused_alone(report):
+    pdf = report / "report.pdf"
+    pdf.write_bytes(pdf.read_bytes()[:5000])
+    assert "report.pdf has been changed" in mismatches(report)
+    assert "cannot be read as a PDF" in faircmp("verify", pdf, status=2).stderr
+
+
+def test_what_is_not_ours_is_refused(tmp_path):
+    writer = PdfWriter()
+    writer.add_blank_page(100, 100)
+    writer.write(tmp_path / "other.pdf")
+    assert "holds no result.json" in faircmp("verify", tmp_path / "other.pdf", status=2).stderr
+    assert "holds no result.json" in faircmp("verify", tmp_path, status=2).stderr
+    assert "is not a file" in faircmp("verify", tmp_path / "absent.pdf", status=2).stderr
+
+
+def test_a_folder_rendered_with_other_templates_verifies(report, tmp_path):
+    (tmp_path / "ours").mkdir()
+    (tmp_path / "ours" / "custom.css").write_text("h1 { color: teal }")
+    faircmp("render", report, "--templates", tmp_path / "ours")
+    assert "teal" in (report / "report.html").read_text()
+    assert "computed again from evidence/, agree" in faircmp("verify", report).stdout
+
+
+def test_an_own_metric_is_reported_and_not_run(tmp_path):
+    scored_rows().to_csv(tmp_path / "rows.csv", index=False)
+    code = tmp_path / "mine.py"
+    code.write_text("def hits(y_true, y_pred):\n    return float((y_true == y_pred).mean())\n")
+    contract = write_contract(tmp_path, metrics={"secondary": ["mine.py:hits"]})
+    faircmp("run", contract, "-o", tmp_path / "report", "--format", "html")
+    code.write_text("raise SystemExit('was run')")
+    assert "Not recomputed, as your own code: 'mine.py:hits'" in (
+        faircmp("verify", tmp_path / "report").stdout
+    )
+
+
+def test_commands_on_a_pdf_load_neither_the_engine_nor_the_renderer(approved):
+    script = """
+import sys
+from faircmp_report.cli import main
+pdf = sys.argv[1]
+for args in (["verify", pdf], ["diff", pdf, pdf], ["attach", pdf, "--to", "jira:A-1", "--dry-run"]):
+    assert not main(args, standalone_mode=False)
+sys.exit(" ".join({"pandas", "sklearn", "scipy", "matplotlib", "weasyprint"} & {*sys.modules}) or 0)
+"""
+    ran = subprocess.run(
+        [sys.executable, "-c", script, approved / "report.pdf"], capture_output=True
+    )
+    assert (ran.returncode, ran.stderr) == (0, b"")
