@@ -59,9 +59,8 @@ def foremost(every: list[Alert], most: int) -> list[Alert]:
 
 
 def _blocked(view: View) -> Iterator[Alert]:
-    for check in view.report.checks:
-        if check.status == "blocked":
-            yield Alert(f"Blocked: {labels.check(check.code)}", check.message, "bad")
+    for check in view.blocked:
+        yield Alert(f"Blocked: {labels.check(check.code)}", check.message, "bad")
 
 
 def _stale_signoff(view: View) -> Iterator[Alert]:

@@ -35,6 +35,8 @@ class Table:
     caption: str = ""
     align: str = "l"
     """`l` for each column of words and `r` for figures; columns beyond it hold figures."""
+    peers: bool = False
+    """The columns after the first are of one kind, and share the room alike."""
 
 
 @dataclass(frozen=True)

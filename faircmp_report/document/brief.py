@@ -2,7 +2,7 @@
 
 from faircmp_report.document import claims, labels, numbers
 from faircmp_report.document.view import View
-from faircmp_report.document.words import sentences
+from faircmp_report.document.words import clipped, sentence, sentences
 from faircmp_report.result.report import BASELINE
 
 
@@ -12,6 +12,7 @@ def brief(view: View) -> list[tuple[str, str]]:
         "Trade-off": _trade_off(view),
         "Decision": _decision(view),
         "Test set": sentences(claims.holdout_result(view), earlier_test(view)),
+        "Conditions": _conditions(view),
     }
     return [(topic, text) for topic, text in lines.items() if text]
 
@@ -39,11 +40,8 @@ def versus_rival(view: View) -> str:
 
 
 def _trade_off(view: View) -> str:
-    out = [name for name in view.scored if not view.decision.standings[name].eligible]
-    excluded = f"The constraints rule out {view.names(out, 2)}." if out else ""
-    if not view.decision.shortlist:
-        return claims.eligibility(view)
-    return sentences(excluded, claims.shortlist(view), claims.matrix_choice(view, reasons=1))
+    matrix = claims.matrix_choice(view, reasons=1)
+    return sentences(claims.eligibility(view), claims.shortlist(view), matrix)
 
 
 def _decision(view: View) -> str:
@@ -53,12 +51,15 @@ def _decision(view: View) -> str:
     if decision.outcome == "none":
         return claims.against_baseline(view, view.focus) if decision.shortlist else ""
     if decision.outcome == "keep_incumbent":
-        return sentences(
-            "The incumbent stays until a challenger earns its place.", claims.rows_to_settle(view)
-        )
+        return sentences(claims.choice(view), claims.rows_to_settle(view))
     certainty = sentences(claims.regret(view), claims.sensitivity(view))
-    chosen = f"The contract's rules choose {view.name(view.focus)}."
-    return sentences(chosen, certainty or claims.against_baseline(view, view.focus))
+    return sentences(claims.choice(view), certainty or claims.against_baseline(view, view.focus))
+
+
+def _conditions(view: View) -> str:
+    conditions = view.contract.conditions if view.decision.selected else []
+    more = f"{len(conditions) - 1} more under Decision." if len(conditions) > 1 else ""
+    return sentences(conditions and sentence(clipped(conditions[0], 160)), more)
 
 
 def earlier_test(view: View) -> str:

@@ -91,11 +91,12 @@ def against_incumbent(view: View, name: str) -> str:
 
 def missed(view: View, rows: list[ConstraintRow], name: str, most: int = 2) -> str:
     """A predicate: "misses recall at least 0.7"."""
-    found = [(row.constraint, row.results[name].status) for row in rows if name in row.results]
+    found = [(row.constraint, row.results[name]) for row in rows if name in row.results]
     misses = [
-        f"{_MISSED[status]} the constraint {labels.constraint(view, rule)}"
-        for rule, status in found
-        if status != "passed"
+        f"{_MISSED[result.status]} the constraint “{clipped(labels.constraint(view, rule), 110)}”"
+        + (f" ({figures})" if (figures := labels.found_for(view, rule, result)) else "")
+        for rule, result in found
+        if result.status != "passed"
     ]
     return series(misses, most)
 
@@ -116,24 +117,29 @@ def standing(view: View, name: str, decision: Decision | None = None) -> str:
     }[decision.standings[name].stage]
 
 
+def eligible(view: View) -> list[str]:
+    return [name for name in view.scored if view.decision.standings[name].eligible]
+
+
 def eligibility(view: View) -> str:
     rows = view.decision.constraints
-    out = [name for name in view.scored if not view.decision.standings[name].eligible]
+    out = [name for name in view.scored if name not in eligible(view)]
     if not rows or not view.scored:
         return ""
     if not out:
         rules = "the constraint" if len(rows) == 1 else f"all {len(rows)} constraints"
         return f"Every scored candidate meets {rules}."
     reason = f"{view.name(out[0])} is not eligible: it {missed(view, rows, out[0], 1)}."
-    verb = "is" if len(out) == 2 else "are"
-    others = f"Nor {verb} {view.names(out[1:], 2)}." if out[1:] else ""
-    return sentences(clipped(reason, 220), others)
+    others = f"The constraints also rule out {view.names(out[1:], 2)}." if out[1:] else ""
+    return sentences(reason, others)
 
 
 def shortlist(view: View) -> str:
     names = view.decision.shortlist
     if not names or len(view.scored) == 1:
         return ""
+    if len(eligible(view)) == 1:
+        return f"Only {view.name(names[0])} is eligible."
     if view.contract.decision.shortlist == "all":
         return f"The contract shortlists every eligible candidate: {view.names(names)}."
     best = labels.best_score(view) + (" among the eligible" if view.decision.constraints else "")
@@ -233,8 +239,8 @@ def sensitivity(view: View) -> str:
 
 def regret(view: View) -> str:
     decision = view.decision
-    eligible = sum(standing.eligible for standing in decision.standings.values())
-    if decision.regret is None or decision.selected is None or eligible < 2:
+    # A blocked check or a failed test voids the confidence.
+    if decision.regret is None or view.blocked or view.test.failed:
         return ""
     who, sure = view.name(decision.selected), f"With about {view.confidence} confidence"
     if decision.regret == 0:
@@ -252,12 +258,37 @@ def rows_to_settle(view: View) -> str:
     needed, rows = view.decision.rows_needed, view.report.data.development_rows
     if not needed or needed <= rows:
         return ""
-    return f"About {numbers.about(needed)} rows, in place of {rows:,}, would settle it."
+    more = f"About {numbers.about(needed)} rows, in place of {rows:,}, would"
+    if _looks_promising(view):
+        return f"{more} settle it."
+    return f"{more} be needed to find a gain as small as the margin."
+
+
+def _looks_promising(view: View) -> bool:
+    """Whether the best challenger's estimate differs by more than the margin where it is open."""
+    decision = view.decision
+    kept = decision.selected if decision.outcome == "keep_incumbent" else None
+    standing = decision.standings[next(name for name in decision.shortlist if name != kept)]
+    if kept and standing.incumbent:
+        return abs(standing.incumbent.difference) > decision.margin
+    sign = 1 if view.higher_is_better else -1
+    return standing.baseline is not None and sign * standing.baseline.difference > decision.margin
+
+
+def choice(view: View) -> str:
+    who = view.name(view.decision.selected)
+    if view.blocked:
+        return f"If the scores could be trusted, the contract's rules would choose {who}."
+    if view.decision.outcome == "keep_incumbent":
+        return "The incumbent stays until a challenger earns its place."
+    if view.test.failed:
+        return f"On the validation scores, the contract's rules chose {who}."
+    return f"The contract's rules choose {who}."
 
 
 def resolution(view: View) -> str:
     pair = main_pair(view)
-    if pair is None or pair.withheld or not pair.detectable:
+    if pair is None or pair.withheld or pair.verdict != "inconclusive" or not pair.detectable:
         return ""
     found = f"These data would usually detect a true gap of {numbers.rough(pair.detectable)}"
     if pair.rows_needed and pair.rows_needed > view.report.data.development_rows:

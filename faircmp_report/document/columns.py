@@ -5,7 +5,7 @@ A PDF cannot scroll, so a column that does not fit would be lost without a word.
 
 import math
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from faircmp_report.document.blocks import Cell, Row, Table
@@ -63,6 +63,8 @@ def _letter_width(letter: str) -> float:
 def parts(table: Table) -> list[Part]:
     """Every part repeats the first column."""
     first, *rest = (_measured(table, index) for index in range(len(table.rows[0].cells)))
+    if table.peers:
+        rest = [replace(column, natural=PAGE) for column in rest]
     return [_part(table, [first, *group]) for group in _grouped(rest, PAGE - first.least)]
 
 

@@ -38,6 +38,7 @@ ROOMS = (
 @dataclass(frozen=True)
 class Cover:
     title: str
+    purpose: str
     scope: str
     headline: str
     lines: list[tuple[str, str]]
@@ -47,7 +48,7 @@ class Cover:
     abridged: bool
     """The alerts follow in full on a later page."""
     lesser: str
-    """Counts the warnings that page 1 does not show."""
+    """Counts the doubts that page 1 does not spell out."""
     density: str
 
 
@@ -59,6 +60,7 @@ def cover(view: View, room: Room) -> Cover:
     ]
     return Cover(
         title=clipped(view.report.title, 200),
+        purpose=clipped(view.contract.purpose or "", min(room.letters, 240)),
         scope=f"{count(len(view.everyone), 'candidate')}, {count(view.report.data.rows, 'row')}",
         headline=verdict.headline(view),
         lines=brief(view),
@@ -75,7 +77,14 @@ def _lesser(view: View) -> str:
     found = [c.code for c in view.report.checks if c.status == "warning" and not c.headline]
     topics = series(map(labels.check, dict.fromkeys(found)), 3)
     lesser = count(len(found), "lesser finding is", "lesser findings are")
-    return f"{lesser} under “Was it fair?”: {topics}." if found else ""
+    declared = sum(item.status == "declared" for item in view.report.fairness)
+    conditions = count(
+        declared, "condition of a fair contest is", "conditions of a fair contest are"
+    )
+    return sentences(
+        declared and f"{conditions} declared, not verified.",
+        found and f"{lesser} under “Was it fair?”: {topics}.",
+    )
 
 
 def _plot(view: View, names: list[str], tall: bool) -> Figure | None:

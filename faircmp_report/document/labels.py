@@ -4,6 +4,7 @@ from faircmp_report.contract.rules import Constraint
 from faircmp_report.document import numbers
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, times
+from faircmp_report.result.decision import ConstraintResult
 
 METHODS = {
     "corrected_t": "corrected t test on the paired fold scores",
@@ -37,11 +38,11 @@ def criterion(view: View, key: str) -> str:
     return _OTHER_CRITERIA.get(key) or view.label(key)
 
 
-def criterion_decimals(view: View, key: str, value: float, primary: str | None = None) -> int:
+def criterion_decimals(view: View, key: str, value: float) -> int:
     if key in view.report.metrics:
         return view.decimals(key)
     if key in _IN_PRIMARY_UNITS:
-        return view.decimals(primary)
+        return view.decimals()
     return numbers.decimals_for(value, 2)
 
 
@@ -61,7 +62,7 @@ def with_unit(key: str, figure: str) -> str:
 def constraint(view: View, rule: Constraint) -> str:
     """A noun phrase: "recall at least 0.7 where plan is new"."""
     if rule.requirement:
-        return f"“{rule.requirement.rstrip('.')}”"
+        return rule.requirement.rstrip(".")
     if rule.rating:
         return f"{rule.rating} at least {rule.min}"
     key = rule.metric or ""
@@ -76,6 +77,28 @@ def constraint(view: View, rule: Constraint) -> str:
     ]
     where = " where {} is {}".format(*rule.stratum) if rule.stratum else ""
     return f"{criterion(view, key)} {' and '.join(bounds)}{where}"
+
+
+def found_for(view: View, rule: Constraint, result: ConstraintResult) -> str:
+    """What a constraint is judged on: the estimate for a limit, the interval for a guardrail."""
+    if not isinstance(result.value, float | int):
+        return result.value or ""
+    decimals = constraint_decimals(view, rule, result)
+    if rule.max_loss is not None and result.interval:
+        return f"difference {numbers.span(result.interval, decimals)}"
+    return with_unit(rule.metric or "", numbers.fixed(result.value, decimals))
+
+
+def constraint_decimals(view: View, rule: Constraint, result: ConstraintResult) -> int:
+    """Enough to show on which side of the limit the result lies."""
+    value = float(result.value or 0)
+    decimals = criterion_decimals(view, rule.metric or "", value)
+    for limit in (rule.min, rule.max):
+        if isinstance(limit, float):
+            decimals = numbers.decimals_apart([value], limit, decimals)
+    if rule.max_loss is not None and result.interval:
+        decimals = numbers.decimals_apart(map(abs, result.interval), rule.max_loss, decimals)
+    return decimals
 
 
 def design(view: View) -> str:

@@ -10,7 +10,15 @@ from enum import IntEnum
 from faircmp_report.document import claims, labels, numbers, verdict
 from faircmp_report.document.brief import versus_rival
 from faircmp_report.document.view import View
-from faircmp_report.document.words import clipped, count, sentence, series, spelt, word_count
+from faircmp_report.document.words import (
+    clipped,
+    count,
+    sentence,
+    series,
+    spelt,
+    uncapital,
+    word_count,
+)
 from faircmp_report.result.report import BASELINE
 
 # Inside 250 to 400, however a reader counts figures and signs.
@@ -22,6 +30,7 @@ class Rank(IntEnum):
     NEEDED = 1
     USEFUL = 2
     BACKGROUND = 3
+    LAST = 4
 
 
 Offers = Iterator[tuple[Rank, str]]
@@ -59,15 +68,16 @@ def _evidence(view: View) -> Offers:
     who = "One candidate was" if entrants == 1 else f"{spelt(entrants)} candidates were"
     yield Rank.NEEDED, f"{who} compared with a baseline on {labels.design(view)}."
     yield Rank.NEEDED, _why_this_metric(view)
-    yield Rank.BACKGROUND, sentence(view.report.metrics[view.primary].meaning)
+    yield Rank.BACKGROUND, _meaning(view)
     yield Rank.NEEDED, _leaders(view)
     yield Rank.NEEDED, _baseline(view)
     yield Rank.NEEDED, versus_rival(view)
     if view.focus and view.decision.outcome != "keep_incumbent":
         rank = Rank.USEFUL if view.decision.selected else Rank.NEEDED
         yield rank, claims.against_baseline(view, view.focus)
-    yield Rank.USEFUL, _practical_size(view)
-    yield Rank.BACKGROUND, claims.resolution(view)
+    if view.decision.selected:
+        yield Rank.USEFUL, _practical_size(view)
+        yield Rank.USEFUL, "" if view.decision.rows_needed else claims.resolution(view)
     if unscored := view.everyone[len(view.scored) :]:
         yield Rank.NEEDED, f"No score exists for {view.names(unscored)}."
         reason = clipped(claims.unscored(view, unscored[0]), 160)
@@ -88,6 +98,12 @@ def _why_this_metric(view: View) -> str:
     if view.is_default("metrics.primary"):
         return f"{metric}, the default for this task; confirm that it suits the purpose."
     return f"{metric}; the contract gives no reason for it."
+
+
+def _meaning(view: View) -> str:
+    info = view.report.metrics[view.primary]
+    meaning = info.meaning.removesuffix("; lower is better.")
+    return "" if info.own else sentence(f"{view.heading(view.primary)} is {uncapital(meaning)}")
 
 
 def _leaders(view: View) -> str:
@@ -144,7 +160,7 @@ def _trade_off(view: View) -> Offers:
             yield Rank.USEFUL, f"In return {view.name(chosen)} gives ground on {losses}."
         yield Rank.NEEDED, claims.sensitivity(view)
     elif chosen:
-        yield Rank.USEFUL, "That left the weighted matrix of cost and ratings no choice to make."
+        yield Rank.USEFUL, "With one model left, the weighted matrix had no choice to make."
         yield Rank.NEEDED, _running_costs(view, chosen)
     else:
         yield (
@@ -156,7 +172,7 @@ def _trade_off(view: View) -> Offers:
         )
     yield Rank.USEFUL, _other_goals(view)
     yield (
-        Rank.BACKGROUND,
+        Rank.LAST,
         (
             f"The contract treats a difference under {view.margin} in {view.metric} "
             "as too small to matter."
@@ -167,7 +183,7 @@ def _trade_off(view: View) -> Offers:
 def _running_costs(view: View, name: str) -> str:
     candidate = view.candidate(name)
     facts = [
-        f"{labels.criterion(view, key)} {labels.criterion_value(view, key, value)}"
+        f"a {labels.criterion(view, key)} of {labels.criterion_value(view, key, value)}"
         for key in ("latency_p50_ms", "size_bytes")
         if (value := getattr(candidate.cost, key, None)) is not None
     ]
@@ -176,7 +192,7 @@ def _running_costs(view: View, name: str) -> str:
     if not facts:
         return f"Nothing is known here of what {view.name(name)} costs to run."
     declared = ", as declared" if candidate.cost and candidate.cost.source == "declared" else ""
-    return f"{view.name(name)} comes with {series(facts)}{declared}."
+    return f"{view.name(name)} has {series(facts)}{declared}."
 
 
 def _other_goals(view: View) -> str:
@@ -193,21 +209,28 @@ def _other_goals(view: View) -> str:
 
 def _decision(view: View) -> Offers:
     decision = view.decision
+    if decision.selected:
+        yield Rank.NEEDED, claims.choice(view)
+    if view.blocked:
+        yield (
+            Rank.NEEDED,
+            f"A check stands in the way. {clipped(view.blocked[0].message, 320)}",
+        )
     if decision.outcome == "adopt":
-        yield Rank.NEEDED, f"The contract's rules therefore choose {view.name(decision.selected)}."
         yield Rank.USEFUL, claims.regret(view)
     if decision.outcome == "keep_incumbent":
-        yield Rank.NEEDED, "The burden of proof lies with a challenger, so the incumbent stays."
         yield Rank.NEEDED, claims.rows_to_settle(view)
     if view.test.status == "opened":
         yield Rank.VERDICT, claims.holdout_result(view)
     elif decision.selected and view.test.status == "none":
-        yield Rank.VERDICT, "It was chosen and scored on the same rows, so expect less in use."
+        yield Rank.VERDICT, "The rows that scored it also chose it, so it may do worse in use."
     if view.test.failed:
         yield Rank.VERDICT, "It cannot be signed off until the cause is found and fresh rows agree."
+    elif view.blocked:
+        yield Rank.VERDICT, "Nothing can be signed until each blocked check is mended or accepted."
     elif not decision.ready:
         yield Rank.VERDICT, verdict.status(view).why
-    if decision.outcome != "adopt" and view.scored:
+    if decision.outcome != "adopt" and decision.shortlist and not view.blocked:
         yield (
             Rank.BACKGROUND,
             (
@@ -220,7 +243,7 @@ def _decision(view: View) -> Offers:
 
 
 def _conditions(view: View) -> Offers:
-    if view.decision.selected and not view.test.failed:
+    if view.decision.selected and not view.test.failed and not view.blocked:
         yield from _conditions_of_use(view)
     else:
         yield from _conditions_of_retrying(view)
@@ -241,7 +264,7 @@ def _conditions(view: View) -> Offers:
     yield (
         Rank.BACKGROUND,
         (
-            "The checks that follow from the data cannot see how the table was assembled, so its "
+            "No check can see how the table was assembled, so its "
             "owner should confirm that every feature is known at the moment of decision."
         ),
     )
@@ -276,7 +299,7 @@ def _conditions_of_retrying(view: View) -> Offers:
     yield (
         Rank.NEEDED,
         (
-            "Before another attempt, keep the metric, margin and constraints as they are: "
+            "In another attempt, keep the metric, margin and constraints as they are: "
             "rules loosened after the results are known prove little, and the change is reported."
         ),
     )

@@ -1,16 +1,15 @@
 """The typeface that ships with the templates."""
 
 import base64
+from importlib.resources import files
 from pathlib import Path
-
-from faircmp_report import templates
 
 FAMILY = "Faircmp Sans"
 _FILES = {"regular": "font-regular.ttf", "semibold": "font-semibold.ttf"}
 
 
 def font_path(weight: str) -> Path:
-    return Path(templates.__file__).with_name(_FILES[weight])
+    return Path(str(files("faircmp_report.templates") / _FILES[weight]))
 
 
 def font_uri(weight: str, medium: str = "screen") -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from faircmp_report.document import claims, labels
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, named, plain, series
-from faircmp_report.result.data import Check
 
 _NEXT_STEP = {
     "draft": "Run again without `--draft` to open them.",
@@ -21,14 +20,10 @@ class Status:
     why: str
 
 
-def blocked_checks(view: View) -> list[Check]:
-    return [check for check in view.report.checks if check.status == "blocked"]
-
-
 def status(view: View) -> Status:
     if view.decision.ready:
         return Status("Ready for sign-off", "good", _why_ready(view))
-    if blocked := blocked_checks(view):
+    if blocked := view.blocked:
         names = series(dict.fromkeys(labels.check(check.code) for check in blocked), 3)
         return Status(
             "Blocked",
@@ -76,11 +71,11 @@ def remedy(view: View) -> str:
 def headline(view: View) -> str:
     decision = view.decision
     if decision.selected is None:
-        lead = "No model can be chosen" if blocked_checks(view) else "Adopt no model"
+        lead = "No model can be chosen" if view.blocked else "Adopt no model"
         return f"{lead}: {_why_none(view)}."
     who = _introduced(view, decision.selected)
     keeping = decision.outcome == "keep_incumbent"
-    if blocked_checks(view):
+    if view.blocked:
         return f"Decide nothing yet: the comparison favours {who}, but a check is blocked."
     if view.test.failed and keeping:
         return f"No challenger replaces {who}, but it failed on the test set and needs review."
@@ -150,7 +145,7 @@ def _why_adopted(view: View, name: str) -> str:
         return f"it is shown to beat the baseline on {metric}"
     if len(decision.shortlist) > 1:
         return "it is the only one of the shortlist that is shown to beat the baseline"
-    if sum(standing.eligible for standing in decision.standings.values()) == 1:
+    if len(claims.eligible(view)) == 1:
         return "it beats the baseline, and it alone meets every constraint"
     rival = "eligible rival" if decision.constraints else "rival"
     return f"it beats the baseline, and no {rival} comes within the margin of its {metric}"

@@ -27,6 +27,7 @@ class View:
         self.higher_is_better = report.metrics[self.primary].higher_is_better
         self.confidence = numbers.as_written(report.contract.metrics.confidence * 100) + "%"
         self.has_folds = report.splits.kind != "single"
+        self.blocked = [check for check in report.checks if check.status == "blocked"]
         self._decimals: dict[str, int] = {}
 
     @cached_property

@@ -22,7 +22,7 @@ OUTCOMES = {
     "trade-off": ("Adopt plain", "Ready for sign-off", "interpretability (high against low)"),
     "keep": ("Keep plain", "Ready for sign-off", "the incumbent plain"),
     "none": ("Adopt no model", "Nothing to approve", "is not shown to be better than the baseline"),
-    "ineligible": ("Adopt no model", "Nothing to approve", "misses the constraint size at most"),
+    "ineligible": ("Adopt no model", "Nothing to approve", "misses the constraint “size at most"),
     "draft": ("Adopt plain", "Draft", "a draft was asked for"),
     "blocked": ("Decide nothing yet", "Blocked", "Blocked: target leak"),
     "test failed": ("Do not adopt plain", "Test failed", "clearly worse than validation"),
@@ -30,8 +30,16 @@ OUTCOMES = {
     "one candidate": ("Adopt plain", "Ready for sign-off", "scored better than the baseline"),
     "failed candidate": ("Adopt plain", "Ready for sign-off", "broken is not ranked"),
 }
+# These read the same for every task.
+RARER = {
+    "all failed": ("Adopt no model", "Nothing to approve", "broken is not ranked"),
+    "replaced on the matrix": ("Adopt plain", "Ready for sign-off", "twin would draw level"),
+    "kept on the matrix": ("Keep plain", "Ready for sign-off", "matrix prefers plain to twin"),
+}
 every_case = pytest.mark.parametrize(
-    ("outcome", "task"), [(outcome, task) for outcome in OUTCOMES for task in TASKS]
+    ("outcome", "task"),
+    [(outcome, task) for outcome in OUTCOMES for task in TASKS]
+    + [(o, "regression") for o in RARER],
 )
 NUMBER = r"[−+]?\d[\d,]*(?:\.\d+)?"
 
@@ -55,7 +63,7 @@ def assert_says(text, pattern, *values):
 
 @every_case
 def test_page_one_says_what_was_decided_and_what_is_left(outcome, task):
-    report, (opening, status, detail) = report_of(outcome, task), OUTCOMES[outcome]
+    report, (opening, status, detail) = report_of(outcome, task), (OUTCOMES | RARER)[outcome]
     cover = text_of(section_of(page_of(outcome, task), "cover"))
     assert document.headline(report).startswith(opening)
     assert document.headline(report) in cover
@@ -86,6 +94,9 @@ def test_the_prose_has_the_results_numbers(outcome, task):
     cover, advice = text_of(section_of(page, "cover")), recommendation_of(page)
     primary, chosen = report.decision.primary, report.decision.selected
     scores = {name: c.metrics[primary] for name, c in report.candidates.items() if c.metrics}
+    if not scores:
+        assert "nothing to compare" in cover
+        return
     subject = re.search(r"Evidence (\w+) scored", cover)[1]
     score, baseline = scores[subject], report.baseline.metrics[primary].score
     assert subject == (chosen or report.decision.leader or subject)

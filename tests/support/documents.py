@@ -1,19 +1,19 @@
 """Small real comparisons that end in each outcome, and ways to read the documents made of them."""
 
-import contextlib
 import html
 import io
 import re
 import tempfile
-import warnings
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from pypdf import PdfReader
 from sklearn.base import BaseEstimator
+from support import runs
 
-from faircmp_report import compare, document
+from faircmp_report import document
 from faircmp_report.result import parse_report
 
 TASKS = ("binary", "multiclass", "regression")
@@ -55,15 +55,12 @@ def scrambled(frame):
 
 def compared(contract, frame, objects=None, files=None, **options):
     """In a folder of its own, so that no ledger remembers another case."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.chdir(folder),
-        warnings.catch_warnings(action="ignore"),
-    ):
+    with tempfile.TemporaryDirectory() as folder:
         for name, content in (files or {}).items():
-            content.to_csv(name, index=False)
-        result = compare(contract, frame, objects, jobs=1, cache=False, **options)
-    return parse_report(result.to_json(), "result.json")
+            content.to_csv(Path(folder, name), index=False)
+        options = {"jobs": 1, "cache": False, **options}
+        report = runs.report_of(folder, frame, objects=objects, options=options, **contract)
+    return parse_report(report.to_json(), "result.json")
 
 
 @cache
@@ -75,10 +72,12 @@ def report_of(outcome, task="binary"):
         "candidates": {"plain": linear, "tree": "tree"},
     }
     twins = {"plain": linear, "twin": {"family": linear, "ratings": {"interpretability": "low"}}}
+    near_twins = twins | {"twin": twins["twin"] | {"params": {"alpha": 1.1}}}
     cases = {
         "adopt": {},
         "trade-off": {"contract": {"candidates": twins}},
-        "replace": {"contract": {"candidates": twins, "incumbent": "twin"}},
+        "replaced on the matrix": {"contract": {"candidates": near_twins, "incumbent": "twin"}},
+        "kept on the matrix": {"contract": {"candidates": near_twins, "incumbent": "plain"}},
         "keep": {"contract": {"incumbent": "plain"}},
         "none": {"frame": scrambled(frame)},
         "ineligible": {"contract": {"constraints": [{"metric": "size_bytes", "max": 1}]}},
@@ -89,11 +88,45 @@ def report_of(outcome, task="binary"):
             "files": {"test.csv": scrambled(table(task, 150, seed=2))},
         },
         "no test": {"contract": {"design": {"repeats": 1, "test": 0}}},
+        "all failed": {"contract": {"candidates": {}}, "objects": {"broken": Broken()}},
         "one candidate": {"contract": {"candidates": {"plain": linear}}},
         "failed candidate": {"objects": {"broken": Broken()}},
     }
     case = {"frame": frame} | cases[outcome]
     return compared(base | case.pop("contract", {}), **case)
+
+
+@cache
+def challenge_report():
+    """Finished scores, with money, strata, a guardrail, a second goal, seeds and drift."""
+    frame = table("binary", 1200)
+    noise = np.random.default_rng(3).normal(size=(3, len(frame)))
+    for column, blur in zip(("old", "new_0", "new_1"), noise * [[2], [0.4], [0.4]], strict=True):
+        frame[column] = (1 / (1 + np.exp(frame.c - 2 * frame.a - frame.b + blur))).round(4)
+    frame["plan"] = np.resize(["basic"] * 5 + ["premium"], len(frame))
+    contract = {
+        "data": {"strata": ["plan"], "recent": "recent.csv"},
+        "design": {"test": 0.25},
+        "metrics": {"primary": "net_value", "value": {"true_positive": 500, "flagged": -200}},
+        "incumbent": "old",
+        "candidates": {"old": {"column": "old"}, "new": {"columns": ["new_0", "new_1"]}},
+        "constraints": [{"metric": "roc_auc", "in": {"plan": "basic"}, "max_loss": 0.02}],
+        "goals": {"audit": {"constraints": [{"requirement": "Gives reasons", "met_by": ["old"]}]}},
+        "conditions": ["Review drift monthly."],
+    }
+    return compared(contract, frame, files={"recent.csv": frame.assign(c=frame.c + 0.4)})
+
+
+@cache
+def four_rows_report():
+    frame = pd.DataFrame({"y": [10, 20, 30, 40], "A": [12, 18, 33, 37], "B": [9, 23, 27, 41]})
+    contract = {
+        "data": {"task": "regression"},
+        "metrics": {"primary": "mae"},
+        "baseline": {"constant": 25},
+        "candidates": {"A": {"column": "A"}, "B": {"column": "B"}},
+    }
+    return compared(contract, frame)
 
 
 @cache

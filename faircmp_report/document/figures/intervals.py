@@ -10,7 +10,7 @@ from faircmp_report.result.candidate import Interval
 from faircmp_report.result.decision import Pair
 from faircmp_report.result.report import BASELINE
 
-ROW, TALL_ROW = 16, 22
+ROW = 16
 FAR = 1.5  # a baseline this many plot-widths away stands beyond a break in the axis
 
 
@@ -22,7 +22,8 @@ def scores(view: View, names: list[str], tall: bool) -> str:
     ]
     band = _margin_band(view)
     values = [at for s in found for at in (s.score, *(s.interval or ())) if at is not None]
-    with c.canvas(48 + (TALL_ROW if tall else ROW) * len(names)) as figure:
+    height = max(22 * len(names), min(110, 40 * len(names))) if tall else ROW * len(names)
+    with c.canvas(48 + height) as figure:
         axes = _rows(figure, [_role(view, name) for name in names], notes, top=14)
         marks = _scale_with_baseline(view, axes, [*values, *(band or ())])
         if band:

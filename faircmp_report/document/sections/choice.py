@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.document import claims, labels, numbers
-from faircmp_report.document.blocks import Block, Cell, Row, Table, row
+from faircmp_report.document.blocks import Block, Cell, Row, Table, Text, row
 from faircmp_report.document.sections.cells import candidate_row, candidate_rows, known_columns
 from faircmp_report.document.sections.contract import values
 from faircmp_report.document.view import View
@@ -30,7 +30,7 @@ def constraints(view: View) -> Iterator[Block]:
     found = view.decision.constraints
     if not found or not view.scored:
         return
-    eligible = sum(standing.eligible for standing in view.decision.standings.values())
+    eligible = len(claims.eligible(view))
     entrants, verb = count(len(view.everyone), "candidate"), "meet" if eligible > 1 else "meets"
     title = f"{eligible or 'None'} of {entrants} {verb} every constraint"
     caption = sentences(
@@ -63,10 +63,7 @@ def _outcome(view: View, rule: Constraint, result: ConstraintResult | None) -> C
     if not isinstance(result.value, float | int):
         return Cell(word, result.value or "", tone)
     key = rule.metric or ""
-    decimals = labels.criterion_decimals(view, key, result.value)
-    for limit in (rule.min, rule.max):
-        if isinstance(limit, float):
-            decimals = numbers.decimals_apart([result.value], limit, decimals)
+    decimals = labels.constraint_decimals(view, rule, result)
     figure = numbers.fixed(result.value, decimals, signed=rule.max_loss is not None)
     interval = f" ({numbers.span(result.interval, decimals)})" if result.interval else ""
     return Cell(word, labels.with_unit(key, figure) + interval, tone)
@@ -120,25 +117,31 @@ def matrix(view: View) -> Iterator[Block]:
     shown = view.featured(max(MOST_IN_MATRIX, len(competed) + 3), competed)
     names = [name for name in shown if name in decision.scores]
     if not decision.matrix or not names:
+        if decision.left_out:
+            yield Text("The weighted matrix has no criterion", [_left_out(view)])
         return
     rows = [_criterion(view, item, names) for item in decision.matrix]
     rows.append(row("Points", "100%", *(_total(view, name) for name in names), style="total"))
     caption = sentences(
         "Under each criterion are its worst and best anchors, which do not depend on the "
         "candidates. Under each raw value is its place between them, from 0 to 1, and its points.",
-        "Points in grey did not compete." if set(names) - set(competed) else "",
+        "Those with grey totals did not compete." if set(names) - set(competed) else "",
         "The weights are the defaults." if view.is_default("decision.criteria") else "",
         "Stability is the SD over the folds."
         if any(r.criterion == "stability" for r in decision.matrix)
         else "",
-        *(
-            f"Left out for all: {labels.criterion(view, key)}, unknown for {view.names(who)}."
-            for key, who in decision.left_out.items()
-        ),
+        _left_out(view),
         "The other candidates are in result.json." if len(names) < len(decision.scores) else "",
     )
     head = ["Criterion", "Weight", *map(view.short, names)]
     yield Table(_matrix_title(view), head, rows, caption)
+
+
+def _left_out(view: View) -> str:
+    left_out = view.decision.left_out
+    criteria = series(labels.criterion(view, key) for key in left_out)
+    who = view.names(dict.fromkeys(name for names in left_out.values() for name in names))
+    return f"Left out for all, as unknown for {who}: {criteria}." if left_out else ""
 
 
 def _matrix_title(view: View) -> str:
@@ -223,13 +226,13 @@ def goals(view: View) -> Iterator[Block]:
         "Only the main goal is tested and signed.",
     )
     head = ["Goal", *(name for name, _ in aims)]
-    yield Table(title, head, rows, caption, "l" * len(head))
+    yield Table(title, head, rows, caption, "l" * len(head), peers=True)
 
 
 def _terms(view: View, name: str, goal: Decision) -> str:
     written = None if goal is view.decision else view.contract.goals.get(name)
     value = (written and written.value) or view.contract.metrics.value
-    rules = series(labels.constraint(view, item.constraint) for item in goal.constraints)
+    rules = "; ".join(labels.constraint(view, item.constraint) for item in goal.constraints)
     return sentences(
         sentence(written.because or "") if written else "",
         sentence(values(value)) if goal.primary == "net_value" else "",

@@ -6,7 +6,15 @@ from faircmp_report.contract.rules import Value
 from faircmp_report.document import labels, numbers
 from faircmp_report.document.blocks import Row, Section, Table, row
 from faircmp_report.document.view import View
-from faircmp_report.document.words import capital, count, named, sentence, sentences, series
+from faircmp_report.document.words import (
+    capital,
+    count,
+    named,
+    sentence,
+    sentences,
+    series,
+    uncapital,
+)
 from faircmp_report.result.data import FEATURE_ROLES
 
 
@@ -185,12 +193,13 @@ def _entrants(view: View) -> Table:
     rows = []
     for name, candidate in view.report.candidates.items():
         what = (
-            capital(candidate.description)
-            if candidate.origin == "family"
-            else candidate.description
+            candidate.description
+            if candidate.origin == "estimator"
+            else capital(candidate.description)
         )
         text = sentences(
-            sentence(what), candidate.bets_on and f"Its bet: {sentence(candidate.bets_on)}"
+            sentence(what),
+            candidate.bets_on and f"Its bet: {sentence(uncapital(candidate.bets_on))}",
         )
         aliases = [
             f"“{alias}”"

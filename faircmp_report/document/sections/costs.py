@@ -117,7 +117,9 @@ def _ratings(view: View) -> Iterator[Block]:
         else "",
     )
     rows, head = candidate_rows(view, view.scored, columns.values()), ["Candidate", *columns]
-    yield Table("How each is rated", head, rows, caption, "l" * len(head))
+    yield Table(
+        "How each is rated" if keys else "How complex each is", head, rows, caption, "l" * len(head)
+    )
     yield _rubric(view, keys)
 
 
@@ -139,4 +141,6 @@ def _rubric(view: View, keys: list[str]) -> Table:
         own = view.contract.decision.rubric.get(key, {})
         meanings = {**RUBRIC.get(key, {}), **{str(level): text for level, text in own.items()}}
         rows.append(row(capital(key), *(meanings.get(level, "Not defined.") for level in _LEVELS)))
-    return Table("", ["What a rating means", *map(capital, _LEVELS)], rows, align="llll")
+    return Table(
+        "What the ratings mean", ["Rating", *map(capital, _LEVELS)], rows, "", "llll", True
+    )

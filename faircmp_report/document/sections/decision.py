@@ -13,16 +13,9 @@ from faircmp_report.result.report import BASELINE
 
 
 def section(view: View) -> Section:
-    blocks = [
-        Text("Recommendation", recommendation(view)),
-        *_holdout(view),
-        *_monitoring(view),
-        *(
-            [Text("Conditions", [], list(view.contract.conditions))]
-            * bool(view.contract.conditions)
-        ),
-        Text("Limits", [], [limit for limit in _limits(view) if limit]),
-    ]
+    blocks = [Text("Recommendation", recommendation(view)), *_holdout(view), *_monitoring(view)]
+    lists = {"Conditions": view.contract.conditions, "Limits": list(_limits(view))}
+    blocks += [Text(title, bullets=bullets) for title, bullets in lists.items() if bullets]
     return Section("decision", "Decision", blocks)
 
 

@@ -103,4 +103,6 @@ def _calibration_table(view: View, found: dict[str, Calibration]) -> Table:
     if "brier" in view.report.metrics:  # a second, slightly different one would only puzzle
         del columns["Brier score"]
     cells = ([numbers.fixed(value, 3) for value in column] for column in columns.values())
-    return Table("", ["Candidate", *columns], candidate_rows(view, list(found), cells))
+    return Table(
+        "Calibration in figures", ["Candidate", *columns], candidate_rows(view, list(found), cells)
+    )

@@ -157,9 +157,10 @@ def _fold_by_fold(view: View) -> Iterator[Block]:
     folds = zip(view.score(view.focus).folds, view.score(view.rival).folds, strict=True)
     leads = [sign * (ours - theirs) for ours, theirs in folds]
     ahead, behind = sum(lead > 1e-12 for lead in leads), sum(lead < -1e-12 for lead in leads)
+    first, second = (view.focus, view.rival) if ahead >= behind else (view.rival, view.focus)
     title = (
-        f"{view.name(view.focus)} is ahead of {view.name(view.rival)} in {ahead} of "
-        f"{len(leads)} folds, and behind in {behind or 'none'}"
+        f"{view.name(first)} is ahead of {view.name(second)} in {max(ahead, behind)} of "
+        f"{len(leads)} folds, and behind in {min(ahead, behind) or 'none'}"
     )
     caption = "Lines that rise and fall together show how much of the spread comes from the fold."
     yield Figure(title, curves.fold_by_fold(view, [view.focus, view.rival]), f"{title}.", caption)

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from faircmp_report import limits
 from faircmp_report.document.blocks import Block, Cell, Table, row
+from faircmp_report.document.numbers import UNKNOWN
 from faircmp_report.document.sections.cells import candidate_row, with_interval
 from faircmp_report.document.view import View
 from faircmp_report.document.words import named, sentences
+from faircmp_report.result.candidate import Score
 
 MOST_CANDIDATES = 5
 
@@ -21,7 +23,17 @@ def blocks(view: View) -> Iterator[Block]:
 
 def _cell(view: View, name: str, column: str, level: str, metric: str) -> Cell:
     stratum = view.candidate(name).strata.get(column, {}).get(level)
-    return with_interval(view, stratum.metrics.get(metric) if stratum else None, metric)
+    score = stratum.metrics.get(metric) if stratum else None
+    if stratum and score and score.per_1000 is not None:
+        # Totals over strata of different sizes do not compare.
+        scale = score.per_1000 / score.score if score.score else 1000 / stratum.rows
+        interval = score.interval and (scale * score.interval[0], scale * score.interval[1])
+        score = Score(score=score.per_1000, interval=interval)
+    return with_interval(view, score, metric)
+
+
+def _heading(view: View, metric: str) -> str:
+    return view.heading(metric) + (" per 1,000 rows" if view.report.metrics[metric].total else "")
 
 
 def _primary(view: View, focus: str, column: str) -> Table:
@@ -37,14 +49,10 @@ def _primary(view: View, focus: str, column: str) -> Table:
     gap = view.candidate(focus).strata_gaps.get(column)
     title = f"{view.heading(view.primary)} by {named(column)}"
     if gap:
-        title = f"By {named(column)}, {view.name(focus)} scores lowest on “{gap.worst}”"
-        title = title if view.higher_is_better else title.replace("scores lowest", "errs most")
-    blank = any(
-        stratum.metrics.get(view.primary) is None or stratum.metrics[view.primary].score is None
-        for stratum in strata.values()
-    )
+        title = f"By {named(column)}, {view.name(focus)} does worst on “{gap.worst}”"
+    blank = any(cell.text == UNKNOWN for line in rows for cell in line.cells)
     caption = sentences(
-        f"{view.heading(view.primary)} with its {view.confidence} interval.",
+        f"{_heading(view, view.primary)}, with its {view.confidence} interval.",
         gap
         and f"The largest gap, to “{gap.best}”, is {view.number(gap.gap)}; "
         "some gap arises by chance alone.",
@@ -84,4 +92,4 @@ def other_metrics(view: View) -> Iterator[Block]:
                 if stratum.metrics
             ]
             title = f"The other metrics of {view.name(name)} by {named(column)}"
-            yield Table(title, [column, *map(view.heading, metrics)], rows)
+            yield Table(title, [column, *(_heading(view, metric) for metric in metrics)], rows)

@@ -1,0 +1,126 @@
+"""What the sections say of money, strata, goals, shift, thin data and nightly runs."""
+
+from functools import cache
+
+import pytest
+from support.documents import (
+    challenge_report,
+    changed,
+    four_rows_report,
+    html_of,
+    recommendation_of,
+    report_of,
+    section_of,
+    text_of,
+)
+
+from faircmp_report import document
+
+
+@cache
+def challenge(section):
+    return text_of(section_of(challenge_page(), section))
+
+
+@cache
+def challenge_page():
+    return html_of(challenge_report())
+
+
+def test_a_total_is_compared_between_strata_per_1000_rows():
+    strata = challenge_report().candidates["new"].strata["plan"]
+    for level, stratum in strata.items():
+        per_1000 = 1000 * stratum.metrics["net_value"].score / stratum.rows
+        assert f"{level} {stratum.rows} {per_1000:,.0f} " in challenge("evidence")
+
+
+def test_the_counts_stand_beside_the_value():
+    old = challenge_report().candidates["old"].counts
+    value = 500 * old.true_positive - 200 * old.flagged
+    cases = (
+        old.flagged,
+        old.true_positive,
+        old.false_positive,
+        old.false_negative,
+        old.true_negative,
+    )
+    assert "old " + " ".join(f"{n:,.0f}" for n in (*cases, value)) in challenge("evidence")
+
+
+def test_a_total_is_scaled_before_it_is_set_against_the_test():
+    report = challenge_report()
+    scaled = report.candidates["new"].metrics["net_value"].score * 300 / 900
+    assert f"against {scaled:,.0f} in validation" in challenge("cover")
+    assert f"Net value {scaled:,.0f} scaled to the test rows" in challenge("decision")
+
+
+def test_a_reversal_is_put_down_to_the_goal():
+    assert "Answer Adopt new Keep old" in challenge("trade-off")
+    assert "Under the goal “audit” the answer is old: a change of goal" in challenge("decision")
+
+
+def test_shift_and_seeds_are_shown_and_so_not_listed_as_unassessed():
+    psi = challenge_report().shift["c"].psi
+    assert f"c {psi:.3f}" in challenge("evidence")
+    assert "How much the training seed matters" in challenge("evidence")
+    assert challenge("decision").endswith("Not assessed: robustness; running costs.")
+
+
+@pytest.mark.parametrize("report", [challenge_report, four_rows_report])
+def test_the_recommendation_keeps_its_length(report):
+    assert 250 <= len(recommendation_of(html_of(report())).split()) <= 400
+
+
+def test_long_reasons_do_not_lengthen_the_recommendation():
+    report, essay = challenge_report(), "a b c " * 500
+    metrics = report.contract.metrics.model_dump() | {"because": essay}
+    wordy = changed(report, contract={"metrics": metrics, "conditions": [essay] * 9})
+    text = recommendation_of(html_of(wordy))
+    assert 250 <= len(text.split()) <= 400
+    assert "The choice is not contradicted." in text
+
+
+def test_four_rows_give_their_figures_and_no_verdict():
+    report = four_rows_report()
+    evidence = text_of(section_of(html_of(report), "evidence"))
+    assert document.headline(report).startswith("Adopt no model: the data are too thin")
+    assert "+80%" in evidence
+    assert "+75%" in evidence
+    assert "No verdict is given between B and A" in evidence
+
+
+def test_no_rows_are_promised_to_settle_a_lead_that_is_not_there():
+    report = report_of("none")
+    assert report.candidates[report.decision.leader].gain < 0
+    assert "to find a gain as small as the margin" in document.readiness(report)
+
+
+def test_a_night_shows_the_earlier_test_the_monitoring_and_the_changes():
+    score = {"score": 0.9, "interval": [0.85, 0.95]}
+    earlier = {"date": "2026-03-07", "selected": "gone", "rows": 60, "primary": "roc_auc"}
+    frozen = {"selected": "gone", "frozen_on": "2026-03-07", "rows": 80}
+    night = changed(
+        report_of("draft"),
+        test={
+            "closed_because": "nightly",
+            "openings": 1,
+            "earlier": earlier | {"score": score, "failed": False},
+            "monitoring": frozen | {"metrics": {"roc_auc": score}},
+        },
+        changes={
+            "since": "2026-03-07T02:00:00Z",
+            "since_fingerprint": "ab" * 32,
+            "signed_by": ["Approver"],
+            "stale": True,
+            "items": [{"topic": "decision", "message": "It changed.", "needs_person": True}],
+        },
+    )
+    page = html_of(night)
+    cover, changes, decision = (
+        text_of(section_of(page, s)) for s in ("cover", "changes", "decision")
+    )
+    assert "On 7 March 2026, the model then chosen, gone, scored 0.900" in cover
+    assert "signed by Approver, but its evidence has changed" in cover
+    assert "1 change needs a person" in changes
+    assert "gone, as frozen on 7 March 2026, on 80 rows" in decision
+    assert "It changed." in document.summary(night)
