@@ -16,7 +16,8 @@ def against_baseline(
     if contrast is None:
         return None
     alpha = 1 - contract.metrics.confidence
-    p = None if contrast.withheld else contrast.p_above(0)
+    judged = contrast.against_chance
+    p = None if contrast.withheld else judged.p_above(0)
     if contrast.withheld == "no_variation" and contrast.difference > 1e-12:
         # Ahead by the same amount everywhere, as a flawless model is: a sign test still holds.
         p = 0.5 ** min(evidence.units_in_rarest_class, 50)
@@ -30,7 +31,7 @@ def against_baseline(
         passed=passed,
         p_adjusted=adjusted,
         by="better" if passed else None,
-        rows_needed=None if passed else _more(gap, contrast, 2 * alpha / rivals, evidence),
+        rows_needed=None if passed else _more(gap, judged, 2 * alpha / rivals, evidence),
     )
 
 
@@ -44,7 +45,7 @@ def against_incumbent(
     alpha = 1 - contract.metrics.confidence
     pair = next(pair for pair in pairs if {pair.a, pair.b} == {name, contract.incumbent})
     better = pair.a == name and pair.verdict == "better"
-    no_worse = not contrast.withheld and contrast.p_above(-margin) * (rivals - 1) < alpha
+    no_worse = not contrast.withheld and contrast.cautious.p_no_worse(margin) * (rivals - 1) < alpha
     gap = max(abs(contrast.difference), margin)
     settled = pair.verdict != "inconclusive"
     return _hurdle(

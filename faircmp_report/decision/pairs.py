@@ -16,11 +16,11 @@ def judge_pairs(
     confidence = contract.metrics.confidence
     alpha, names = 1 - confidence, list(itertools.combinations(ranked, 2))
     contrasts = [evidence.contrasts[pair] for pair in names]
-    different = holm([1.0 if c.withheld else c.p for c in contrasts])
-    within = holm([1.0 if c.withheld else c.p_within(margin) for c in contrasts])
+    different = holm([1.0 if c.withheld else c.cautious.p for c in contrasts])
+    within = holm([1.0 if c.withheld else c.cautious.p_within(margin) for c in contrasts])
     pairs = []
     for (a, b), contrast, p, p_within in zip(names, contrasts, different, within, strict=True):
-        detectable = contrast.detectable(alpha / len(names)) if contrast.varies else None
+        detectable = contrast.cautious.detectable(alpha / len(names)) if contrast.varies else None
         verdict = "better" if p < alpha else "equivalent" if p_within < alpha else "inconclusive"
         fields = as_difference(
             contrast, evidence.metrics[contract.primary], confidence
@@ -43,7 +43,7 @@ def rows_to_show(gap: float, contrast: Contrast, alpha: float, evidence: Evidenc
     """Development rows at which a two-sided test would find a true `gap` four times in five."""
     if gap <= 0 or not contrast.varies:
         return None
-    growth = (contrast.detectable(alpha) / gap) ** 2
+    growth = (contrast.cautious.detectable(alpha) / gap) ** 2
     if contrast.withheld:  # a verdict also needs 30 units, and 10 in each class
         growth = max(growth, 30 / evidence.units, 10 / max(1, evidence.units_in_rarest_class))
     rows = min(1e12, max(1.0, evidence.rows * growth))

@@ -9,6 +9,7 @@ from faircmp_report.evidence.sample import Part, Sample
 from faircmp_report.metrics.metric import Metric, Scorer
 from faircmp_report.predictions import Predictions
 from faircmp_report.stats.delong import Placements
+from faircmp_report.table.cases import Cases
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Estimate:
 
     @cached_property
     def draws(self) -> np.ndarray:
-        """The score on each bootstrap draw: parts count by how much of them was drawn."""
+        """The score under each set of the resampling: parts count by how much of them is in it."""
         scores, shares = map(np.array, zip(*map(self._drawn, self.sample.parts), strict=True))
         shares = np.where(np.isnan(scores), 0, shares)
         with np.errstate(invalid="ignore"):
@@ -83,6 +84,32 @@ class Estimate:
             return None
         right = self._values(part)[0] == truth
         return right if counted_class is None else right[truth == counted_class]
+
+    @cached_property
+    def grain(self) -> float:
+        """For a metric of decided classes, what it costs to decide one unit wrongly."""
+        task, classes = self.sample.cases.task, self.sample.cases.classes
+        if self.metric.needs != "decision" or not classes:
+            return 0.0
+        totals, of_one = self.sample.class_weights
+        each = np.arange(len(classes))
+        # One right and one wrong row of each class stand for all, by their weights.
+        cases = Cases(task, classes, np.tile(each, 2))
+        scorer = self.metric.scorer(cases, np.concatenate([each, np.roll(each, 1)]))
+        wrong = np.vstack([np.zeros(len(classes)), np.diag(of_one)])
+        flawless, *flawed = scorer(np.hstack([np.maximum(0, totals - wrong), wrong]))
+        return self._scale * float(np.nan_to_num(np.abs(flawless - flawed)).max())
+
+    @property
+    def cases_counted(self) -> int:
+        """The independent cases behind a share."""
+        if self.right is not None:
+            return len(self.right)
+        sample = self.sample
+        if self.metric.name != "precision" or sample.cases.task != "binary":
+            return sample.units_in_rarest_class
+        flagged = [part.rows[self._values(part)[0] == 1] for part in sample.parts]
+        return sample.units_among(np.unique(np.concatenate(flagged)))
 
     @property
     def _is_plain(self) -> bool:

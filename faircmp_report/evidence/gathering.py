@@ -1,6 +1,7 @@
 """Scores and paired differences for one goal."""
 
 import itertools
+from dataclasses import replace
 
 from faircmp_report.comparison import Evidence
 from faircmp_report.contract import Contract
@@ -115,5 +116,5 @@ def _guardrails(
         for name in predictions.keys() - {BASELINE, contract.incumbent}:
             contrast = board.contrast(metric, predictions[name], incumbent, equal_by, rule.stratum)
             if contrast:
-                found[place, name] = contrast
+                found[place, name] = replace(contrast.cautious, guards=True)
     return found

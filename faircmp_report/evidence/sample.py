@@ -77,36 +77,59 @@ class Sample:
         return sum(len(fold.scored) for fold in folds) / sum(len(fold.train) for fold in folds)
 
     @cached_property
+    def _blocks(self) -> np.ndarray | None:
+        return None if self.cases.time is None else time_blocks(self.cases.time[self.rows])
+
+    @property
     def in_time_blocks(self) -> bool:
-        time = self.cases.time
-        return time is not None and len(np.unique(time[self.rows])) >= _FEWEST_BLOCKS
+        return self._blocks is not None
 
     @cached_property
     def resampling(self) -> Resampling:
         unit = None if self.cases.group is None else self.cases.group[self.rows]
-        if self.cases.time is not None and self.in_time_blocks:
-            unit = time_windows(self.cases.time[self.rows], _TIME_BLOCKS)
-        return Resampling(len(self.rows), unit, self.seed)
+        return Resampling(len(self.rows), unit, self._blocks, self.seed)
 
-    def _units_among(self, rows: np.ndarray) -> int:
+    @cached_property
+    def class_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each class, the weight of all its rows, and of those in a typical unit."""
+        cases, classes = self.cases.take(self.rows), len(self.cases.classes)
+        class_of, weights = cases.truth, cases.weights
+        if cases.group is not None:
+            cells, cell_of = np.unique(cases.group * classes + cases.truth, return_inverse=True)
+            class_of, weights = cells % classes, np.bincount(cell_of, weights)
+        totals, squares = (np.bincount(class_of, w, classes) for w in (weights, weights**2))
+        return totals, squares / np.where(totals > 0, totals, 1)
+
+    def units_among(self, rows: np.ndarray) -> int:
         return len(rows) if self.cases.group is None else len(np.unique(self.cases.group[rows]))
 
     @cached_property
     def units(self) -> int:
-        return self._units_among(self.rows)
+        return self.units_among(self.rows)
 
     @cached_property
     def units_in_rarest_class(self) -> int:
         """Of many classes, the second largest: one rare class does not void every comparison."""
         truth = self.cases.truth[self.rows]
-        counts = [self._units_among(self.rows[truth == k]) for k in range(len(self.cases.classes))]
+        counts = [self.units_among(self.rows[truth == k]) for k in range(len(self.cases.classes))]
         return sorted(counts)[-2] if counts else self.units
+
+    @cached_property
+    def rows_in_rarest_class(self) -> int:
+        return int(np.sort(np.bincount(self.cases.truth[self.rows], minlength=2))[-2])
 
     @property
     def too_small(self) -> Literal["few_units", "few_in_class"] | None:
         if self.units < FEWEST_UNITS:
             return "few_units"
         return "few_in_class" if self.units_in_rarest_class < _FEWEST_IN_CLASS else None
+
+
+def time_blocks(time: np.ndarray | None) -> np.ndarray | None:
+    """Each row's block of time, where there are timestamps enough."""
+    if time is None or len(np.unique(time)) < _FEWEST_BLOCKS:
+        return None
+    return time_windows(time, _TIME_BLOCKS)
 
 
 def _can_stand_alone(cases: Cases) -> bool:

@@ -6,15 +6,16 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from faircmp_report.evidence.sample import time_blocks
 from faircmp_report.predictions import Output
 from faircmp_report.result.outlook import BaseRate, Shift
 from faircmp_report.stats.contrast import Contrast, combined, holm
+from faircmp_report.stats.dependence import Clusters, Dependence, typical_size
 from faircmp_report.stats.psi import Stability, decile_bins, stability
 
 MODERATE, LARGE = 0.1, 0.25
 _RARE_SHARE = 0.01
 _MOST_LEVELS = 30
-_MATTERS_FROM = 0.02  # the share of the variance of a model's output that a feature explains
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Rows:
     frame: pd.DataFrame
     outcome: np.ndarray | None  # the target as a number, where there is one
     group: np.ndarray | None
+    time: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -66,19 +68,15 @@ def measure_shifts(
     recent: Rows,
     drifts: dict[str, tuple[Output, Output]],
     confidence: float,
-    seed: int,
 ) -> Shifts:
     """Features, scores and the base rate are one Holm family, so that together they stay quiet."""
-    units = _units(reference, recent)
+    comparer = _Comparer(reference, recent)
     features = {
-        name: stability(*binned(column, recent.frame[name]), units, seed)
+        name: comparer.feature(column, recent.frame[name])
         for name, column in reference.frame.items()
     }
-    scores = {
-        name: stability(*decile_bins(*map(one_number, pair)), None, seed)
-        for name, pair in drifts.items()
-    }
-    rate = _rate_contrast(reference, recent)
+    rate = comparer.rate(reference.outcome, recent.outcome)
+    scores = {name: comparer.scores(*pair) for name, pair in drifts.items()}
     p_values = [each.p for each in (*features.values(), *scores.values())]
     adjusted = iter(holm([*p_values, rate.p] if rate else p_values))
     alpha = 1 - confidence
@@ -108,35 +106,40 @@ def _shift(found: Stability, p_adjusted: float, alpha: float) -> Shift:
     )
 
 
-def _units(reference: Rows, recent: Rows) -> np.ndarray | None:
-    if reference.group is None:
-        return None
-    theirs = np.arange(len(recent.frame)) if recent.group is None else recent.group
-    return np.concatenate([reference.group, theirs])
+class _Comparer:
+    """Tests that allow for rows of one unit, or close in time, being alike."""
 
+    def __init__(self, reference: Rows, recent: Rows) -> None:
+        self._clusters = Clusters(reference.group, time_blocks(reference.time))
+        size = self._clusters.unit_size
+        # Recent rows that name no unit are taken to be grouped as the reference is.
+        self._unit_sizes = size, size if recent.group is None else typical_size(recent.group)
+        self._seen: list[Dependence] = []
 
-def _rate_contrast(reference: Rows, recent: Rows) -> Contrast | None:
-    if reference.outcome is None or recent.outcome is None or len(recent.outcome) < 10:
-        return None
-    spreads = (_se_of_mean(side.outcome, side.group) for side in (reference, recent))  # type: ignore[arg-type]
-    difference = float(recent.outcome.mean() - reference.outcome.mean())
-    rate = Contrast(difference, *combined(*spreads), "bootstrap")
-    return rate if rate.varies else None
+    def _rows_for_one(self, dependence: Dependence) -> tuple[float, float]:
+        self._seen.append(dependence)
+        reference, recent = map(dependence.rows_for_one, self._unit_sizes)
+        return reference, recent
 
+    def feature(self, reference: pd.Series, recent: pd.Series) -> Stability:
+        bins = binned(reference, recent)
+        return stability(*bins, self._rows_for_one(self._clusters.of_bins(bins[0])))
 
-def _se_of_mean(values: np.ndarray, group: np.ndarray | None) -> tuple[float, float]:
-    totals = values - values.mean()
-    if group is not None and len(group) == len(values):
-        totals = np.bincount(np.unique(group, return_inverse=True)[1], totals)
-    df = max(1, len(totals) - 1)
-    return float(np.sqrt((totals**2).sum() * len(totals) / df) / len(values)), df
+    def scores(self, reference: Output, recent: Output) -> Stability:
+        """They come from the features, and are taken to be as dependent as any seen so far."""
+        bins = decile_bins(one_number(reference), one_number(recent))
+        return stability(*bins, self._rows_for_one(Dependence.strongest(self._seen)))
 
-
-def matters(column: pd.Series, output: Output) -> bool:
-    """Whether a feature, or anything that goes with it, moves a model's output on these rows."""
-    bins = np.unique(binned(column, column)[0], return_inverse=True)[1]
-    values = output.scores if output.scores is not None else one_number(output)
-    centred = (values - values.mean(axis=0)).reshape(len(bins), -1)
-    between = sum((np.bincount(bins, part) ** 2 / np.bincount(bins)).sum() for part in centred.T)
-    by_chance = bins.max() / max(1, len(bins) - 1)
-    return bool(between > (_MATTERS_FROM + by_chance) * (centred**2).sum())
+    def rate(self, reference: np.ndarray | None, recent: np.ndarray | None) -> Contrast | None:
+        if reference is None or recent is None or min(len(reference), len(recent)) < 10:
+            return None
+        effects = self._rows_for_one(self._clusters.of_numbers(reference))
+        # Recent rows that happen to lack the rare values would otherwise look too sure.
+        spreads = (
+            (np.sqrt(max(side.var(ddof=1), reference.var()) * effect / len(side)), len(side) - 1)
+            for side, effect in zip((reference, recent), effects, strict=True)
+        )
+        se, df = combined(*spreads)
+        df = max(1, min(df, self._clusters.count / 2))
+        rate = Contrast(float(recent.mean() - reference.mean()), se, df, "bootstrap")
+        return rate if rate.varies else None

@@ -8,11 +8,12 @@ from faircmp_report.evidence.estimate import Estimate
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.result.candidate import Interval, Score, SeedSpread
 from faircmp_report.stats import intervals
-from faircmp_report.stats.contrast import NO_VARIATION, Contrast, combined, corrected_se
+from faircmp_report.stats.contrast import NO_VARIATION, Contrast, chance_se, combined, corrected_se
 from faircmp_report.stats.mcnemar import McNemar
 
 Spread = tuple[float, float]  # a standard error and its degrees of freedom
 _MOST_UNDEFINED_DRAWS = 0.01
+_AUC_CASES_PER_ROW = 4  # the AUC of normal scores is as sure as a share of about this many cases
 _RANGES = {
     "share": (0, 1),
     "correlation": (-1, 1),
@@ -27,26 +28,43 @@ def contrast(a: Estimate, b: Estimate) -> Contrast:
     found = _a_minus_b(a, b)
     too_small = None if a.sample.uses_corrected_t else a.sample.too_small
     withheld = too_small or found.withheld or (None if found.varies else "no_variation")
-    found = replace(found, withheld=withheld)
+    found = replace(found, withheld=withheld, grain=a.grain)
     return found if a.metric.higher_is_better else found.negated()
 
 
 def _a_minus_b(a: Estimate, b: Estimate) -> Contrast:
-    sample, difference = a.sample, a.score - b.score
-    if sample.uses_corrected_t:
-        return Contrast(difference, *_over_folds(sample, a.by_part - b.by_part), "corrected_t")
+    if a.sample.uses_corrected_t:
+        return _by_corrected_t(a, b)
     if a.right is not None and b.right is not None:
         return McNemar.of(a.right, b.right)
     seeds = [*_over_seeds(a), *_over_seeds(b)]
     if a.placements and b.placements:
-        rows = ((a.placements - b.placements).se, np.inf)
-        return Contrast(difference, *combined(rows, *seeds), "delong")
-    draws = a.draws - b.draws
+        rows = a.placements - b.placements
+        se, df = combined((rows.se, np.inf), *seeds)
+        return Contrast(a.score - b.score, se, df, "delong", cautious_df=rows.cautious_df)
+    return _by_bootstrap(a, b, seeds)
+
+
+def _by_corrected_t(a: Estimate, b: Estimate) -> Contrast:
+    sample, by_fold = a.sample, a.by_part - b.by_part
+    # An error charges a model for the noise that it learned, which keeps luck in check.
+    charged = a.metric.scale in ("error", "explained")
+    on_noise = 0 if charged else chance_se(by_fold, sample.scored_over_training)
+    spread = _over_folds(sample, by_fold)
+    return Contrast(a.score - b.score, *spread, "corrected_t", chance_se=on_noise)
+
+
+def _by_bootstrap(a: Estimate, b: Estimate, seeds: list[Spread]) -> Contrast:
+    sample, draws = a.sample, a.draws - b.draws
+    often_undefined = sample.resampling.undefined_share(draws) > _MOST_UNDEFINED_DRAWS
+    se, df = combined(_over_draws(sample, draws, a.by_part - b.by_part), *seeds)
     return Contrast(
-        difference,
-        *combined(_over_draws(sample, draws, a.by_part - b.by_part), *seeds),
+        a.score - b.score,
+        se,
+        df,
         "block_bootstrap" if sample.in_time_blocks else "bootstrap",
-        "undefined_draws" if np.isnan(draws).mean() > _MOST_UNDEFINED_DRAWS else None,
+        "undefined_draws" if often_undefined else None,
+        skew=sample.resampling.skew(draws, se),
     )
 
 
@@ -96,7 +114,8 @@ def _own_spread(estimate: Estimate) -> Spread:
     if sample.uses_corrected_t:
         return _over_folds(sample, estimate.by_part)
     if estimate.right is not None:
-        return float(estimate.right.std() / np.sqrt(len(estimate.right))), np.inf
+        cases = len(estimate.right)
+        return float(estimate.right.std() / np.sqrt(cases)), max(1, cases - 1)
     if estimate.placements:
         se, df = estimate.placements.se, np.inf
     else:
@@ -110,20 +129,30 @@ def _interval(estimate: Estimate, se: float, df: float, confidence: float) -> In
         # No mistake in n cases does not prove that there is none.
         if scale != "share" or min(score, 1 - score) > NO_VARIATION or estimate.is_constant:
             return None
-        cases = sample.units_in_rarest_class if estimate.right is None else len(estimate.right)
-        return intervals.of_share(round(score), 0, df, confidence, max(1, cases))
+        return intervals.of_share(round(score), 0, df, confidence, max(1, estimate.cases_counted))
+    if not sample.uses_corrected_t:
+        se = max(se, _least_se(estimate))
     if sample.uses_corrected_t or scale == "free":
         low, high = np.clip(intervals.symmetric(score, se, df, confidence), *_RANGES[scale])
         return float(low), float(high)
-    if scale == "error":
-        return intervals.of_error(score, se, df, confidence)
-    if scale == "explained":
-        low, high = intervals.of_error(1 - score, se, df, confidence)
+    if scale in ("error", "explained"):
+        skew = sample.resampling.skew(estimate.draws, se)
+        if scale == "error":
+            return intervals.of_error(score, se, df, confidence, skew)
+        low, high = intervals.of_error(1 - score, se, df, confidence, -skew)
         return 1 - high, 1 - low
     floor = _RANGES[scale][0]
     share, width = (score - floor) / (1 - floor), 1 - floor
     low, high = intervals.of_share(share, se / width, df, confidence, sample.units)
     return floor + width * low, floor + width * high
+
+
+def _least_se(estimate: Estimate) -> float:
+    """A few cases that happen to be easy must not make a score look sure."""
+    if estimate.metric.name != "roc_auc":
+        return 0.0 if estimate.right is not None else estimate.grain
+    cases = _AUC_CASES_PER_ROW * estimate.sample.rows_in_rarest_class
+    return float(np.sqrt(max(0, estimate.score * (1 - estimate.score)) / cases))
 
 
 def _seed_spread(estimate: Estimate, confidence: float) -> SeedSpread | None:

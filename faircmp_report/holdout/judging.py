@@ -8,6 +8,7 @@ import numpy as np
 from faircmp_report.comparison import as_difference
 from faircmp_report.contract import Contract
 from faircmp_report.decision.constraints import judge_limit
+from faircmp_report.evidence.sample import Sample
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.lookup import describe
 from faircmp_report.metrics.metric import Metric
@@ -51,7 +52,7 @@ def judge(
     }
     info, confidence = describe(primary, cases), contract.metrics.confidence
     tested = scores[selected][primary.name]
-    expectation = _expectation(primary, validation, cases, tested, confidence)
+    expectation = _expectation(primary, validation, board.sample, tested, confidence)
     limits = _limits(contract, metrics, validation, board, predictions[selected])
     missed = any(row.results[selected].status == "failed" for row in limits)
     return {
@@ -65,9 +66,9 @@ def judge(
 
 
 def _expectation(
-    primary: Metric, validation: Validation, cases: Cases, tested: Score, confidence: float
+    primary: Metric, validation: Validation, test: Sample, tested: Score, confidence: float
 ) -> Expectation | None:
-    expected, plan = validation.choice.metrics.get(primary.name), validation.plan
+    expected, plan, cases = validation.choice.metrics.get(primary.name), validation.plan, test.cases
     if expected is None or expected.score is None or tested.score is None:
         return None
     scale = cases.weights.sum() / validation.cases.weights.sum() if primary.total else 1.0
@@ -75,8 +76,9 @@ def _expectation(
     fold_rows = len(plan.rows) / len(plan.folds)
     fold_spread = expected.se if expected.sd is None else expected.sd
     test_se = max(tested.se or 0, scale * (fold_spread or 0) * np.sqrt(fold_rows / len(cases)))
-    df = len(plan.folds) - 1 or len(validation.cases) - 1
-    noise = t_quantile(confidence, df) * np.hypot(scale * (expected.se or 0), test_se)
+    df = len(plan.folds) - 1 or max(1, test.units_in_rarest_class - 1)
+    # Two-sided, because the choice's validation score is the best of several and so too high.
+    noise = t_quantile(0.5 + confidence / 2, df) * np.hypot(scale * (expected.se or 0), test_se)
     bound = scale * expected.score - primary.sign * (scale * validation.decision.margin + noise)
     return Expectation(
         validation=scale * expected.score,

@@ -63,6 +63,7 @@ def _one_class(contract: Contract, training: Cases) -> Output:
     scores = shares[1:] if training.task == "binary" else shares[None]
     action = None if contract.baseline else _action(contract)
     threshold = contract.design.threshold
-    fixed = threshold if isinstance(threshold, float) else None
+    # A threshold could make it name the rarer class, which even noise beats on accuracy.
+    fixed = threshold if isinstance(threshold, float) and contract.primary != "accuracy" else None
     decided = decide(scores, training, fixed) if action is None else np.array([action])
     return Output("probability", decided, scores)

@@ -17,7 +17,7 @@ class Shift(Record):
     smoothed: bool = False
     """A bin was empty in one sample, so 0.5 was added to every count."""
     matters: bool = False
-    """The column explains part of the chosen model's predictions."""
+    """The column moves the chosen model's predictions, or which model does better."""
 
 
 class BaseRate(Record):

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from faircmp_report.stats.contrast import combined
+
+_ENOUGH_IN_CLASS = 50
+
 
 @dataclass(frozen=True)
 class Placements:
@@ -25,8 +29,18 @@ class Placements:
 
     @property
     def se(self) -> float:
+        return self._spread[0]
+
+    @property
+    def cautious_df(self) -> float:
+        """Brunner and Munzel's, for a class so small that DeLong's normal test errs too often."""
+        few = min(len(self.positives), len(self.negatives)) < _ENOUGH_IN_CLASS
+        return self._spread[1] if few else np.inf
+
+    @property
+    def _spread(self) -> tuple[float, float]:
         sides = (self.positives, self.negatives)
-        return float(np.sqrt(sum(side.var(ddof=1) / len(side) for side in sides)))
+        return combined(*((side.std(ddof=1) / len(side) ** 0.5, len(side) - 1) for side in sides))
 
 
 def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faircmp_report.stats.contrast import NO_VARIATION, t_quantile
+from faircmp_report.stats.contrast import NO_VARIATION, t_quantile, toward_tail
 
 Interval = tuple[float, float]
 
@@ -21,9 +21,10 @@ def of_share(score: float, se: float, df: float, confidence: float, cases: int) 
     return float(np.clip(centre - reach, 0, score)), float(np.clip(centre + reach, score, 1))
 
 
-def of_error(score: float, se: float, df: float, confidence: float) -> Interval:
-    """Symmetric in the logarithm: a mean of errors is skewed, and cannot fall below 0."""
+def of_error(score: float, se: float, df: float, confidence: float, skew: float) -> Interval:
+    """On the logarithm, since a mean of errors cannot fall below 0; `skew` lifts the top."""
     if score <= 0:
         return 0.0, symmetric(0, se, df, confidence)[1]
-    factor = float(np.exp(min(20, t_quantile(0.5 + confidence / 2, df) * se / score)))
-    return score / factor, score * factor
+    t = t_quantile(0.5 + confidence / 2, df)
+    down, up = np.minimum(20, t * np.array([se, toward_tail(se, skew)]) / score)
+    return float(score / np.exp(down)), float(score * np.exp(up))

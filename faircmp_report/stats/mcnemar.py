@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import bdtr, ndtr, ndtri
+from scipy.special import bdtr, ndtr
 
 from faircmp_report.stats.contrast import Contrast
 
@@ -35,15 +35,11 @@ class McNemar(Contrast):
             return float(bdtr(self.only_b, self.only_a + self.only_b, 0.5))
         return float(ndtr(-self._z(bound))) if abs(bound) < 1 else float(bound > 0)
 
-    def interval(self, confidence: float) -> tuple[float, float]:
-        z = float(ndtri(0.5 + confidence / 2))
-        return self._lower_end(z), -self.negated()._lower_end(z)
-
-    def _lower_end(self, z: float) -> float:
+    def _lower_end(self, t: float) -> float:
         edge = -1 + 1e-12
-        if self._z(edge) <= z:
+        if self._z(edge) <= t:
             return -1.0
-        return float(brentq(lambda bound: self._z(bound) - z, edge, self.difference, xtol=1e-12))
+        return float(brentq(lambda bound: self._z(bound) - t, edge, self.difference, xtol=1e-12))
 
     def _z(self, bound: float) -> float:
         b, c, n = self.only_a, self.only_b, self.rows

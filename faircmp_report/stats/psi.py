@@ -1,12 +1,9 @@
 """The population stability index, with a test that knows the samples' sizes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
-
-_PERMUTATIONS = 200
-_SMALLEST_EXPECTED_COUNT = 5
 
 
 @dataclass(frozen=True)
@@ -43,39 +40,17 @@ def psi_of_counts(reference: np.ndarray, recent: np.ndarray) -> Stability:
 
 
 def stability(
-    reference: np.ndarray, recent: np.ndarray, units: np.ndarray | None, seed: int
+    reference: np.ndarray, recent: np.ndarray, rows_for_one: tuple[float, float] = (1, 1)
 ) -> Stability:
-    """Compares two samples of bin numbers. `units` covers the reference rows, then the recent."""
+    """Compares two samples of bin numbers. The test counts dependent rows for less."""
     bins = int(max(reference.max(), recent.max())) + 1
-    counts = [np.bincount(sample, minlength=bins) for sample in (reference, recent)]
-    plain = psi_of_counts(*counts)
-    pooled = counts[0] + counts[1]
-    expected = pooled[pooled > 0].min() * min(len(reference), len(recent)) / pooled.sum()
-    if plain.psi == 0 or (units is None and expected >= _SMALLEST_EXPECTED_COUNT):
-        return plain
-    rng = np.random.default_rng(seed)
-    if units is None:
-        shuffled = rng.multivariate_hypergeometric(pooled, len(recent), size=_PERMUTATIONS)
-    else:
-        shuffled = _counts_of_random_units(np.concatenate([reference, recent]), units, recent, rng)
-    null = np.array([psi_of_counts(pooled - draw, draw).psi for draw in shuffled])
-    return Stability(plain.psi, _tail(plain.psi, null), plain.smoothed)
+    counts = np.array([np.bincount(sample, minlength=bins) for sample in (reference, recent)])
+    effective = counts[:, counts.any(axis=0)] / np.array(rows_for_one)[:, None]
+    # On small counts each test cries wolf: PSI's at a thin bin, Pearson's at a rare one.
+    p = max(psi_of_counts(*effective).p, _pearson_p(effective))
+    return replace(psi_of_counts(*counts), p=p)
 
 
-def _counts_of_random_units(
-    binned: np.ndarray, units: np.ndarray, recent: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    # A unit that is in both samples counts once in each.
-    is_recent = np.arange(len(binned)) >= len(binned) - len(recent)
-    keys, unit = np.unique(units * 2 + is_recent, return_inverse=True)
-    counts = np.zeros((len(keys), binned.max() + 1))
-    np.add.at(counts, (unit, binned), 1)
-    return np.array([rng.permutation(keys % 2) @ counts for _ in range(_PERMUTATIONS)])
-
-
-def _tail(psi: float, null: np.ndarray) -> float:
-    """From a scaled chi-square fitted to the permutations, since Holm needs very small p."""
-    mean, variance = null.mean(), null.var(ddof=1)
-    if variance <= 0:
-        return float(psi <= mean + 1e-12)
-    return float(chdtrc(2 * mean**2 / variance, psi * 2 * mean / variance))
+def _pearson_p(counts: np.ndarray) -> float:
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return float(chdtrc(max(1, counts.shape[1] - 1), ((counts - expected) ** 2 / expected).sum()))

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.checks.shift import large_and_relevant
+from faircmp_report.evidence.relevance import matters
 from faircmp_report.evidence.reweighting import is_outside_support, recent_weights
 from faircmp_report.evidence.scoreboard import Scoreboard
-from faircmp_report.evidence.shift import Rows, matters, measure_shifts
+from faircmp_report.evidence.shift import Rows, measure_shifts
 from faircmp_report.fitting.contest import Contest
 from faircmp_report.imported.entries import drift_of
 from faircmp_report.predictions import Entry, Output
@@ -39,9 +40,7 @@ def look_ahead(
         return {}, None
     reference, recent, drifts = sides
     contract = setup.source.contract
-    found = measure_shifts(
-        reference, recent, drifts, contract.metrics.confidence, contract.design.seed
-    )
+    found = measure_shifts(reference, recent, drifts, contract.metrics.confidence)
     shifts = {
         name: shift.model_copy(update={"matters": _matters(setup, entries, decision, name)})
         if shift.flagged
@@ -65,7 +64,8 @@ def look_ahead(
 def _rows(table: Table) -> Rows:
     cases = table.cases
     outcome = None if cases.task == "multiclass" else cases.truth.astype(np.float64)
-    return Rows(table.features, outcome, cases.group if table.grouped_by == "unit" else None)
+    unit = cases.group if table.grouped_by == "unit" else None
+    return Rows(table.features, outcome, unit, cases.time)
 
 
 def _sampled(frame: pd.DataFrame) -> pd.DataFrame:
@@ -123,10 +123,13 @@ def _from_latest_window(
 
 def _matters(setup: Setup, entries: dict[str, Entry], decision: Decision, column: str) -> bool:
     span = setup.plan.repeat_spans[0]
-    values = setup.development.frame[column].take(setup.plan.rows[span])
+    rows, table = setup.plan.rows[span], setup.development
+    outputs = {n: e.predictions.seeds[0].take(span) for n, e in entries.items() if e.predictions}
     in_play = {decision.selected, decision.leader, setup.source.contract.incumbent}
-    found = (entries[name].predictions for name in in_play if name)
-    return any(matters(values, each.seeds[0].take(span)) for each in found if each)
+    leading = [output for name, output in outputs.items() if name in in_play]
+    return matters(
+        table.frame[column].take(rows), table.cases.take(rows), leading, [*outputs.values()]
+    )
 
 
 def _reweighted(

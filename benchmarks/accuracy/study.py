@@ -1,0 +1,16 @@
+"""Runs a scenario's replications."""
+
+from benchmarks.accuracy.gaps import Gaps
+from benchmarks.accuracy.replication import Replication
+from benchmarks.accuracy.scenarios import Scenario
+from benchmarks.accuracy.tally import Tally
+
+
+def study(scenario: Scenario, replications: int, tally: Tally) -> float:
+    """Adds to the tally, and returns the true gap as a multiple of the stated detectable size."""
+    gaps = Gaps(scenario)
+    for number in range(replications):
+        replication = Replication(scenario, number)
+        replication.count(tally)
+        gaps.collect(replication.judges)
+    return gaps.count(tally)
