@@ -46,10 +46,9 @@ def _trade_off(view: View) -> str:
 
 def _decision(view: View) -> str:
     decision = view.decision
-    if view.focus is None:
-        return ""
-    if decision.outcome == "none":
-        return claims.against_baseline(view, view.focus) if decision.shortlist else ""
+    if decision.outcome == "none" or view.focus is None:
+        hurdle = claims.against_baseline(view, decision.shortlist[0]) if decision.shortlist else ""
+        return sentences(hurdle, claims.choice(view))
     if decision.outcome == "keep_incumbent":
         return sentences(claims.choice(view), claims.rows_to_settle(view))
     certainty = sentences(claims.regret(view), claims.sensitivity(view))

@@ -6,6 +6,7 @@ from faircmp_report.document.view import View
 from faircmp_report.document.words import clipped, count, sentence, sentences, series
 from faircmp_report.result.decision import ConstraintRow, Decision, Difference, MatrixRow, Pair
 
+NOTABLE = 0.0005  # a lead on the matrix that shows in points with one decimal
 _MISSED = {"failed": "misses", "not_shown": "is not shown to meet", "unknown": "has no value for"}
 
 
@@ -178,14 +179,13 @@ def matrix_points(view: View, name: str) -> str:
     return numbers.fixed(100 * scores[name], decimals)
 
 
-def advantages(view: View, name: str, other: str) -> list[MatrixRow]:
+def advantages(view: View, name: str, other: str, least: float = 1e-9) -> list[MatrixRow]:
     """The criteria on which `name` gains points over `other`, the largest gain first."""
 
     def lead(row: MatrixRow) -> float:
         return row.cells[name].contribution - row.cells[other].contribution
 
-    rows = [row for row in view.decision.matrix if {name, other} <= row.cells.keys()]
-    return sorted((row for row in rows if lead(row) > 1e-9), key=lead, reverse=True)
+    return sorted((row for row in view.decision.matrix if lead(row) > least), key=lead)[::-1]
 
 
 def contrast(view: View, rows: list[MatrixRow], name: str, other: str) -> str:
@@ -206,7 +206,10 @@ def matrix_choice(view: View, reasons: int = 2) -> str:
         return ""
     if not view.decision.matrix:
         return "No criterion of the weighted matrix is known for all, so it cannot choose."
-    grounds = contrast(view, advantages(view, chosen, second)[:reasons], chosen, second)
+    gains = (
+        advantages(view, chosen, second, NOTABLE)[:reasons] or advantages(view, chosen, second)[:1]
+    )
+    grounds = contrast(view, gains, chosen, second)
     if view.decision.tie or not grounds:
         winner = "the simpler model" if view.decision.tie else "the incumbent"
         return (
@@ -258,10 +261,10 @@ def rows_to_settle(view: View) -> str:
     needed, rows = view.decision.rows_needed, view.report.data.development_rows
     if not needed or needed <= rows:
         return ""
-    more = f"About {numbers.about(needed)} rows, in place of {rows:,}, would"
+    more = f"About {numbers.about(needed)} rows, in place of {rows:,},"
     if _looks_promising(view):
-        return f"{more} settle it."
-    return f"{more} be needed to find a gain as small as the margin."
+        return f"{more} could settle it."
+    return f"{more} would be needed to find a gain as small as the margin."
 
 
 def _looks_promising(view: View) -> bool:
@@ -277,6 +280,8 @@ def _looks_promising(view: View) -> bool:
 
 def choice(view: View) -> str:
     who = view.name(view.decision.selected)
+    if view.decision.selected is None:
+        return "No model is chosen."
     if view.blocked:
         return f"If the scores could be trusted, the contract's rules would choose {who}."
     if view.decision.outcome == "keep_incumbent":

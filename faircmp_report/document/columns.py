@@ -15,7 +15,7 @@ from faircmp_report.document.words import plain
 PAGE = 56.0
 GUTTER = 1.0
 WRAPPED = 9.0
-LONGEST_WORD = 15.0
+LONGEST_WORD = 9.0
 LABELS = 12.5
 
 SHORT = 10  # lines
@@ -79,7 +79,7 @@ def _measured(table: Table, index: int) -> Column:
     natural = max(least, body, min(text_width(head), WRAPPED))
     if index == 0:
         least = max(least, min(natural, LABELS)) if table.head else LABELS
-        natural = natural if table.head else LABELS
+        natural = min(natural, 2 * LABELS) if table.head else LABELS
     return Column(index, figures, least + GUTTER, natural + GUTTER)
 
 

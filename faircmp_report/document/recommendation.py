@@ -81,7 +81,7 @@ def _evidence(view: View) -> Offers:
     if unscored := view.everyone[len(view.scored) :]:
         yield Rank.NEEDED, f"No score exists for {view.names(unscored)}."
         reason = clipped(claims.unscored(view, unscored[0]), 160)
-        yield Rank.USEFUL, f"For {view.name(unscored[0])} the cause is this: {reason}"
+        yield Rank.USEFUL, f"The reason given for {view.name(unscored[0])} is “{reason}”"
         yield (
             Rank.BACKGROUND,
             (
@@ -155,7 +155,7 @@ def _trade_off(view: View) -> Offers:
                 f"The choice rests on the trade-off, not on a proven lead in {view.metric}.",
             )
         yield Rank.NEEDED, claims.matrix_choice(view)
-        if given_up := claims.advantages(view, second, chosen)[:2]:
+        if given_up := claims.advantages(view, second, chosen, claims.NOTABLE)[:2]:
             losses = claims.contrast(view, given_up, chosen, second)
             yield Rank.USEFUL, f"In return {view.name(chosen)} gives ground on {losses}."
         yield Rank.NEEDED, claims.sensitivity(view)

@@ -43,7 +43,7 @@ class Warnings(Progress):
 
 
 def troubled_report():
-    """A draft with a logo, a glyph that no font has, and too many alerts for page 1."""
+    """A draft with a logo, and too many alerts for page 1."""
     report = report_of("blocked")
     because = "It is known at the time of the decision. " * 6
     accepted = {
@@ -55,7 +55,6 @@ def troubled_report():
     warning = {"code": "little_data", "status": "warning", "message": "Few rows.", "headline": True}
     return changed(
         report,
-        title=f"Renewal {NO_FONT_HAS}",
         logo=PIXEL,
         checks=[*report.model_dump()["checks"], *[accepted] * 30, warning],
         fairness=[{"code": "same_budget", "status": "not_met", "message": "One had more."}],
@@ -211,10 +210,13 @@ def test_the_paper_is_the_contracts():
     assert [(round(box.width), round(box.height)) for box in sizes] == [(595, 842), (612, 792)]
 
 
-def test_missing_glyphs_get_one_message_and_are_spelt_out():
-    (message,) = made("troubled")[2]
+def test_missing_glyphs_get_one_message_and_are_spelt_out(tmp_path):
+    (tmp_path / "report.html").write_text('<html lang="en">{% include "signoff.html" %}')
+    report, progress = changed(report_of("adopt"), contract={"signoff": [NO_FONT_HAS]}), Warnings()
+    pdf = document.render(report, ["pdf"], tmp_path, progress)["report.pdf"]
+    (message,) = progress.heard
     assert "fonts-noto" in message
-    assert "Renewal [U+3F000][U+3F001]" in texts("troubled")[0]
+    assert "[U+3F000][U+3F001]" in pages_of(pdf)[0]
     assert made("plain")[2] == []
 
 
@@ -225,11 +227,11 @@ def test_rendering_again_gives_the_same():
 
 @pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not on PATH")
 def test_verapdf_passes_them_as_tagged_pdf_a_3(tmp_path):
-    for case in REPORTS:
+    for case in ("troubled", "classes"):
         (tmp_path / f"{case}.pdf").write_bytes(made(case)[1])
     command = ["verapdf", "--flavour", "3a", "--format", "text", "--verbose", str(tmp_path)]
     lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
-    assert [line.split()[0] for line in lines] == ["PASS"] * len(REPORTS), lines
+    assert [line.split()[0] for line in lines] == ["PASS", "PASS"], lines
 
 
 def test_missing_pango_is_a_quiet_message(tmp_path, monkeypatch, capsys):

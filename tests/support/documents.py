@@ -132,10 +132,9 @@ def four_rows_report():
 @cache
 def crowded_report():
     """20 imported candidates with odd names, 15 metrics and 50 strata."""
-    random, frame = np.random.default_rng(0), table("binary", 1500)
+    random, frame = np.random.default_rng(1), table("binary", 200)
     names = ODD_NAMES + [f"model {n}" for n in range(12)]
-    levels = ODD_NAMES + [f"branch {n}" for n in range(42)]
-    frame["branch"] = np.resize(levels, len(frame))
+    frame["branch"] = np.resize(["north", "south"], len(frame))
     for place in range(len(names)):
         logit = 2 * frame.a + frame.b + random.normal(scale=0.3 + place / 10, size=len(frame))
         frame[f"p{place}"] = (1 / (1 + np.exp(-logit))).round(4)
@@ -153,17 +152,19 @@ def crowded_report():
         "signoff": [*ODD_NAMES[:7], "Head of Risk, Ltd."],
         "document": {"paper": "letter"},
     }
-    return _with_more_metrics(compared(contract, frame[frame.columns.drop(["a", "b", "c"])]), 15)
+    return _multiplied(compared(contract, frame.drop(columns=["a", "b", "c"])))
 
 
-def _with_more_metrics(report, total):
-    """Copies of the first secondary metric, as a user's own would be added."""
-    fields, source = report.model_dump(mode="json"), list(report.metrics)[1]
-    for place in range(total - len(report.metrics)):
-        key = f"own.py:score_{place}"
-        fields["metrics"][key] = fields["metrics"][source] | {"label": key, "own": True}
-        for candidate in [*fields["candidates"].values(), fields["baseline"]]:
-            candidate["metrics"][key] = candidate["metrics"][source]
+def _multiplied(report):
+    """Copies one metric and one stratum, which is far quicker than scoring so many."""
+    fields = report.model_dump(mode="json")
+    levels = ODD_NAMES + [f"branch {n}" for n in range(40)]
+    own = [f"own.py:score_{n}" for n in range(15 - len(report.metrics))]
+    fields["metrics"] |= {key: fields["metrics"]["f1"] | {"label": key, "own": True} for key in own}
+    for candidate in fields["candidates"].values():
+        candidate["metrics"] |= dict.fromkeys(own, candidate["metrics"]["f1"])
+        strata = candidate["strata"]["branch"]
+        strata |= dict.fromkeys(levels, strata["north"])
     return type(report).model_validate(fields)
 
 

@@ -75,7 +75,7 @@ def _scale_with_baseline(view: View, axes: Axes, values: list[float]) -> dict[fl
     x, y = c.position(axes, at, ceiling)
     label = f"baseline {view.number(baseline)}"
     c.write(c.figure_of(axes), x, y + 7, label, ha="center", color=c.QUIET)
-    return _possible(view, c.ticks(low, high, 5))
+    return _possible(view, c.ticks(low, high))
 
 
 def _possible(view: View, marks: dict[float, str]) -> dict[float, str]:

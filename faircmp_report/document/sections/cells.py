@@ -1,6 +1,6 @@
 """Cells and rows that several sections share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from faircmp_report.document import numbers
 from faircmp_report.document.blocks import Cell, Row, row
@@ -22,8 +22,11 @@ def candidate_row(view: View, name: str, cells: Iterable[str | Cell]) -> Row:
     return row(view.row_name(name), *cells, style=style)
 
 
-def candidate_rows(view: View, names: list[str], columns: Iterable[list[str]]) -> list[Row]:
-    return [candidate_row(view, name, cells) for name, *cells in zip(names, *columns, strict=True)]
+def candidate_rows(
+    view: View, names: list[str], columns: Iterable[Sequence[str | Cell]]
+) -> list[Row]:
+    lines = zip(*columns, strict=True)
+    return [candidate_row(view, name, cells) for name, cells in zip(names, lines, strict=False)]
 
 
 def known_columns(columns: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -46,13 +46,13 @@ def constraints(view: View) -> Iterator[Block]:
 def constraint_table(
     view: View, title: str, found: list[ConstraintRow], names: list[str], caption: str = ""
 ) -> Table:
-    rows = [
-        row(
-            capital(labels.constraint(view, item.constraint)),
-            *(_outcome(view, item.constraint, item.results.get(name)) for name in names),
-        )
-        for item in found
+    rules = [capital(labels.constraint(view, item.constraint)) for item in found]
+    cells = [
+        [_outcome(view, item.constraint, item.results.get(n)) for n in names] for item in found
     ]
+    if len(names) > max(len(found), 4):
+        return Table(title, ["Candidate", *rules], candidate_rows(view, names, cells), caption)
+    rows = [row(rule, *outcomes) for rule, outcomes in zip(rules, cells, strict=True)]
     return Table(title, ["Constraint", *map(view.short, names)], rows, caption)
 
 
@@ -92,8 +92,11 @@ def progress(view: View) -> Iterator[Block]:
     caption = sentences(
         claims.shortlist(view),
         f"Differences in {view.metric} have {view.confidence} intervals; the verdicts also allow "
-        "for the number of candidates."
+        "for the number of candidates. “Not shown” means not shown to be better."
         if hurdles
+        else "",
+        "“No worse” means shown to be at most the margin behind."
+        if "Against the incumbent" in hurdles
         else "",
     )
     yield Table(title, ["Candidate", "Outcome", *hurdles], rows, caption, "llll")
@@ -107,8 +110,8 @@ def _hurdle(view: View, hurdle: Hurdle | None) -> Cell:
     if hurdle.passed and hurdle.by != "no_worse_and_higher_matrix":
         return Cell(f"Better: {figures}")
     if hurdle.no_worse:
-        return Cell(f"At most the margin behind: {figures}")
-    return Cell(f"{'No verdict' if hurdle.withheld else 'Not shown better'}: {figures}")
+        return Cell(f"No worse: {figures}")
+    return Cell(f"{'No verdict' if hurdle.withheld else 'Not shown'}: {figures}")
 
 
 def matrix(view: View) -> Iterator[Block]:

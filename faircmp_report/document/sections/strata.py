@@ -7,10 +7,10 @@ from faircmp_report.document.blocks import Block, Cell, Table, row
 from faircmp_report.document.numbers import UNKNOWN
 from faircmp_report.document.sections.cells import candidate_row, with_interval
 from faircmp_report.document.view import View
-from faircmp_report.document.words import named, sentences
+from faircmp_report.document.words import clipped, named, sentences
 from faircmp_report.result.candidate import Score
 
-MOST_CANDIDATES = 5
+MOST_CANDIDATES, MOST_INTERVALS = 5, 200
 
 
 def blocks(view: View) -> Iterator[Block]:
@@ -49,12 +49,12 @@ def _primary(view: View, focus: str, column: str) -> Table:
     gap = view.candidate(focus).strata_gaps.get(column)
     title = f"{view.heading(view.primary)} by {named(column)}"
     if gap:
-        title = f"By {named(column)}, {view.name(focus)} does worst on “{gap.worst}”"
+        title = f"By {named(column)}, {view.name(focus)} does worst on “{clipped(gap.worst, 40)}”"
     blank = any(cell.text == UNKNOWN for line in rows for cell in line.cells)
     caption = sentences(
         f"{_heading(view, view.primary)}, with its {view.confidence} interval.",
         gap
-        and f"The largest gap, to “{gap.best}”, is {view.number(gap.gap)}; "
+        and f"The largest gap, to “{clipped(gap.best, 40)}”, is {view.number(gap.gap)}; "
         "some gap arises by chance alone.",
         f"A dash: fewer than {limits.SMALLEST_STRATUM} rows, or undefined." if blank else "",
         "The other candidates are in result.json." if len(names) < len(view.scored) else "",
@@ -86,10 +86,18 @@ def other_metrics(view: View) -> Iterator[Block]:
         if name is None or not metrics:
             continue
         for column, strata in view.candidate(name).strata.items():
-            rows = [
-                row(level, *(_cell(view, name, column, level, metric) for metric in metrics))
-                for level, stratum in strata.items()
-                if stratum.metrics
-            ]
-            title = f"The other metrics of {view.name(name)} by {named(column)}"
-            yield Table(title, [column, *(_heading(view, metric) for metric in metrics)], rows)
+            levels = [level for level, stratum in strata.items() if stratum.metrics]
+            yield _other_metrics(view, name, column, levels, metrics)
+
+
+def _other_metrics(
+    view: View, name: str, column: str, levels: list[str], metrics: list[str]
+) -> Table:
+    terse = len(levels) * len(metrics) > MOST_INTERVALS
+    rows = []
+    for level in levels:
+        cells = (_cell(view, name, column, level, metric) for metric in metrics)
+        rows.append(row(level, *(cell.text if terse else cell for cell in cells)))
+    title = f"The other metrics of {view.name(name)} by {named(column)}"
+    head = [column, *(_heading(view, metric) for metric in metrics)]
+    return Table(title, head, rows, "Their intervals are in result.json." if terse else "")
