@@ -1,0 +1,30 @@
+"""Our fitting stage alone. Argument: the contract."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+from faircmp_report.contract import load_contract
+from faircmp_report.fitting.contest import Contest, Workers
+from faircmp_report.metrics.lookup import find_metric
+from faircmp_report.progress import Progress
+from faircmp_report.workflow.setup import set_up
+
+setup = set_up(load_contract(Path(sys.argv[1])))
+source, table, plan = setup.source, setup.development, setup.plan
+started = time.perf_counter()
+with Contest(source, table, plan, setup.recipes, Workers(fork=True), Progress()) as contest:
+    entries = contest.entries()
+seconds = time.perf_counter() - started
+
+metric = find_metric("roc_auc", source.contract, table.cases, source.folder)
+scores = {
+    name: [
+        metric.score(table.cases.take(plan.rows[span]), entry.predictions.seeds[0].take(span))
+        for span in plan.spans
+    ]
+    for name, entry in entries.items()
+    if entry.predictions
+}
+print(json.dumps({"seconds": seconds, "scores": scores}))

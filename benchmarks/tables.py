@@ -1,0 +1,52 @@
+"""Made-up tables of any size, and contracts."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+IMPORTED = {f"model_{place}": 0.3 + 0.1 * place for place in range(5)}  # each one's noise
+
+
+def write_contract(folder: Path, **sections: Any) -> Path:
+    path = folder / "contract.yaml"
+    path.write_text(json.dumps(sections, default=str))
+    return path
+
+
+def write_features(path: Path, rows: int) -> None:
+    """25 numbers, one of them with gaps, and 5 categories of 3 to 7 levels. The target is `y`."""
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=(rows, 25)).round(4)
+    codes = {f"kind_{levels}": rng.integers(0, levels, rows) for levels in range(3, 8)}
+    signal = numbers[:, :10] @ np.linspace(0.7, 0.1, 10) + numbers[:, 0] * numbers[:, 1]
+    outcome = signal + 0.3 * codes["kind_3"] + rng.logistic(size=rows) > 1.5
+    numbers[rng.random(rows) < 0.05, 2] = np.nan
+    frame = pd.DataFrame(numbers).add_prefix("x")
+    kinds = {name: np.array(list("abcdefg"))[each] for name, each in codes.items()}
+    _write(frame.assign(**kinds, y=outcome.astype(int)), path)
+
+
+def write_predictions(path: Path, rows: int) -> None:
+    """An id, a region, the outcome `y` and the probabilities of five models."""
+    rng = np.random.default_rng(0)
+    signal = 1.5 * rng.normal(size=rows) - 1
+    scores = {
+        name: (1 / (1 + np.exp(-signal - noise * rng.normal(size=rows)))).round(6)
+        for name, noise in IMPORTED.items()
+    }
+    known = {
+        "id": [f"case-{row}" for row in range(rows)],
+        "region": rng.choice(["north", "east", "south", "west"], rows),
+        "y": (signal + rng.logistic(size=rows) > 0).astype(int),
+    }
+    _write(pd.DataFrame(known | scores), path)
+
+
+def _write(frame: pd.DataFrame, path: Path) -> None:
+    plain = csv.WriteOptions(quoting_style="none")
+    csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), path, plain)

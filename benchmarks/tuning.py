@@ -1,0 +1,105 @@
+"""Nested tuning on the bank-marketing table, and what a second run of it costs."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.measure import FAIRCMP, SCRIPTS, Line, Settings, medians, timed
+from benchmarks.tables import write_contract
+from faircmp_report.fitting.machine import cores
+
+_TABLE = "bank-additional.csv"
+_CANDIDATES = {
+    "logistic": {"search": {"C": [0.001, 0.01, 0.03, 0.1, 0.3, 1, 10, 100]}},
+    "knn": {"search": {"n_neighbors": [3, 5, 9, 15, 25, 35, 51, 75]}},
+    "tree": {"search": {"min_samples_leaf": [1, 2, 5, 10, 20, 40, 80, 160]}},
+}
+_ENTRIES_OF_A_CANDIDATE = 7  # five folds, the search on all rows, and its cost
+_CHANGES: dict[str, dict[str, Any]] = {
+    "new weights": {"decision": {"criteria": {"roc_auc": 3, "latency_p50_ms": 1}}},
+    "a new margin": {"metrics": {"margin": 0.02}},
+    "a new title": {"title": "Another title"},
+}
+
+
+def _contract(settings: Settings, folder: Path, **changes: Any) -> Path:
+    sections = {
+        "data": {"path": settings.data / _TABLE, "target": "y"},
+        "design": {"test": 0, "folds": 5, "repeats": 1, "inner_folds": 3, "budget": 8},
+        "candidates": _CANDIDATES,
+    }
+    return write_contract(folder, **sections | changes)
+
+
+def _lacking(work: str) -> Line:
+    return Line(work, f"skipped: no {_TABLE} (UCI) in the folder given by --data")
+
+
+def against_grid_search(settings: Settings) -> Iterator[Line]:
+    work, scores = "Nested tuning, fitting stage", {}
+    if not (settings.data / _TABLE).exists():
+        yield _lacking(work)
+        return
+
+    def stage(side: str, folder: Path) -> float:
+        script = SCRIPTS / f"with_{side}.py"
+        taken = timed([sys.executable, script, _contract(settings, folder), cores()], folder)
+        answer = json.loads(taken.stdout)
+        scores[side] = np.array([answer["scores"][name] for name in _CANDIDATES])
+        return float(answer["seconds"])
+
+    ours, theirs = medians(
+        settings.rounds,
+        ours=lambda folder: stage("faircmp", folder),
+        theirs=lambda folder: stage("grid_search", folder),
+    ).values()
+    gap = np.abs(scores["faircmp"] - scores["grid_search"]).max()
+    yield Line(
+        work,
+        f"{ours:.2f} s, scores within {gap:.0e}",
+        f"`GridSearchCV`: {theirs:.1f} s",
+        f"{theirs / ours:.1f}×",
+        "5×, scores within 1e-9",
+        bool(theirs / ours >= 5 and gap <= 1e-9),
+    )
+
+
+def reruns(settings: Settings) -> Iterator[Line]:
+    if not (settings.data / _TABLE).exists():
+        yield _lacking("Reruns")
+        return
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        first, _ = _run(settings, folder)
+
+        def line(work: str, seconds: float, found: str, target: str, met: bool) -> Line:
+            peer, ratio = f"first run: {first:.1f} s", f"{first / seconds:.1f}×"
+            return Line(work, f"{seconds:.1f} s{found}", peer, ratio, target, met)
+
+        for change, sections in _CHANGES.items():
+            seconds, jobs = _run(settings, folder, **sections)
+            yield line(f"Rerun with {change}", seconds, f", {jobs} jobs", "no refit", jobs == 0)
+        added = {"ridge": {"search": {"alpha": [10.0**power for power in range(-3, 5)]}}}
+        seconds, jobs = _run(settings, folder, candidates=_CANDIDATES | added)
+        target, alone = f"its {_ENTRIES_OF_A_CANDIDATE} jobs alone", jobs == _ENTRIES_OF_A_CANDIDATE
+        yield line("One candidate added", seconds, f", {jobs} jobs", target, alone)
+        night = [*FAIRCMP, "nightly", _contract(settings, folder), "--history", "history"]
+        timed(night, folder)
+        seconds = medians(settings.rounds, night=lambda _: timed(night, folder).seconds)["night"]
+        yield line("Nightly with nothing changed", seconds, "", "2 s", seconds < 2)
+
+
+def _run(settings: Settings, folder: Path, **changes: Any) -> tuple[float, int]:
+    """The seconds, and the jobs that ran: each writes a cache entry, as a new file."""
+
+    def entries() -> set[tuple[str, int]]:
+        return {(path.name, path.stat().st_ino) for path in folder.glob(".faircmp-cache/*.npz")}
+
+    before = entries()
+    taken = timed([*FAIRCMP, "run", _contract(settings, folder, **changes)], folder)
+    return taken.seconds, len(entries() - before)
