@@ -1,10 +1,18 @@
 """Applies the contract's `accept` list."""
 
-from faircmp_report.contract import Contract
+from faircmp_report.contract import Contract, Source
+from faircmp_report.errors import suggest
 from faircmp_report.result.data import Check
 
 # There is no evidence for a reason to stand in for.
 _NEVER_ACCEPTED = ("incumbent_scored",)
+
+
+def require_known_checks(source: Source, codes: list[str]) -> None:
+    for place, entry in enumerate(source.contract.accept):
+        if entry.check not in codes:
+            problem = f"there is no check '{entry.check}'."
+            raise source.error(f"accept.{place}.check", problem, suggest(entry.check, codes))
 
 
 def with_acceptances(checks: list[Check], contract: Contract) -> list[Check]:

@@ -8,6 +8,7 @@ from faircmp_report.result.candidate import Candidate
 from faircmp_report.result.data import Check
 from faircmp_report.table.findings import not_applicable
 
+CONTEST_CODES = ("convergence", "search_edge", "unused_search", "near_copies", "incumbent_scored")
 _LINEAR = {"logistic": "linear", "ridge": "linear"}
 
 

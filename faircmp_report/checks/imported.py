@@ -71,7 +71,7 @@ def _is_flipped(truth: np.ndarray, output: Output) -> bool:
     chance = _BEYOND_CHANCE / np.sqrt(len(truth))
     values = np.asarray(output.decided if output.scores is None else output.scores)
     if values.ndim == 2:  # two classes' columns may have been swapped
-        each = (_correlation(truth == k, values[:, k]) for k in range(values.shape[1]))
+        each = (_correlation(1.0 * (truth == k), values[:, k]) for k in range(values.shape[1]))
         return any(found < -chance for found in each)
     unordered = output.kind == "label" and truth.max() > 1
     return not unordered and _correlation(truth, values) < -chance

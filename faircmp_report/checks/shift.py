@@ -29,7 +29,7 @@ def check_shift(shifts: dict[str, Shift], recent: Recent | None, *, backtest: bo
 
 
 def _serious(columns: list[str], reweighting: Reweighting | None, backtest: bool) -> Check:
-    found = f"The recent rows show a large shift in {listing(columns)}, on which the predictions depend."
+    found = f"The recent rows show a large shift in {listing(columns)}, which bears on the result."
     holds = backtest or bool(reweighting and reweighting.same_decision)
     if backtest:
         consequence = (

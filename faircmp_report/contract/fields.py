@@ -29,14 +29,18 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple | dict) else [value]
 
 
+def one_or_many(item: Any) -> BeforeValidator:
+    """A list of one may be written without its brackets."""
+    return BeforeValidator(_as_list, json_schema_input_type=list[item] | item)
+
+
 def _as_keyword(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
 Keyword = BeforeValidator(_as_keyword)
-OneOrMany = BeforeValidator(_as_list)
 
-Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[list[Text], OneOrMany]
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
+Texts = Annotated[list[Text], one_or_many(Text)]
 Task = Annotated[Literal["binary", "multiclass", "regression"], Keyword]
 Level = Annotated[Literal["low", "medium", "high"], Keyword]

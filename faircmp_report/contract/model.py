@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_v
 from faircmp_report import limits
 from faircmp_report.contract.candidates import CandidateSpec, FamilyName
 from faircmp_report.contract.data import Data
-from faircmp_report.contract.fields import Keyword, OneOrMany, Record, Text, Texts
+from faircmp_report.contract.fields import Keyword, Record, Text, Texts, one_or_many
 from faircmp_report.contract.rules import (
     Acceptance,
     Baseline,
@@ -43,7 +43,7 @@ class Design(Record):
     folds: int = Field(default=5, ge=2, le=100)
     repeats: int = Field(default=3, ge=1, le=100)
     inner_folds: int = Field(default=3, ge=2, le=20)
-    training_seeds: Annotated[list[Seed], OneOrMany, Field(min_length=1)] | None = None
+    training_seeds: Annotated[list[Seed], one_or_many(Seed), Field(min_length=1)] | None = None
     budget: PositiveInt = 1
     """Configurations tried for each candidate."""
     threshold: Annotated[float, Field(ge=0, le=1)] | TunedThreshold | None = None
@@ -91,7 +91,11 @@ class Contract(Record):
     )
     document: Appearance = Appearance()
 
-    @field_validator("candidates", mode="before")
+    @field_validator(
+        "candidates",
+        mode="before",
+        json_schema_input_type=dict[str, CandidateSpec | FamilyName | None] | list[FamilyName],
+    )
     @classmethod
     def _family_names_stand_alone(cls, value: Any) -> Any:
         if isinstance(value, list) and all(isinstance(name, str) for name in value):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from faircmp_report.contract.fields import Keyword, Level, OneOrMany, Record, Text, Texts
+from faircmp_report.contract.fields import Keyword, Level, Record, Text, Texts, one_or_many
 
 
 def _as_metric_name(value: Any) -> Any:
@@ -24,7 +24,7 @@ def _as_margin(value: Any) -> Any:
 
 
 MetricName = Annotated[str, BeforeValidator(_as_metric_name)]
-MetricNames = Annotated[list[MetricName], OneOrMany]
+MetricNames = Annotated[list[MetricName], one_or_many(str)]
 Margin = Annotated[float | str, BeforeValidator(_as_margin)]
 Shortlist = Annotated[Literal["margin", "all"], Keyword]
 
@@ -47,7 +47,10 @@ def _as_aggregate(value: Any) -> Any:
     return None if isinstance(value, str) and value.strip().lower() == "pooled" else value
 
 
-Aggregate = Annotated[EqualWeight | None, BeforeValidator(_as_aggregate)]
+Aggregate = Annotated[
+    EqualWeight | None,
+    BeforeValidator(_as_aggregate, json_schema_input_type=EqualWeight | Literal["pooled"] | None),
+]
 
 
 class Metrics(Record):

@@ -57,14 +57,14 @@ def _is_null(node: Node) -> bool:
     return isinstance(node, ScalarNode) and str(node.tag).endswith(":null")
 
 
-def _parameter(node: Node) -> Any:
+def _parameter(node: ScalarNode) -> Any:
     text, kind = node.value, str(node.tag).rpartition(":")[2]
     if kind == "null" or (text == "None" and not node.style):
         return None
     if kind == "bool":
         return text.lower() == "true"
     if kind == "float" and text.lower().endswith((".inf", ".nan")):
-        return text.lower().replace(".", "")  # JSON has no such number; fitting converts it
+        return text.lower().removeprefix("+")  # JSON has no such number; fitting converts it
     try:
         return int(text) if kind == "int" else float(text) if kind == "float" else text
     except ValueError:
@@ -90,7 +90,9 @@ class _Walker:
             return self._mapping(node, path)
         if isinstance(node, SequenceNode):
             return [self._item(item, (*path, str(i))) for i, item in enumerate(node.value)]
-        return _parameter(node) if _is_parameter(path) else node.value
+        return (
+            _parameter(node) if isinstance(node, ScalarNode) and _is_parameter(path) else node.value
+        )
 
     def _item(self, node: Node, path: tuple[str, ...]) -> Any:
         self.lines[".".join(path)] = node.start_mark.line + 1

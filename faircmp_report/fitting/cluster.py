@@ -81,7 +81,7 @@ class Cluster:
                 f"The Dask scheduler at {self._address} has had no workers for {self._patience}.",
                 f"Start one with `dask worker {self._address}`. {_RESUME}",
             ) from None
-        found = client.get_versions(packages=_ESSENTIAL)
+        found: Any = client.get_versions(packages=_ESSENTIAL)
         for address, theirs in found["workers"].items():
             require_same(address, _essential(found["client"]), _essential(theirs))
 

@@ -57,7 +57,8 @@ def _references(bench: Bench) -> list[str]:
 def _gathered(references: list[str], folder: Path) -> tuple[dict[str, str], dict[str, bytes]]:
     """Each reference rewritten so that it stays inside one folder, and that folder's files."""
     homes = {folder.resolve(): ""}
-    moved, files = {}, {}
+    moved: dict[str, str] = {}
+    files: dict[str, bytes] = {}
     for reference in references:
         file = usercode.file_of(reference, folder)
         home = homes.setdefault(file.parent.resolve(), f"{len(homes)}/") if file else ""

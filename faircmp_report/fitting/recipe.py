@@ -109,7 +109,7 @@ def _revived(value: Any) -> Any:
     """What JSON could not hold: infinity, and whole numbers as keys."""
     if isinstance(value, dict):
         return {int(key) if key.isdigit() else key: item for key, item in value.items()}
-    return float(value) if value in ("inf", "-inf", "nan") else value
+    return float(value.replace(".", "")) if value in (".inf", "-.inf", ".nan") else value
 
 
 def recipes_for(source: Source, rows: int) -> list[Recipe]:

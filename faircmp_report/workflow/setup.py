@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from faircmp_report import limits
-from faircmp_report.checks.contest import check_lineup
+from faircmp_report.checks.acceptance import require_known_checks
+from faircmp_report.checks.contest import CONTEST_CODES, check_lineup
 from faircmp_report.checks.data import check_data
 from faircmp_report.checks.imported import check_imported
 from faircmp_report.contract import Source
@@ -104,12 +105,14 @@ def _checks(
     imported: dict[str, Entry],
 ) -> list[Check]:
     _, too_slow = default_lineup(development.cases.task, len(development))
-    return [
+    checks = [
         *dataset.checks,
         *check_data(development, source.contract),
         *check_imported(source.contract, imported, development.cases, plan),
         check_lineup([] if dataset.source.contract.candidates else too_slow, len(development)),
     ]
+    require_known_checks(source, [*(check.code for check in checks), *CONTEST_CODES, "shift"])
+    return checks
 
 
 def _refuse_too_many_fits(source: Source, recipes: list[Recipe]) -> None:

@@ -126,7 +126,7 @@ def test_a_crash_or_a_hang_fails_one_candidate_and_no_worker(cluster, tmp_path):
     )
     assert "crashed (exit status 7)" in report.candidates["crashes"].reason
     assert "time limit of 1.5 s" in report.candidates["hangs"].reason
-    assert report.decision.selected == "logistic"
+    assert report.decision.leader == "logistic"
     assert not any(has_ended(fit["parent"]) for fit in journal.fits)
 
 

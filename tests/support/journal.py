@@ -26,7 +26,8 @@ class Noted(ClassifierMixin, BaseEstimator):
         line = dict(tag=self.tag, rows=len(y), pid=os.getpid(), parent=os.getppid(), file=__file__)
         with JOURNAL.open("a") as stream:
             stream.write(json.dumps(line) + "\\n")
-        if self.waits_after is not None and len(JOURNAL.read_text().splitlines()) > self.waits_after:
+        started = len(JOURNAL.read_text().splitlines())
+        if self.waits_after is not None and started > self.waits_after:
             while not JOURNAL.with_name("go").exists():
                 time.sleep(0.02)
         if self.does == "crash":
