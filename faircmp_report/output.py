@@ -87,9 +87,8 @@ def save(
 def render_again(
     folder: Path, formats: Collection[str], templates: Path | None, progress: Progress
 ) -> list[Path]:
-    files = document.render(
-        read_report(folder), usable_formats(formats, progress), templates, progress
-    )
+    report, stored = read_report(folder), (folder / "result.json").read_bytes()
+    files = document.render(report, usable_formats(formats, progress), templates, progress, stored)
     _keep_signed_run(folder, progress)
     with _uninterrupted():
         for file, content in files.items():

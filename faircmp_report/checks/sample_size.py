@@ -11,6 +11,8 @@ from faircmp_report.table.wording import count, itemise, share
 
 _FEW_IN_CLASS, _FEW_ROWS, _FEW_UNITS = 20, 100, 30
 _NO_CLASSES = "A regression has no classes."
+_ONE_SIDED = {"recall": "Flagging everyone", "specificity": "Flagging nobody"}
+_BALANCING = {*_ONE_SIDED, "precision", "accuracy", "balanced_accuracy", "f1", "mcc", "net_value"}
 
 
 def check_rare_classes(table: Table, contract: Contract) -> Check:
@@ -68,6 +70,13 @@ def check_imbalance(table: Table, contract: Contract) -> Check:
         message = (
             f"{share(shares[1], 1)} of cases are positive, so flagging everyone scores well on "
             f"{primary}. Check `data.positive`, or consider balanced_accuracy."
+        )
+        return warning(code, message, columns, headline=True)
+    others = {rule.metric for rule in contract.constraints} - {primary}
+    if cases.task == "binary" and primary in _ONE_SIDED and not others & _BALANCING:
+        message = (
+            f"{_ONE_SIDED[primary]} scores a perfect {primary}, so a model can win without being "
+            "any good. Add a constraint on precision or the other class, or use net_value."
         )
         return warning(code, message, columns, headline=True)
     return passed(code, f"The primary metric suits a largest class of {share(largest, 1)}.")

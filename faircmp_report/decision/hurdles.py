@@ -1,9 +1,9 @@
 """Step 3: each candidate must earn its place against the baseline and the incumbent."""
 
-from faircmp_report.comparison import Evidence, as_difference
+from faircmp_report.comparison import Evidence, as_difference, over_constant
 from faircmp_report.contract import Contract
 from faircmp_report.decision.pairs import rows_to_show
-from faircmp_report.result.decision import Hurdle, Pair
+from faircmp_report.result.decision import Difference, Hurdle, Pair
 from faircmp_report.result.report import BASELINE
 from faircmp_report.stats.contrast import Contrast
 
@@ -24,10 +24,11 @@ def against_baseline(
     adjusted = None if p is None else min(1.0, p * rivals)
     passed = adjusted is not None and adjusted < alpha
     gap = max(contrast.difference, margin)
-    return _hurdle(
-        contract,
-        evidence,
-        contrast,
+    own, naive = (
+        c.metrics[contract.primary] for c in (evidence.candidates[name], evidence.baseline)
+    )
+    return Hurdle(
+        **dict(over_constant(_difference(contract, evidence, contrast), own, naive)),
         passed=passed,
         p_adjusted=adjusted,
         by="better" if passed else None,
@@ -48,10 +49,8 @@ def against_incumbent(
     no_worse = not contrast.withheld and contrast.cautious.p_no_worse(margin) * (rivals - 1) < alpha
     gap = max(abs(contrast.difference), margin)
     settled = pair.verdict != "inconclusive"
-    return _hurdle(
-        contract,
-        evidence,
-        contrast,
+    return Hurdle(
+        **dict(_difference(contract, evidence, contrast)),
         passed=better,
         p_adjusted=pair.p_adjusted,
         by="better" if better else None,
@@ -66,6 +65,5 @@ def _more(gap: float, contrast: Contrast, alpha: float, evidence: Evidence) -> i
     return rows if rows and rows > evidence.rows else None
 
 
-def _hurdle(contract: Contract, evidence: Evidence, contrast: Contrast, **fields: object) -> Hurdle:
-    info, confidence = evidence.metrics[contract.primary], contract.metrics.confidence
-    return Hurdle.model_validate(as_difference(contrast, info, confidence).model_dump() | fields)
+def _difference(contract: Contract, evidence: Evidence, contrast: Contrast) -> Difference:
+    return as_difference(contrast, evidence.metrics[contract.primary], contract.metrics.confidence)

@@ -29,9 +29,10 @@ def render(
     formats: Collection[str],
     templates: Path | None = None,
     progress: Progress = Progress(),  # noqa: B008
+    stored: bytes | None = None,
 ) -> dict[str, bytes]:
     """summary.md, and report.html and report.pdf for the formats `html` and `pdf`."""
-    view = View(report)
+    view = View(report, stored)
     files = {"summary.md": ticket.summary(view, templates).encode()}
     if not formats:
         return files

@@ -15,9 +15,9 @@ from faircmp_report.document.page import Page
 from faircmp_report.document.seal import prepare_seal, sealed
 from faircmp_report.document.signature_fields import add_signature_fields
 from faircmp_report.document.typeface import font_path
+from faircmp_report.document.view import View
 from faircmp_report.errors import listing
 from faircmp_report.progress import Progress
-from faircmp_report.result.report import Report
 
 
 class _Fetcher(URLFetcher):
@@ -54,7 +54,7 @@ def _written(page: Page, spelt_out: dict[int, str]) -> bytes:
     fitting = (r for r in ROOMS if len(layout(page.html("print", r, whole=False)).pages) == 1)
     return layout(page.html("print", next(fitting, ROOMS[-1]))).write_pdf(
         pdf_variant="pdf/a-3a",
-        attachments=_attachments(page.view.report),
+        attachments=_attachments(page.view),
         finisher=partial(_finish, page),
     )
 
@@ -64,11 +64,12 @@ def _finish(page: Page, document: Document, pdf: pydyf.PDF) -> None:
     prepare_seal(pdf)
 
 
-def _attachments(report: Report) -> list[Attachment]:
+def _attachments(view: View) -> list[Attachment]:
+    report = view.report
     dated = partial(Attachment, created=report.created, modified=report.created)
     return [
         dated(
-            string=report.to_json(),
+            string=view.result_json,
             name="result.json",
             description="The result",
             relationship="Data",

@@ -17,8 +17,9 @@ _MIRRORED = {"better": "worse", "worse": "better"}
 
 
 class View:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, stored: bytes | None = None) -> None:
         self.report = report
+        self._stored = stored
         self.contract = report.contract
         self.decision = report.decision
         self.test = report.test
@@ -29,6 +30,11 @@ class View:
         self.has_folds = report.splits.kind != "single"
         self.blocked = [check for check in report.checks if check.status == "blocked"]
         self._decimals: dict[str, int] = {}
+
+    @cached_property
+    def result_json(self) -> bytes:
+        """A stored file stays as it is: writing it again could add a later release's fields."""
+        return self._stored or self.report.to_json()
 
     @cached_property
     def scored(self) -> list[str]:

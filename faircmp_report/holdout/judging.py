@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from faircmp_report.comparison import as_difference
+from faircmp_report.comparison import as_difference, over_constant
 from faircmp_report.contract import Contract
 from faircmp_report.decision.constraints import judge_limit
 from faircmp_report.evidence.sample import Sample
@@ -55,9 +55,14 @@ def judge(
     expectation = _expectation(primary, validation, board.sample, tested, confidence)
     limits = _limits(contract, metrics, validation, board, predictions[selected])
     missed = any(row.results[selected].status == "failed" for row in limits)
+    versus = {
+        name: over_constant(as_difference(c, info, confidence), tested, scores[name][primary.name])
+        for name, c in contrasts.items()
+        if c
+    }
     return {
         "metrics": scores,
-        "versus": {name: as_difference(c, info, confidence) for name, c in contrasts.items() if c},
+        "versus": versus,
         "expectation": expectation,
         "limits": limits,
         "failed": missed or tested.score is None or bool(expectation and expectation.contradicted),

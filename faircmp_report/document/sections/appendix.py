@@ -232,4 +232,4 @@ def _provenance(view: View) -> Iterator[tuple[str, str]]:
     for part, digest in report.digests.model_dump().items():
         yield f"Digest of the {part}", digest
     yield "Fingerprint of those five", report.fingerprint
-    yield "SHA-256 of result.json", hashlib.sha256(report.to_json()).hexdigest()
+    yield "SHA-256 of result.json", hashlib.sha256(view.result_json).hexdigest()
