@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
+from faircmp_report.errors import EnvironmentFailure, InputError
+
 if TYPE_CHECKING:
     from faircmp_report.api import Result, compare
 
 __version__ = "0.1.0"
-__all__ = ["Result", "__version__", "compare"]
+__all__ = ["EnvironmentFailure", "InputError", "Result", "__version__", "compare"]
 
 
 def __getattr__(name: str) -> Any:

@@ -22,9 +22,10 @@ def _evidence(view: View) -> str:
         return f"No candidate has a score for {view.metric}, so there is nothing to compare."
     baseline = view.score(BASELINE).score
     against = "" if baseline is None else f", against {view.number(baseline)} for the baseline"
+    over = f" over {view.report.data.development_rows:,} rows" if view.is_total else ""
     return sentences(
         f"{view.name(view.focus)} scored {view.estimate(view.score(view.focus))} "
-        f"on {view.metric}{against}.",
+        f"on {view.metric}{over}{against}.",
         versus_rival(view),
     )
 

@@ -322,9 +322,10 @@ def holdout_result(view: View) -> str:
         why = test.error or (score and score.undefined) or "no score could be computed"
         return f"{view.name(chosen)} has no {view.metric} on the {rows}: {sentence(why)}"
     expected = test.expectation
+    where = "on as many rows in validation" if view.is_total else "in validation"
     return sentences(
         f"On the {rows}, {view.name(chosen)} scored {view.estimate(score)}"
-        + (f", against {view.number(expected.validation)} in validation." if expected else "."),
+        + (f", against {view.number(expected.validation)} {where}." if expected else "."),
         f"That fails the choice: {holdout_failure(view)}."
         if test.failed
         else "The choice is not contradicted.",

@@ -26,6 +26,7 @@ class View:
         self.primary = report.decision.primary
         self.metric = self.label(self.primary)
         self.higher_is_better = report.metrics[self.primary].higher_is_better
+        self.is_total = report.metrics[self.primary].total
         self.confidence = numbers.as_written(report.contract.metrics.confidence * 100) + "%"
         self.has_folds = report.splits.kind != "single"
         self.blocked = [check for check in report.checks if check.status == "blocked"]
