@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from faircmp_report.document import claims, labels, numbers
+from faircmp_report.document import claims, grounds, labels, numbers
 from faircmp_report.document.view import View
 from faircmp_report.document.words import (
     capital,
@@ -100,7 +100,7 @@ def _choice(view: View) -> Iterator[Alert]:
         pair = view.pair(decision.selected, decision.leader)
         yield Alert("Worse than the leader", claims.comparison(view, pair))
     if incumbent and decision.incumbent_protected is False:
-        missed = claims.missed(view, decision.constraints, incumbent, 1)
+        missed = grounds.missed(view, decision.constraints, incumbent, 1)
         if missed:
             yield Alert("Incumbent falls short", f"{view.name(incumbent)} {missed}.")
     on_test = view.test.versus.get(incumbent or "")
@@ -118,7 +118,7 @@ def _failures(view: View) -> Iterator[Alert]:
     by_reason: dict[tuple[str, str], list[str]] = {}
     for name in view.everyone[len(view.scored) :]:
         topic = "Failed" if view.candidate(name).status == "failed" else "No score"
-        by_reason.setdefault((topic, claims.unscored(view, name)), []).append(name)
+        by_reason.setdefault((topic, grounds.unscored(view, name)), []).append(name)
     for (topic, reason), names in by_reason.items():
         verb = "is" if len(names) == 1 else "are"
         yield Alert(topic, f"{view.names(names)} {verb} not ranked. {capital(reason)}")

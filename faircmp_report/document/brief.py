@@ -1,6 +1,6 @@
 """The short lines of page 1 and the ticket: evidence, trade-off, decision, test."""
 
-from faircmp_report.document import claims, labels, numbers
+from faircmp_report.document import claims, grounds, holdout, labels, numbers
 from faircmp_report.document.view import View
 from faircmp_report.document.words import clipped, sentence, sentences
 from faircmp_report.result.report import BASELINE
@@ -11,7 +11,7 @@ def brief(view: View) -> list[tuple[str, str]]:
         "Evidence": _evidence(view),
         "Trade-off": _trade_off(view),
         "Decision": _decision(view),
-        "Test set": sentences(claims.holdout_result(view), earlier_test(view)),
+        "Test set": sentences(holdout.result(view), earlier_test(view)),
         "Conditions": _conditions(view),
     }
     return [(topic, text) for topic, text in lines.items() if text]
@@ -41,19 +41,19 @@ def versus_rival(view: View) -> str:
 
 
 def _trade_off(view: View) -> str:
-    matrix = claims.matrix_choice(view, reasons=1)
-    return sentences(claims.eligibility(view), claims.shortlist(view), matrix)
+    matrix = grounds.matrix_choice(view, reasons=1)
+    return sentences(grounds.eligibility(view), grounds.shortlist(view), matrix)
 
 
 def _decision(view: View) -> str:
     decision = view.decision
     if decision.outcome == "none" or view.focus is None:
         hurdle = claims.against_baseline(view, decision.shortlist[0]) if decision.shortlist else ""
-        return sentences(hurdle, claims.choice(view))
+        return sentences(hurdle, grounds.choice(view))
     if decision.outcome == "keep_incumbent":
-        return sentences(claims.choice(view), claims.rows_to_settle(view))
-    certainty = sentences(claims.regret(view), claims.sensitivity(view))
-    return sentences(claims.choice(view), certainty or claims.against_baseline(view, view.focus))
+        return sentences(grounds.choice(view), claims.rows_to_settle(view))
+    certainty = sentences(claims.regret(view), grounds.sensitivity(view))
+    return sentences(grounds.choice(view), certainty or claims.against_baseline(view, view.focus))
 
 
 def _conditions(view: View) -> str:

@@ -14,11 +14,13 @@ from faircmp_report.document.environment import environment, fill
 from faircmp_report.document.sections import (
     appendix,
     changes,
-    choice,
     contract,
     costs,
     decision,
     fairness,
+    goals,
+    hurdles,
+    matrix,
     outcomes,
     outlook,
     scores,
@@ -87,12 +89,12 @@ def _evidence(view: View) -> list[Block]:
 
 def _trade_off(view: View) -> list[Block]:
     parts = (
-        choice.constraints,
-        choice.progress,
+        hurdles.constraints,
+        hurdles.progress,
         costs.blocks,
-        choice.matrix,
-        choice.sensitivity,
-        choice.goals,
+        matrix.table,
+        matrix.sensitivity,
+        goals.blocks,
     )
     return [block for part in parts for block in part(view)]
 

@@ -7,7 +7,7 @@ fit, and background only as far as the text would otherwise be too short.
 from collections.abc import Iterator
 from enum import IntEnum
 
-from faircmp_report.document import claims, labels, numbers, verdict
+from faircmp_report.document import claims, grounds, holdout, labels, numbers, verdict
 from faircmp_report.document.brief import versus_rival
 from faircmp_report.document.view import View
 from faircmp_report.document.words import (
@@ -80,7 +80,7 @@ def _evidence(view: View) -> Offers:
         yield Rank.USEFUL, "" if view.decision.rows_needed else claims.resolution(view)
     if unscored := view.everyone[len(view.scored) :]:
         yield Rank.NEEDED, f"No score exists for {view.names(unscored)}."
-        reason = clipped(claims.unscored(view, unscored[0]), 160)
+        reason = clipped(grounds.unscored(view, unscored[0]), 160)
         yield Rank.USEFUL, f"The reason given for {view.name(unscored[0])} is “{reason}”"
         yield (
             Rank.BACKGROUND,
@@ -144,9 +144,9 @@ def _practical_size(view: View) -> str:
 
 
 def _trade_off(view: View) -> Offers:
-    chosen, second = view.decision.selected, claims.runner_up(view)
-    yield Rank.NEEDED, claims.eligibility(view)
-    yield Rank.NEEDED, claims.shortlist(view)
+    chosen, second = view.decision.selected, grounds.runner_up(view)
+    yield Rank.NEEDED, grounds.eligibility(view)
+    yield Rank.NEEDED, grounds.shortlist(view)
     if chosen and second:
         pair = view.pair(chosen, second)
         if pair and pair.verdict != "better":
@@ -154,11 +154,11 @@ def _trade_off(view: View) -> Offers:
                 Rank.NEEDED,
                 f"The choice rests on the trade-off, not on a proven lead in {view.metric}.",
             )
-        yield Rank.NEEDED, claims.matrix_choice(view)
-        if given_up := claims.advantages(view, second, chosen, claims.NOTABLE)[:2]:
-            losses = claims.contrast(view, given_up, chosen, second)
+        yield Rank.NEEDED, grounds.matrix_choice(view)
+        if given_up := grounds.advantages(view, second, chosen, grounds.NOTABLE)[:2]:
+            losses = grounds.contrast(view, given_up, chosen, second)
             yield Rank.USEFUL, f"In return {view.name(chosen)} gives ground on {losses}."
-        yield Rank.NEEDED, claims.sensitivity(view)
+        yield Rank.NEEDED, grounds.sensitivity(view)
     elif chosen:
         yield Rank.USEFUL, "With one model left, the weighted matrix had no choice to make."
         yield Rank.NEEDED, _running_costs(view, chosen)
@@ -210,7 +210,7 @@ def _other_goals(view: View) -> str:
 def _decision(view: View) -> Offers:
     decision = view.decision
     if decision.selected:
-        yield Rank.NEEDED, claims.choice(view)
+        yield Rank.NEEDED, grounds.choice(view)
     if view.blocked:
         yield (
             Rank.NEEDED,
@@ -221,7 +221,7 @@ def _decision(view: View) -> Offers:
     if decision.outcome == "keep_incumbent":
         yield Rank.NEEDED, claims.rows_to_settle(view)
     if view.test.status == "opened":
-        yield Rank.VERDICT, claims.holdout_result(view)
+        yield Rank.VERDICT, holdout.result(view)
     elif decision.selected and view.test.status == "none":
         yield Rank.VERDICT, "The rows that scored it also chose it, so it may do worse in use."
     if view.test.failed:

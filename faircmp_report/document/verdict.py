@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from faircmp_report.document import claims, labels
+from faircmp_report.document import claims, grounds, holdout, labels
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, named, plain, series
 
@@ -42,13 +42,13 @@ def status(view: View) -> Status:
         return Status(
             "Test failed",
             "bad",
-            f"Not ready for sign-off: {claims.holdout_failure(view)}. Find the cause, then test "
+            f"Not ready for sign-off: {holdout.failure(view)}. Find the cause, then test "
             "on fresh rows; the test set never picks another model.",
         )
     return Status(
         "Draft",
         "warn",
-        f"Not ready for sign-off: the test rows are closed, because {claims.closed_because(view)}. "
+        f"Not ready for sign-off: the test rows are closed, because {holdout.closed_because(view)}. "
         + _NEXT_STEP.get(view.test.closed_because or "", ""),
     )
 
@@ -135,7 +135,7 @@ def _why_adopted(view: View, name: str) -> str:
         return f"it is shown to be better on {metric}"
     if hurdle and hurdle.passed:
         return f"it loses at most the agreed margin of {metric}, and wins the trade-off"
-    if claims.runner_up(view):
+    if grounds.runner_up(view):
         basis = "wins a tie on the trade-off" if decision.tie else "wins the trade-off"
         near = view.contract.decision.shortlist == "margin"
         return (
@@ -145,7 +145,7 @@ def _why_adopted(view: View, name: str) -> str:
         return f"it is shown to beat the baseline on {metric}"
     if len(decision.shortlist) > 1:
         return "it is the only one of the shortlist that is shown to beat the baseline"
-    if len(claims.eligible(view)) == 1:
+    if len(grounds.eligible(view)) == 1:
         return "it beats the baseline, and it alone meets every constraint"
     rival = "eligible rival" if decision.constraints else "rival"
     return f"it beats the baseline, and no {rival} comes within the margin of its {metric}"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from faircmp_report.document import brief, claims, numbers
+from faircmp_report.document import brief, holdout, numbers
 from faircmp_report.document.blocks import Block, Cell, Section, Table, Text, row
 from faircmp_report.document.recommendation import recommendation
 from faircmp_report.document.sections.cells import with_interval
-from faircmp_report.document.sections.choice import constraint_table
+from faircmp_report.document.sections.hurdles import constraint_table
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, sentence, sentences, times
 from faircmp_report.result.report import BASELINE
@@ -27,7 +27,7 @@ def _holdout(view: View) -> Iterator[Block]:
         title = (
             "The test set is closed" if test.status == "closed" else "The test could not be made"
         )
-        yield Text(title, [sentences(claims.holdout_result(view), brief.earlier_test(view))])
+        yield Text(title, [sentences(holdout.result(view), brief.earlier_test(view))])
         return
     others = [name for name in test.metrics if name != chosen]
     head = ["Metric", f"{view.short(chosen)}, validation", f"{view.short(chosen)}, test"]

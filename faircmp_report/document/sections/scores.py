@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from faircmp_report.document import claims, labels, numbers
+from faircmp_report.document import claims, grounds, labels, numbers
 from faircmp_report.document.blocks import Block, Cell, Figure, Table, Text
 from faircmp_report.document.figures import curves, intervals
 from faircmp_report.document.sections.cells import (
@@ -22,7 +22,7 @@ def blocks(view: View) -> Iterator[Block]:
     if view.scored:
         yield _primary(view)
     if unscored := view.everyone[len(view.scored) :]:
-        reasons = [f"{view.name(name)}: {claims.unscored(view, name)}" for name in unscored]
+        reasons = [f"{view.name(name)}: {grounds.unscored(view, name)}" for name in unscored]
         yield Text(
             f"{count(len(unscored), 'candidate has', 'candidates have')} no score", [], reasons
         )

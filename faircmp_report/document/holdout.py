@@ -1,0 +1,50 @@
+"""What the test set showed, or why it stayed closed, in words."""
+
+from faircmp_report.document.grounds import missed
+from faircmp_report.document.view import View
+from faircmp_report.document.words import count, sentence, sentences, series
+
+
+def result(view: View) -> str:
+    test, chosen = view.test, view.decision.selected or ""
+    if test.status == "none":
+        return "There is no test set: the same rows served both to compare and to report."
+    rows = count(view.report.data.test_rows, "test row")
+    if test.status == "closed":
+        return f"The {rows} stayed closed, because {closed_because(view)}."
+    score = test.metrics.get(chosen, {}).get(view.primary)
+    if test.error or score is None or score.score is None:
+        why = test.error or (score and score.undefined) or "no score could be computed"
+        return f"{view.name(chosen)} has no {view.metric} on the {rows}: {sentence(why)}"
+    expected = test.expectation
+    where = "on as many rows in validation" if view.is_total else "in validation"
+    return sentences(
+        f"On the {rows}, {view.name(chosen)} scored {view.estimate(score)}"
+        + (f", against {view.number(expected.validation)} {where}." if expected else "."),
+        f"That fails the choice: {failure(view)}."
+        if test.failed
+        else "The choice is not contradicted.",
+    )
+
+
+def failure(view: View) -> str:
+    test = view.test
+    limits = missed(view, test.limits, view.decision.selected or "", 1)
+    reasons = [
+        "it could not be scored on the test rows" if test.error else "",
+        "its score is clearly worse than validation led one to expect"
+        if test.expectation and test.expectation.contradicted
+        else "",
+        f"on the test rows it {limits}" if limits else "",
+    ]
+    return series(filter(None, reasons)) or "its test result is not acceptable"
+
+
+def closed_because(view: View) -> str:
+    return {
+        "draft": "a draft was asked for",
+        "nightly": "a nightly run never opens them",
+        "no_choice": "no model was chosen",
+        "blocked": "a check is blocked",
+        "changed": "they were opened before, for another design or other data",
+    }[view.test.closed_because or "draft"]

@@ -1,0 +1,108 @@
+"""The weighted matrix, and how firm its choice is."""
+
+from collections.abc import Iterator
+
+from faircmp_report.document import grounds, labels, numbers
+from faircmp_report.document.blocks import Block, Cell, Row, Table, Text, row
+from faircmp_report.document.sections.cells import candidate_rows, known_columns
+from faircmp_report.document.view import View
+from faircmp_report.document.words import capital, sentences, series
+from faircmp_report.result.decision import (
+    MatrixRow,
+)
+
+MOST_IN_MATRIX = 10
+
+
+def table(view: View) -> Iterator[Block]:
+    decision = view.decision
+    competed = grounds.on_matrix(view)
+    shown = view.featured(max(MOST_IN_MATRIX, len(competed) + 3), competed)
+    names = [name for name in shown if name in decision.scores]
+    if not decision.matrix or not names:
+        if decision.left_out:
+            yield Text("The weighted matrix has no criterion", [_left_out(view)])
+        return
+    rows = [_criterion(view, item, names) for item in decision.matrix]
+    rows.append(row("Points", "100%", *(_total(view, name) for name in names), style="total"))
+    caption = sentences(
+        "Under each criterion are its worst and best anchors, which do not depend on the "
+        "candidates. Under each raw value is its place between them, from 0 to 1, and its points.",
+        "Those with grey totals did not compete." if set(names) - set(competed) else "",
+        "The weights are the defaults." if view.is_default("decision.criteria") else "",
+        "Stability is the SD over the folds."
+        if any(r.criterion == "stability" for r in decision.matrix)
+        else "",
+        _left_out(view),
+        "The other candidates are in result.json." if len(names) < len(decision.scores) else "",
+    )
+    head = ["Criterion", "Weight", *map(view.short, names)]
+    yield Table(_matrix_title(view), head, rows, caption)
+
+
+def _left_out(view: View) -> str:
+    left_out = view.decision.left_out
+    criteria = series(labels.criterion(view, key) for key in left_out)
+    who = view.names(dict.fromkeys(name for names in left_out.values() for name in names))
+    return f"Left out for all, as unknown for {who}: {criteria}." if left_out else ""
+
+
+def _matrix_title(view: View) -> str:
+    decision = view.decision
+    if grounds.runner_up(view) is None:
+        return "The weighted matrix had no choice to make"
+    if decision.tie:
+        return "The weighted matrix ties, so the simpler model is chosen"
+    competed = view.names(grounds.on_matrix(view))
+    return f"Of {competed}, the weighted matrix chooses {view.name(decision.selected)}"
+
+
+def _criterion(view: View, item: MatrixRow, names: list[str]) -> Row:
+    def shown(value: float | str) -> str:
+        return labels.criterion_value(view, item.criterion, value)
+
+    cells = [
+        Cell(shown(cell.raw), f"{cell.value:.2f} → {100 * cell.contribution:.1f}")
+        if (cell := item.cells.get(name))
+        else Cell(numbers.UNKNOWN)
+        for name in names
+    ]
+    anchors = f"{shown(item.worst)} to {shown(item.best)}" + (", log" if item.log else "")
+    label = Cell(capital(labels.criterion(view, item.criterion)), anchors)
+    return row(label, _weight(view, item.weight), *cells)
+
+
+def _weight(view: View, weight: float) -> str:
+    whole = all(round(100 * item.weight, 6).is_integer() for item in view.decision.matrix)
+    return numbers.percent(weight, 0 if whole else 1)
+
+
+def _total(view: View, name: str) -> Cell:
+    competed = name in grounds.on_matrix(view)
+    return Cell(grounds.matrix_points(view, name), tone="" if competed else "quiet")
+
+
+def sensitivity(view: View) -> Iterator[Block]:
+    entrants = [view.candidate(name) for name in view.scored]
+    shares, repeats = view.decision.weight_shares, view.report.splits.repeats
+    columns = known_columns({
+        "Folds led": [numbers.percent(entrant.lead_share) for entrant in entrants],
+        "Reshuffles led": [
+            numbers.UNKNOWN if repeats < 2 or led is None else f"{led} of {repeats}"
+            for led in (entrant.repeats_led for entrant in entrants)
+        ],
+        "Weightings won": [
+            numbers.percent(shares.get(name) if len(shares) > 1 else None) for name in view.scored
+        ],
+    })  # fmt: skip
+    if len(view.scored) < 2 or not columns:
+        return
+    caption = sentences(
+        grounds.sensitivity(view),
+        f"To lead is to have the best {view.metric}." if "Folds led" in columns else "",
+        "Weightings are drawn near the contract's; their share is not a probability of being best."
+        if "Weightings won" in columns
+        else "",
+    )
+    rows = candidate_rows(view, view.scored, columns.values())
+    yield Table("What would change the decision", ["Candidate", *columns], rows, caption)
