@@ -1,5 +1,7 @@
 """The command line: options, progress, and one handler from errors to exit statuses."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -44,3 +46,5 @@ def main() -> None:
     Start with:  faircmp demo
     Then:        faircmp run table.csv --target COLUMN
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log's encoding may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -57,6 +57,9 @@ def _from_file(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
         raise source.error(key, "its predictions cannot be joined without data.id.", hint)
     if lines.empty:
         raise source.error(key, "its file has no rows for it.", "Check its `where`.")
+    if blank := int(lines[id_column].isna().sum()):
+        problem = f"'{id_column}' is empty in {blank:,} of its rows."
+        raise source.error(key, problem, "Fill it in, or remove rows that are no predictions.")
     ids = lines[id_column] if data.id else lines[ROW].astype("Int64").astype(str)
     rows = row_names(dataset).get_indexer(ids)
     unknown = ids[rows < 0]

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from support.runs import QUICK, binary_table, faircmp, run_command, write_contract
+from click.testing import CliRunner
+from support.runs import QUICK, binary_table, faircmp, run_command, scored_table, write_contract
 
 from faircmp_report import evidence_files
+from faircmp_report.cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = {"design": QUICK, "candidates": ["logistic", "tree"]}
@@ -207,3 +209,9 @@ def test_the_best_of_each_grid_rounds_to_the_published_figure(tmp_path, example_
         ["svc", "0.979"],
     ]
     assert all(float(nested) < float(best) for _, best, nested in lines)
+
+
+def test_a_name_that_the_logs_encoding_lacks_is_spelt_out(tmp_path):
+    contract = write_contract(tmp_path, scored_table(p=0.3), candidates={"模型": {"column": "p"}})
+    ran = CliRunner(charset="cp1252").invoke(main, ["run", str(contract), "--format", "html"])
+    assert (ran.exit_code, "Adopt \\u6a21\\u578b" in ran.stdout) == (0, True)

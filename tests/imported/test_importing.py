@@ -68,6 +68,7 @@ def test_our_own_predictions_exported_shuffled_and_imported_give_the_same_eviden
             lambda v: pd.concat([v, v.iloc[:1].assign(id="x")]),
             "1 of its rows is not in the table .'x'",
         ),
+        (lambda v: v.assign(id=v.id.mask(v.index == 7)), "'id' is empty in 1 of its rows"),
         (lambda v: v.assign(p=(v.p > 0.5).astype(int)), "gives labels, not scores"),
         (lambda v: v.rename(columns={"p": "q"}), "'p'"),
     ],

@@ -5,20 +5,16 @@ import json
 
 import numpy as np
 import pandas as pd
-from click.testing import CliRunner
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject
+from support import runs
 from support.keys import PASSPHRASE
-
-from faircmp_report.cli import main
 
 OWNER, VALIDATOR = "Model owner", "Dept. validator"
 
 
 def faircmp(*args, status=0, env=None, input=None):
-    result = CliRunner().invoke(
-        main, [str(arg) for arg in args], env=env, input=input, catch_exceptions=False
-    )
+    result = runs.faircmp(*args, env=env, input=input)
     assert result.exit_code == status, result.output
     return result
 

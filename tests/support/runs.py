@@ -16,8 +16,8 @@ from faircmp_report.progress import Progress
 QUICK = {"folds": 3, "repeats": 1}
 
 
-def faircmp(*arguments):
-    return CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
+def faircmp(*arguments, **how):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **how)
 
 
 def write_contract(folder, frame=None, name="contract.yaml", **sections):
