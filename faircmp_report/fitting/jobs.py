@@ -52,8 +52,10 @@ class FoldJob(Job):
     """Tunes inside one fold, then fits each seed and predicts the fold's scored rows."""
 
     def run(self, bench: Bench) -> Outcome:
-        started, recipe, log = time.perf_counter(), bench.recipes[self.candidate], Log()
-        fold = bench.enter(self.outer)
+        recipe, log, fold = bench.recipes[self.candidate], Log(), bench.enter(self.outer)
+        for each in [*fold.inner * recipe.is_nested, *[fold] * (self.outer is not None)]:
+            bench.prepared(each, recipe.preparation)  # shared, so charged to nobody
+        started = time.perf_counter()
         choice = choose(bench, recipe, fold, log)
         outputs: dict[str, Output] = {}
         steps = []

@@ -25,17 +25,18 @@ class Layout:
     dates: list[str]
     categorical: list[str]
     sparse: bool  # fixed for the whole table, so that no fold gets another format
+    pools: bool = True  # some column has too many levels; counting them is slow, so only then
 
     @classmethod
     def of(cls, table: Table) -> "Layout":
         numeric, dates, categorical = map(table.named, ("numeric", "date", "categorical"))
-        levels = (table.columns[name].levels or limits.ENCODED_LEVELS for name in categorical)
+        levels = [table.columns[name].levels or limits.ENCODED_LEVELS for name in categorical]
         columns = len(numeric) + len(dates) + len(categorical)
         width = len(numeric) + len(dates) + sum(min(n, limits.ENCODED_LEVELS) for n in levels)
         blows_up = width > _LARGEST_DENSE_GROWTH * columns
-        return cls(
-            numeric, dates, categorical, blows_up and width * len(table) > _LARGEST_DENSE_CELLS
-        )
+        sparse = blows_up and width * len(table) > _LARGEST_DENSE_CELLS
+        pools = max(levels, default=0) + 1 >= limits.ENCODED_LEVELS  # a gap is one more
+        return cls(numeric, dates, categorical, sparse, pools)
 
     def preparer(self, kind: Preparation) -> Any:
         if kind == "none":
@@ -56,16 +57,17 @@ class Layout:
 
     def _for_categories(self, kind: Preparation) -> Any:
         """A missing cell is a level of its own, and rare levels are pooled."""
+        most = limits.ENCODED_LEVELS if self.pools else None
         if kind == "native":
             return OrdinalEncoder(
                 handle_unknown="use_encoded_value",
                 unknown_value=-1,
                 encoded_missing_value=limits.ENCODED_LEVELS,
-                max_categories=limits.ENCODED_LEVELS,
+                max_categories=most,
             )
         return OneHotEncoder(
             handle_unknown="infrequent_if_exist",
-            max_categories=limits.ENCODED_LEVELS,
+            max_categories=most,
             sparse_output=self.sparse,
         )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faircmp_report.fitting.bench import Bench, Log, private
+from faircmp_report.fitting.neighbours import Neighbours
 from faircmp_report.fitting.recipe import Recipe
 from faircmp_report.fitting.search import Configuration
 from faircmp_report.metrics.thresholds import best_threshold
@@ -25,9 +26,10 @@ def choose(bench: Bench, recipe: Recipe, fold: Fold, log: Log) -> Choice:
         return Choice(recipe.configurations[0], fixed)
     tried: list[Choice] = []
     failure: Exception | None = None
+    trials = [_Trials(bench, recipe, inner, log) for inner in fold.inner]
     for configuration in recipe.configurations:
         try:
-            outputs = [_inner_output(bench, recipe, configuration, f, log) for f in fold.inner]
+            outputs = [each.output(configuration) for each in trials]
         except Exception as error:  # such as more neighbours than rows; the others still compete
             failure = error
             log.note(f"A configuration could not be fitted: {type(error).__name__}: {error}")
@@ -39,12 +41,21 @@ def choose(bench: Bench, recipe: Recipe, fold: Fold, log: Log) -> Choice:
     return max(tried, key=lambda c: -np.inf if c.inner_score is None else sign * c.inner_score)
 
 
-def _inner_output(
-    bench: Bench, recipe: Recipe, configuration: Configuration, inner: Fold, log: Log
-) -> Output:
-    data = bench.prepared(inner, recipe.preparation)
-    learned = bench.fit(recipe, configuration, bench.seeds[0], data, log)
-    return learned.output(private(recipe, data.scored), bench.cases, recipe.fixed_threshold)
+class _Trials:
+    """One candidate's configurations on one inner fold."""
+
+    def __init__(self, bench: Bench, recipe: Recipe, inner: Fold, log: Log) -> None:
+        self._bench, self._recipe, self._log = bench, recipe, log
+        self._data = bench.prepared(inner, recipe.preparation)
+        self._neighbours = Neighbours.on(bench, recipe, self._data)
+
+    def output(self, configuration: Configuration) -> Output:
+        bench, recipe, data = self._bench, self._recipe, self._data
+        if self._neighbours and (found := self._neighbours.output(configuration)):
+            self._log.fits += 1
+            return found
+        learned = bench.fit(recipe, configuration, bench.seeds[0], data, self._log)
+        return learned.output(private(recipe, data.scored), bench.cases, recipe.fixed_threshold)
 
 
 def _judged(
