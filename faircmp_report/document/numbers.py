@@ -15,14 +15,20 @@ _MONTHS = (
 
 def decimals_for(size: float, digits: int = 1) -> int:
     """The decimals at which `size` shows this many significant digits."""
-    if size == 0:
-        return 0
-    return max(0, digits - 1 - math.floor(math.log10(abs(size)) + 1e-9))
+    return max(0, places_for(size, digits))
+
+
+def places_for(size: float, digits: int = 1) -> int:
+    """As `decimals_for`, but negative where the last of those digits is left of the units."""
+    return digits - 1 - math.floor(math.log10(abs(size)) + 1e-9) if size else 0
 
 
 def fixed(value: float | None, decimals: int = 0, *, signed: bool = False) -> str:
+    """Negative decimals round to tens, hundreds and so on."""
     if value is None:
         return UNKNOWN
+    if decimals < 0:
+        value, decimals = round(value, decimals), 0
     if abs(value) >= 1e13 or (decimals > MOST_DECIMALS and 0 < abs(value) < 1e-4):
         text = f"{value:.2e}"
     else:

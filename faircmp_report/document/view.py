@@ -126,8 +126,16 @@ class View:
         if metric not in self._decimals:
             scores = [self.score(name, metric) for name in self.scored or [BASELINE]]
             margin = self.decision.margin if metric == self.primary else 0
-            self._decimals[metric] = supported_decimals(scores, margin)
+            # A score on one set of rows is exact for them, and may be checked by hand.
+            coarse = self.has_folds and coarse_decimals(scores, margin)
+            self._decimals[metric] = coarse or supported_decimals(scores, margin)
         return self._decimals[metric]
+
+    def decimals_per_1000(self, metric: str | None = None) -> int:
+        """For a total scaled to 1,000 rows, whose noise shrinks with it."""
+        shrunk = numbers.places_for(1000 / self.report.data.development_rows)
+        decimals = self.decimals(metric)
+        return decimals if decimals >= 0 else min(0, decimals + max(0, shrunk))
 
     def number(self, value: float | None, metric: str | None = None) -> str:
         return numbers.fixed(value, self.decimals(metric))
@@ -155,6 +163,11 @@ class View:
             return numbers.as_written(written)
         return numbers.rough(self.decision.margin)
 
+    @cached_property
+    def among(self) -> str:
+        """Qualifies "candidate" or "rival", where not everyone is eligible."""
+        return "" if all(s.eligible for s in self.decision.standings.values()) else "eligible "
+
     def is_default(self, key: str) -> bool:
         return key in self.report.defaults
 
@@ -162,8 +175,7 @@ class View:
 def supported_decimals(scores: list[Score], margin: float = 0) -> int:
     """Enough for one or two digits of a typical interval's half-width, and to show the margin."""
     sizes = [abs(score.score) for score in scores if score.score]
-    widths = [(s.interval[1] - s.interval[0]) / 2 for s in scores if s.interval]
-    widths = [width for width in widths if width > 1e-12]
+    widths = _half_widths(scores)
     if not sizes:
         return 3
     if not widths:
@@ -171,6 +183,20 @@ def supported_decimals(scores: list[Score], margin: float = 0) -> int:
     decimals = max(numbers.decimals_for(median(widths) / 3), numbers.decimals_for(max(sizes), 2))
     decimals = min(decimals, numbers.decimals_for(max(sizes), 4))
     return max(decimals, min(numbers.decimals_for(margin), decimals + 1))
+
+
+def coarse_decimals(scores: list[Score], margin: float = 0) -> int:
+    """Negative where even the units are noise, and else 0. Every score keeps three digits."""
+    sizes, widths = [abs(score.score) for score in scores if score.score], _half_widths(scores)
+    if not sizes or not widths:
+        return 0
+    needs = [numbers.places_for(median(widths) / 3), numbers.places_for(min(sizes), 3)]
+    return min(0, max(needs + [numbers.places_for(margin)] * bool(margin)))
+
+
+def _half_widths(scores: list[Score]) -> list[float]:
+    widths = ((s.interval[1] - s.interval[0]) / 2 for s in scores if s.interval)
+    return [width for width in widths if width > 1e-12]
 
 
 def _abridged(name: str) -> str:

@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from faircmp_report.document import columns, numbers, words
 from faircmp_report.document.blocks import Table, row
 from faircmp_report.document.brand import contrast_with_white
-from faircmp_report.document.view import supported_decimals
+from faircmp_report.document.view import coarse_decimals, supported_decimals
 from faircmp_report.result.candidate import Score
 
 
@@ -67,6 +67,22 @@ def test_rounding_never_puts_a_value_on_the_limit_that_it_misses(value, limit, s
 def test_digits_follow_the_uncertainty(score, half_width, margin, decimals):
     scores = [Score(score=score, interval=(score - half_width, score + half_width))]
     assert supported_decimals(scores, margin) == decimals
+
+
+@pytest.mark.parametrize(
+    ("score", "half_width", "margin", "shown"),
+    [
+        (166_433, 15_000, 1_664, "166,000"),
+        (166_433, 15_000, 50, "166,430"),
+        (166_433, 20, 1_664, "166,433"),
+        (11_500, 9_000, 0, "11,500"),
+        (10_200, 9_000, 0, "10,200"),
+        (647, 400, 0, "647"),
+    ],
+)
+def test_a_large_mean_loses_the_digits_that_are_noise(score, half_width, margin, shown):
+    scores = [Score(score=score, interval=(score - half_width, score + half_width))]
+    assert numbers.fixed(score, coarse_decimals(scores, margin)) == shown
 
 
 def test_series():

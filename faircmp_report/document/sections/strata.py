@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from faircmp_report import limits
 from faircmp_report.document.blocks import Block, Cell, Table, row
-from faircmp_report.document.numbers import UNKNOWN
+from faircmp_report.document.numbers import UNKNOWN, fixed, span
 from faircmp_report.document.sections.cells import candidate_row, with_interval
 from faircmp_report.document.view import View
 from faircmp_report.document.words import clipped, named, sentences
-from faircmp_report.result.candidate import Score
 
 MOST_CANDIDATES, MOST_INTERVALS = 5, 200
 
@@ -28,7 +27,8 @@ def _cell(view: View, name: str, column: str, level: str, metric: str) -> Cell:
         # Totals over strata of different sizes do not compare.
         scale = score.per_1000 / score.score if score.score else 1000 / stratum.rows
         interval = score.interval and (scale * score.interval[0], scale * score.interval[1])
-        score = Score(score=score.per_1000, interval=interval)
+        decimals = view.decimals_per_1000(metric)
+        return Cell(fixed(score.per_1000, decimals), span(interval, decimals) if interval else "")
     return with_interval(view, score, metric)
 
 
@@ -51,10 +51,11 @@ def _primary(view: View, focus: str, column: str) -> Table:
     if gap:
         title = f"By {named(column)}, {view.name(focus)} does worst on “{clipped(gap.worst, 40)}”"
     blank = any(cell.text == UNKNOWN for line in rows for cell in line.cells)
+    decimals = view.decimals_per_1000() if view.is_total else view.decimals()
     caption = sentences(
         f"{_heading(view, view.primary)}, with its {view.confidence} interval.",
         gap
-        and f"The largest gap, to “{clipped(gap.best, 40)}”, is {view.number(gap.gap)}; "
+        and f"The largest gap, to “{clipped(gap.best, 40)}”, is {fixed(gap.gap, decimals)}; "
         "some gap arises by chance alone.",
         f"A dash: fewer than {limits.SMALLEST_STRATUM} rows, or undefined." if blank else "",
         "The other candidates are in result.json." if len(names) < len(view.scored) else "",
