@@ -14,7 +14,11 @@ from faircmp_report.document.words import (
     sentences,
     series,
     times,
+    uncapital,
 )
+from faircmp_report.result.report import BASELINE
+
+SMALL_GAIN = 0.2  # of the way from the baseline to a perfect score, as a ROC AUC of 0.6 is
 
 FAIRNESS = {
     "same_rows": "Same rows",
@@ -43,6 +47,7 @@ def alerts(view: View) -> list[Alert]:
         *_blocked(view),
         *_stale_signoff(view),
         *_hindsight(view),
+        *_small_gain(view),
         *_choice(view),
         *_failures(view),
         *_accepted(view),
@@ -56,6 +61,13 @@ def foremost(every: list[Alert], most: int) -> list[Alert]:
     kinds = [alert.topic.split(":")[0] for alert in every]
     turns = sorted(range(len(every)), key=lambda place: kinds[:place].count(kinds[place]))
     return [every[place] for place in sorted(turns[:most])]
+
+
+def topics(found: list[Alert]) -> str:
+    """Gives "2 warnings (target leak; close call)"."""
+    kinds = list(dict.fromkeys(uncapital(alert.topic) for alert in found))
+    more = "; and others" if kinds[3:] else ""
+    return f"{count(len(found), 'warning')} ({'; '.join(kinds[:3])}{more})"
 
 
 def _blocked(view: View) -> Iterator[Alert]:
@@ -94,8 +106,29 @@ def _hindsight(view: View) -> Iterator[Alert]:
         yield Alert("No test set", text)
 
 
+def _small_gain(view: View) -> Iterator[Alert]:
+    """With enough rows, a model of no practical use is still shown to beat the baseline."""
+    chosen, best = view.decision.selected, view.report.metrics[view.primary].best
+    if chosen is None or view.blocked:
+        return
+    score, baseline = view.score(chosen).score, view.score(BASELINE).score
+    if score is None or baseline is None or best is None or best == baseline:
+        return
+    share, ask = (score - baseline) / (best - baseline), "Confirm that it is good enough to use."
+    if share <= 0:
+        yield Alert("No gain", f"{view.name(chosen)} scored no better than the baseline. {ask}")
+    elif share < SMALL_GAIN:
+        yield Alert(
+            "Small gain",
+            f"{view.name(chosen)} gets {numbers.percent(share)} of the way from the baseline's "
+            f"{view.number(baseline)} to a perfect {numbers.as_written(best)}. {ask}",
+        )
+
+
 def _choice(view: View) -> Iterator[Alert]:
     decision, incumbent = view.decision, view.contract.incumbent
+    if not view.blocked and (close := grounds.close_call(view)):
+        yield Alert("Close call", close)
     if decision.worse_than_leader and decision.selected and decision.leader:
         pair = view.pair(decision.selected, decision.leader)
         yield Alert("Worse than the leader", claims.comparison(view, pair))
@@ -117,7 +150,7 @@ def _choice(view: View) -> Iterator[Alert]:
 def _failures(view: View) -> Iterator[Alert]:
     by_reason: dict[tuple[str, str], list[str]] = {}
     for name in view.everyone[len(view.scored) :]:
-        topic = "Failed" if view.candidate(name).status == "failed" else "No score"
+        topic = "Failed candidate" if view.candidate(name).status == "failed" else "No score"
         by_reason.setdefault((topic, grounds.unscored(view, name)), []).append(name)
     for (topic, reason), names in by_reason.items():
         verb = "is" if len(names) == 1 else "are"

@@ -10,8 +10,8 @@ def brief(view: View) -> list[tuple[str, str]]:
     lines = {
         "Evidence": _evidence(view),
         "Trade-off": _trade_off(view),
-        "Decision": _decision(view),
-        "Test set": sentences(holdout.result(view), earlier_test(view)),
+        "Decision": sentences(_decision(view), grounds.reversal(view)),
+        "Test set": _test_set(view),
         "Conditions": _conditions(view),
     }
     return [(topic, text) for topic, text in lines.items() if text]
@@ -23,6 +23,7 @@ def _evidence(view: View) -> str:
     baseline = view.score(BASELINE).score
     against = "" if baseline is None else f", against {view.number(baseline)} for the baseline"
     over = f" over {view.report.data.development_rows:,} rows" if view.is_total else ""
+    over += "" if view.higher_is_better else " (lower is better)"
     return sentences(
         f"{view.name(view.focus)} scored {view.estimate(view.score(view.focus))} "
         f"on {view.metric}{over}{against}.",
@@ -42,6 +43,8 @@ def versus_rival(view: View) -> str:
 
 def _trade_off(view: View) -> str:
     matrix = grounds.matrix_choice(view, reasons=1)
+    if not matrix and view.decision.selected and len(grounds.eligible(view)) > 1:
+        matrix = "Cost and ratings did not decide."
     return sentences(grounds.eligibility(view), grounds.shortlist(view), matrix)
 
 
@@ -52,8 +55,15 @@ def _decision(view: View) -> str:
         return sentences(hurdle, grounds.choice(view))
     if decision.outcome == "keep_incumbent":
         return sentences(grounds.choice(view), claims.rows_to_settle(view))
+    if view.blocked or view.test.failed:
+        return grounds.choice(view)
     certainty = sentences(claims.regret(view), grounds.sensitivity(view))
     return sentences(grounds.choice(view), certainty or claims.against_baseline(view, view.focus))
+
+
+def _test_set(view: View) -> str:
+    warned = view.test.status == "none" and view.decision.selected  # by an alert
+    return sentences("" if warned else holdout.result(view), earlier_test(view))
 
 
 def _conditions(view: View) -> str:

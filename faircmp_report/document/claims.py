@@ -86,21 +86,31 @@ def against_incumbent(view: View, name: str) -> str:
     return _not_better(view, name, incumbent, hurdle)
 
 
+def unbeaten(view: View, name: str) -> list[str]:
+    """The eligible rivals that `name` is not shown to beat."""
+    return [
+        rival
+        for rival in view.scored
+        if view.decision.standings[rival].eligible
+        and (pair := view.pair(name, rival))
+        and pair.verdict != "better"
+    ]
+
+
 def regret(view: View) -> str:
+    """Follows a sentence that names the choice."""
     decision = view.decision
     # A blocked check or a failed test voids the confidence.
     if decision.regret is None or view.blocked or view.test.failed:
         return ""
-    who, sure = view.name(decision.selected), f"With about {view.confidence} confidence"
+    sure, candidate = f"With about {view.confidence} confidence", f"{view.among}candidate"
     if decision.regret == 0:
-        return f"{sure}, no eligible candidate is truly better than {who}."
+        return f"{sure}, no {candidate} is truly better on {view.metric}."
     if decision.regret <= decision.margin:
-        return f"{sure}, {who} is at most {view.margin} behind the best eligible candidate."
+        return f"{sure}, it is at most {view.margin} behind the best {candidate}."
     decimals = numbers.decimals_apart([decision.regret], decision.margin, view.decimals())
-    return (
-        f"The data cannot rule out that {who} trails the truly best eligible candidate "
-        f"by up to {numbers.fixed(decision.regret, decimals)}."
-    )
+    most = numbers.fixed(decision.regret, decimals)
+    return f"Its true {view.metric} could be up to {most} behind the best {candidate}'s."
 
 
 def rows_to_settle(view: View) -> str:

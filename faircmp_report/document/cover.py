@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from faircmp_report.document import labels, verdict
+from faircmp_report.document import grounds, labels, verdict
 from faircmp_report.document.alerts import Alert, alerts, foremost
 from faircmp_report.document.blocks import Figure
 from faircmp_report.document.brief import brief
@@ -82,9 +82,28 @@ def _lesser(view: View) -> str:
         declared, "condition of a fair contest is", "conditions of a fair contest are"
     )
     return sentences(
+        _defaults(view),
         declared and f"{conditions} declared, not verified.",
         found and f"{lesser} under “Was it fair?”: {topics}.",
     )
+
+
+def _defaults(view: View) -> str:
+    """Only those that bore on the choice."""
+    weighed = grounds.on_matrix(view) if grounds.runner_up(view) else []
+    criteria = {row.criterion for row in view.decision.matrix}
+    terms = {
+        "metric": view.is_default("metrics.primary"),
+        "margin": view.is_default("metrics.margin") and len(view.scored) > 1,
+        "weights": weighed and view.is_default("decision.criteria"),
+        "ratings": any(
+            rating.default and key in criteria
+            for name in weighed
+            for key, rating in view.candidate(name).ratings.items()
+        ),
+    }
+    defaults = series(term for term, default in terms.items() if default)
+    return defaults and f"Left at the tool's defaults, not chosen for this case: the {defaults}."
 
 
 def _plot(view: View, names: list[str], tall: bool) -> Figure | None:
@@ -96,7 +115,7 @@ def _plot(view: View, names: list[str], tall: bool) -> Figure | None:
         f"Lines are approximate {view.confidence} intervals."
         if view.score(names[0]).interval
         else "",
-        f"The band holds the scores within {view.margin} of the best eligible one."
+        f"The band holds the scores within {view.margin} of the best {view.among}one."
         if banded
         else "",
         f"{rest} more under Evidence." if rest else "",

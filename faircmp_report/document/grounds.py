@@ -1,9 +1,9 @@
 """How the contract's rules reached the choice, in words: constraints, shortlist and matrix.
 A function that has nothing to say returns an empty string."""
 
-from faircmp_report.document import labels, numbers
+from faircmp_report.document import claims, labels, numbers
 from faircmp_report.document.view import View
-from faircmp_report.document.words import clipped, sentence, sentences, series
+from faircmp_report.document.words import capital, clipped, sentence, sentences, series
 from faircmp_report.result.decision import ConstraintRow, Decision, MatrixRow
 
 NOTABLE = 0.0005  # a lead on the matrix that shows in points with one decimal
@@ -34,8 +34,12 @@ def standing(view: View, name: str, decision: Decision | None = None) -> str:
         "not_above_incumbent": "Not shown above incumbent",
         "incumbent": "Replaced",
         "outscored": "Lower on the matrix",
-        "selected": "Kept" if decision.outcome == "keep_incumbent" else "Chosen",
+        "selected": "Kept" if decision.outcome == "keep_incumbent" else capital(picked(view)),
     }[decision.standings[name].stage]
+
+
+def picked(view: View) -> str:
+    return "favoured" if view.blocked else "chosen"
 
 
 def eligible(view: View) -> list[str]:
@@ -63,7 +67,7 @@ def shortlist(view: View) -> str:
         return f"Only {view.name(names[0])} is eligible."
     if view.contract.decision.shortlist == "all":
         return f"The contract shortlists every eligible candidate: {view.names(names)}."
-    best = labels.best_score(view) + (" among the eligible" if view.decision.constraints else "")
+    best = labels.best_score(view) + (" among the eligible" if view.among else "")
     if len(names) == 1:
         return (
             f"{view.name(names[0])} has the {best}, and no other comes within "
@@ -141,6 +145,40 @@ def matrix_choice(view: View, reasons: int = 2) -> str:
         f"{matrix_points(view, chosen)} points to {matrix_points(view, second)}, "
         f"chiefly for {why}."
     )
+
+
+def close_call(view: View) -> str:
+    """The shortlist goes by the means, so noise can shut out the model that the matrix prefers."""
+    decision, chosen = view.decision, view.decision.selected or ""
+    if decision.outcome != "adopt" or chosen not in decision.scores:
+        return ""
+    rivals = [
+        name
+        for name in claims.unbeaten(view, chosen)
+        if (found := decision.standings[name]).stage == "outside_margin"
+        and all(hurdle.passed for hurdle in (found.baseline, found.incumbent) if hurdle)
+        and decision.scores.get(name, 0) > decision.scores[chosen] + NOTABLE
+    ]
+    if not rivals:
+        return ""
+    rival = max(rivals, key=decision.scores.__getitem__)
+    why = contrast(view, advantages(view, rival, chosen)[:1], rival, chosen)
+    return (
+        f"{view.name(rival)} missed the shortlist, but is not shown to be worse than "
+        f"{view.name(chosen)}. The weighted matrix would prefer it, by "
+        f"{matrix_points(view, rival)} points to {matrix_points(view, chosen)}, chiefly for {why}."
+    )
+
+
+def reversal(view: View) -> str:
+    for name, goal in view.report.goals.items():
+        if goal.selected != view.decision.selected:
+            answer = view.name(goal.selected) if goal.selected else "no model"
+            return (
+                f"Under the goal “{clipped(name, 40)}” the answer is {answer}: "
+                "a change of goal, not of evidence."
+            )
+    return ""
 
 
 def sensitivity(view: View) -> str:

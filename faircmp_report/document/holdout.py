@@ -3,6 +3,7 @@
 from faircmp_report.document.grounds import missed
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, sentence, sentences, series
+from faircmp_report.result.report import BASELINE
 
 
 def result(view: View) -> str:
@@ -24,7 +25,17 @@ def result(view: View) -> str:
         f"That fails the choice: {failure(view)}."
         if test.failed
         else "The choice is not contradicted.",
+        "" if test.failed else _short_of_baseline(view),
     )
+
+
+def _short_of_baseline(view: View) -> str:
+    found = view.test.versus.get(BASELINE)
+    if found is None or found.interval is None:
+        return ""
+    low, high = found.interval
+    beats = low > 0 if view.higher_is_better else high < 0
+    return "" if beats else "These rows alone do not show that it beats the baseline."
 
 
 def failure(view: View) -> str:

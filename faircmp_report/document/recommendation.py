@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from faircmp_report.document import claims, grounds, holdout, labels, numbers, verdict
+from faircmp_report.document.alerts import alerts, topics
 from faircmp_report.document.brief import versus_rival
 from faircmp_report.document.view import View
 from faircmp_report.document.words import (
     clipped,
-    count,
     sentence,
     series,
     spelt,
@@ -38,7 +38,7 @@ Offers = Iterator[tuple[Rank, str]]
 
 def recommendation(view: View) -> list[str]:
     """Its paragraphs."""
-    paragraphs = (_lead, _evidence, _trade_off, _decision, _conditions)
+    paragraphs = (_lead, _design, _evidence, _trade_off, _decision, _conditions)
     offers = [
         (rank, place, text)
         for place, paragraph in enumerate(paragraphs)
@@ -63,7 +63,7 @@ def _lead(view: View) -> Offers:
     yield Rank.VERDICT, verdict.headline(view)
 
 
-def _evidence(view: View) -> Offers:
+def _design(view: View) -> Offers:
     entrants = len(view.report.candidates)
     who = "One candidate was" if entrants == 1 else f"{spelt(entrants)} candidates were"
     yield Rank.NEEDED, f"{who} compared with a baseline on {labels.design(view)}."
@@ -71,10 +71,13 @@ def _evidence(view: View) -> Offers:
     yield Rank.BACKGROUND, _meaning(view)
     yield Rank.NEEDED, _leaders(view)
     yield Rank.NEEDED, _baseline(view)
-    yield Rank.NEEDED, versus_rival(view)
+
+
+def _evidence(view: View) -> Offers:
     if view.focus and view.decision.outcome != "keep_incumbent":
         rank = Rank.USEFUL if view.decision.selected else Rank.NEEDED
         yield rank, claims.against_baseline(view, view.focus)
+    yield Rank.NEEDED, versus_rival(view)
     if view.decision.selected:
         yield Rank.USEFUL, _practical_size(view)
         yield Rank.USEFUL, "" if view.decision.rows_needed else claims.resolution(view)
@@ -135,12 +138,11 @@ def _practical_size(view: View) -> str:
     low, high = pair.interval
     margin = view.decision.margin
     matters = f"the margin of {view.margin}, the smallest gap that matters in practice"
-    between = f"between {view.name(pair.a)} and {view.name(pair.b)}"
     if pair.verdict != "inconclusive" and (low > margin or high < -margin):
-        return f"The whole interval {between} lies beyond {matters}."
+        return f"That whole interval lies beyond {matters}."
     if abs(pair.difference) > margin:
-        return f"The observed gap {between} exceeds {matters}, but the true gap may be smaller."
-    return f"The observed gap {between} is within {matters}, but the true gap may be larger."
+        return f"The observed gap exceeds {matters}, but the true gap may be smaller."
+    return f"The observed gap is within {matters}, but the true gap may be larger."
 
 
 def _trade_off(view: View) -> Offers:
@@ -170,7 +172,9 @@ def _trade_off(view: View) -> Offers:
                 "constraints and beat the baseline, so they decided nothing here."
             ),
         )
-    yield Rank.USEFUL, _other_goals(view)
+    yield Rank.NEEDED, "" if view.blocked else grounds.close_call(view)
+    if view.report.goals:
+        yield Rank.USEFUL, grounds.reversal(view) or "The other goals give the same answer."
     yield (
         Rank.LAST,
         (
@@ -195,18 +199,6 @@ def _running_costs(view: View, name: str) -> str:
     return f"{view.name(name)} has {series(facts)}{declared}."
 
 
-def _other_goals(view: View) -> str:
-    chosen = view.decision.selected
-    for name, goal in view.report.goals.items():
-        if goal.selected != chosen:
-            answer = view.name(goal.selected) if goal.selected else "no model"
-            return (
-                f"Under the goal “{clipped(name, 40)}” the answer is {answer}: "
-                "a change of goal, not of evidence."
-            )
-    return "The contract's other goals give the same answer." if view.report.goals else ""
-
-
 def _decision(view: View) -> Offers:
     decision = view.decision
     if decision.selected:
@@ -214,7 +206,7 @@ def _decision(view: View) -> Offers:
     if view.blocked:
         yield (
             Rank.NEEDED,
-            f"A check stands in the way. {clipped(view.blocked[0].message, 320)}",
+            clipped(view.blocked[0].message, 320),
         )
     if decision.outcome == "adopt":
         yield Rank.USEFUL, claims.regret(view)
@@ -238,8 +230,8 @@ def _decision(view: View) -> Offers:
                 "these rows do not justify a change under the agreed rules."
             ),
         )
-    if accepted := sum(check.status == "accepted" for check in view.report.checks):
-        yield Rank.NEEDED, f"The result leans on {count(accepted, 'accepted finding')}; see page 1."
+    if not view.blocked and (found := alerts(view)):
+        yield Rank.VERDICT, f"Page 1 gives {topics(found)}."
 
 
 def _conditions(view: View) -> Offers:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from faircmp_report.document import claims, grounds, holdout, labels
+from faircmp_report.document.alerts import alerts, topics
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, named, plain, series
 
@@ -22,7 +23,7 @@ class Status:
 
 def status(view: View) -> Status:
     if view.decision.ready:
-        return Status("Ready for sign-off", "good", _why_ready(view))
+        return _ready(view)
     if blocked := view.blocked:
         names = series(dict.fromkeys(labels.check(check.code) for check in blocked), 3)
         return Status(
@@ -48,15 +49,20 @@ def status(view: View) -> Status:
     return Status(
         "Draft",
         "warn",
-        f"Not ready for sign-off: the test rows are closed, because {holdout.closed_because(view)}. "
-        + _NEXT_STEP.get(view.test.closed_because or "", ""),
+        "Not ready for sign-off: the test rows are closed, because "
+        f"{holdout.closed_because(view)}. " + _NEXT_STEP.get(view.test.closed_because or "", ""),
     )
 
 
-def _why_ready(view: View) -> str:
-    if view.test.status == "none":
-        return "No check is blocked. No separate test set has tried the choice."
-    return "No check is blocked, and the test set does not contradict the choice."
+def _ready(view: View) -> Status:
+    """A reader who stops at a green line must have missed no warning."""
+    tested = (
+        "" if view.test.status == "none" else ", and the test set does not contradict the choice"
+    )
+    why = f"No check is blocked{tested}."
+    if found := alerts(view):
+        return Status("Ready for sign-off", "warn", f"{why} First weigh {topics(found)}.")
+    return Status("Ready for sign-off", "good", why)
 
 
 def remedy(view: View) -> str:
@@ -76,7 +82,8 @@ def headline(view: View) -> str:
     who = _introduced(view, decision.selected)
     keeping = decision.outcome == "keep_incumbent"
     if view.blocked:
-        return f"Decide nothing yet: the comparison favours {who}, but a check is blocked."
+        checks = "a check is" if len(view.blocked) == 1 else f"{len(view.blocked)} checks are"
+        return f"Decide nothing yet: the comparison favours {who}, but {checks} blocked."
     if view.test.failed and keeping:
         return f"No challenger replaces {who}, but it failed on the test set and needs review."
     if view.test.failed:
@@ -147,5 +154,8 @@ def _why_adopted(view: View, name: str) -> str:
         return "it is the only one of the shortlist that is shown to beat the baseline"
     if len(grounds.eligible(view)) == 1:
         return "it beats the baseline, and it alone meets every constraint"
-    rival = "eligible rival" if decision.constraints else "rival"
-    return f"it beats the baseline, and no {rival} comes within the margin of its {metric}"
+    if unbeaten := claims.unbeaten(view, name):
+        rivals = series(map(view.name, unbeaten), last="or")
+        rivals = f"{len(unbeaten)} of its rivals" if unbeaten[2:] else rivals
+        return f"it beats the baseline and leads on {metric}, but is not shown to beat {rivals}"
+    return f"it scored better on {metric} than the baseline and every {view.among}rival"

@@ -174,3 +174,67 @@ def test_the_terminal_table_is_ranked_and_keeps_the_failed():
     assert [(row[0], row[-1]) for row in rows] == [
         ("plain", "Chosen"), ("tree", "Outside the margin"), ("broken", "Failed"), ("Baseline", ""),
     ]  # fmt: skip
+
+
+def test_a_lead_that_is_not_shown_is_not_announced_as_one():
+    report = with_pair(verdict="inconclusive", interval=(-0.01, 0.014))
+    assert document.headline(report).endswith("but is not shown to beat tree.")
+    report = with_pair(verdict="worse", interval=(-0.1, -0.05))
+    assert document.headline(report).endswith("than the baseline and every rival.")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "points", "warned"),
+    [("inconclusive", 0.9, True), ("inconclusive", 0.7, False), ("worse", 0.9, False)],
+)
+def test_a_rival_that_only_noise_may_have_shut_out_is_a_close_call(verdict, points, warned):
+    report = changed(
+        with_pair(verdict=verdict), decision={"scores": {"plain": 0.8, "tree": points}}
+    )
+    assert ("First weigh 1 warning (close call)" in document.readiness(report)) is warned
+    assert ("by 90.0 points to 80.0" in document.summary(report)) is warned
+
+
+@pytest.mark.parametrize(
+    ("task", "score", "baseline", "warning"),
+    [
+        ("binary", 0.56, 0.5, "gets 12% of the way"),  # 0.06 of 0.5
+        ("binary", 0.61, 0.5, None),
+        ("regression", 1.9, 2.0, "gets 5% of the way"),  # 0.1 of 2
+        ("regression", 2.1, 2.0, "scored no better than the baseline"),
+    ],
+)
+def test_a_choice_that_barely_beats_the_baseline_says_so(task, score, baseline, warning):
+    report = report_of("one candidate", task)
+
+    def scoring(value):
+        return {"metrics": {report.decision.primary: {"score": value}}}
+
+    plain = report.candidates["plain"].model_dump(mode="json") | scoring(score)
+    text = document.summary(
+        changed(report, candidates={"plain": plain}, baseline=scoring(baseline))
+    )
+    assert warning in text if warning else "warning" not in text
+
+
+def test_a_warning_reaches_the_status_and_the_recommendation():
+    page = page_of("failed candidate", "binary")
+    assert 'class="status good"' in page_of("adopt", "binary")
+    assert 'class="status warn"' in page
+    assert "1 warning (failed candidate)" in recommendation_of(page)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "defaults"),
+    [("adopt", "metric and margin."), ("trade-off", "metric, margin, weights and ratings.")],
+)
+def test_page_one_names_the_defaults_that_bore_on_the_choice(outcome, defaults):
+    assert f"not chosen for this case: the {defaults}" in text_of(page_of(outcome, "binary"))
+
+
+@pytest.mark.parametrize(("low", "doubted"), [(-0.01, True), (0.01, False)])
+def test_a_test_set_too_small_to_beat_the_baseline_says_so(low, doubted):
+    report = report_of("adopt")
+    versus = report.test.versus["baseline"].model_dump() | {"interval": (low, 0.5)}
+    text = document.summary(changed(report, test={"versus": {"baseline": versus}}))
+    assert ("do not show that it beats the baseline" in text) is doubted

@@ -50,13 +50,14 @@ def test_the_counts_stand_beside_the_value():
 def test_a_total_is_scaled_before_it_is_set_against_the_test():
     report = challenge_report()
     scaled = report.candidates["new"].metrics["net_value"].score * 300 / 900
-    assert f"against {scaled:,.0f} in validation" in challenge("cover")
+    assert f"against {scaled:,.0f} on as many rows in validation" in challenge("cover")
     assert f"Net value {scaled:,.0f} scaled to the test rows" in challenge("decision")
 
 
 def test_a_reversal_is_put_down_to_the_goal():
     assert "Answer Adopt new Keep old" in challenge("trade-off")
-    assert "Under the goal “audit” the answer is old: a change of goal" in challenge("decision")
+    for section in ("cover", "decision"):
+        assert "Under the goal “audit” the answer is old: a change of goal" in challenge(section)
 
 
 def test_shift_and_seeds_are_shown_and_so_not_listed_as_unassessed():
