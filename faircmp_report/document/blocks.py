@@ -37,6 +37,8 @@ class Table:
     """`l` for each column of words and `r` for figures; columns beyond it hold figures."""
     peers: bool = False
     """The columns after the first are of one kind, and share the room alike."""
+    whole: bool = False
+    """Not split across pages, however long: its last row sums the others."""
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ def _part(table: Table, columns: list[Column]) -> Part:
         figures=[column.figures for column in columns],
         widths=[f"{100 * width / sum(widths):.2f}%" for width in widths],
         least_width=f"{min(PAGE, PAGE * squeeze):.0f}em" if table.head else "0",
-        short=_lines(table, columns, widths) <= SHORT,
+        short=table.whole or _lines(table, columns, widths) <= SHORT,
     )
 
 

@@ -30,7 +30,7 @@ def value_by_threshold(view: View, names: list[str]) -> str:
 
 def reliability(view: View, lines: Mapping[str, Points]) -> str:
     looks = c.looks(view.report.candidates)
-    with c.canvas(165) as figure:
+    with c.canvas(140) as figure:
         corners = [at for line in lines.values() for point in line for at in point]
         low, high = min(corners), max(corners)
         named = [(view.in_figure(name), line, looks[name]) for name, line in lines.items()]

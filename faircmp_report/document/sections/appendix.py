@@ -231,5 +231,4 @@ def _provenance(view: View) -> Iterator[tuple[str, str]]:
     yield "Versions", ", ".join(f"{name} {version}" for name, version in machine.versions.items())
     for part, digest in report.digests.model_dump().items():
         yield f"Digest of the {part}", digest
-    yield "Fingerprint of those five", report.fingerprint
     yield "SHA-256 of result.json", hashlib.sha256(view.result_json).hexdigest()

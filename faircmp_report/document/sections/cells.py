@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from faircmp_report.document import numbers
-from faircmp_report.document.blocks import Cell, Row, row
+from faircmp_report.document.blocks import Cell, Row, Table, row
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.report import BASELINE
 
-MOST_PLOTTED = 10
+MOST_PLOTTED, MOST_ACROSS = 10, 6
 
 
 def left_off(view: View, shown: int) -> str:
@@ -27,6 +27,17 @@ def candidate_rows(
 ) -> list[Row]:
     lines = zip(*columns, strict=True)
     return [candidate_row(view, name, cells) for name, cells in zip(names, lines, strict=False)]
+
+
+def by_candidate(
+    view: View, title: str, names: list[str], measures: dict[str, list[str]], caption: str = ""
+) -> Table:
+    """A few measures of each candidate, laid out whichever way takes fewer lines."""
+    if len(measures) < len(names) <= MOST_ACROSS:
+        rows = [row(measure, *cells) for measure, cells in measures.items()]
+        return Table(title, ["Measure", *map(view.short, names)], rows, caption)
+    rows = candidate_rows(view, names, measures.values())
+    return Table(title, ["Candidate", *measures], rows, caption)
 
 
 def known_columns(columns: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -21,7 +21,7 @@ def section(view: View) -> Section:
 
 def _holdout(view: View) -> Iterator[Block]:
     test, chosen = view.test, view.decision.selected or ""
-    if test.status == "none":
+    if test.status == "none" or (test.status == "closed" and not test.earlier):
         return
     if test.status == "closed" or not test.metrics.get(chosen):
         title = (
@@ -62,7 +62,6 @@ def _validation(view: View, name: str, metric: str) -> Cell:
 def _holdout_caption(view: View) -> str:
     test = view.test
     opened = f", opened on {numbers.day(test.date)}" if test.date else ""
-    worse = "below" if view.higher_is_better else "above"
     versus = [
         f"Against {'the baseline' if name == BASELINE else view.name(name)} the difference is "
         + ("{} ({})." if found.interval else "{}.").format(*view.gap(found))
@@ -71,7 +70,7 @@ def _holdout_caption(view: View) -> str:
     return sentences(
         f"{count(view.report.data.test_rows, 'row')}{opened}; {view.confidence} intervals.",
         test.expectation
-        and f"The choice fails {worse} {view.number(test.expectation.bound)} on {view.metric}.",
+        and f"The pass mark on {view.metric} is {view.number(test.expectation.bound)}.",
         *versus,
         f"{count(test.unseen_level_rows, 'row has', 'rows have')} a category not seen before."
         if test.unseen_level_rows

@@ -63,10 +63,6 @@ def _budget(view: View) -> Table | None:
         if tuned
         else "Nothing was tuned.",
         "A last fit on all development rows gives the model whose cost is measured.",
-        f"Iterative families get at most {view.contract.design.max_steps:,} steps, and no rows "
-        "are held back for early stopping."
-        if "Steps" in columns
-        else "",
     )
     rows = candidate_rows(view, names, columns.values())
     return Table(title, ["Candidate", *columns], rows, caption)

@@ -79,6 +79,7 @@ def progress(view: View) -> Iterator[Block]:
         for head, found in tested.items()
         if any(found)
     }
+    verdicts = {cell.text.partition(":")[0] for cells in hurdles.values() for cell in cells}
     rows = [
         candidate_row(view, name, [grounds.standing(view, name), *cells])
         for name, *cells in zip(view.everyone, *hurdles.values(), strict=True)
@@ -88,12 +89,11 @@ def progress(view: View) -> Iterator[Block]:
     caption = sentences(
         grounds.shortlist(view),
         f"Differences in {view.metric} have {view.confidence} intervals; the verdicts also allow "
-        "for the number of candidates. “Not shown” means not shown to be better."
+        "for the number of candidates."
         if hurdles
         else "",
-        "“No worse” means shown to be at most the margin behind."
-        if "Against the incumbent" in hurdles
-        else "",
+        "“Not shown” means not shown to be better." if "Not shown" in verdicts else "",
+        "“No worse” means shown to be at most the margin behind." if "No worse" in verdicts else "",
     )
     yield Table(title, ["Candidate", "Outcome", *hurdles], rows, caption, "llll")
 

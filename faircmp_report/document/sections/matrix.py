@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from faircmp_report.document import grounds, labels, numbers
 from faircmp_report.document.blocks import Block, Cell, Row, Table, Text, row
-from faircmp_report.document.sections.cells import candidate_rows, known_columns
+from faircmp_report.document.sections.cells import by_candidate, known_columns
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, sentences, series
 from faircmp_report.result.decision import (
@@ -19,6 +19,8 @@ def table(view: View) -> Iterator[Block]:
     competed = grounds.on_matrix(view)
     shown = view.featured(max(MOST_IN_MATRIX, len(competed) + 3), competed)
     names = [name for name in shown if name in decision.scores]
+    if len(view.scored) < 2:
+        return
     if not decision.matrix or not names:
         if decision.left_out:
             yield Text("The weighted matrix has no criterion", [_left_out(view)])
@@ -28,7 +30,7 @@ def table(view: View) -> Iterator[Block]:
     caption = sentences(
         "Under each criterion are its worst and best anchors, which do not depend on the "
         "candidates. Under each raw value is its place between them, from 0 to 1, and its points.",
-        "Those with grey totals did not compete." if set(names) - set(competed) else "",
+        "Those with grey totals were already out." if set(names) - set(competed) else "",
         "The weights are the defaults." if view.is_default("decision.criteria") else "",
         "Stability is the SD over the folds."
         if any(r.criterion == "stability" for r in decision.matrix)
@@ -37,7 +39,7 @@ def table(view: View) -> Iterator[Block]:
         "The other candidates are in result.json." if len(names) < len(decision.scores) else "",
     )
     head = ["Criterion", "Weight", *map(view.short, names)]
-    yield Table(_matrix_title(view), head, rows, caption)
+    yield Table(_matrix_title(view), head, rows, caption, whole=True)
 
 
 def _left_out(view: View) -> str:
@@ -50,7 +52,7 @@ def _left_out(view: View) -> str:
 def _matrix_title(view: View) -> str:
     decision = view.decision
     if grounds.runner_up(view) is None:
-        return "The weighted matrix had no choice to make"
+        return "The weighted matrix did not decide, and is shown for reference"
     if decision.tie:
         return "The weighted matrix ties, so the simpler model is chosen"
     competed = view.names(grounds.on_matrix(view))
@@ -97,12 +99,15 @@ def sensitivity(view: View) -> Iterator[Block]:
     })  # fmt: skip
     if len(view.scored) < 2 or not columns:
         return
+    flip = grounds.sensitivity(view)
     caption = sentences(
-        grounds.sensitivity(view),
-        f"To lead is to have the best {view.metric}." if "Folds led" in columns else "",
+        flip,
+        f"To lead is to have the best {view.metric}, alone or in a tie."
+        if "Folds led" in columns
+        else "",
         "Weightings are drawn near the contract's; their share is not a probability of being best."
         if "Weightings won" in columns
         else "",
     )
-    rows = candidate_rows(view, view.scored, columns.values())
-    yield Table("What would change the decision", ["Candidate", *columns], rows, caption)
+    title = "What would change the decision" if flip else "How often each candidate leads"
+    yield by_candidate(view, title, view.scored, columns, caption)

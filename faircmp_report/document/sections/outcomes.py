@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from faircmp_report.document import numbers
 from faircmp_report.document.blocks import Block, Figure, Table
 from faircmp_report.document.figures import curves
-from faircmp_report.document.sections.cells import candidate_row, candidate_rows
+from faircmp_report.document.sections.cells import by_candidate, candidate_row
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, sentences
 from faircmp_report.result.candidate import Calibration
@@ -27,7 +27,9 @@ def _counts(view: View) -> Iterator[Block]:
     for name in [*view.scored, BASELINE]:
         if counts := view.candidate(name).counts:
             cells = list(map(numbers.fixed, counts.model_dump().values()))
-            value = view.number(view.score(name, "net_value").score, "net_value")
+            # Not rounded to its noise, so that it can be checked against the counts.
+            decimals = max(0, view.decimals("net_value"))
+            value = numbers.fixed(view.score(name, "net_value").score, decimals)
             rows.append(candidate_row(view, name, cells + [value] * valued))
     head = ["Candidate", "Flagged", "True positives", "False positives", "False negatives"]
     head += ["True negatives"] + ["Net value"] * valued
@@ -102,7 +104,5 @@ def _calibration_table(view: View, found: dict[str, Calibration]) -> Table:
     }
     if "brier" in view.report.metrics:  # a second, slightly different one would only puzzle
         del columns["Brier score"]
-    cells = ([numbers.fixed(value, 3) for value in column] for column in columns.values())
-    return Table(
-        "Calibration in figures", ["Candidate", *columns], candidate_rows(view, list(found), cells)
-    )
+    cells = {head: [numbers.fixed(at, 3) for at in column] for head, column in columns.items()}
+    return by_candidate(view, "", list(found), cells)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from faircmp_report.document import numbers
 from faircmp_report.document.blocks import Block, Cell, Row, Table, Text, row
-from faircmp_report.document.sections.cells import candidate_row, with_interval
+from faircmp_report.document.sections.cells import by_candidate, candidate_row, with_interval
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, named, sentences, series
 from faircmp_report.result.outlook import Recent, Reweighting, Shift
@@ -104,16 +104,14 @@ def _robustness(view: View) -> Iterator[Block]:
     found = {name: known for name in view.scored if (known := view.candidate(name).robustness)}
     if not found:
         return
-    rows = [
-        candidate_row(view, name, [view.number(loss.noise_loss), view.number(loss.missing_loss)])
-        for name, loss in found.items()
-    ]
+    losses = {
+        "Loss under noise": [view.number(loss.noise_loss) for loss in found.values()],
+        "Loss under missing cells": [view.number(loss.missing_loss) for loss in found.values()],
+    }
     shared = next(iter(found.values()))
     caption = (
         f"{view.heading(view.primary)} lost when the numeric features get noise of "
         f"{numbers.percent(shared.noise_sd)} of their SD, or "
-        f"{numbers.percent(shared.missing_share)} of the cells are blanked. "
-        "The damage is the same for all."
+        f"{numbers.percent(shared.missing_share)} of the cells are blanked."
     )
-    head = ["Candidate", "Loss under noise", "Loss under missing cells"]
-    yield Table("What damaged inputs cost", head, rows, caption)
+    yield by_candidate(view, "What damaged inputs cost", list(found), losses, caption)

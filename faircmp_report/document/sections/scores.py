@@ -43,7 +43,7 @@ def _primary(view: View) -> Table:
     shares = [numbers.percent(entrant.improvement, signed=True) for entrant in entrants]
     columns = known_columns({
         "Mean" if view.has_folds else "Score": [view.number(score.score) for score in scores],
-        "Per 1,000 rows": numbers.column(score.per_1000 for score in scores),
+        "Per 1,000 rows": [numbers.fixed(s.per_1000, view.decimals_per_1000()) for s in scores],
         "± SD": [view.number(score.sd) for score in scores],
         f"{view.confidence} interval": [view.span(score.interval) for score in scores],
         "Range of folds": [view.span(score.range if score.sd else None) for score in scores],
@@ -51,7 +51,8 @@ def _primary(view: View) -> Table:
         "Relative gain": [*shares, numbers.UNKNOWN],
     })  # fmt: skip
     best = view.scored[0]
-    title = f"{view.name(best)} has the {labels.best_score(view)}"
+    level = [name for name in view.scored if view.score(name).score == scores[0].score]
+    title = f"{view.names(level)} {'share' if level[1:] else 'has'} the {labels.best_score(view)}"
     caption = sentences(
         f"{view.heading(view.primary)} on {labels.design(view)}; {labels.direction(view)}.",
         "The order alone proves nothing: the paired differences below say which gaps are real."
@@ -157,10 +158,14 @@ def _fold_by_fold(view: View) -> Iterator[Block]:
     folds = zip(view.score(view.focus).folds, view.score(view.rival).folds, strict=True)
     leads = [sign * (ours - theirs) for ours, theirs in folds]
     ahead, behind = sum(lead > 1e-12 for lead in leads), sum(lead < -1e-12 for lead in leads)
+    if not ahead and not behind:
+        return
     first, second = (view.focus, view.rival) if ahead >= behind else (view.rival, view.focus)
-    title = (
-        f"{view.name(first)} is ahead of {view.name(second)} in {max(ahead, behind)} of "
-        f"{len(leads)} folds, and behind in {min(ahead, behind) or 'none'}"
+    won, lost = max(ahead, behind), min(ahead, behind)
+    title = f"{view.name(first)} is ahead of {view.name(second)} in " + (
+        f"all {won} folds"
+        if won == len(leads)
+        else f"{won} of {len(leads)} folds, and behind in {lost or 'none'}"
     )
     caption = "Lines that rise and fall together show how much of the spread comes from the fold."
     yield Figure(title, curves.fold_by_fold(view, [view.focus, view.rival]), f"{title}.", caption)
