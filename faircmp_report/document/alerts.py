@@ -46,6 +46,7 @@ def alerts(view: View) -> list[Alert]:
     return [
         *_blocked(view),
         *_stale_signoff(view),
+        *_changes(view),
         *_hindsight(view),
         *_small_gain(view),
         *_choice(view),
@@ -84,6 +85,13 @@ def _stale_signoff(view: View) -> Iterator[Alert]:
             f"{series(changes.signed_by, 3)}, but its evidence has changed since.",
             "bad",
         )
+
+
+def _changes(view: View) -> Iterator[Alert]:
+    changes = view.report.changes
+    if changes and (urgent := [item.message for item in changes.items if item.needs_person]):
+        more = urgent[1:] and f"{len(urgent) - 1} more under “What changed”."
+        yield Alert(f"Changed since {numbers.day(changes.since)}", sentences(urgent[0], more))
 
 
 def _hindsight(view: View) -> Iterator[Alert]:
@@ -167,8 +175,9 @@ def _accepted(view: View) -> Iterator[Alert]:
 
 
 def _unfair(view: View) -> Iterator[Alert]:
+    reopened = view.test.openings > 1  # which has its own alert
     for item in view.report.fairness:
-        if item.status == "not_met":
+        if item.status == "not_met" and not (reopened and item.code == "test_untouched"):
             yield Alert(f"Not met: {FAIRNESS[item.code].lower()}", item.message)
 
 

@@ -43,7 +43,7 @@ def versus_rival(view: View) -> str:
 
 def _trade_off(view: View) -> str:
     matrix = grounds.matrix_choice(view, reasons=1)
-    if not matrix and view.decision.selected and len(grounds.eligible(view)) > 1:
+    if not matrix and view.decision.selected and len(view.scored) > 1 and not view.among:
         matrix = "Cost and ratings did not decide."
     return sentences(grounds.eligibility(view), grounds.shortlist(view), matrix)
 

@@ -104,8 +104,10 @@ def regret(view: View) -> str:
     if decision.regret is None or view.blocked or view.test.failed:
         return ""
     sure, candidate = f"With about {view.confidence} confidence", f"{view.among}candidate"
+    if unbeaten(view, decision.selected or ""):
+        sure += " (one-sided)"  # or it would seem to contradict the two-sided interval beside it
     if decision.regret == 0:
-        return f"{sure}, no {candidate} is truly better on {view.metric}."
+        return f"{sure}, no other {candidate} is truly better on {view.metric}."
     if decision.regret <= decision.margin:
         return f"{sure}, it is at most {view.margin} behind the best {candidate}."
     decimals = numbers.decimals_apart([decision.regret], decision.margin, view.decimals())

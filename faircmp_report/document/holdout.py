@@ -25,17 +25,25 @@ def result(view: View) -> str:
         f"That fails the choice: {failure(view)}."
         if test.failed
         else "The choice is not contradicted.",
-        "" if test.failed else _short_of_baseline(view),
+        "" if test.failed else _unconfirmed(view),
     )
 
 
-def _short_of_baseline(view: View) -> str:
-    found = view.test.versus.get(BASELINE)
-    if found is None or found.interval is None:
-        return ""
-    low, high = found.interval
-    beats = low > 0 if view.higher_is_better else high < 0
-    return "" if beats else "These rows alone do not show that it beats the baseline."
+def _unconfirmed(view: View) -> str:
+    """A lead that validation showed, and the test rows do not."""
+    rivals = {BASELINE: "the baseline"}
+    hurdle = view.decision.standings[view.decision.selected or ""].incumbent
+    if hurdle and hurdle.by == "better" and (incumbent := view.contract.incumbent):
+        rivals[incumbent] = view.name(incumbent)
+    unbeaten = [
+        called
+        for name, called in rivals.items()
+        if (found := view.test.versus.get(name))
+        and found.interval
+        and (found.interval[0] <= 0 if view.higher_is_better else found.interval[1] >= 0)
+    ]
+    who = series(unbeaten, last="or")
+    return who and f"These rows alone do not show that it beats {who}."
 
 
 def failure(view: View) -> str:
