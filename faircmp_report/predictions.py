@@ -90,3 +90,11 @@ def decide(probabilities: np.ndarray, cases: Cases, threshold: float | None) -> 
     # On an exact tie scikit-learn takes the label that sorts first.
     positive_sorts_first = cases.written_order[1] == 0
     return (probabilities >= 0.5 if positive_sorts_first else probabilities > 0.5).astype(np.int64)
+
+
+def one_number(output: Output) -> np.ndarray:
+    """A model's output as one number for each row."""
+    if output.scores is not None and output.scores.ndim == 1:
+        return output.scores
+    decided = np.asarray(output.scores).argmax(axis=1) if output.decided is None else output.decided
+    return decided.astype(np.float64)

@@ -13,12 +13,17 @@ from faircmp_report.table.findings import not_applicable
 
 _ON_FEATURES = {
     "target_leak": check_target_leak,
-    "undeclared_unit": check_undeclared_unit,
     "undeclared_time": check_undeclared_time,
     "many_levels": check_many_levels,
     "mostly_missing": check_mostly_missing,
 }
-_ON_EVERY_TABLE = (check_sentinels, check_rare_classes, check_imbalance, check_amount)
+_ON_EVERY_TABLE = (
+    check_undeclared_unit,
+    check_sentinels,
+    check_rare_classes,
+    check_imbalance,
+    check_amount,
+)
 
 
 def check_data(table: Table, contract: Contract) -> list[Check]:
@@ -28,4 +33,4 @@ def check_data(table: Table, contract: Contract) -> list[Check]:
             check(table, contract) if contract.fits_models else not_applicable(code)
             for code, check in _ON_FEATURES.items()
         ]
-    return on_features + [check(table, contract) for check in _ON_EVERY_TABLE]
+        return on_features + [check(table, contract) for check in _ON_EVERY_TABLE]

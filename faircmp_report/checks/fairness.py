@@ -64,7 +64,7 @@ class _Field:
         self.imported = [name for name in candidates if name not in self.trained]
 
     def folds(self, splits: SplitSummary) -> Finding:
-        unseen = f"That {listing(self.imported, 4)} never trained on the scored rows is declared."
+        unseen = f"It is declared that {listing(self.imported, 4)} never saw the scored rows."
         if splits.kind == "single":
             return "declared", f"There is one evaluation set. {unseen}"
         shared = f"All share one plan of {splits.folds * splits.repeats} folds."
@@ -184,13 +184,16 @@ class _Field:
 def _untouched(test: Holdout, imported: list[str]) -> Finding:
     if test.status == "none":
         return None  # page 1 says that there is no test set
-    problems = [f"The test rows were opened {test.openings} times."] if test.openings > 1 else []
+    often = "twice" if test.openings == 2 else f"{test.openings} times"
+    problems = [f"The test rows were opened {often}."] if test.openings > 1 else []
     if test.status == "closed" and test.openings == 1:
         problems.append("The test rows were opened once before.")
     if test.seen_before:
         problems.append(f"{test.seen_before:,} test rows had been seen before.")
     if problems:
         return "not_met", " ".join(problems)
+    if test.lookalike_opened:
+        return "declared", "The ledger cannot tell whether these rows were opened in another form."
     kept = "No test row was used before the choice was made."
     return (
         ("declared", f"{kept} For imported models that is declared.")

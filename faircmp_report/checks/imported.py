@@ -3,18 +3,22 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.stats import rankdata
 
 from faircmp_report.contract import Contract
 from faircmp_report.errors import listing
-from faircmp_report.predictions import Entry, Output
+from faircmp_report.predictions import Entry, Output, one_number
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.cases import Cases
-from faircmp_report.table.findings import not_applicable
+from faircmp_report.table.findings import not_applicable, passed, warning
 
 _BEYOND_CHANCE = 3  # standard errors of a correlation
 _OTHER_SCALE = 5
-_CODES = ("flipped_score", "prediction_units")
+_FEWEST_ROWS = 100
+_FLAWLESS = 0.995
+_CHANCE = 2.5**2
+_CODES = ("flipped_score", "prediction_units", "imported_skill")
 
 _FLIPPED = (
     "The predictions of {} run against the target: they are high where it is low. They may be "
@@ -60,7 +64,48 @@ def check_imported(
             _OTHER_UNITS,
             "Imported predictions are in the target's units.",
         ),
+        _check_skill(contract, truth, {name: seeds[0] for name, seeds in outputs.items()}, cases),
     ]
+
+
+def _check_skill(
+    contract: Contract, truth: np.ndarray, outputs: dict[str, Output], cases: Cases
+) -> Check:
+    code = "imported_skill"
+    if len(truth) < _FEWEST_ROWS:
+        return not_applicable(code, "There are too few rows to test this.")
+    skills = {name: _skill(truth, output, cases) for name, output in outputs.items()}
+    findings = []
+    if flawless := [name for name, skill in skills.items() if skill > _FLAWLESS]:
+        findings.append(
+            f"The predictions of {listing(flawless)} are almost flawless. Confirm that they were "
+            "made without these rows' outcomes."
+        )
+    # By chance, 2·AUC − 1 has a variance of 1 / (3 n p q), and a correlation of 1 / n.
+    precision = len(truth) * (3 * truth.var() if cases.task == "binary" else 1)
+    if contract.incumbent in skills and skills[str(contract.incumbent)] ** 2 * precision < _CHANCE:
+        findings.append(
+            f"The incumbent '{contract.incumbent}' is not clearly better than chance. Confirm "
+            "that its predictions belong to these rows."
+        )
+    if findings:
+        return warning(code, " ".join(findings), [], headline=True)
+    return passed(code, "No imported model is flawless, and no incumbent is at chance.")
+
+
+def _skill(truth: np.ndarray, output: Output, cases: Cases) -> float:
+    """From 0 at chance to 1: a correlation, 2·AUC − 1, or Cohen's kappa."""
+    values = one_number(output)
+    if not cases.classes or not np.ptp(truth):
+        return _correlation(truth, values)
+    if cases.task == "binary":
+        ranks = rankdata(values)
+        return float(2 * (ranks[truth == 1].mean() - ranks[truth == 0].mean()) / len(truth))
+    ours, theirs = (
+        np.bincount(v.astype(int), minlength=len(cases.classes)) for v in (truth, values)
+    )
+    by_chance = ours @ theirs / len(truth) ** 2
+    return float(((values == truth).mean() - by_chance) / (1 - by_chance))
 
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:

@@ -86,6 +86,14 @@ def check_amount(table: Table, contract: Contract) -> Check:
     code, rows, group = "little_data", len(table), table.cases.group
     features = len(table.named(*FEATURE_ROLES)) if contract.fits_models else 0
     units = rows if group is None else len(pd.unique(group))
+    if contract.equal_by:
+        smallest = int(pd.Series(table.cases.strata[contract.equal_by]).value_counts().min())
+        if smallest < _FEW_UNITS:
+            message = (
+                f"Each level of '{contract.equal_by}' counts the same, though one has only "
+                f"{count(smallest, 'row')}, which can settle the result. Merge the small levels."
+            )
+            return warning(code, message, [contract.equal_by], headline=True)
     if rows < _FEW_ROWS:
         found = f"The comparison rests on {count(rows, 'row')}"
     elif units < _FEW_UNITS:

@@ -3,7 +3,7 @@
 from faircmp_report.errors import listing
 from faircmp_report.result.data import Check
 from faircmp_report.result.outlook import Recent, Reweighting, Shift
-from faircmp_report.table.findings import not_applicable
+from faircmp_report.table.findings import not_applicable, warning
 
 
 def large_and_relevant(shifts: dict[str, Shift]) -> list[str]:
@@ -25,7 +25,8 @@ def check_shift(shifts: dict[str, Shift], recent: Recent | None, *, backtest: bo
         message = "No shift in the recent rows is both past PSI 0.1 and more than chance."
         return Check(code="shift", status="passed", message=message)
     message = f"The recent rows have shifted in {', and in '.join(moved)}. Monitor them."
-    return Check(code="shift", status="warning", message=message, columns=flagged)
+    is_large = any(recent.scores[name].band == "large" for name in scores)
+    return warning("shift", message, flagged, headline=is_large)
 
 
 def _serious(columns: list[str], reweighting: Reweighting | None, backtest: bool) -> Check:

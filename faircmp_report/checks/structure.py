@@ -10,11 +10,13 @@ from faircmp_report.checks.probes import SEED, as_ranks, forest_skill, place_wit
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.splits.rule import SplitRule
+from faircmp_report.stats.dependence import typical_size
 from faircmp_report.table import Cases, Table
 from faircmp_report.table.findings import blocked, not_applicable, passed, quoted, warning
 from faircmp_report.table.roles import is_named_like_id
 
 _LOSS = 0.15
+_ROWS_FOR_ONE = 1.5
 _SAMPLE, _SCREEN, _FEWEST_ROWS = 2_000, 50_000, 60
 _FEWEST_UNITS, _MOST_TRIALS = 20, 3
 _TIME_WORDS = re.compile(r"(?i)(^|[\W_])(date|time|timestamp|period|year|month|week|day|step)$")
@@ -38,6 +40,8 @@ class _Trial:
 
 def check_undeclared_unit(table: Table, contract: Contract) -> Check:
     code = "undeclared_unit"
+    if not contract.fits_models:
+        return _check_repeated_cases(table, contract)
     if contract.data.unit or contract.data.time:
         declared = "unit" if contract.data.unit else "time order"
         return not_applicable(code, f"The splits follow the contract's {declared}.")
@@ -49,6 +53,30 @@ def check_undeclared_unit(table: Table, contract: Contract) -> Check:
         "If the model will meet new subjects, name the column in `data.unit`. "
         "If it will meet these same ones, say so under `accept`.",
     )  # fmt: skip
+
+
+def _check_repeated_cases(table: Table, contract: Contract) -> Check:
+    """Finished predictions need no split, but their intervals count on independent rows."""
+    code = "undeclared_unit"
+    if contract.data.unit or len(table) < _FEWEST_ROWS:
+        return not_applicable(
+            code, "The contract names a unit." if contract.data.unit else _TOO_FEW
+        )
+    effects = {}
+    for name, is_plain in _possible_units(table):
+        codes = _codes(table.frame[name])
+        effect = 1 + _likeness(codes, table.cases) * (typical_size(codes) - 1)
+        if effect >= _ROWS_FOR_ONE:
+            effects[is_plain, name] = effect
+    if not effects:
+        return passed(code, "No column looks like a repeated subject that bears on the target.")
+    is_plain, name = max(effects)
+    message = (
+        f"'{name}' {'looks like' if is_plain else 'may be'} a repeated subject: about "
+        f"{effects[is_plain, name]:,.1f} of its rows tell as much as one independent case, so the "
+        "intervals are too narrow. Name the column in `data.unit`."
+    )
+    return blocked(code, message, [name]) if is_plain else warning(code, message, [name])
 
 
 def check_undeclared_time(table: Table, contract: Contract) -> Check:

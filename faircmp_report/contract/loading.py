@@ -1,6 +1,7 @@
 """From a YAML file or a mapping to a validated contract."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -33,6 +34,7 @@ def load_contract(
     if not isinstance(values, dict):
         hint = f"If it is a table, add `--target COLUMN`. {_SMALLEST}"
         raise InputError(f"{name} is not a contract: it holds no keys.", hint)
+    values = _with_relative_code(values, folder)
     if has_frame and isinstance(values.get("data"), dict):
         values["data"]["path"] = "DataFrame"
     if objects:
@@ -53,6 +55,20 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return str(value).replace("inf", ".inf").replace("nan", ".nan")  # as YAML spells them
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _with_relative_code(value: Any, folder: Path) -> Any:
+    """An own metric is named by its path throughout the result, where none may be absolute."""
+    if isinstance(value, dict):
+        return {
+            _with_relative_code(k, folder): _with_relative_code(v, folder) for k, v in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_relative_code(item, folder) for item in value]
+    file, mark, name = value.rpartition(".py:") if isinstance(value, str) else ("", "", "")
+    if not file or not Path(file).is_absolute() or Path(file).drive != folder.drive:
+        return value
+    return Path(os.path.relpath(Path(file).resolve(), folder.resolve())).as_posix() + mark + name
 
 
 def _with_objects(written: Any, objects: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The contract's sections on how candidates are judged."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -23,6 +24,12 @@ def _as_margin(value: Any) -> Any:
     return text if text.endswith("%") else number
 
 
+def _as_number(value: Any) -> Any:
+    is_percentage = isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)? *%", value.strip())
+    return float(value.replace("%", "").strip() + "e-2") if is_percentage else value
+
+
+Percentage = BeforeValidator(_as_number, json_schema_input_type=float | str)
 MetricName = Annotated[str, BeforeValidator(_as_metric_name)]
 MetricNames = Annotated[list[MetricName], one_or_many(str)]
 Margin = Annotated[float | str, BeforeValidator(_as_margin)]
@@ -75,9 +82,9 @@ class Constraint(Record):
     metric: MetricName | None = None
     rating: Text | None = None
     requirement: Text | None = None
-    min: Annotated[float | Level, Field(union_mode="left_to_right")] | None = None
-    max: float | None = None
-    max_loss: float | None = Field(default=None, ge=0)
+    min: Annotated[float | Level, Field(union_mode="left_to_right"), Percentage] | None = None
+    max: Annotated[float, Percentage] | None = None
+    max_loss: Annotated[float, Field(ge=0), Percentage] | None = None
     within: dict[Text, Text] = Field(default={}, alias="in", max_length=1)
     met_by: Texts | None = None
 

@@ -93,7 +93,17 @@ def _anchors(contract: Contract, evidence: Evidence, key: str) -> tuple[Any, Any
     if given and not isinstance(worst, str):
         worst = worst if given.worst is None else given.worst
         best = best if given.best is None else given.best
-    return None if worst is None or best is None or worst == best else (worst, best)
+    if worst is None or best is None or worst == best:
+        return None
+    # An anchor that is given can lie past the default of the other, and so turn the scale round.
+    return (
+        (worst, best) if isinstance(worst, str) or (best > worst) == _rises(evidence, key) else None
+    )
+
+
+def _rises(evidence: Evidence, key: str) -> bool:
+    info = evidence.metrics.get(key)
+    return info.higher_is_better if info else key == "rows_per_second"
 
 
 def _default_anchors(contract: Contract, evidence: Evidence, key: str) -> tuple[Any, Any]:

@@ -16,6 +16,7 @@ from faircmp_report.document.words import (
     times,
     uncapital,
 )
+from faircmp_report.result.data import STRADDLING
 from faircmp_report.result.report import BASELINE
 
 SMALL_GAIN = 0.2  # of the way from the baseline to a perfect score, as a ROC AUC of 0.6 is
@@ -54,6 +55,7 @@ def alerts(view: View) -> list[Alert]:
         *_accepted(view),
         *_unfair(view),
         *_warnings(view),
+        *_left_out(view),
     ]
 
 
@@ -179,6 +181,13 @@ def _unfair(view: View) -> Iterator[Alert]:
     for item in view.report.fairness:
         if item.status == "not_met" and not (reopened and item.code == "test_untouched"):
             yield Alert(f"Not met: {FAIRNESS[item.code].lower()}", item.message)
+
+
+def _left_out(view: View) -> Iterator[Alert]:
+    data = view.report.data
+    for each in data.excluded:
+        if each.reason == STRADDLING and each.rows > 0.1 * (data.rows + each.rows):
+            yield Alert("Rows left out", f"A further {each.rows:,} rows {each.reason}.")
 
 
 def _warnings(view: View) -> Iterator[Alert]:

@@ -54,7 +54,10 @@ def against_baseline(view: View, name: str) -> str:
             return f"Nothing can be shown against the baseline, because {why}."
         return f"{view.name(name)} scored better than the baseline throughout."
     if hurdle.passed:
-        return f"{view.name(name)} scored better than the baseline {in_brackets(view, hurdle)}."
+        low, high = hurdle.interval or (0, 0)
+        caveat = ", though only by a one-sided test" if low < 0 < high else ""
+        claim = f"{view.name(name)} scored better than the baseline"
+        return f"{claim} {in_brackets(view, hurdle)}{caveat}."
     return _not_better(view, name, "the baseline", hurdle)
 
 

@@ -60,10 +60,12 @@ def failure(view: View) -> str:
 
 
 def closed_because(view: View) -> str:
+    parts = {"design": "another design", "data": "other data"}
+    other = series(parts[part] for part in view.test.changed) or "another choice"
     return {
         "draft": "a draft was asked for",
         "nightly": "a nightly run never opens them",
         "no_choice": "no model was chosen",
         "blocked": "a check is blocked",
-        "changed": "they were opened before, for another design or other data",
+        "changed": f"they were opened before, for {other}",
     }[view.test.closed_because or "draft"]

@@ -107,7 +107,7 @@ def design(view: View) -> str:
     if splits.kind == "single":
         return f"the same {rows}"
     if splits.kind == "time":
-        return f"the same {rows}, in {splits.folds} folds ordered by time"
+        return f"the same later parts of {rows}, in {splits.folds} folds ordered by time"
     repeated = f" repeated {times(splits.repeats)}" if splits.repeats > 1 else ""
     return f"the same {rows}, in {splits.folds} folds{repeated}"
 

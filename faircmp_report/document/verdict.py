@@ -81,6 +81,8 @@ def headline(view: View) -> str:
         return f"{lead}: {_why_none(view)}."
     who = _introduced(view, decision.selected)
     keeping = decision.outcome == "keep_incumbent"
+    if decision.selected not in view.scored:
+        return f"Decide nothing yet: the incumbent {who} could not be scored."
     if view.blocked:
         checks = "a check is" if len(view.blocked) == 1 else f"{len(view.blocked)} checks are"
         return f"Decide nothing yet: the comparison favours {who}, but {checks} blocked."

@@ -19,7 +19,7 @@ _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufdd0-\ufdef\ufffe\uffff\ud800-\udfff]"
 )
 _CODE = re.compile(r"`([^`]+)`")
-_ACTIVE_IN_MARKDOWN = re.compile(r"[@#<>\[\]*_`|~!$&\\{}^]|^[/+=-]|%\S*\w|:\S|www\.")
+_ACTIVE_IN_MARKDOWN = re.compile(r"[@#<>\[\]*_`|~!$&\\{}^]|^[/=]|^[+-](?!\d)|%\S*\w|:\S|www\.")
 
 
 def named(name: str) -> str:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from faircmp_report.evidence.shift import binned, one_number
-from faircmp_report.predictions import Output
+from faircmp_report.evidence.shift import binned
+from faircmp_report.predictions import Output, one_number
 from faircmp_report.table.cases import Cases
 
 # Shares of variance. A row's error is mostly chance, so far less of it can ever be explained.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.evidence.sample import time_blocks
-from faircmp_report.predictions import Output
+from faircmp_report.predictions import Output, one_number
 from faircmp_report.result.outlook import BaseRate, Shift
 from faircmp_report.stats.contrast import Contrast, combined, holm
 from faircmp_report.stats.dependence import Clusters, Dependence, typical_size
@@ -53,14 +53,6 @@ def binned(reference: pd.Series, recent: pd.Series) -> tuple[np.ndarray, np.ndar
         return np.where(column.isna(), 0, common.get_indexer(column) + 2)
 
     return bins(reference), bins(recent)
-
-
-def one_number(output: Output) -> np.ndarray:
-    """A model's output as one number for each row."""
-    if output.scores is not None and output.scores.ndim == 1:
-        return output.scores
-    decided = np.asarray(output.scores).argmax(axis=1) if output.decided is None else output.decided
-    return decided.astype(np.float64)
 
 
 def measure_shifts(

@@ -14,6 +14,7 @@ from faircmp_report.stats.mcnemar import McNemar
 Spread = tuple[float, float]  # a standard error and its degrees of freedom
 _MOST_UNDEFINED_DRAWS = 0.01
 _AUC_CASES_PER_ROW = 4  # the AUC of normal scores is as sure as a share of about this many cases
+_BLIND_TO_CLASS_SHARES = ("balanced_accuracy", "recall", "specificity")
 _RANGES = {
     "share": (0, 1),
     "correlation": (-1, 1),
@@ -118,8 +119,12 @@ def _own_spread(estimate: Estimate) -> Spread:
         return float(estimate.right.std() / np.sqrt(cases)), max(1, cases - 1)
     if estimate.placements:
         se, df = estimate.placements.se, np.inf
+    elif estimate.is_constant and estimate.metric.name in _BLIND_TO_CLASS_SHARES:
+        se, df = 0.0, 1.0  # its draws differ only in which rare classes they happen to hold
     else:
         se, df = _over_draws(sample, estimate.draws, estimate.by_part)
+        if estimate.grain and sample.is_independent_rows:
+            df = np.inf  # Wilson's interval already allows for a few mistakes
     return combined((se, max(1, min(df, sample.units_in_rarest_class - 1))), *_over_seeds(estimate))
 
 
@@ -150,7 +155,14 @@ def _interval(estimate: Estimate, se: float, df: float, confidence: float) -> In
 def _least_se(estimate: Estimate) -> float:
     """A few cases that happen to be easy must not make a score look sure."""
     if estimate.metric.name != "roc_auc":
-        return 0.0 if estimate.right is not None else estimate.grain
+        # The SD of a count that expects one mistake, among the rows of the smallest class.
+        sizes = (
+            np.bincount(estimate.sample.cases.truth[estimate.sample.rows])
+            if estimate.grain
+            else [1]
+        )
+        spread = np.sqrt(max(0.25, 1 - 1 / min(filter(None, sizes))))
+        return 0.0 if estimate.right is not None else float(estimate.grain * spread)
     cases = _AUC_CASES_PER_ROW * estimate.sample.rows_in_rarest_class
     return float(np.sqrt(max(0, estimate.score * (1 - estimate.score)) / cases))
 

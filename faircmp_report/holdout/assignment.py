@@ -6,8 +6,9 @@ import numpy as np
 
 from faircmp_report.digest import digest
 from faircmp_report.holdout.entries import SplitMade, pack, serials_in, unpack
-from faircmp_report.holdout.identity import Identity, cell_hashes, identify
+from faircmp_report.holdout.identity import Identity, identify
 from faircmp_report.holdout.ledger import Ledger
+from faircmp_report.holdout.row_keys import cell_hashes
 from faircmp_report.splits.rule import SplitRule
 from faircmp_report.table import Dataset
 

@@ -33,17 +33,25 @@ class _Entry(Record):
     date: datetime.datetime = Field(default_factory=lambda: datetime.datetime.now(datetime.UTC))
 
 
+class PartialKey(Record):
+    columns: list[str]
+    keys: str
+
+
 class RowsSeen(_Entry):
     """Gives each row a serial number, and says how to recognise it again."""
 
     kind: Literal["rows"] = "rows"
     table: str  # shared by all versions of one table
     target: str
+    task: str
+    columns: list[str]
     key_columns: list[str]
     id_column: str | None
     serials: str
     content_keys: str
     id_keys: str | None
+    partial_keys: list[PartialKey]
     column_digests: list[str]  # the target's first; only when these are all the table's rows
 
 
@@ -69,6 +77,7 @@ class Opened(_Entry):
     """Written before any test row is scored."""
 
     kind: Literal["opening"] = "opening"
+    table: str
     scheme: str
     design: str
     data: str

@@ -49,6 +49,7 @@ class Vault:
                 return None
             return self.ledger.append(
                 Opened(
+                    table=self.assignment.identity.table,
                     scheme=self.assignment.scheme,
                     design=design.fingerprint,
                     data=self.data_fingerprint,
@@ -66,7 +67,22 @@ class Vault:
 
     @property
     def last_tested(self) -> tuple[Opened, Tested] | None:
-        openings = self.openings
+        return self._last_of(self.openings)
+
+    @property
+    def tested_elsewhere(self) -> EarlierTest | None:
+        """The table's last test on other rows than these."""
+        table, here = self.assignment.identity.table, self.openings
+        every = self.ledger.numbered(Opened).items()
+        return _earlier(
+            self._last_of({n: e for n, e in every if e.table == table and n not in here})
+        )
+
+    @property
+    def lookalike_was_opened(self) -> bool:
+        return any(e.table in self.assignment.identity.lookalikes for e in self.ledger.all(Opened))
+
+    def _last_of(self, openings: dict[int, Opened]) -> tuple[Opened, Tested] | None:
         results = [entry for entry in self.ledger.all(Tested) if entry.opening in openings]
         return (openings[results[-1].opening], results[-1]) if results else None
 
@@ -77,22 +93,22 @@ class Vault:
             for entry in self.openings.values()
         ]
         return Holdout(
-            openings=len(history), history=history, seen_before=self._seen_before, **fields
+            openings=len(history),
+            history=history,
+            seen_before=self._seen_before,
+            lookalike_opened=self.lookalike_was_opened,
+            **fields,
         )
 
-    def closed(self, because: str) -> Holdout:
-        earlier = None
-        if last := self.last_tested:
-            opened, tested = last
-            earlier = EarlierTest(
-                date=opened.date.date(),
-                selected=opened.selected,
-                rows=len(serials_in(opened.rows)),
-                primary=tested.primary,
-                score=tested.score,
-                failed=tested.failed,
-            )
-        return self.record(status="closed", closed_because=because, earlier=earlier)
+    def closed(self, because: str, design: Design) -> Holdout:
+        earlier = _earlier(self.last_tested) or self.tested_elsewhere
+        changed = []
+        if last := next(reversed(self.openings.values()), None):
+            same = {"design": design.fingerprint, "data": self.data_fingerprint}
+            changed = [part for part, now in same.items() if getattr(last, part) != now]
+        return self.record(
+            status="closed", closed_because=because, earlier=earlier, changed=changed
+        )
 
     @property
     def _seen_before(self) -> int:
@@ -104,3 +120,17 @@ class Vault:
 
     def _among(self, packed: str) -> np.ndarray:
         return np.isin(self.serials, serials_in(packed))
+
+
+def _earlier(last: tuple[Opened, Tested] | None) -> EarlierTest | None:
+    if last is None:
+        return None
+    opened, tested = last
+    return EarlierTest(
+        date=opened.date.date(),
+        selected=opened.selected,
+        rows=len(serials_in(opened.rows)),
+        primary=tested.primary,
+        score=tested.score,
+        failed=tested.failed,
+    )

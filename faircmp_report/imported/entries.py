@@ -26,7 +26,7 @@ def entry_of(source: Source, model: Finished, cases: Cases, plan: SplitPlan) -> 
         )
     predictions = Predictions.covering(plan, [Output.joined(s) for s in zip(*by_fold, strict=True)])
     threshold = _threshold(source, model, cases, np.arange(len(cases)), 1)
-    record = _record(model, len(predictions.seeds), threshold if cases.classes else None)
+    record = _record(source, model, len(predictions.seeds), threshold if cases.classes else None)
     return Entry(record, predictions)
 
 
@@ -68,11 +68,14 @@ def _threshold(
     return Threshold(policy="tuned", value=best_threshold(metric, by_seed, values.ravel()))
 
 
-def _record(model: Finished, seeds: int, threshold: Threshold | None) -> Candidate:
+def _record(source: Source, model: Finished, seeds: int, threshold: Threshold | None) -> Candidate:
     declared = model.spec.declared
     facts = declared.model_dump(exclude_none=True)
     costs = {key: value for key, value in facts.items() if key in Cost.model_fields}
     costs["batch_size"] = declared.latency_batch_size  # `declared.batch_size` is of training
+    batch = source.contract.deployment.batch_size
+    if (declared.latency_batch_size or batch) < batch:  # a smaller call says nothing of this one
+        costs = {key: value for key, value in costs.items() if not key.startswith("latency")}
     weights = declared.parameters
     return Candidate(
         status="ok",

@@ -9,9 +9,11 @@ from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.errors import InputError, listing
 from faircmp_report.result.data import FileReading
 from faircmp_report.table import Dataset, read_predictions
+from faircmp_report.table.labels import encode_labels, find_name
 
 ROW, REPEAT, FOLD = "row", "repeat", "fold"  # as `faircmp splits` names them
 EVERY_REPEAT = 0
+_FEWEST_OUTCOMES = 20
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def _from_file(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
         spec.read if spec.file else data.read,
         text=[id_column, *filter(None, [spec.seed_column])] if data.id else [],
         required=spec.prediction_columns,
-        optional=[REPEAT, FOLD, *([] if data.id else [ROW])],
+        optional=[REPEAT, FOLD, data.target, *([] if data.id else [ROW])],
         where=spec.where if spec.file else data.where | spec.where,
     )
     if not data.id and (ROW not in lines or dataset.supplied_test_rows or spec.seed_column):
@@ -67,14 +69,42 @@ def _from_file(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
     if len(extra) and (data.id or not dataset.excluded):
         absent = row_names(dataset)[~np.isin(np.arange(len(dataset.table)), rows)]
         also = f"; {len(absent):,} of the table's are missing ({listing(absent, 3)})"
+        if extra.str.lstrip("0").isin(absent.str.lstrip("0")).any():
+            also += ". They differ in leading zeros: save the ids as text in both files"
         raise mismatch(dataset, name, extra, "not in the table", also if len(absent) else "")
     lines, ids, rows = lines[rows >= 0], ids[rows >= 0], rows[rows >= 0]
+    if data.target in lines and find_name(data.target, spec.prediction_columns) is None:
+        _require_same_outcomes(dataset, name, lines[data.target], rows)
     joined = _with_places(name, spec, lines, rows, reading)
     repeated = pd.DataFrame({"r": rows, "n": joined.repeats, "s": joined.seeds}).duplicated()
     if repeated.any():
         also = ". In long form, pick its rows with `where`, or name its `seed_column`"
         raise mismatch(dataset, name, ids[repeated.to_numpy()].unique(), "repeated", also)
     return joined
+
+
+def _require_same_outcomes(dataset: Dataset, name: str, own: pd.Series, rows: np.ndarray) -> None:
+    """A few outcomes may have been corrected since; half as many as a shuffle would move, not."""
+    cases = dataset.table.cases
+    if cases.classes:
+        theirs = encode_labels(own, cases.classes).astype(np.float64)
+        theirs[theirs < 0] = np.nan
+    else:
+        theirs = pd.to_numeric(own, errors="coerce").to_numpy(np.float64)
+    ours, theirs = cases.truth[rows][~np.isnan(theirs)], theirs[~np.isnan(theirs)]
+    if len(ours) < _FEWEST_OUTCOMES or not np.ptp(ours) or not np.ptp(theirs):
+        return
+    if cases.classes:
+        by_chance = 1 - ((np.bincount(ours) / len(ours)) ** 2).sum()
+        agree = (ours != theirs).mean() <= by_chance / 2
+    else:
+        agree = np.corrcoef(ours, theirs)[0, 1] > 0.5  # it may hold them in other units
+    if not agree:
+        raise dataset.source.error(
+            f"candidates.{name}",
+            f"the '{own.name}' of its file does not match the table's for the same ids.",
+            "Check that an id means the same case in both. If so, remove that column.",
+        )
 
 
 def _with_places(

@@ -21,6 +21,8 @@ def read_values(
             return "probability", _class_probabilities(spec, lines, cases)
         columns = [lines[column] for column in spec.prediction_columns]
         kind = spec.kind or _kind_of(columns, cases)
+        if kind == "score" and not spec.kind:
+            _refuse_near_probabilities(pd.concat(columns).dropna(), spec)
         return kind, [_checked(kind, column, cases) for column in columns]
     except InputError as error:
         raise source.error(f"candidates.{name}", error.problem, error.hint) from None
@@ -36,6 +38,23 @@ def _kind_of(columns: list[pd.Series], cases: Cases) -> PredictionKind:
     if len(distinct) <= 2 and not np.isnan(_labels(distinct, cases)).any():
         return "label"
     return "probability" if values.between(0, 1).all() else "score"
+
+
+def _refuse_near_probabilities(values: pd.Series, spec: CandidateSpec) -> None:
+    inside = values.between(0, 1)
+    codes = values[~inside].unique()
+    if len(codes) <= 2 and values[inside].nunique() > 5:
+        found = listing(f"{code:g}" for code in codes)
+        raise InputError(
+            f"it looks like probabilities, but for {found} in {(~inside).sum():,} rows.",
+            "If that means “not scored”, leave those rows out for everyone with data.where. "
+            "If it is a real score, set `kind: score`.",
+        )
+    if 0 < (spec.threshold or 0) < 1 and values.between(0, 100).all() and values.median() > 1:
+        raise InputError(
+            f"its threshold is {spec.threshold:g}, but its scores reach {values.max():g}.",
+            "Give the threshold in the scores' units. If it is right, set `kind: score`.",
+        )
 
 
 def _labels(column: pd.Series, cases: Cases) -> np.ndarray:

@@ -9,6 +9,7 @@ Role = Literal[
     "target", "id", "unit", "time", "weight", "prediction", "ignored",
 ]  # fmt: skip
 FEATURE_ROLES = ("numeric", "categorical", "date")
+STRADDLING = "would put their unit on both sides of the test"  # the reason of an `Exclusion`
 
 
 class Column(Record):

@@ -93,12 +93,16 @@ class Holdout(Record):
     status: Literal["opened", "closed", "none"]
     closed_because: Literal["draft", "nightly", "no_choice", "blocked", "changed"] | None = None
     """`changed`: these rows were opened for another design or other data."""
+    changed: list[Literal["design", "data"]] = []
+    """Which of them differ from the last opening's."""
     openings: int = 0
     history: list[Opening] = []
     date: datetime.date | None = None
     """Of this result's opening, which a rerun replays."""
     seen_before: int = 0
     """Test rows that another split used for development or opened, or that were monitored."""
+    lookalike_opened: bool = False
+    """Test rows were opened for a table with these columns, none of whose rows is recognised."""
     unseen_level_rows: int = 0
     """Test rows with a category that no development row has."""
     metrics: dict[str, dict[str, Score]] = {}
@@ -111,6 +115,7 @@ class Holdout(Record):
     error: str | None = None
     """Why the choice could not be scored."""
     earlier: EarlierTest | None = None
+    """The table's last test, where this run has none."""
     monitoring: Monitoring | None = None
 
 

@@ -89,7 +89,10 @@ def _check_labels(
     unknown = [cell_text(label) for label in labels[target.encode(labels) < 0].unique()]
     if not unknown:
         return
-    hint = "No model can learn a class that it never sees. Leave its rows out with `data.where`."
+    hint = (
+        "If it is a class under another name, respell it with `data.read.replace`. No model can "
+        "learn a class that it never sees: leave such rows out with `data.where`."
+    )
     if groups := two_spellings([*target.classes, unknown[0]]):
         spellings = sorted(groups[0], key=lambda label: label not in target.classes)
         merging = respelling_hint(source.contract.data.target, spellings)

@@ -153,8 +153,8 @@ def check_copies(copies: Copies | None, kept_together: bool) -> Check:
         return passed(code, f"{found}, too few to move a score.")
     if kept_together:
         message = (
-            f"{found}. Identical rows were kept on one side of every split, so that no model is "
-            "scored on a row that it has memorised. None was deleted."
+            f"{found}. Identical rows count as one case and stay on one side of every split, so "
+            "that no model is scored on a row that it has memorised. None was deleted."
         )
         return warning(code, message, [])
     if not copies.look_copied or copies.chance > 0.1:
@@ -164,6 +164,26 @@ def check_copies(copies: Copies | None, kept_together: bool) -> Check:
         "memorise. If they are copies of one case, remove them from the file."
     )
     return warning(code, message, [], headline=True)
+
+
+def check_where(rows: FileRows) -> Check:
+    code = "unmatched_where"
+    if not rows.unmatched:
+        return passed(code, "Every value that `where` lists is in the table.")
+    message = (
+        f"A value listed in `where` for {quoted(rows.unmatched)} is in no row, so other rows "
+        "than were meant may be in or out. Check its spelling."
+    )
+    return warning(code, message, rows.unmatched, headline=True)
+
+
+def identifiers_of(table: Table) -> list[str]:
+    """The columns whose values name a case."""
+    return [
+        *table.named("id", "unit"),
+        *_noted(table, roles.COUNTER, roles.IDENTIFIER),
+        *filter(roles.is_named_like_id, table.columns),
+    ]
 
 
 def check_missing_units(table: Table, unit: str | None) -> Check:

@@ -142,16 +142,18 @@ def _group(source: Source, table: Table, main_rows: int) -> tuple[Table, Check]:
     data = source.contract.data
     group = _units(source, table, data.unit) if data.unit else None
     copies, together = None, False
-    if source.contract.fits_models:
+    fits = source.contract.fits_models
+    if fits or (table.features.shape[1] and not data.id and not data.unit):
         everywhere = Copies.among(table.features)
         copies = Copies(everywhere.codes[:main_rows], table.features[:main_rows])
-        # Chance twins would chain all the units together, so only true copies join them.
-        if not data.time and copies.look_copied and (group is None or copies.chance < 0.01):
+        # Chance twins matter only to a model that memorises, and would chain the units together.
+        twins_count = fits and group is None
+        if not data.time and copies.look_copied and (twins_count or copies.chance < 0.01):
             joined = everywhere.codes if group is None else join_units(group, everywhere.codes)
             adds_nothing = group is not None and joined.max() == group.max()
             together = adds_nothing or can_be_split(joined[:main_rows])
             group = joined if together and not adds_nothing else group
-    check = findings.check_copies(copies, together)
+    check = findings.check_copies(copies if fits or together else None, together)
     if group is None:
         return table, check
     cases = replace(table.cases, group=group.astype(np.int64))
@@ -199,6 +201,7 @@ def _checks(source: Source, files: list[FileRows], table: Table) -> list[Check]:
     return [
         findings.check_task(table, contract, data.target, files[0].values(data.target)),
         findings.check_missing_target(files, data.target),
+        findings.check_where(files[0]),
         findings.check_missing_units(table, data.unit),
         findings.check_spellings(table, contract),
         findings.check_infinities(files, table),

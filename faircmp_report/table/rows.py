@@ -22,6 +22,7 @@ class FileRows:
     kept: np.ndarray = field(init=False)  # positions
     left_out: Counter[str] = field(default_factory=Counter)
     varying: set[str] = field(default_factory=set)  # in long form, what differs within one id
+    unmatched: list[str] = field(default_factory=list)  # columns that lack a value of `where`
 
     def __post_init__(self) -> None:
         self.kept = np.arange(len(self.reader.grid))

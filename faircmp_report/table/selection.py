@@ -18,7 +18,8 @@ NO_TARGET = "have no target"
 def apply_where(source: Source, key: str, where: Where, rows: FileRows) -> None:
     for name, rule in where.items():
         error = partial(source.error, f"{key}.{name}")
-        kept = rows_kept(rows.reader, name, rule, error)
+        kept, all_found = rows_kept(rows.reader, name, rule, error)
+        rows.unmatched += [] if all_found else [name]
         rows.leave_out(f"are outside the population, by {name}", ~kept[rows.kept])
         if not len(rows.kept):
             raise error(f"keeps no row of {rows.file}.", describe_values(rows.reader, name))

@@ -16,10 +16,14 @@ from faircmp_report.table.reader import ColumnReader, Unclear
 
 Complaint = Callable[[str, str], InputError]
 _NAMES_FOR_MISSING = NO_VALUE | NOT_AVAILABLE | {MISSING_LEVEL, "None"}
+_ANSWERS = ({"true", "yes", "y"}, {"false", "no", "n"})
 _ISO_DATE = re.compile(r"\d{4}(-\d\d?(-\d\d?([ T]\d\d:\d\d(:\d\d)?)?)?)?")
 
 
-def rows_kept(reader: ColumnReader, name: str, rule: RowRule, error: Complaint) -> np.ndarray:
+def rows_kept(
+    reader: ColumnReader, name: str, rule: RowRule, error: Complaint
+) -> tuple[np.ndarray, bool]:
+    """Also whether each listed value is in some row."""
     is_range = rule.start is not None or rule.end is not None
     try:
         values = reader.typed(name).values
@@ -28,13 +32,15 @@ def rows_kept(reader: ColumnReader, name: str, rule: RowRule, error: Complaint) 
             raise
         values = reader.text(name).values
     kept = np.ones(len(values), dtype=bool)
-    if rule.values is not None:
-        kept &= _among(values, rule.values, error)
-    if rule.excluded is not None:
-        kept &= ~_among(values, rule.excluded, error)
+    all_found = True
+    for listed, wanted in ((rule.values, True), (rule.excluded, False)):
+        if listed is not None:
+            among, complete = _among(values, listed, error)
+            kept &= among == wanted
+            all_found &= complete
     if is_range:
         kept &= _between(values, rule.start, rule.end, error)
-    return kept
+    return kept, all_found
 
 
 def describe_values(reader: ColumnReader, name: str) -> str:
@@ -43,18 +49,21 @@ def describe_values(reader: ColumnReader, name: str) -> str:
     return f"The column '{name}' holds {listing(levels)}."
 
 
-def _among(values: pd.Series, listed: list[str], error: Complaint) -> np.ndarray:
+def _among(values: pd.Series, listed: list[str], error: Complaint) -> tuple[np.ndarray, bool]:
     is_text = pd.api.types.is_string_dtype(values)
     levels = list(values.dropna().unique()) if is_text else []
-    found = np.zeros(len(values), dtype=bool)
+    found, complete = np.zeros(len(values), dtype=bool), True
     for typed in listed:
         if typed in _NAMES_FOR_MISSING and typed not in levels:
             found |= values.isna().to_numpy()
-        elif is_text:
-            found |= values.isin(_spellings(typed, levels, listed, error)).to_numpy()
-        else:
-            found |= _between(values, typed, typed, error)
-    return found
+            continue
+        rows = (
+            values.isin(_spellings(typed, levels, listed, error)).to_numpy()
+            if is_text
+            else _between(values, typed, typed, error)
+        )
+        found, complete = found | rows, complete and bool(rows.any())
+    return found, complete
 
 
 def _spellings(typed: str, levels: list[str], listed: list[str], error: Complaint) -> list[str]:
@@ -63,6 +72,8 @@ def _spellings(typed: str, levels: list[str], listed: list[str], error: Complain
     wanted, number = fold(typed), as_number(typed)
     alike = [level for level in levels if fold(level) == wanted]
     alike = alike or [level for level in levels if as_number(level) == number]
+    same_answer = next((words for words in _ANSWERS if wanted in words), ())
+    alike = alike or [level for level in levels if fold(level) in same_answer]
     if not alike and not re.search(r"\d", typed):
         others = [level for level in levels[:1000] if level not in listed]
         if nearest := difflib.get_close_matches(typed, others, n=1, cutoff=0.8):

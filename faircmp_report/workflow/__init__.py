@@ -51,6 +51,7 @@ def run(
             *setup.checks,
             *check_contest(contract, assessment.candidates),
             check_shift(shift, recent, backtest=plan.kind == "time"),
+            door.check_ledger(setup.vault, assessment.decision.selected),
         ]
         checks = with_acceptances(checks, contract)
 

@@ -1,19 +1,21 @@
 """Whether the test set is opened, and what follows from it for sign-off."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
+from faircmp_report.checks.history import check_earlier_test
 from faircmp_report.errors import InputError
 from faircmp_report.fitting.provenance import code_behind
 from faircmp_report.holdout.design import Design
 from faircmp_report.holdout.judging import Validation
 from faircmp_report.holdout.monitoring import monitor
 from faircmp_report.holdout.opening import Finalists, TestResult, score_test
+from faircmp_report.holdout.vault import Vault
 from faircmp_report.metrics.lookup import deciding_metrics, is_own
 from faircmp_report.predictions import Entry
 from faircmp_report.result.data import Check
 from faircmp_report.result.outlook import Holdout
 from faircmp_report.workflow.assessment import Assessment
-from faircmp_report.workflow.resolution import published
 from faircmp_report.workflow.setup import Setup
 
 
@@ -47,7 +49,16 @@ def design_of(setup: Setup, entries: dict[str, Entry], assessment: Assessment) -
     for name in (*setup.imported, *setup.source.objects):  # these are known by what they predict
         predictions = entries[name].predictions
         code[name] = predictions and predictions.fingerprint
-    return Design.of(published(contract), assessment.metrics[contract.primary], code)
+    return Design.of(setup.published, assessment.metrics[contract.primary], code)
+
+
+def check_ledger(vault: Vault, selected: str | None) -> Check:
+    return check_earlier_test(
+        vault.tested_elsewhere,
+        selected,
+        has_test=len(vault.test) > 0,
+        lookalike=vault.lookalike_was_opened,
+    )
 
 
 def meet_test_set(
@@ -60,8 +71,10 @@ def meet_test_set(
 ) -> TestResult:
     vault, decision = setup.vault, assessment.decision
     if not len(vault.test):
-        # Asking for a draft must still give one.
-        return TestResult(Holdout(status="none", closed_because="draft" if asked.draft else None))
+        draft: Any = "draft" if asked.draft else None  # asking for one must still give one
+        return TestResult(
+            Holdout(status="none", closed_because=draft, earlier=vault.tested_elsewhere)
+        )
     bars = {"draft": asked.draft, "blocked": is_blocked(checks), "no_choice": not decision.selected}
     because = next((reason for reason, barred in bars.items() if barred), None)
     if because is None and decision.selected:
@@ -73,7 +86,7 @@ def meet_test_set(
             validation = Validation(decision, choice, setup.development.cases, setup.plan)
             return score_test(vault, opening, finalists, validation)
     monitoring = monitor(vault, finalists, setup.finished) if asked.nightly else None
-    closed = vault.closed(because or ("nightly" if asked.nightly else "changed"))
+    closed = vault.closed(because or ("nightly" if asked.nightly else "changed"), design)
     return TestResult(closed.model_copy(update={"monitoring": monitoring}))
 
 

@@ -66,6 +66,11 @@ def _check_metric(
         raise source.error(key, "net_value needs the value of each outcome.", hint)
     if name in ALL_NAMES and name not in known:
         raise source.error(key, f"{name} does not suit a {cases.task} task.", suggest("", known))
+    if name in OTHER_MEASURES:
+        problem = f"'{name}' has no interval and no strata, so it cannot stand here."
+        raise source.error(
+            key, problem, "Use it as a criterion, or in a limit with `min` or `max`."
+        )
     if not is_metric(name):
         raise source.error(key, f"'{name}' is not known here.", suggest(name, [*known, *others]))
     try:

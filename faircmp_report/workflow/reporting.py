@@ -4,11 +4,12 @@ import base64
 import datetime
 import mimetypes
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from faircmp_report import limits
 from faircmp_report.checks.fairness import judge_fairness
 from faircmp_report.contract import Source
+from faircmp_report.contract.publishing import without_paths
 from faircmp_report.digest import digest
 from faircmp_report.evidence_files import RowEvidence
 from faircmp_report.fitting import machine
@@ -20,7 +21,7 @@ from faircmp_report.result.outlook import Recent, Revisions, Shift
 from faircmp_report.result.report import Digests, decision_digest
 from faircmp_report.table.table import row_hashes
 from faircmp_report.workflow.assessment import Assessment
-from faircmp_report.workflow.resolution import defaulted_keys, published
+from faircmp_report.workflow.resolution import defaulted_keys
 from faircmp_report.workflow.setup import Setup
 from faircmp_report.workflow.summaries import split_summary
 
@@ -53,7 +54,7 @@ def row_evidence(setup: Setup, entries: dict[str, Entry], test: TestResult) -> R
 
 def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | None) -> Report:
     source, assessment, test = setup.source, found.assessment, found.test.record
-    contract = published(source.contract)
+    contract = setup.published
     splits = split_summary(contract, setup.development, setup.plan)
     recent = setup.recent and [row_hashes(setup.recent.frame), setup.recent.truth]
     digests = Digests(
@@ -63,6 +64,10 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         predictions=evidence.predictions_digest,
         decision=decision_digest(assessment.decision, test),
     )
+    records = {
+        name: without_paths(record, "training", "declared")
+        for name, record in assessment.candidates.items()
+    }
     libraries = {
         name: version for recipe in setup.recipes for name, version in recipe.code.items()
         if not name.endswith(".py") and name != "sklearn"
@@ -85,7 +90,7 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         test=test,
         revisions=found.revisions,
         environment=machine.environment({name: text[:16] for name, text in libraries.items()}),
-        **vars(assessment),
+        **vars(replace(assessment, candidates=records)),
     )
 
 

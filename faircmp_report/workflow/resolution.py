@@ -1,6 +1,5 @@
 """Fills in every default, so that the contract is complete before any fit."""
 
-from pathlib import PurePath
 from typing import Any
 
 from faircmp_report.contract import Contract, Source
@@ -13,6 +12,7 @@ from faircmp_report.fitting.families import default_lineup
 from faircmp_report.metrics.lookup import describe, find_metric
 from faircmp_report.table import Cases, find_label
 from faircmp_report.workflow.names import check_names
+from faircmp_report.workflow.slips import refuse_slips
 
 # The first is the primary; the next is the one that the matrix weighs.
 _USUAL_METRICS = {
@@ -58,6 +58,7 @@ def resolve(source: Source, cases: Cases, *, folded: bool) -> Source:
         }
     )
     check_names(source.with_contract(contract), cases)
+    refuse_slips(source.with_contract(contract), cases)
     if contract.metrics.margin is None:
         info = describe(find_metric(primary, contract, cases, source.folder), cases)
         contract = _with(contract, metrics={"margin": default_margin(info)})
@@ -92,31 +93,6 @@ def _baseline(source: Source, baseline: Baseline | None, cases: Cases) -> Baseli
     also = ", or a probability" if cases.task == "binary" else ""
     problem = f"'{baseline.constant}' cannot be predicted."
     raise source.error("baseline.constant", problem, f"Use {wanted}{also}.")
-
-
-def published(contract: Contract) -> Contract:
-    """As it stands in the documents: no path leads out of the contract's folder."""
-
-    def inside(path: Any) -> Any:
-        if not isinstance(path, str):
-            return path
-        plain = PurePath(path.replace("\\", "/"))
-        leaves = plain.is_absolute() or ".." in plain.parts or path[1:2] == ":" or path[:1] == "~"
-        return plain.name if leaves else path
-
-    def cleaned(record: Any, *keys: str) -> dict[str, Any]:
-        return {key: inside(getattr(record, key)) for key in keys}
-
-    candidates = {
-        name: spec.model_copy(update=cleaned(spec, "file", "estimator"))
-        for name, spec in contract.candidates.items()
-    }
-    return _with(
-        contract,
-        data=cleaned(contract.data, "path", "recent"),
-        design=cleaned(contract.design, "test") | {"ledger": None, "cache": None},
-        document=cleaned(contract.document, "logo", "templates"),
-    ).model_copy(update={"candidates": candidates})
 
 
 def defaulted_keys(source: Source) -> list[str]:

@@ -9,7 +9,8 @@ from faircmp_report.checks.acceptance import require_known_checks
 from faircmp_report.checks.contest import CONTEST_CODES, check_lineup
 from faircmp_report.checks.data import check_data
 from faircmp_report.checks.imported import check_imported
-from faircmp_report.contract import Source
+from faircmp_report.contract import Contract, Source
+from faircmp_report.contract.publishing import published
 from faircmp_report.fitting.contest import count_fits
 from faircmp_report.fitting.families import default_lineup
 from faircmp_report.fitting.recipe import Recipe, recipes_for
@@ -24,6 +25,7 @@ from faircmp_report.result.data import Check, DataSummary
 from faircmp_report.splits.building import build_plan
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table import Dataset, RecentRows, Table, forget_prediction_files, load_dataset
+from faircmp_report.table.findings import identifiers_of
 from faircmp_report.workflow.resolution import resolve, test_of
 from faircmp_report.workflow.summaries import data_summary, row_list
 
@@ -41,6 +43,10 @@ class Setup:
     summary: DataSummary
     checks: list[Check]
     row_list: pd.DataFrame  # each row's id and side: development rows, then test rows
+
+    @property
+    def published(self) -> Contract:
+        return published(self.source.contract, identifiers_of(self.development))
 
     @property
     def fits(self) -> int:
@@ -111,7 +117,8 @@ def _checks(
         *check_imported(source.contract, imported, development.cases, plan),
         check_lineup([] if dataset.source.contract.candidates else too_slow, len(development)),
     ]
-    require_known_checks(source, [*(check.code for check in checks), *CONTEST_CODES, "shift"])
+    later = (*CONTEST_CODES, "shift", "earlier_test")
+    require_known_checks(source, [*(check.code for check in checks), *later])
     return checks
 
 

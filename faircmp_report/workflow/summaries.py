@@ -7,7 +7,7 @@ from faircmp_report.contract import Contract
 from faircmp_report.holdout.assignment import Assignment
 from faircmp_report.imported.finished import Finished
 from faircmp_report.imported.joining import FOLD, REPEAT, ROW
-from faircmp_report.result.data import DataSummary, Exclusion, SplitSummary
+from faircmp_report.result.data import STRADDLING, DataSummary, Exclusion, SplitSummary
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table import Dataset, Table
 
@@ -21,9 +21,7 @@ def data_summary(
     counts = (
         np.bincount(cases.truth, minlength=len(cases.classes)).tolist() if cases.classes else []
     )
-    straddling = Exclusion(
-        reason="would put their unit on both sides of the test", rows=sides.left_out
-    )
+    straddling = Exclusion(reason=STRADDLING, rows=sides.left_out)
     readings = [*dataset.reading, *(model.reading for model in finished if model.reading)]
     return DataSummary(
         task=cases.task,

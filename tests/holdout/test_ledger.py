@@ -9,8 +9,8 @@ from support.runs import QUICK, binary_table, report_of, run, status_of
 
 from faircmp_report.errors import InputError
 from faircmp_report.holdout import entries
-from faircmp_report.holdout.identity import cell_hashes
 from faircmp_report.holdout.ledger import Ledger
+from faircmp_report.holdout.row_keys import cell_hashes, rough_hashes
 
 TABLE = binary_table(300)
 BASE = {"design": QUICK, "candidates": ["logistic"]}
@@ -196,3 +196,6 @@ def test_row_hashes_are_pinned_because_stored_ledgers_hold_them():
         14868215988911630544,
         8450797136446645874,
     ]
+    assert (rough_hashes(cells) == cell_hashes(cells.str.lower())).all()
+    rough = rough_hashes(pd.Series([1 / 3, 1234567.0]))
+    assert (rough == cell_hashes(pd.Series([43691 / 2**17, 1234567.0]))).all()

@@ -70,4 +70,4 @@ def test_a_generated_table_is_read_or_refused(tmp_path_factory, text, keys, othe
     assert not np.isinf(table.frame.select_dtypes("float64").to_numpy(dtype=float)).any()
     assert len(table.frame) == len(table.numbers) == np.isfinite(table.cases.truth).sum()
     codes = [check.code for check in dataset.checks + check_data(table, dataset.source.contract)]
-    assert len(codes) == len(set(codes)) == 18
+    assert len(codes) == len(set(codes)) == 19

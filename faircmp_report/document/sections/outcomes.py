@@ -34,7 +34,8 @@ def _counts(view: View) -> Iterator[Block]:
     head = ["Candidate", "Flagged", "True positives", "False positives", "False negatives"]
     head += ["True negatives"] + ["Net value"] * valued
     if rows:
-        caption = "Development rows by outcome, averaged over any repeats and seeds."
+        counted = "The summed weights of the" if view.contract.data.weight else "The"
+        caption = f"{counted} development rows by outcome, averaged over any repeats and seeds."
         yield Table("The cases behind the value", head, rows, caption)
 
 

@@ -1,0 +1,133 @@
+"""Hashes by which a row can be known again. Ledgers store them, so they must never change."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.digest import digest
+from faircmp_report.table import Dataset
+
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_KEPT_BITS = 16  # of a fraction: about five digits, which outlast a spreadsheet's rounding
+_DISTINCT = 0.98
+_PARTIAL_CELLS = 2_000_000
+_SAMPLE = 20_000
+
+
+def cell_hashes(column: pd.Series) -> np.ndarray:
+    """A number hashes alike as text, since declaring a unit or a category changes its type."""
+    if pd.api.types.is_numeric_dtype(column):
+        return pd.util.hash_array(column.fillna(np.inf).to_numpy(np.float64) + 0.0)
+    codes, levels = pd.factorize(column.astype(str).fillna("inf"))
+    numbers = pd.to_numeric(pd.Series(levels), errors="coerce").to_numpy(
+        np.float64, na_value=np.nan
+    )
+    exact = np.isinf(numbers) | (np.abs(numbers) < 2**53)  # a longer id would lose digits
+    as_text = pd.util.hash_array(np.asarray(levels, dtype=object), categorize=False)
+    return np.where(exact, pd.util.hash_array(numbers + 0.0), as_text)[codes]
+
+
+def rough_hashes(column: pd.Series) -> np.ndarray:
+    """The same in any letter case, and after a fraction has lost its last digits."""
+    if not pd.api.types.is_numeric_dtype(column):
+        return cell_hashes(column.astype(str).str.lower())
+    fraction, exponent = np.frexp(column.to_numpy(np.float64))
+    rounded = np.ldexp(np.round(fraction * 2**_KEPT_BITS), exponent - _KEPT_BITS)
+    return cell_hashes(column.where(column == column.round(), rounded))
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold()) or name
+
+
+def _mixed(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
+    mixed = np.zeros(rows, dtype=np.uint64)
+    for hashes in columns:
+        mixed = pd.util.hash_array(mixed * _MIX + hashes, categorize=False)
+    return mixed
+
+
+def _distinct(hashes: np.ndarray) -> int:
+    return len(pd.unique(hashes))
+
+
+class RowKeys:
+    def __init__(self, dataset: Dataset) -> None:
+        self.table, self.data = dataset.table, dataset.source.contract.data
+        self._contents: dict[tuple[str, ...], np.ndarray] = {}
+
+    @cached_property
+    def target(self) -> np.ndarray:
+        cases = self.table.cases
+        if not cases.classes:
+            return cell_hashes(pd.Series(cases.truth))
+        return cell_hashes(pd.Series(cases.classes))[cases.truth]
+
+    @cached_property
+    def key_columns(self) -> list[str]:
+        """Not the target, which may be corrected, nor what is renumbered or predicted anew."""
+        passing = {*self.table.counters, self.data.id}
+        steady = sorted(name for name in self.table.frame if name not in passing)
+        described = [name for name in steady if self.table.columns[name].role != "prediction"]
+        return described if _distinct(self.content(described)) > len(self.table) / 2 else steady
+
+    def content(self, columns: list[str]) -> np.ndarray:
+        if tuple(columns) not in self._contents:
+            hashes = (cell_hashes(self.table.frame[name]) for name in columns)
+            self._contents[tuple(columns)] = _mixed(hashes, len(self.table))
+        return self._contents[tuple(columns)]
+
+    def whole(self, columns: list[str]) -> np.ndarray:
+        return self._numbered(self.content(columns))
+
+    def partial(self, columns: list[str]) -> np.ndarray | None:
+        """32 bits for each row; None unless these columns tell nearly all the rows apart."""
+        hashes = [rough_hashes(self.table.frame[name]) for name in columns]
+        mixed = _mixed(hashes, len(self.table))
+        if _distinct(mixed) < _DISTINCT * self._distinct_rows:
+            return None
+        return self._numbered(mixed) >> np.uint64(32)
+
+    @cached_property
+    def partial_columns(self) -> list[list[str]]:
+        """Small sets of columns that each identify a row, so that some outlast any one edit."""
+        rng, count = np.random.default_rng(0), np.clip(_PARTIAL_CELLS // len(self.table), 3, 12)
+        sample = self.table.frame[self.key_columns].iloc[:: 1 + len(self.table) // _SAMPLE]
+        hashes = {name: rough_hashes(column) for name, column in sample.items()}
+        worth = {name: np.log(_distinct(each)) for name, each in hashes.items()}
+        whole = _distinct(_mixed([*hashes.values()], len(sample)))
+        # Two rows of the whole table meet by chance more often than two of the sample.
+        enough = whole * (1 - (1 - _DISTINCT) / 2 * len(sample) / len(self.table))
+        found: list[list[str]] = []
+        for _ in range(3 * count):
+            order = sorted(hashes, key=lambda name: -worth[name] / rng.exponential())
+            mixed = np.zeros(len(sample), dtype=np.uint64)
+            for size, name in enumerate(order, 1):
+                mixed = mixed * _MIX + hashes[name]
+                if size > 1 and _distinct(mixed) >= enough:
+                    break
+            if order and (chosen := sorted(order[:size])) not in found:
+                found.append(chosen)
+                worth |= {name: worth[name] / 2 for name in chosen}
+        return found[:count]
+
+    @cached_property
+    def column_digests(self) -> list[str]:
+        frame = self.table.frame.drop(columns=list(self.table.counters))
+        others = (digest(cell_hashes(column)) for _, column in frame.items())
+        return [each[:16] for each in (digest(self.target), *others)]
+
+    @cached_property
+    def _distinct_rows(self) -> float:
+        """At least half of the rows: coarse columns cannot identify one."""
+        return max(len(self.table) / 2, _distinct(self.content(self.key_columns)))
+
+    def _numbered(self, keys: np.ndarray) -> np.ndarray:
+        """Copies are told apart by their place among each other, in the order of their targets."""
+        order, numbered = np.argsort(self.target, kind="stable"), keys.copy()
+        copy_number = pd.Series(keys[order]).groupby(keys[order]).cumcount().to_numpy(np.uint64)
+        numbered[order] += copy_number * _MIX
+        return numbered
