@@ -17,7 +17,6 @@ _BEYOND_CHANCE = 3  # standard errors of a correlation
 _OTHER_SCALE = 5
 _FEWEST_ROWS = 100
 _FLAWLESS = 0.995
-_CHANCE = 2.5**2
 _CODES = ("flipped_score", "prediction_units", "imported_skill")
 
 _FLIPPED = (
@@ -83,7 +82,10 @@ def _check_skill(
         )
     # By chance, 2·AUC − 1 has a variance of 1 / (3 n p q), and a correlation of 1 / n.
     precision = len(truth) * (3 * truth.var() if cases.task == "binary" else 1)
-    if contract.incumbent in skills and skills[str(contract.incumbent)] ** 2 * precision < _CHANCE:
+    if (
+        contract.incumbent in skills
+        and skills[str(contract.incumbent)] * precision**0.5 < _BEYOND_CHANCE
+    ):
         findings.append(
             f"The incumbent '{contract.incumbent}' is not clearly better than chance. Confirm "
             "that its predictions belong to these rows."

@@ -55,7 +55,7 @@ def test_a_file_whose_own_outcomes_show_a_wrong_join_is_refused(tmp_path):
     ("change", "status"),
     [
         ({}, "passed"),
-        ({"old": TABLE.old[::-1].to_numpy()}, "warning"),
+        ({"old": np.roll(TABLE.old, 1)}, "warning"),
         ({"new": TABLE.y * 0.9}, "warning"),
     ],
 )
