@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import click
-from threadpoolctl import threadpool_limits
+from joblib import Parallel, delayed
 
 from benchmarks.accuracy import real, report
 from benchmarks.accuracy.scenarios import SCENARIOS
@@ -28,22 +28,22 @@ _BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
 )
 def main(names: tuple[str, ...], replications: int, samples: int, data: Path) -> None:
     """Runs the named scenarios and real tables, or all of them."""
-    tally, gap_ratios, losses = Tally(), {}, {}
-    with threadpool_limits(1):
-        for name in names or [*_BY_NAME, *real.TABLES]:
-            print(name, file=sys.stderr)
-            if name in _BY_NAME:
-                gap_ratios[name] = study(_BY_NAME[name], replications, tally)
-            elif (data / name).exists():
-                dataset = real.load(data / name)
-                losses[name] = real.summary(
-                    [real.loss_on_sample(dataset, n) for n in range(samples)]
-                )
-            else:
-                print(f"  skipped: it is not in {data}", file=sys.stderr)
-    if gap_ratios:
+    asked = names or (*_BY_NAME, *real.TABLES)
+    scenarios = [name for name in asked if name in _BY_NAME]
+    tables = [name for name in asked if name in real.TABLES and (data / name).exists()]
+    for name in set(asked) - {*scenarios, *tables}:
+        print(f"Skipped {name}: it is not in {data}.", file=sys.stderr)
+    jobs = [delayed(study)(_BY_NAME[name], replications) for name in scenarios]
+    jobs += [delayed(real.study)(data / name, samples) for name in tables]
+    found = Parallel(n_jobs=-1, verbose=10)(jobs)
+    tally, gap_ratios = Tally(), {}
+    for name, (counts, ratio) in zip(scenarios, found, strict=False):
+        tally.include(counts)
+        gap_ratios[name] = ratio
+    if scenarios:
         print(*report.tables(tally, gap_ratios), sep="\n")
-    if losses:
+    if tables:
+        losses = dict(zip(tables, found[len(scenarios) :], strict=True))
         print(report.table("Loss against the truly best model", "Table", losses))
 
 

@@ -42,11 +42,12 @@ class Loss:
     margin: float
 
 
-def load(path: Path) -> Dataset:
-    return load_dataset(load_contract({"data": {"path": str(path), **TABLES[path.name]}}))
+def study(path: Path, samples: int) -> dict[str, str]:
+    dataset = load_dataset(load_contract({"data": {"path": str(path), **TABLES[path.name]}}))
+    return _summary([_loss_on_sample(dataset, number) for number in range(samples)])
 
 
-def loss_on_sample(dataset: Dataset, number: int) -> Loss | None:
+def _loss_on_sample(dataset: Dataset, number: int) -> Loss | None:
     """None where the rule adopts nothing."""
     order = generator(number).permutation(len(dataset.table))
     sample = dataset.table.take(order[:_SAMPLE_ROWS])
@@ -85,7 +86,7 @@ def _sized(entry: Entry, model: bytes | None) -> Entry:
     return replace(entry, record=entry.record.model_copy(update={"cost": cost}))
 
 
-def summary(samples: list[Loss | None]) -> dict[str, str]:
+def _summary(samples: list[Loss | None]) -> dict[str, str]:
     losses = [loss for loss in samples if loss]
     excess = np.array([loss.of_rule - loss.of_top_mean for loss in losses])
     reach = stats.t.ppf(0.975, len(excess) - 1) * stats.sem(excess)

@@ -6,11 +6,11 @@ from benchmarks.accuracy.scenarios import Scenario
 from benchmarks.accuracy.tally import Tally
 
 
-def study(scenario: Scenario, replications: int, tally: Tally) -> float:
-    """Adds to the tally, and returns the true gap as a multiple of the stated detectable size."""
-    gaps = Gaps(scenario)
+def study(scenario: Scenario, replications: int) -> tuple[Tally, float]:
+    """The counts, and the true gap as a multiple of the stated detectable size."""
+    tally, gaps = Tally(), Gaps(scenario)
     for number in range(replications):
         replication = Replication(scenario, number)
         replication.count(tally)
         gaps.collect(replication.judges)
-    return gaps.count(tally)
+    return tally, gaps.count(tally)

@@ -30,14 +30,17 @@ class Tally:
     """Rates by claim, then line, then column."""
 
     def __init__(self) -> None:
-        self.rates: dict[str, dict[str, dict[str, Rate]]] = defaultdict(
-            lambda: defaultdict(lambda: defaultdict(Rate))
-        )
+        self.rates: dict[str, dict[str, dict[str, Rate]]] = defaultdict(dict)
+
+    def include(self, other: "Tally") -> None:
+        """Adds the lines of other scenarios."""
+        for claim, lines in other.rates.items():
+            self.rates[claim] |= lines
 
     def add(self, claim: str, line: str, outcomes: dict[str, bool | None]) -> None:
         """None is a case to which that column does not apply."""
         for column, happened in outcomes.items():
             if happened is not None:
-                rate = self.rates[claim][line][column]
+                rate = self.rates[claim].setdefault(line, {}).setdefault(column, Rate())
                 rate.hits += bool(happened)
                 rate.trials += 1

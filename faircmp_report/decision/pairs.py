@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import NamedTuple
 
 from faircmp_report.comparison import Evidence, as_difference
 from faircmp_report.contract import Contract
@@ -16,27 +17,44 @@ def judge_pairs(
     confidence = contract.metrics.confidence
     alpha, names = 1 - confidence, list(itertools.combinations(ranked, 2))
     contrasts = [evidence.contrasts[pair] for pair in names]
-    different = holm([1.0 if c.withheld else c.cautious.p for c in contrasts])
-    within = holm([1.0 if c.withheld else c.cautious.p_within(margin) for c in contrasts])
+    plain = _tested([c.for_few_cases for c in contrasts], margin, alpha)
+    cautious = _tested([c.cautious for c in contrasts], margin, alpha)
     pairs = []
-    for (a, b), contrast, p, p_within in zip(names, contrasts, different, within, strict=True):
+    for (a, b), contrast, usual, found in zip(names, contrasts, plain, cautious, strict=True):
         detectable = contrast.cautious.detectable(alpha / len(names)) if contrast.varies else None
-        verdict = "better" if p < alpha else "equivalent" if p_within < alpha else "inconclusive"
         fields = as_difference(
             contrast, evidence.metrics[contract.primary], confidence
         ).model_dump()
         fields |= {
             "a": a,
             "b": b,
-            "p_adjusted": None if contrast.withheld else p,
-            "verdict": verdict,
-            "within_margin": p_within < alpha,
+            "p_adjusted": None if contrast.withheld else usual.p,
+            "verdict": found.verdict,
+            "within_margin": found.is_within,
+            "unstable": found.verdict != usual.verdict,
             "probabilities": None if contrast.withheld else contrast.probabilities(margin),
             "detectable": detectable,
             "rows_needed": rows_to_show(margin, contrast, alpha / len(names), evidence),
         }
         pairs.append(Pair.model_validate(fields))
     return pairs
+
+
+class _Tested(NamedTuple):
+    p: float
+    is_within: bool
+    verdict: str
+
+
+def _tested(contrasts: list[Contrast], margin: float, alpha: float) -> list[_Tested]:
+    different = holm([1.0 if c.withheld else c.p for c in contrasts])
+    within = holm([1.0 if c.withheld else c.p_within(margin) for c in contrasts])
+    return [
+        _Tested(
+            p, q < alpha, "better" if p < alpha else "equivalent" if q < alpha else "inconclusive"
+        )
+        for p, q in zip(different, within, strict=True)
+    ]
 
 
 def rows_to_show(gap: float, contrast: Contrast, alpha: float, evidence: Evidence) -> int | None:

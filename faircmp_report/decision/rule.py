@@ -179,7 +179,7 @@ class _Steps:
         ahead = [self.evidence.contrasts[n, str(selected)] for n in self.eligible if n != selected]
         if any(contrast.withheld for contrast in ahead):
             return None
-        return regret_bound(ahead, 1 - self.contract.metrics.confidence)
+        return regret_bound([each.cautious for each in ahead], 1 - self.contract.metrics.confidence)
 
     def _rows_needed(self) -> int | None:
         """For the most promising challenger, to clear every hurdle that it missed."""

@@ -35,9 +35,13 @@ def comparison(view: View, pair: Pair | None) -> str:
         return f"{finding(view, pair)} {in_brackets(view, pair)}."
     low, high = pair.interval
     looks_settled = low > 0 or high < 0 or max(-low, high) < view.decision.margin
-    caveat = ", and more once the number of comparisons is allowed for" if looks_settled else ""
+    caveat = f", and more once {_allowance(pair)} is allowed for" if looks_settled else ""
     allowed = f"the data allow differences from {view.gap(pair)[1]}"
     return f"{finding(view, pair)}: {allowed}{caveat}."
+
+
+def _allowance(pair: Pair | None) -> str:
+    return "the luck of training" if pair and pair.unstable else "the number of comparisons"
 
 
 def main_pair(view: View) -> Pair | None:
@@ -61,10 +65,12 @@ def against_baseline(view: View, name: str) -> str:
     return _not_better(view, name, "the baseline", hurdle)
 
 
-def _not_better(view: View, name: str, reference: str, hurdle: Difference) -> str:
+def _not_better(
+    view: View, name: str, reference: str, hurdle: Difference, pair: Pair | None = None
+) -> str:
     low, high = hurdle.interval or (0, 0)
     looks_better = low > 0 if view.higher_is_better else high < 0
-    caveat = ", once the number of candidates is allowed for" if looks_better else ""
+    caveat = f", once {_allowance(pair)} is allowed for" if looks_better else ""
     claim = f"{view.name(name)} is not shown to be better than {reference}"
     return f"{claim} {in_brackets(view, hurdle)}{caveat}."
 
@@ -86,7 +92,7 @@ def against_incumbent(view: View, name: str) -> str:
     pair = view.pair(name, view.contract.incumbent or "")
     if pair and pair.verdict == "worse":
         return f"{who} scored worse than {incumbent} {in_brackets(view, hurdle)}."
-    return _not_better(view, name, incumbent, hurdle)
+    return _not_better(view, name, incumbent, hurdle, pair)
 
 
 def unbeaten(view: View, name: str) -> list[str]:

@@ -1,6 +1,6 @@
 """One candidate's score on one metric, with all that a paired comparison needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +40,13 @@ class Estimate:
     @property
     def by_part(self) -> np.ndarray:
         return self.by_seed_and_part.mean(axis=0)
+
+    @cached_property
+    def by_part_refitted(self) -> np.ndarray:
+        """Each part's rows, as the next repeat's models predicted them."""
+        places = self.sample.plan.in_next_repeat
+        parts = [replace(part, places=places[part.places]) for part in self.sample.parts]
+        return replace(self, sample=replace(self.sample, parts=parts)).by_part
 
     @property
     def by_seed(self) -> np.ndarray:

@@ -8,7 +8,14 @@ from faircmp_report.evidence.estimate import Estimate
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.result.candidate import Interval, Score, SeedSpread
 from faircmp_report.stats import intervals
-from faircmp_report.stats.contrast import NO_VARIATION, Contrast, chance_se, combined, corrected_se
+from faircmp_report.stats.contrast import (
+    NO_VARIATION,
+    Contrast,
+    chance_se,
+    combined,
+    corrected_se,
+    refit_se,
+)
 from faircmp_report.stats.mcnemar import McNemar
 
 Spread = tuple[float, float]  # a standard error and its degrees of freedom
@@ -52,7 +59,17 @@ def _by_corrected_t(a: Estimate, b: Estimate) -> Contrast:
     charged = a.metric.scale in ("error", "explained")
     on_noise = 0 if charged else chance_se(by_fold, sample.scored_over_training)
     spread = _over_folds(sample, by_fold)
-    return Contrast(a.score - b.score, *spread, "corrected_t", chance_se=on_noise)
+    refit = over_refits(a, b) if sample.plan.repeats > 1 else 0.0
+    return Contrast(a.score - b.score, *spread, "corrected_t", chance_se=on_noise, refit_se=refit)
+
+
+def over_refits(a: Estimate, b: Estimate) -> float:
+    """The noise of training. Without repeats, it cannot be told from the rest of the folds'."""
+    by_fold = a.by_part - b.by_part
+    if a.sample.plan.repeats == 1:
+        return _se_of_mean(by_fold)
+    again = a.by_part_refitted - b.by_part_refitted
+    return refit_se(by_fold, again, a.sample.scored_over_training)
 
 
 def _by_bootstrap(a: Estimate, b: Estimate, seeds: list[Spread]) -> Contrast:

@@ -44,6 +44,8 @@ class Pair(Difference):
     verdict: Literal["better", "worse", "equivalent", "inconclusive"]
     within_margin: bool
     """Equivalence is shown. With `better`: detectable, but smaller than the margin."""
+    unstable: bool = False
+    """The adjusted p would allow a firmer verdict, but for the noise of training."""
     probabilities: tuple[float, float, float] | None
     """That `a` is worse by more than the margin, within it, and better by more."""
     detectable: float | None

@@ -37,6 +37,7 @@ class Contrast:
     skew: float = 0
     guards: bool = False  # a guardrail, which is judged on the interval
     cautious_df: float = np.inf  # for verdicts, where the method's own `df` presumes many cases
+    refit_se: float = 0  # for verdicts: what training on other rows would add
     chance_se: float = 0  # the standard error if one side learned from pure noise
 
     @property
@@ -48,11 +49,16 @@ class Contrast:
 
     @property
     def cautious(self) -> Self:
+        se = float(np.hypot(self.se, self.refit_se))
+        return replace(self.for_few_cases, se=se, refit_se=0)
+
+    @property
+    def for_few_cases(self) -> Self:
         return replace(self, df=min(self.df, self.cautious_df))
 
     @property
     def against_chance(self) -> Self:
-        return replace(self.cautious, se=max(self.se, self.chance_se))
+        return replace(self.for_few_cases, se=max(self.se, self.chance_se), refit_se=0)
 
     def p_above(self, bound: float) -> float:
         """One-sided: small when the true difference is shown to be above `bound`."""
@@ -115,6 +121,16 @@ def corrected_se(fold_values: np.ndarray, scored_over_training: float) -> float:
 def chance_se(fold_values: np.ndarray, scored_over_training: float) -> float:
     """With nothing to learn, a chance pattern counts twice: it is learned, then scored."""
     return float(fold_values.std(ddof=1) * np.sqrt(2 * scored_over_training))
+
+
+def refit_se(fold_values: np.ndarray, again: np.ndarray, scored_over_training: float) -> float:
+    """`again` is on each fold's rows too, but from other fits. What the two do not share comes
+    from training, whose luck the folds have in common and so understate."""
+    known = np.isfinite(again)
+    if known.sum() < 3:
+        return 0.0
+    (variance, shared), _ = np.cov(fold_values[known], again[known])
+    return float(np.sqrt(2 * scored_over_training * np.clip(variance - shared, 0, variance)))
 
 
 def combined(*sources: tuple[float, float]) -> tuple[float, float]:

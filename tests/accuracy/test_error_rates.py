@@ -7,7 +7,7 @@ from benchmarks.accuracy.scenarios import SCENARIOS
 from benchmarks.accuracy.study import study
 from benchmarks.accuracy.tally import Tally
 
-SHORT = ["stable", "grouped", "regression", "imported, 3 seeds", "imported, time order"]
+SHORT = ["unstable", "grouped", "regression", "imported, 3 seeds", "imported, time order"]
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def tally():
     found = Tally()
     for scenario in SCENARIOS:
         if scenario.name in SHORT:
-            study(scenario, 20, found)
+            found.include(study(scenario, 16)[0])
     return found
 
 

@@ -104,7 +104,7 @@ def _pairs(view: View) -> Table:
             numbers.span(pair.interval, decimals),
             numbers.p_value(pair.p_adjusted),
             " / ".join(numbers.fixed(100 * p) for p in pair.probabilities or ()) or numbers.UNKNOWN,
-            verdict_of(pair),
+            verdict_of(pair) + ("*" if pair.unstable else ""),
         )
         for pair in sorted(
             pairs, key=lambda p: (view.everyone.index(p.a), view.everyone.index(p.b))
@@ -122,6 +122,10 @@ def _pairs(view: View) -> Table:
     caption = sentences(
         "The chances are those of A being worse by more than the margin, within it, and better by "
         "more: the same evidence, read another way.",
+        "An asterisk marks a verdict that is weaker than its p, since a model varies much with its "
+        "training rows."
+        if any(pair.unstable for pair in pairs)
+        else "",
         f"All {len(every)} pairs are in result.json." if len(pairs) < len(every) else "",
     )
     return Table(f"Paired differences in {view.metric}", head, rows, caption, "llrrrrl")
