@@ -16,6 +16,7 @@ from faircmp_report.contract import Source
 from faircmp_report.contract.writing import to_yaml
 from faircmp_report.errors import EnvironmentFailure
 from faircmp_report.files import write_whole
+from faircmp_report.press import Press
 from faircmp_report.progress import Progress
 from faircmp_report.result import Report, read_report
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from faircmp_report.evidence_files import RowEvidence
 
 FORMATS = ("html", "pdf")
+_HERE = Press()
 # What an earlier run may have left that this one does not write.
 _SOMETIMES_WRITTEN = (
     "report.html", "report.pdf",
@@ -44,8 +46,8 @@ def templates_of(source: Source) -> Path | None:
     return source.path(typed) if typed else None
 
 
-def usable_formats(formats: Collection[str], progress: Progress) -> list[str]:
-    if "pdf" in formats and (problem := document.pdf_problem()):
+def usable_formats(formats: Collection[str], progress: Progress, press: Press = _HERE) -> list[str]:
+    if "pdf" in formats and (problem := press.pdf_problem()):
         progress.warn(f"No PDF will be written. {problem}")
         return [name for name in formats if name != "pdf"]
     return list(formats)
@@ -62,11 +64,11 @@ def require_writable(folder: Path) -> None:
 
 
 def save(
-    run: Run, folder: Path, formats: Collection[str] = FORMATS, progress: Progress | None = None
+    run: Run, folder: Path, formats: Collection[str], progress: Progress, press: Press = _HERE
 ) -> list[Path]:
     from faircmp_report.evidence_files import write_evidence
 
-    files = document.render(run.report, formats, run.templates, progress or Progress())
+    files = press.render(run.report, formats, run.templates, progress)
     files["result.json"] = run.report.to_json()
     files["contract.resolved.yaml"] = to_yaml(run.report.contract).encode()
     folder.mkdir(parents=True, exist_ok=True)
@@ -79,7 +81,7 @@ def save(
             *write_evidence(run.evidence, staging / "evidence"),
         ]
         written.append(manifest.write_manifest(staging, written))
-        _keep_signed_run(folder, progress or Progress())
+        _keep_signed_run(folder, progress)
         _move_in([path.relative_to(staging) for path in written], staging, folder)
     return [folder / file for file in files]
 

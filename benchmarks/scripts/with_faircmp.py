@@ -1,4 +1,4 @@
-"""Our fitting stage alone. Argument: the contract."""
+"""Our fitting stage alone, up to the measuring of cost. Argument: the contract."""
 
 import json
 import sys
@@ -13,10 +13,18 @@ from faircmp_report.workflow.setup import set_up
 
 setup = set_up(load_contract(Path(sys.argv[1])))
 source, table, plan = setup.source, setup.development, setup.plan
+begun = {}
+
+
+class Clock(Progress):
+    def begin(self, stage: str, jobs: int) -> None:
+        begun[stage] = time.perf_counter()
+
+
 started = time.perf_counter()
-with Contest(source, table, plan, setup.recipes, Workers(fork=True), Progress()) as contest:
+with Contest(source, table, plan, setup.recipes, Workers(fork=True), Clock()) as contest:
     entries = contest.entries()
-seconds = time.perf_counter() - started
+seconds = begun["Measuring cost"] - started
 
 metric = find_metric("roc_auc", source.contract, table.cases, source.folder)
 scores = {

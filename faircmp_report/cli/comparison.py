@@ -1,6 +1,7 @@
 """The commands that make a comparison. Each imports what it needs, so that --help is instant."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ def demo(output: Path, formats: list[str], jobs: int | None, quiet: bool) -> Non
     from faircmp_report.contract import load_contract
     from faircmp_report.starter import write_demo
 
-    _compare(load_contract(write_demo(output)), output, formats, quiet, jobs=jobs)
+    _compare(lambda: load_contract(write_demo(output)), output, formats, quiet, jobs=jobs)
 
 
 @click.command()
@@ -94,20 +95,31 @@ def run(
     if positive and not target:
         raise click.UsageError("--positive goes with --target; a contract has data.positive.")
     folder = output or (Path() if target else contract.parent) / "report"
-    source = contract_for(contract, target, positive, folder) if target else load_contract(contract)
+
+    def source() -> "Source":
+        return (
+            contract_for(contract, target, positive, folder) if target else load_contract(contract)
+        )
+
     _compare(source, folder, formats, quiet, cache=not no_cache, **how)
 
 
-def _compare(source: "Source", folder: Path, formats: list[str], quiet: bool, **how: Any) -> None:
-    from faircmp_report import output, workflow
-    from faircmp_report.cli.terminal import progress_for, show_result
+def _compare(
+    contract: Callable[[], "Source"], folder: Path, formats: list[str], quiet: bool, **how: Any
+) -> None:
+    from faircmp_report.press import warmed_up
 
-    progress, settings = progress_for(quiet), workflow.Options(fork=True, **how)
-    output.require_writable(folder)
-    formats = output.usable_formats(formats, progress)
-    finished = workflow.run(source, settings, progress)
-    progress.say("Writing the documents.")
-    show_result(finished.report, output.save(finished, folder, formats, progress))
+    with warmed_up(formats) as press:
+        source = contract()
+        from faircmp_report import output, workflow
+        from faircmp_report.cli.terminal import progress_for, show_result
+
+        progress, settings = progress_for(quiet), workflow.Options(fork=True, **how)
+        output.require_writable(folder)
+        formats = output.usable_formats(formats, progress, press)
+        finished = workflow.run(source, settings, progress)
+        progress.say("Writing the documents.")
+        show_result(finished.report, output.save(finished, folder, formats, progress, press))
     if not finished.report.decision.ready and not settings.draft:
         click.get_current_context().exit(_NOT_READY)
 

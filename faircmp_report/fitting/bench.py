@@ -100,7 +100,7 @@ class Bench:
         return self._prepared[key]
 
     def prepare(self, fold: Fold, kind: Preparation) -> Prepared:
-        preparer = self.layout.preparer(kind)
+        preparer = self.layout.preparer(kind, kept=not len(fold.scored))
         train = preparer.fit_transform(self.rows(fold.train))
         scored = preparer.transform(self.rows(fold.scored)) if len(fold.scored) else None
         return Prepared(fold, preparer, train, scored)

@@ -1,12 +1,12 @@
 """Worker processes that can each be ended alone, when a fit hangs or crashes."""
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import pickle
 import signal
 import sys
-import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from faircmp_report.fitting.bench import Bench
 from faircmp_report.fitting.jobs import Failure, Job, Outcome
+from faircmp_report.lifeline import exit_with_parent
 
 Finished = tuple[Job, Outcome | Failure]
 OnChange = Callable[[list[str]], None]  # told which candidates are at work
@@ -135,10 +136,11 @@ def _ending(exit_code: int | None) -> str:
 
 
 def _serve(connection: Any, inherited: Bench | None) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    exit_with_parent()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # stdout is for results, not a library's log
     warnings.simplefilter("ignore")  # those of a fit are recorded
+    gc.freeze()  # what was inherited stays shared, and a fit's garbage goes soon
+    gc.set_threshold(700)
     bench = inherited or pickle.loads(connection.recv_bytes())
     bench.on_fit = lambda: connection.send(None)
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -146,9 +148,3 @@ def _serve(connection: Any, inherited: Bench | None) -> None:
         while job := connection.recv():
             bench.on_fit()
             connection.send(job.attempt(bench))
-
-
-def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)

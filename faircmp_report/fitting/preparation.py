@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -38,7 +40,8 @@ class Layout:
         pools = max(levels, default=0) + 1 >= limits.ENCODED_LEVELS  # a gap is one more
         return cls(numeric, dates, categorical, sparse, pools)
 
-    def preparer(self, kind: Preparation) -> Any:
+    def preparer(self, kind: Preparation, *, kept: bool = True) -> Any:
+        """One that is `kept` becomes part of a final model, and so uses scikit-learn's encoder."""
         if kind == "none":
             return FunctionTransformer()
         if not self.dates and not self.categorical:
@@ -48,14 +51,14 @@ class Layout:
         parts = [
             ("numeric", _for_numbers(kind), self.numeric),
             ("dates", dates, self.dates),
-            ("categorical", self._for_categories(kind), self.categorical),
+            ("categorical", self._for_categories(kind, kept), self.categorical),
         ]
         return ColumnTransformer(
             [part for part in (reversed(parts) if kind == "native" else parts) if part[2]],
             sparse_threshold=1 if self.sparse and kind != "native" else 0,
         )
 
-    def _for_categories(self, kind: Preparation) -> Any:
+    def _for_categories(self, kind: Preparation, kept: bool) -> Any:
         """A missing cell is a level of its own, and rare levels are pooled."""
         most = limits.ENCODED_LEVELS if self.pools else None
         if kind == "native":
@@ -65,6 +68,8 @@ class Layout:
                 encoded_missing_value=limits.ENCODED_LEVELS,
                 max_categories=most,
             )
+        if not (kept or self.pools or self.sparse):
+            return QuickOneHot()
         return OneHotEncoder(
             handle_unknown="infrequent_if_exist",
             max_categories=most,
@@ -77,6 +82,23 @@ def _for_numbers(kind: Preparation) -> Any:
         return KeepMissing()
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
     return make_pipeline(imputer, StandardScaler()) if kind == "scaled" else imputer
+
+
+class QuickOneHot(TransformerMixin, BaseEstimator):
+    """The same matrix as OneHotEncoder's, without turning each cell into a Python string."""
+
+    def fit(self, frame: pd.DataFrame, target: Any = None) -> "QuickOneHot":
+        self.levels_ = [pa.array(column).unique().sort() for _, column in frame.items()]
+        return self
+
+    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+        matrix, start = np.zeros((len(frame), sum(map(len, self.levels_)))), 0
+        for (_, column), levels in zip(frame.items(), self.levels_, strict=True):
+            places = np.asarray(compute.index_in(pa.array(column), levels).fill_null(-1))
+            known = np.flatnonzero(places >= 0)
+            matrix[known, start + places[known]] = 1
+            start += len(levels)
+        return matrix
 
 
 class KeepMissing(TransformerMixin, BaseEstimator):
