@@ -137,11 +137,13 @@ class Estimate:
         sample, scorers = self.sample, self._scorers(part)
         alone = len(sample.parts) == 1
         in_order = alone and np.array_equal(sample.rows, part.rows)
+        needs_floats = self.metric.own or self.metric.needs != "ranking"
         scores, shares = [], []
         for times in sample.resampling.weights(
             None if in_order else np.searchsorted(sample.rows, part.rows)
         ):
-            weights = times if part.cases.weight is None else times * part.cases.weight
+            weights = times.astype(np.float64) if needs_floats else times
+            weights = weights if part.cases.weight is None else weights * part.cases.weight
             scores.append(np.mean([scorer(weights) for scorer in scorers], axis=0))
             shares.append(np.ones(len(times)) if alone else times.mean(axis=1))
         return np.concatenate(scores), np.concatenate(shares)

@@ -92,7 +92,7 @@ def measure(
 
 def _repeated(timed: Callable[[int], float], for_tails: bool) -> list[float]:
     """A tail that the decision rests on gets enough calls to be more than the slowest one."""
-    most, seconds = (500, 5.0) if for_tails else (100, 0.15)
+    most, seconds = (500, 5.0) if for_tails else (100, 0.1)
     for call in range(_WARM_UP_CALLS):
         timed(call)
     calls: list[float] = []

@@ -31,9 +31,10 @@ def _ascending(rows: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _running_total(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    totals = np.zeros((len(weights), len(rows) + 1))
-    np.cumsum(weights.take(rows, axis=1), axis=1, out=totals[:, 1:])
-    return totals
+    """Weights may be small counts, which are far quicker to gather and add up than floats."""
+    totals = np.zeros((len(weights), len(rows) + 1), np.result_type(weights, np.int32))
+    totals[:, 1:] = weights.take(rows, axis=1)
+    return np.cumsum(totals, axis=1, dtype=totals.dtype, out=totals)
 
 
 def roc_auc(is_positive: np.ndarray, scores: np.ndarray) -> Scorer:
@@ -44,7 +45,10 @@ def roc_auc(is_positive: np.ndarray, scores: np.ndarray) -> Scorer:
 
     def score(weights: np.ndarray) -> np.ndarray:
         running, positive = _running_total(weights, negatives), weights.take(positives, axis=1)
-        beaten = running.take(below, axis=1)
+        positive, beaten = (
+            positive.astype(np.float64),
+            running.take(below, axis=1).astype(np.float64),
+        )
         if tied:
             beaten = (beaten + running.take(not_above, axis=1)) / 2
         return np.einsum("ij,ij->i", positive, beaten) / (positive.sum(axis=1) * running[:, -1])

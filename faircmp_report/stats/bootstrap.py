@@ -62,7 +62,7 @@ class Resampling:
             columns = units.columns(rows)
             for start in range(0, len(sets), step):
                 times = sets[start : start + step]
-                yield (times if columns is None else times.take(columns, axis=1)).astype(np.float64)
+                yield times if columns is None else times.take(columns, axis=1)
 
     def undefined_share(self, scores: np.ndarray) -> float:
         return float(np.isnan(scores[: self.draws]).mean())

@@ -97,13 +97,15 @@ def _find_dialect(content: bytes, request: Request) -> tuple[str, str]:
                 f"Set {request.option('separator')} to one character, or to tab.",
             )
         return separator, '"'
-    import clevercsv
-
     stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
     lines = [line.rstrip("\n") for line in islice(stream, 30) if line.strip()]
     fitting = int(np.searchsorted(np.cumsum([len(line) for line in lines]), 10_000))
     sample = "\n".join(lines[: max(fitting, 4)])[:200_000]
     possible = _beside_names(sample, request.expected) or list(_DETECTED)
+    if len(possible) == 1 and "'" not in sample:
+        return possible[0], '"'
+    import clevercsv
+
     dialect = clevercsv.Detector().detect(sample, delimiters=possible) if sample else None
     quote = "'" if dialect and dialect.quotechar == "'" and '"' not in sample else '"'
     return (dialect and dialect.delimiter) or possible[0], quote
