@@ -19,6 +19,7 @@ from faircmp_report.files import write_whole
 from faircmp_report.press import Press
 from faircmp_report.progress import Progress
 from faircmp_report.result import Report, read_report
+from faircmp_report.result.report import was_edited
 
 if TYPE_CHECKING:
     from faircmp_report.evidence_files import RowEvidence
@@ -90,6 +91,8 @@ def render_again(
     folder: Path, formats: Collection[str], templates: Path | None, progress: Progress
 ) -> list[Path]:
     report, stored = read_report(folder), (folder / "result.json").read_bytes()
+    if was_edited(stored):
+        progress.warn("result.json was edited after the run. These documents cannot be signed.")
     files = document.render(report, usable_formats(formats, progress), templates, progress, stored)
     _keep_signed_run(folder, progress)
     with _uninterrupted():

@@ -18,7 +18,7 @@ from faircmp_report.digest import digest
 from faircmp_report.document.seal import broken_parts
 from faircmp_report.errors import FaircmpError, InputError
 from faircmp_report.result import Report, parse_report, read_report
-from faircmp_report.result.report import decision_digest
+from faircmp_report.result.report import decision_digest, was_edited
 
 # What pypdf says about a damaged file would reach stderr beside our own message.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
@@ -103,9 +103,8 @@ def fingerprint_problems(report: Report, result_json: bytes) -> list[str]:
         "decision": report.digests.decision == decision_digest(report.decision, report.test),
         "fingerprint": report.fingerprint == report.digests.fingerprint,
     }
-    return [
-        f"The {part} in result.json does not match its digest." for part in holds if not holds[part]
-    ]
+    broken = [f"The {p} in result.json does not match its digest." for p in holds if not holds[p]]
+    return broken or (["result.json was edited after the run."] if was_edited(result_json) else [])
 
 
 @dataclass(frozen=True)

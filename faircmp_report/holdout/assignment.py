@@ -45,6 +45,13 @@ def assign(dataset: Dataset, test: float | str, ledger: Ledger) -> Assignment:
         if new.any():
             ledger.append(split.entry(scheme, new))
     development, held_out = (order[split.sides == side] for side in (_DEVELOPMENT, _TEST))
+    if not len(development) or (test and not len(held_out)):
+        raise dataset.source.error(
+            "design.test",
+            f"the table no longer holds any {'test' if len(development) else 'development'} row "
+            "of the split that the ledger keeps for it.",
+            "Check that the file is whole. To split it anew, give design.test another share.",
+        )
     return Assignment(
         development, held_out, int((split.sides == _LEFT_OUT).sum()), identity, scheme
     )
@@ -61,6 +68,9 @@ class _Split:
         self.table = identity.table
         self.sides = np.full(len(order), _NEW)
         self.unit_sides = np.full(len(order), _NEW)
+        self.cut = next(
+            (e.cut for e in earlier if e.table == self.table and e.cut is not None), None
+        )
         for entry in earlier:
             for side, rows in (
                 (_DEVELOPMENT, entry.development),
@@ -71,10 +81,14 @@ class _Split:
             for side, units in ((_DEVELOPMENT, entry.development_units), (_TEST, entry.test_units)):
                 if self.units is not None and entry.table == self.table:
                     self.unit_sides[np.isin(self.units, unpack(units))] = side
+        if self.cut is not None and self.cases.time is not None:
+            # A known id can return with another date. Nothing may train on the test's future.
+            wrong_side = np.where(self.cases.time >= self.cut, _DEVELOPMENT, _TEST)
+            self.sides[self.sides == wrong_side] = _NEW
 
     def place_new_rows(self, share: float) -> None:
         new = self.sides == _NEW
-        if new.all() and (self.unit_sides == _NEW).all():
+        if new.all() and (self.unit_sides == _NEW).all() and self.cut is None:
             self.sides = self._first_split(share)
             return
         bound = self._sides_of_groups()
@@ -99,6 +113,8 @@ class _Split:
             raise self.source.error("design.test", problem, "Add rows, or set design.test: 0.")
         sides = np.full(len(self.sides), _LEFT_OUT)
         sides[fold.train], sides[fold.scored] = _DEVELOPMENT, _TEST
+        if self.cases.time is not None:
+            self.cut = float(self.cases.time[fold.scored].min())
         return sides
 
     def _sides_of_groups(self) -> np.ndarray:
@@ -116,12 +132,9 @@ class _Split:
         return np.where(rng.random(len(groups))[member_of] < share, _TEST, _DEVELOPMENT)
 
     def _sides_by_time(self, share: float) -> np.ndarray:
-        time = np.asarray(self.cases.time)
-        tested, developed = time[self.sides == _TEST], time[self.sides == _DEVELOPMENT]
-        if len(tested):
-            return np.where(time >= tested.min(), _TEST, _DEVELOPMENT)
-        latest = self._first_split(share) == _TEST
-        return np.where(latest & (time > developed.max(initial=-np.inf)), _TEST, _DEVELOPMENT)
+        if self.cut is None:
+            self._first_split(share)
+        return np.where(np.asarray(self.cases.time) >= self.cut, _TEST, _DEVELOPMENT)
 
     def entry(self, scheme: str, new: np.ndarray) -> SplitMade:
         def units(side: int) -> str:
@@ -135,6 +148,7 @@ class _Split:
         return SplitMade(
             table=self.table,
             scheme=scheme,
+            cut=self.cut,
             development=development,
             test=test,
             left_out=left_out,

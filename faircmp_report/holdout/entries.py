@@ -50,6 +50,7 @@ class RowsSeen(_Entry):
     id_column: str | None
     serials: str
     content_keys: str
+    case_keys: str  # of the content with the target
     id_keys: str | None
     partial_keys: list[PartialKey]
     column_digests: list[str]  # the target's first; only when these are all the table's rows
@@ -59,6 +60,7 @@ class SplitMade(_Entry):
     kind: Literal["split"] = "split"
     table: str
     scheme: str  # a digest of `test`, `unit` and `time`
+    cut: float | None  # in time order, where the test rows begin
     development: str
     test: str
     left_out: str

@@ -50,6 +50,11 @@ def _mixed(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
     return mixed
 
 
+def are_copies(keys: np.ndarray, content: np.ndarray) -> np.ndarray:
+    """Whether each stored key is that content's, under any copy number."""
+    return (keys - content) * np.uint64(pow(int(_MIX), -1, 2**64)) < 2**24
+
+
 def _distinct(hashes: np.ndarray) -> int:
     return len(pd.unique(hashes))
 
@@ -58,6 +63,8 @@ class RowKeys:
     def __init__(self, dataset: Dataset) -> None:
         self.table, self.data = dataset.table, dataset.source.contract.data
         self._contents: dict[tuple[str, ...], np.ndarray] = {}
+        self._wholes: dict[tuple[object, ...], np.ndarray] = {}
+        self._digests: dict[int, list[str]] = {}
 
     @cached_property
     def target(self) -> np.ndarray:
@@ -80,8 +87,13 @@ class RowKeys:
             self._contents[tuple(columns)] = _mixed(hashes, len(self.table))
         return self._contents[tuple(columns)]
 
-    def whole(self, columns: list[str]) -> np.ndarray:
-        return self._numbered(self.content(columns))
+    def whole(self, columns: list[str], with_target: bool = False) -> np.ndarray:
+        if (key := (with_target, *columns)) not in self._wholes:
+            content = self.content(columns)
+            self._wholes[key] = self._numbered(
+                content * _MIX + self.target if with_target else content
+            )
+        return self._wholes[key]
 
     def partial(self, columns: list[str]) -> np.ndarray | None:
         """32 bits for each row; None unless these columns tell nearly all the rows apart."""
@@ -102,6 +114,7 @@ class RowKeys:
         # Two rows of the whole table meet by chance more often than two of the sample.
         enough = whole * (1 - (1 - _DISTINCT) / 2 * len(sample) / len(self.table))
         found: list[list[str]] = []
+        time = hashes.keys() & {self.data.time}
         for _ in range(3 * count):
             order = sorted(hashes, key=lambda name: -worth[name] / rng.exponential())
             mixed = np.zeros(len(sample), dtype=np.uint64)
@@ -109,16 +122,19 @@ class RowKeys:
                 mixed = mixed * _MIX + hashes[name]
                 if size > 1 and _distinct(mixed) >= enough:
                     break
-            if order and (chosen := sorted(order[:size])) not in found:
+            # A customer who comes back at another time is another row.
+            if order and (chosen := sorted({*order[:size], *time})) not in found:
                 found.append(chosen)
                 worth |= {name: worth[name] / 2 for name in chosen}
         return found[:count]
 
-    @cached_property
-    def column_digests(self) -> list[str]:
-        frame = self.table.frame.drop(columns=list(self.table.counters))
-        others = (digest(cell_hashes(column)) for _, column in frame.items())
-        return [each[:16] for each in (digest(self.target), *others)]
+    def column_digests(self, rows: int) -> list[str]:
+        """Of the first rows, the target's first."""
+        if rows not in self._digests:
+            frame = self.table.frame.drop(columns=list(self.table.counters))[:rows]
+            others = (digest(cell_hashes(column)) for _, column in frame.items())
+            self._digests[rows] = [each[:16] for each in (digest(self.target[:rows]), *others)]
+        return self._digests[rows]
 
     @cached_property
     def _distinct_rows(self) -> float:

@@ -81,10 +81,21 @@ class Report(Record):
     revisions: Revisions = Revisions()
     changes: Changes | None = None
     environment: Environment
+    checksum: str = ""
+    """Of all other fields as they were written. It shows an edit; only a signature stops one."""
 
     def to_json(self) -> bytes:
         """The bytes of `result.json`."""
-        return self.model_dump_json(indent=1).encode() + b"\n"
+        sealed = self.model_copy(update={"checksum": _checksum(self.model_dump_json().encode())})
+        return sealed.model_dump_json(indent=1).encode() + b"\n"
+
+
+def _checksum(content: bytes) -> str:
+    return digest(json.loads(content) | {"checksum": ""})
+
+
+def was_edited(content: bytes) -> bool:
+    return bool(json.loads(content).get("checksum") != _checksum(content))
 
 
 def parse_report(content: bytes, name: str) -> Report:

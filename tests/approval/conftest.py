@@ -66,7 +66,7 @@ def pauses(monkeypatch):
 
 @pytest.fixture
 def without_pdf(monkeypatch):
-    monkeypatch.setattr(output, "usable_formats", lambda formats, progress: ("html",))
+    monkeypatch.setattr(output, "usable_formats", lambda *_: ("html",))
 
 
 @pytest.fixture(autouse=True)

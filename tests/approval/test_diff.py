@@ -28,7 +28,7 @@ def urgent(old, new):
 def test_a_run_does_not_differ_from_its_signed_copy(original, approved):
     said = faircmp("diff", approved / "report.pdf", original).stdout
     assert said.startswith("Nothing changed since")
-    assert f"The sign-off by {OWNER}, {VALIDATOR} covers this evidence." in said
+    assert f"signed by {OWNER}, {VALIDATOR}. The evidence is the same." in said
 
 
 def test_another_decision_needs_a_person_and_makes_the_sign_off_stale(approved, draft):
@@ -92,6 +92,15 @@ def test_the_frozen_model_must_miss_a_limit_by_its_whole_interval(high, wakes, r
     new["test"]["monitoring"] = {**watched, "metrics": {"recall": recall}}
     assert len(urgent(old, new)) == wakes
     assert not urgent(new, new)
+
+
+def test_monitoring_that_stops_wakes_someone_once_even_on_a_first_night(runs):
+    old, new = runs
+    watched = {"selected": "sharp", "frozen_on": "2027-01-04", "rows": 90, "metrics": {}}
+    new["test"]["monitoring"] = {**watched, "unavailable": "a column is gone"}
+    expected = ["The frozen sharp cannot be monitored: a column is gone."]
+    assert (urgent(old, new), urgent(new, new)) == (expected, [])
+    assert alerts(SimpleNamespace(entries=[]), None, Report.model_validate(new))[0] == expected
 
 
 def test_a_block_is_new_by_its_code_and_columns_and_not_by_its_figures(runs):

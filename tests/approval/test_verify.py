@@ -9,10 +9,12 @@ from pypdf import PdfWriter
 from pypdf.annotations import FreeText
 from pypdf.generic import NameObject
 from support.approval import (
+    OWNER,
     edit_pdf,
     faircmp,
     result_of,
     scored_rows,
+    sign,
     white_out_page_two,
     write_contract,
 )
@@ -35,6 +37,15 @@ def test_an_unsigned_run_is_intact_and_not_approved(original):
     for path in (original, original / "report.pdf"):
         assert faircmp("verify", path).stdout.endswith("NOT APPROVED: nobody has signed it.\n")
     faircmp("verify", original / "report.pdf", "--require-approval", status=3)
+
+
+def test_an_edited_result_cannot_be_laundered_by_rendering_it(report, people):
+    edited = result_of(report)
+    edited["candidates"]["sharp"]["metrics"]["roc_auc"]["score"] = 0.99
+    (report / "result.json").write_text(json.dumps(edited))
+    assert "cannot be signed" in faircmp("render", report).stderr
+    assert "result.json was edited after the run" in mismatches(report / "report.pdf")
+    sign(report / "report.pdf", OWNER, people.ana, status=2)
 
 
 def _add_note(writer):

@@ -13,6 +13,7 @@ from support.runs import (
 )
 
 from faircmp_report.contract import load_contract
+from faircmp_report.errors import InputError
 from faircmp_report.holdout.identity import identify
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.table import load_dataset
@@ -100,3 +101,62 @@ def test_a_failed_test_does_not_go_away_with_the_test_file(tmp_path):
     ran = run_command(write_contract(tmp_path, **sections))
     assert (ran.status, ran.result["test"]["earlier"]["failed"]) == (3, True)
     assert "'new' failed a test on this table" in (ran.folder / "summary.md").read_text()
+
+
+def test_one_deleted_row_does_not_shift_the_renumbered_rest(tmp_path):
+    serials(tmp_path, table().assign(code=range(OLD + 40)), id="code")
+    found = serials(tmp_path, table().drop(OLD + 36).assign(code=range(OLD + 39)), id="code")
+    assert found.tolist() == found.index.tolist()
+
+
+def test_a_new_id_is_a_new_row_whatever_it_resembles(tmp_path):
+    serials(tmp_path, table(), id="code")
+    returning = table()[:50].assign(code=[f"new{n}" for n in range(50)])
+    found = serials(tmp_path, pd.concat([table()[50:], returning]), id="code")
+    assert found.tolist() == [*range(50, OLD + 40 + 50)]
+
+
+def test_rows_that_came_a_few_at_a_time_outlast_an_edit(tmp_path):
+    for rows in range(OLD, OLD + 12, 3):
+        serials(tmp_path, table()[:rows])
+    found = serials(tmp_path, table()[1 : OLD + 9].drop(columns="a"))
+    assert found.tolist() == found.index.tolist()
+
+
+def test_coarse_rows_are_known_by_their_place_as_the_table_grows(tmp_path):
+    coarse = table()[["town", "y"]].assign(high=table().a > 0, rate=table().rate)
+    serials(tmp_path, coarse[:OLD])
+    found = serials(tmp_path, coarse.drop(columns="rate"))
+    assert found.tolist() == found.index.tolist()
+
+
+DATED = table().assign(day=pd.date_range("2026-01-01", periods=OLD + 40))
+IN_TIME = {
+    "data": {"id": "code", "time": "day"},
+    "design": {"folds": 3},
+    "candidates": ["logistic"],
+    "options": {"draft": True},
+}
+
+
+def test_an_id_that_returns_later_never_trains_on_the_tests_future(tmp_path):
+    assert report_of(tmp_path, DATED[:OLD], **IN_TIME).data.test_rows == 60
+    returning = DATED[OLD:].assign(code=DATED.code[:40].to_numpy())
+    data = report_of(tmp_path, pd.concat([DATED[40:OLD], returning]), **IN_TIME).data
+    assert (data.development_rows, data.test_rows) == (240 - 40, 60 + 40)
+
+
+@pytest.mark.parametrize(
+    ("rows", "side"), [(slice(200), "test"), (slice(250, None), "development")]
+)
+def test_a_table_that_lost_one_side_is_refused(tmp_path, rows, side):
+    report_of(tmp_path, DATED[:OLD], **IN_TIME)
+    with pytest.raises(InputError, match=f"no longer holds any {side} row"):
+        report_of(tmp_path, DATED[rows], **IN_TIME)
+
+
+def test_a_lasting_id_holds_among_twins_that_come_and_go(tmp_path):
+    coarse = table()[["town", "y", "code"]].assign(a=table().a.round(), b=table().b.round())
+    for start in (0, 20, 40):
+        found = serials(tmp_path, coarse[start : start + OLD], id="code")
+        assert found.tolist() == found.index.tolist()

@@ -48,6 +48,12 @@ def differences(old: Report, new: Report) -> list[Change]:
     return sorted(items, key=lambda change: not change.needs_person)
 
 
+def signature_standing(signed_by: list[str], stale: bool) -> str:
+    """It never says "signed off": a role may have rejected it."""
+    standing = "That is stale: its evidence has changed" if stale else "The evidence is the same"
+    return f"signed by {', '.join(signed_by)}. {standing}."
+
+
 def describe(changes: Changes) -> list[str]:
     run = f"the run of {moment(changes.since)} (fingerprint {changes.since_fingerprint[:16]})"
     lines = [f"What changed since {run}:" if changes.items else f"Nothing changed since {run}."]
@@ -55,6 +61,5 @@ def describe(changes: Changes) -> list[str]:
         mark = "Needs a person: " if change.needs_person else ""
         lines.append(f"- [{change.topic}] {mark}{change.message}")
     if changes.signed_by:
-        standing = "is stale: its evidence has changed" if changes.stale else "covers this evidence"
-        lines.append(f"The sign-off by {', '.join(changes.signed_by)} {standing}.")
+        lines.append(f"That run was {signature_standing(changes.signed_by, changes.stale)}")
     return [one_line(line) for line in lines]

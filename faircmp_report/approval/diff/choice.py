@@ -81,5 +81,5 @@ def _goals(old: Report, new: Report) -> Iterator[str]:
 def _readiness(old: Report, new: Report) -> Iterator[str]:
     if old.decision.ready != new.decision.ready:
         yield f"The document is {'now' if new.decision.ready else 'no longer'} ready for sign-off."
-    if new.test.openings > old.test.openings:
+    if new.test.openings > old.test.openings and old.test.status != "none":
         yield f"The test set was opened; that makes {new.test.openings} in all."

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from faircmp_report import limits
 from faircmp_report.approval.text import figure
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.document import labels
@@ -87,8 +88,8 @@ def constraints(old: Report, new: Report) -> Iterator[Change]:
                 )
 
 
-def monitored_limits(old: Report, new: Report) -> Iterator[Change]:
-    known = dict(_missed_in_monitoring(old))
+def monitored_limits(old: Report | None, new: Report) -> Iterator[Change]:
+    known = dict(_missed_in_monitoring(old)) if old else {}
     for rule, finding in _missed_in_monitoring(new):
         if rule not in known:
             yield Change(topic="constraints", message=finding, needs_person=True)
@@ -97,6 +98,8 @@ def monitored_limits(old: Report, new: Report) -> Iterator[Change]:
 def _missed_in_monitoring(report: Report) -> Iterator[tuple[str, str]]:
     if not (watched := report.test.monitoring):
         return
+    if watched.unavailable and watched.rows >= limits.SMALLEST_STRATUM:
+        yield "", f"The frozen {watched.selected} cannot be monitored: {watched.unavailable}."
     for limit in report.contract.constraints:
         score = watched.metrics.get(limit.metric or "")
         # A limit on a total or a stratum is not about these rows as a whole.

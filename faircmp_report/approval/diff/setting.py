@@ -31,7 +31,7 @@ def _rows(old: Report, new: Report) -> Iterator[str]:
             f"it had {before.rows:,} and {before.test_rows:,}."
         )
     recent = [run.recent.rows if run.recent else 0 for run in (old, new)]
-    if recent[0] != recent[1]:
+    if recent[0] != recent[1] and (old.contract.data.recent or new.contract.data.recent):
         yield f"There are {recent[1]:,} recent rows; there were {recent[0]:,}."
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from faircmp_report.approval.diff import choice, differences
+from faircmp_report.approval.diff import choice, differences, findings
 from faircmp_report.approval.nightly.history import Entry, History
 from faircmp_report.approval.stored import Stored
 from faircmp_report.approval.text import one_line
@@ -18,7 +18,8 @@ def alerts(history: History, signed: Stored | None, report: Report) -> tuple[lis
     """
     previous = _later(history.entries[-1] if history.entries else None, signed)
     if not previous:
-        return [*map(one_line, _blocks(report))], True
+        missed = (change.message for change in findings.monitored_limits(None, report))
+        return [*map(one_line, (*_blocks(report), *missed))], True
     known = _later(known_choice(history), signed) or previous
     decided = list(choice.main_decision(known, report))
     overnight = list(choice.main_decision(previous, report))

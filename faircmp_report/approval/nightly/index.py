@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from faircmp_report import document
+from faircmp_report.approval.diff import signature_standing
 from faircmp_report.approval.nightly.history import Entry, History, Night
 from faircmp_report.approval.stored import Stored
 from faircmp_report.approval.text import figure, moment
@@ -51,10 +52,8 @@ def write_index(history: History, signed: Stored | None) -> None:
 def sign_off(signed: Stored | None, fingerprint: str) -> str:
     if not signed:
         return "No run has been signed."
-    whose = f"The sign-off of the run of {moment(signed.report.created)}, by"
-    current = signed.report.fingerprint == fingerprint
-    standing = "covers the latest evidence" if current else "is stale: its evidence has changed"
-    return f"{whose} {', '.join(signed.signed_by)}, {standing}."
+    standing = signature_standing(signed.signed_by, signed.report.fingerprint != fingerprint)
+    return f"The run of {moment(signed.report.created)} was {standing}"
 
 
 def _row(entry: Entry) -> _Row:

@@ -13,6 +13,9 @@ _WIDTH = 100
 
 def heading(stored: Stored) -> str:
     """Holds none of the user's words, so it needs no escaping."""
+    verdicts = [field.verdict for field in (stored.pdf.signed if stored.pdf else [])]
+    if any(verdict and verdict.word and not verdict.approves for verdict in verdicts):
+        return "REJECTED: a signer has rejected this model comparison"
     if not stored.report.decision.ready:
         return "DRAFT: this model comparison is not ready for sign-off"
     if stored.signed_by:
