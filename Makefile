@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Compiling a module when it is first used is far quicker than compiling all, or none.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench accuracy system
 
@@ -7,7 +9,7 @@ demo: .venv/.runtime system
 	$(BIN)/faircmp demo -o faircmp-demo
 
 test: .venv/.dev system
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -33,5 +35,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	@touch $@

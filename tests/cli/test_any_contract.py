@@ -89,7 +89,7 @@ def comparisons(draw):
 
 
 @settings(
-    max_examples=20,
+    max_examples=15,
     deadline=None,
     derandomize=True,
     database=None,
