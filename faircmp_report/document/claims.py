@@ -113,9 +113,8 @@ def regret(view: View) -> str:
     if decision.regret is None or view.blocked or view.test.failed:
         return ""
     sure, candidate = f"With about {view.confidence} confidence", f"{view.among}candidate"
-    if unbeaten(view, decision.selected or ""):
-        sure += " (one-sided)"  # or it would seem to contradict the two-sided interval beside it
-    if decision.regret == 0:
+    # The bound is one-sided, and must not seem to contradict an open two-sided comparison.
+    if decision.regret == 0 and not unbeaten(view, decision.selected or ""):
         return f"{sure}, no other {candidate} is truly better on {view.metric}."
     if decision.regret <= decision.margin:
         return f"{sure}, it is at most {view.margin} behind the best {candidate}."

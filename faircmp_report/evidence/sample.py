@@ -71,6 +71,12 @@ class Sample:
         plain = cases.weight is None and cases.group is None and not self.in_time_blocks
         return plain and len(self.parts) == 1
 
+    @property
+    def is_mostly_single_rows(self) -> bool:
+        """As a table is whose only groups are a few copied rows."""
+        plain = self.cases.weight is None and not self.in_time_blocks and len(self.parts) == 1
+        return plain and self.units > 0.75 * len(self.rows)
+
     @cached_property
     def scored_over_training(self) -> float:
         folds = self.plan.folds

@@ -140,7 +140,7 @@ def _own_spread(estimate: Estimate) -> Spread:
         se, df = 0.0, 1.0  # its draws differ only in which rare classes they happen to hold
     else:
         se, df = _over_draws(sample, estimate.draws, estimate.by_part)
-        if estimate.grain and sample.is_independent_rows:
+        if estimate.grain and sample.is_mostly_single_rows:
             df = np.inf  # Wilson's interval already allows for a few mistakes
     return combined((se, max(1, min(df, sample.units_in_rarest_class - 1))), *_over_seeds(estimate))
 

@@ -6,7 +6,12 @@ from pytest import approx
 from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
-from support.boards import binary, contrast_of, numbers, score_of
+from support.boards import CONTRACT, binary, contrast_of, metric, numbers, score_of
+
+from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.predictions import Output, Predictions
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.cases import Cases
 
 SEEDS_A = np.array([0.912, 0.905, 0.918, 0.909, 0.915])
 SEEDS_B = np.array([0.908, 0.906, 0.910, 0.903, 0.913])
@@ -111,3 +116,14 @@ def test_a_share_of_independent_rows_gets_wilsons_interval(wrong):
     alpha = 2 * stats.norm.sf(stats.t.isf(0.025, 79))  # so that its z is our t
     expected = proportion_confint(80 - wrong, 80, alpha, method="wilson")
     assert score_of("accuracy", cases, decided).interval == approx(expected)
+
+
+@pytest.mark.parametrize("group", [None, np.minimum(np.arange(301), 280)], ids=["rows", "copies"])
+def test_a_class_of_one_row_widens_a_macro_score_by_about_its_own_share(group):
+    truth = np.array([2, *[0, 1] * 150])
+    cases = Cases("multiclass", ("a", "b", "c"), truth, group=group)
+    decided = Predictions((Output("label", np.where(truth == 2, 0, truth)),))
+    board = Scoreboard(CONTRACT, cases, SplitPlan.single(301))
+    (found,) = board.scores([metric("balanced_accuracy", cases)], decided, None).values()
+    assert found.score == pytest.approx(2 / 3)
+    assert 2 / 3 - 0.4 < found.interval[0] < 2 / 3 - 0.2  # one row is worth a third
