@@ -6,7 +6,7 @@ from faircmp_report.contract import Contract
 from faircmp_report.errors import listing
 from faircmp_report.result.candidate import Candidate
 from faircmp_report.result.data import Check
-from faircmp_report.table.findings import not_applicable
+from faircmp_report.table.findings import blocked, not_applicable, passed, warning
 
 CONTEST_CODES = ("convergence", "search_edge", "unused_search", "near_copies", "incumbent_scored")
 _LINEAR = {"logistic": "linear", "ridge": "linear"}
@@ -31,7 +31,7 @@ def check_lineup(too_slow: list[str], rows: int) -> Check:
         "reasonable time, and no model is trained on fewer rows than the others. 'boosting' "
         "competes instead. List a family under `candidates` to include it anyway."
     )
-    return Check(code="default_lineup", status="warning", message=message, headline=True)
+    return warning("default_lineup", message, [], headline=True)
 
 
 def _convergence(trained: dict[str, Candidate]) -> Check:
@@ -45,10 +45,10 @@ def _convergence(trained: dict[str, Candidate]) -> Check:
             f"Training did not converge for {', '.join(stopped)}, so those scores may be too low. "
             "Raise design.max_steps, or the estimator's own limit."
         )
-        return Check(code="convergence", status="warning", message=message, headline=True)
+        return warning("convergence", message, [], headline=True)
     if not trained:
         return not_applicable("convergence")
-    return Check(code="convergence", status="passed", message="Every fit converged.")
+    return passed("convergence", "Every fit converged.")
 
 
 def _search_edge(trained: dict[str, Candidate]) -> Check:
@@ -59,10 +59,10 @@ def _search_edge(trained: dict[str, Candidate]) -> Check:
             f"The best value lies on the edge of the range tried for {', '.join(edges)}. "
             "A better one may lie beyond it: widen that `search`."
         )
-        return Check(code="search_edge", status="warning", message=message)
+        return warning("search_edge", message, [])
     if not tuned:
         return not_applicable("search_edge", "Nothing was tuned.")
-    return Check(code="search_edge", status="passed", message="No best value lies on an edge.")
+    return passed("search_edge", "No best value lies on an edge.")
 
 
 def _unused_search(contract: Contract) -> Check:
@@ -74,7 +74,7 @@ def _unused_search(contract: Contract) -> Check:
         f"The `search` of {listing(unused)} was not used, because the budget is one "
         "configuration. Raise design.budget to tune."
     )
-    return Check(code="unused_search", status="warning", message=message, headline=True)
+    return warning("unused_search", message, [], headline=True)
 
 
 def _near_copies(contract: Contract) -> Check:
@@ -85,13 +85,13 @@ def _near_copies(contract: Contract) -> Check:
     ((_, count),) = kinds.most_common(1)
     if count < 2 or 2 * count <= len(contract.candidates):
         message = "The candidates come from different families."
-        return Check(code="near_copies", status="passed", message=message)
+        return passed("near_copies", message)
     message = (
         f"{count} of the {len(contract.candidates)} candidates are near-copies of one family, so "
         "the comparison says little about other kinds of model. Tune one with `search`, and add "
         "another family."
     )
-    return Check(code="near_copies", status="warning", message=message)
+    return warning("near_copies", message, [])
 
 
 def _incumbent_scored(contract: Contract, candidates: dict[str, Candidate]) -> Check:
@@ -99,9 +99,9 @@ def _incumbent_scored(contract: Contract, candidates: dict[str, Candidate]) -> C
         return not_applicable("incumbent_scored", "There is no incumbent.")
     if candidates[contract.incumbent].score(contract.primary) is not None:
         message = "The incumbent was scored on the same rows as its challengers."
-        return Check(code="incumbent_scored", status="passed", message=message)
+        return passed("incumbent_scored", message)
     message = (
         f"The incumbent '{contract.incumbent}' has no score, so nothing could be compared with "
         "it. Mend it and run again."
     )
-    return Check(code="incumbent_scored", status="blocked", message=message)
+    return blocked("incumbent_scored", message, [])

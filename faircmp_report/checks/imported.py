@@ -11,7 +11,7 @@ from faircmp_report.predictions import Entry, Output, one_number
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.cases import Cases
-from faircmp_report.table.findings import not_applicable, passed, warning
+from faircmp_report.table.findings import blocked, not_applicable, passed, warning
 
 _BEYOND_CHANCE = 3  # standard errors of a correlation
 _OTHER_SCALE = 5
@@ -45,11 +45,9 @@ def check_imported(
     ) -> Check:
         wrong = [name for name, seeds in outputs.items() if any(is_wrong(truth, s) for s in seeds)]
         if not wrong:
-            return Check(code=code, status="passed", message=fine)
+            return passed(code, fine)
         columns = [c for name in wrong for c in contract.candidates[name].prediction_columns]
-        return Check(
-            code=code, status="blocked", message=found.format(listing(wrong)), columns=columns
-        )
+        return blocked(code, found.format(listing(wrong)), columns)
 
     if not outputs:
         return [not_applicable(code, "No predictions are imported.") for code in _CODES]

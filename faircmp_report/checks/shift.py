@@ -3,7 +3,7 @@
 from faircmp_report.errors import listing
 from faircmp_report.result.data import Check
 from faircmp_report.result.outlook import Recent, Reweighting, Shift
-from faircmp_report.table.findings import not_applicable, warning
+from faircmp_report.table.findings import blocked, not_applicable, passed, warning
 
 
 def large_and_relevant(shifts: dict[str, Shift]) -> list[str]:
@@ -23,7 +23,7 @@ def check_shift(shifts: dict[str, Shift], recent: Recent | None, *, backtest: bo
     moved += ["the base rate"] if recent.base_rate and recent.base_rate.changed else []
     if not moved:
         message = "No shift in the recent rows is both past PSI 0.1 and more than chance."
-        return Check(code="shift", status="passed", message=message)
+        return passed("shift", message)
     message = f"The recent rows have shifted in {', and in '.join(moved)}. Monitor them."
     is_large = any(recent.scores[name].band == "large" for name in scores)
     return warning("shift", message, flagged, headline=is_large)
@@ -31,22 +31,16 @@ def check_shift(shifts: dict[str, Shift], recent: Recent | None, *, backtest: bo
 
 def _serious(columns: list[str], reweighting: Reweighting | None, backtest: bool) -> Check:
     found = f"The recent rows show a large shift in {listing(columns)}, which bears on the result."
-    holds = backtest or bool(reweighting and reweighting.same_decision)
     if backtest:
         consequence = (
             "The comparison is a backtest in time order, so its scores already face change."
         )
-    elif holds:
+    elif reweighting and reweighting.same_decision:
         consequence = "Reweighted to the recent rows, the comparison gives the same decision."
     else:
         why = "Reweighted to them, the comparison gives another decision."
         if reweighting is None or reweighting.withheld:
             why = "Too few development rows are like them for a reweighted comparison."
-        consequence = f"{why} Add recent labelled rows, or declare data.time."
-    return Check(
-        code="shift",
-        status="warning" if holds else "blocked",
-        message=f"{found} {consequence}",
-        columns=columns,
-        headline=holds,
-    )
+        fix = "Add recent labelled rows, or declare data.time."
+        return blocked("shift", f"{found} {why} {fix}", columns)
+    return warning("shift", f"{found} {consequence}", columns, headline=True)

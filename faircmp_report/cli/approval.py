@@ -6,7 +6,6 @@ import click
 
 from faircmp_report.cli import options
 
-_PATH = click.Path(path_type=Path)
 _FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 _MISMATCH, _NEEDS_PERSON = 3, 4
 _TICKET_HELP = "jira:RISK-12, gitlab:group/project#7, servicenow:CHG0001234 or github:owner/repo#7."
@@ -32,7 +31,7 @@ def _passphrase() -> str:
 
 
 @click.command()
-@click.argument("pdf", type=_PATH)
+@click.argument("pdf", type=options.PATH)
 @click.option("--role", required=True, help="One of the contract's sign-off roles.")
 @click.option("--key", required=True, type=_FILE, help="The signer's PKCS #12 file.")
 @click.option(
@@ -43,7 +42,7 @@ def _passphrase() -> str:
 )
 @click.option("--condition", "conditions", multiple=True, help="Of the approval; may be repeated.")
 @click.option("--because", help="The reason for a rejection.")
-@click.option("-o", "--output", type=_PATH, help="Sign a copy, and leave PDF as it is.")
+@click.option("-o", "--output", type=options.PATH, help="Sign a copy, and leave PDF as it is.")
 def sign(
     pdf: Path,
     role: str,
@@ -66,7 +65,7 @@ def sign(
 
 
 @click.command()
-@click.argument("path", metavar="PDF_OR_DIR", type=_PATH)
+@click.argument("path", metavar="PDF_OR_DIR", type=options.PATH)
 @click.option(
     "--trust",
     multiple=True,
@@ -91,8 +90,8 @@ def verify(ctx: click.Context, path: Path, trust: tuple[Path, ...], require_appr
 
 
 @click.command()
-@click.argument("old", type=_PATH)
-@click.argument("new", type=_PATH)
+@click.argument("old", type=options.PATH)
+@click.argument("new", type=options.PATH)
 @click.pass_context
 def diff(ctx: click.Context, old: Path, new: Path) -> None:
     """Say what changed between two runs.
@@ -109,9 +108,13 @@ def diff(ctx: click.Context, old: Path, new: Path) -> None:
 
 
 @click.command()
-@click.argument("contract", type=_PATH)
-@click.option("--history", required=True, type=_PATH, metavar="DIR", help="Keeps the dated runs.")
-@click.option("--signed", type=_PATH, metavar="PDF", help="A run signed outside the history.")
+@click.argument("contract", type=options.PATH)
+@click.option(
+    "--history", required=True, type=options.PATH, metavar="DIR", help="Keeps the dated runs."
+)
+@click.option(
+    "--signed", type=options.PATH, metavar="PDF", help="A run signed outside the history."
+)
 @click.option("--attach", "ticket", metavar="SYSTEM:TICKET", help=_TICKET_HELP)
 @_link_option
 @_allow_public_option
@@ -161,7 +164,7 @@ def nightly(
 
 
 @click.command()
-@click.argument("path", metavar="DIR_OR_PDF", type=_PATH)
+@click.argument("path", metavar="DIR_OR_PDF", type=options.PATH)
 @click.option("--to", "ticket", required=True, metavar="SYSTEM:TICKET", help=_TICKET_HELP)
 @_link_option
 @_allow_public_option

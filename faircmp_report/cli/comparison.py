@@ -12,13 +12,12 @@ from faircmp_report.cli import options
 if TYPE_CHECKING:
     from faircmp_report.contract import Source
 
-_PATH = click.Path(path_type=Path)
 _NOT_READY = 3
 
 
 @click.command()
 @click.option(
-    "-o", "--output", type=_PATH, default="faircmp-demo", metavar="DIR", show_default=True
+    "-o", "--output", type=options.PATH, default="faircmp-demo", metavar="DIR", show_default=True
 )
 @options.format_option
 @options.jobs_option
@@ -32,11 +31,11 @@ def demo(output: Path, formats: list[str], jobs: int | None, quiet: bool) -> Non
 
 
 @click.command()
-@click.argument("data", type=_PATH)
+@click.argument("data", type=options.PATH)
 @click.option("--target", required=True, metavar="COL", help="The column to predict.")
 @click.option("--positive", metavar="LABEL", help="The class that counts as positive.")
 @click.option(
-    "-o", "--output", type=_PATH, default="contract.yaml", metavar="FILE", show_default=True
+    "-o", "--output", type=options.PATH, default="contract.yaml", metavar="FILE", show_default=True
 )
 def init(data: Path, target: str, positive: str | None, output: Path) -> None:
     """Write a short, commented contract for a table."""
@@ -47,7 +46,7 @@ def init(data: Path, target: str, positive: str | None, output: Path) -> None:
 
 
 @click.command()
-@click.argument("contract", type=_PATH)
+@click.argument("contract", type=options.PATH)
 def check(contract: Path) -> None:
     """Read the data and check it, without fitting. Exits 3 if a check blocks."""
     from faircmp_report.cli.terminal import show_setup
@@ -63,13 +62,17 @@ def check(contract: Path) -> None:
 
 
 @click.command()
-@click.argument("contract", type=_PATH, metavar="CONTRACT|DATA")
+@click.argument("contract", type=options.PATH, metavar="CONTRACT|DATA")
 @click.option("--target", metavar="COL", help="The column to predict, when a table is given.")
 @click.option(
     "--positive", metavar="LABEL", help="With --target: the class that counts as positive."
 )
 @click.option(
-    "-o", "--output", type=_PATH, metavar="DIR", help="[default: report, beside the contract]"
+    "-o",
+    "--output",
+    type=options.PATH,
+    metavar="DIR",
+    help="[default: report, beside the contract]",
 )
 @click.option("--draft", is_flag=True, help="Leave the test set closed.")
 @click.option("--reopen", metavar="REASON", help="Open test rows that were opened before.")
@@ -125,7 +128,7 @@ def _compare(
 
 
 @click.command()
-@click.argument("folder", type=_PATH, metavar="DIR")
+@click.argument("folder", type=options.PATH, metavar="DIR")
 @click.option(
     "--templates", type=click.Path(exists=True, file_okay=False, path_type=Path), metavar="DIR",
     help="Files here replace the templates of the same name.",
@@ -141,8 +144,10 @@ def render(folder: Path, templates: Path | None, formats: list[str]) -> None:
 
 
 @click.command()
-@click.argument("contract", type=_PATH)
-@click.option("-o", "--output", type=_PATH, required=True, metavar="FILE", help="CSV or Parquet.")
+@click.argument("contract", type=options.PATH)
+@click.option(
+    "-o", "--output", type=options.PATH, required=True, metavar="FILE", help="CSV or Parquet."
+)
 def splits(contract: Path, output: Path) -> None:
     """Export the split plan, for models trained elsewhere."""
     from faircmp_report.contract import load_contract

@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
+from pathlib import Path
+
 import click
 
+PATH = click.Path(path_type=Path)
 _FORMATS = ("html", "pdf")
 
 

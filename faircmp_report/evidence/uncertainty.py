@@ -171,17 +171,15 @@ def _interval(estimate: Estimate, se: float, df: float, confidence: float) -> In
 
 def _least_se(estimate: Estimate) -> float:
     """A few cases that happen to be easy must not make a score look sure."""
-    if estimate.metric.name != "roc_auc":
-        # The SD of a count that expects one mistake, among the rows of the smallest class.
-        sizes = (
-            np.bincount(estimate.sample.cases.truth[estimate.sample.rows])
-            if estimate.grain
-            else [1]
-        )
-        spread = np.sqrt(max(0.25, 1 - 1 / min(filter(None, sizes))))
-        return 0.0 if estimate.right is not None else float(estimate.grain * spread)
-    cases = _AUC_CASES_PER_ROW * estimate.sample.rows_in_rarest_class
-    return float(np.sqrt(max(0, estimate.score * (1 - estimate.score)) / cases))
+    sample = estimate.sample
+    if estimate.metric.name == "roc_auc":
+        cases = _AUC_CASES_PER_ROW * sample.rows_in_rarest_class
+        return float(np.sqrt(max(0, estimate.score * (1 - estimate.score)) / cases))
+    if estimate.right is not None or not estimate.grain:
+        return 0.0
+    # The SD of a count that expects one mistake, among the rows of the smallest class.
+    smallest = min(filter(None, np.bincount(sample.cases.truth[sample.rows])))
+    return float(estimate.grain * np.sqrt(max(0.25, 1 - 1 / smallest)))
 
 
 def _seed_spread(estimate: Estimate, confidence: float) -> SeedSpread | None:

@@ -90,6 +90,7 @@ class _Split:
         new = self.sides == _NEW
         if new.all() and (self.unit_sides == _NEW).all() and self.cut is None:
             self.sides = self._first_split(share)
+            self.cut = self._cut_of(self.sides)
             return
         bound = self._sides_of_groups()
         if self.cases.time is None:
@@ -113,9 +114,11 @@ class _Split:
             raise self.source.error("design.test", problem, "Add rows, or set design.test: 0.")
         sides = np.full(len(self.sides), _LEFT_OUT)
         sides[fold.train], sides[fold.scored] = _DEVELOPMENT, _TEST
-        if self.cases.time is not None:
-            self.cut = float(self.cases.time[fold.scored].min())
         return sides
+
+    def _cut_of(self, sides: np.ndarray) -> float | None:
+        time = self.cases.time
+        return None if time is None else float(time[sides == _TEST].min())
 
     def _sides_of_groups(self) -> np.ndarray:
         """The side to which each row's unit, or a copy of the row, already belongs."""
@@ -133,7 +136,7 @@ class _Split:
 
     def _sides_by_time(self, share: float) -> np.ndarray:
         if self.cut is None:
-            self._first_split(share)
+            self.cut = self._cut_of(self._first_split(share))
         return np.where(np.asarray(self.cases.time) >= self.cut, _TEST, _DEVELOPMENT)
 
     def entry(self, scheme: str, new: np.ndarray) -> SplitMade:

@@ -65,7 +65,7 @@ class Earlier:
         for part in self._entry.partial_keys:
             unknown = (serials == UNKNOWN) & (places == UNKNOWN)
             at_most = min(unknown.sum(), (~taken).sum())
-            if at_most < fewest or not self._names.keys() >= set(part.columns):
+            if at_most < fewest or not self._has(part.columns):
                 continue
             found = self._places(part.keys, self._keys.partial(self._today(part.columns)))
             hits = unknown & (found >= 0) & ~taken[found]
@@ -87,7 +87,7 @@ class Earlier:
     def confirms(self, serials: np.ndarray) -> np.ndarray:
         """The rows whose content is what was recorded under their serial."""
         columns, places = self._entry.key_columns, pd.Index(self._serials).get_indexer(serials)
-        if not self._names.keys() >= set(columns):
+        if not self._has(columns):
             return np.zeros(len(serials), dtype=bool)
         stored = unpack(self._entry.content_keys)[places]
         return (places >= 0) & are_copies(stored, self._keys.content(self._today(columns)))
@@ -104,11 +104,14 @@ class Earlier:
     def _serials(self) -> np.ndarray:
         return serials_in(self._entry.serials)
 
+    def _has(self, columns: list[str]) -> bool:
+        return self._names.keys() >= set(columns)
+
     def _today(self, columns: list[str]) -> list[str]:
         return [self._names[name] for name in columns]
 
     def _by_whole(self, columns: list[str], stored: str, with_target: bool = False) -> np.ndarray:
-        if not columns or not self._names.keys() >= set(columns):
+        if not columns or not self._has(columns):
             return self._nowhere
         return self._places(stored, self._keys.whole(self._today(columns), with_target))
 

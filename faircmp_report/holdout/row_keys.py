@@ -64,6 +64,7 @@ class RowKeys:
         self.table, self.data = dataset.table, dataset.source.contract.data
         self._contents: dict[tuple[str, ...], np.ndarray] = {}
         self._wholes: dict[tuple[object, ...], np.ndarray] = {}
+        self._partials: dict[tuple[str, ...], np.ndarray | None] = {}
         self._digests: dict[int, list[str]] = {}
 
     @cached_property
@@ -97,11 +98,12 @@ class RowKeys:
 
     def partial(self, columns: list[str]) -> np.ndarray | None:
         """32 bits for each row; None unless these columns tell nearly all the rows apart."""
-        hashes = [rough_hashes(self.table.frame[name]) for name in columns]
-        mixed = _mixed(hashes, len(self.table))
-        if _distinct(mixed) < _DISTINCT * self._distinct_rows:
-            return None
-        return self._numbered(mixed) >> np.uint64(32)
+        if (key := tuple(columns)) not in self._partials:
+            hashes = (rough_hashes(self.table.frame[name]) for name in columns)
+            mixed = _mixed(hashes, len(self.table))
+            identifies = _distinct(mixed) >= _DISTINCT * self._distinct_rows
+            self._partials[key] = self._numbered(mixed) >> np.uint64(32) if identifies else None
+        return self._partials[key]
 
     @cached_property
     def partial_columns(self) -> list[list[str]]:
@@ -126,7 +128,9 @@ class RowKeys:
             if order and (chosen := sorted({*order[:size], *time})) not in found:
                 found.append(chosen)
                 worth |= {name: worth[name] / 2 for name in chosen}
-        return found[:count]
+            if len(found) == count:
+                break
+        return found
 
     def column_digests(self, rows: int) -> list[str]:
         """Of the first rows, the target's first."""

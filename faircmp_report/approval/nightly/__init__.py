@@ -119,7 +119,7 @@ def _add(
     changes = changes_since(earlier, run.report) if earlier else None
     run = replace(run, report=run.report.model_copy(update={"changes": changes}))
     with history.adding(_night(history, run.report, signed, settings)) as folder:
-        output.save(run, folder, output.usable_formats(("html", "pdf"), progress), progress)
+        output.save(run, folder, output.usable_formats(output.FORMATS, progress), progress)
     news = describe(changes) if changes else []
     return [f"Wrote {history.entries[-1].folder}.", document.headline(run.report), *news]
 
