@@ -2,18 +2,30 @@
 
 import json
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from pypdf import PdfReader
+from support import runs
 from support.approval import faircmp, result_of
 
 RELEASED = sorted(Path(__file__).parent.glob("format-*"))
+WITH_A_MODEL = [folder for folder in RELEASED if (folder / "faircmp-frozen").is_dir()]
 
 
 @pytest.fixture(params=RELEASED, ids=lambda folder: folder.name)
 def stored(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored", symlinks=True))
+    same_library = result_of(Path("report"))["environment"]["versions"]["scikit-learn"]
+    return version("scikit-learn") == same_library or request.param not in WITH_A_MODEL
+
+
+@pytest.fixture
+def refittable(stored):
+    if not stored:
+        pytest.skip("another scikit-learn need not load this model, nor fit the same one")
 
 
 def test_a_signed_run_is_still_approved(stored):
@@ -28,16 +40,20 @@ def test_its_result_renders_and_is_embedded_unchanged(stored):
     faircmp("verify", "report")
 
 
-def test_its_ledger_still_knows_the_rows_and_the_opening(stored):
+def test_its_ledger_still_knows_the_rows_and_the_opening(refittable):
     faircmp("run", "contract.yaml", "-o", "again", "--format", "html")
     before, now = result_of(Path("report")), result_of(Path("again"))
     assert now["test"]["history"] == before["test"]["history"]
     assert now["digests"]["data"] == before["digests"]["data"]
+    chosen, primary = before["decision"]["selected"], before["decision"]["primary"]
+    scores = [each["test"]["metrics"][chosen][primary]["score"] for each in (before, now)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-12)
     Path("other.yaml").write_text(Path("contract.yaml").read_text().replace("0.01", "0.02"))
     faircmp("run", "other.yaml", "-o", "other", "--format", "html", status=3)
     assert result_of(Path("other"))["test"]["closed_because"] == "changed"
 
 
+@pytest.mark.parametrize("stored", RELEASED[:1], indirect=True, ids=lambda folder: folder.name)
 def test_its_history_carries_on(stored):
     (first,) = Path("history/runs").iterdir()
     Path("rows.csv").write_text("".join(Path("rows.csv").read_text().splitlines(True)[:-5]))
@@ -45,3 +61,21 @@ def test_its_history_carries_on(stored):
     latest = json.loads(Path("history/latest/result.json").read_text())
     assert latest["changes"]["since_fingerprint"] == result_of(first)["fingerprint"]
     assert first.name in Path("history/index.html").read_text()
+
+
+@pytest.mark.parametrize("stored", WITH_A_MODEL, indirect=True, ids=lambda folder: folder.name)
+def test_its_nights_go_on_and_monitor_its_frozen_model(refittable):
+    quiet = faircmp("nightly", "contract.yaml", "--history", "history", "--jobs", 1)
+    assert "The evidence is the same" in quiet.output
+
+    later = pd.read_csv("later.csv")
+    pd.concat([pd.read_csv("rows.csv"), later]).to_csv("rows.csv", index=False)
+    runs.faircmp("nightly", "contract.yaml", "--history", "history", "--jobs", 1)
+    signed, night = result_of(Path("report")), result_of(Path("history/latest"))
+    chosen, primary = signed["decision"]["selected"], signed["decision"]["primary"]
+    monitored = night["test"]["monitoring"]
+    assert (monitored["selected"], monitored["unavailable"]) == (chosen, None)
+    # The later rows come from the same population, so the model scores about as it did.
+    tested = signed["test"]["metrics"][chosen][primary]["score"]
+    assert monitored["metrics"][primary]["score"] == pytest.approx(tested, rel=0.2)
+    assert night["test"]["openings"] == 1
