@@ -6,15 +6,17 @@ from typing import Any
 
 from faircmp_report.contract import Contract
 from faircmp_report.contract.goals import for_goal
-from faircmp_report.errors import InputError
+from faircmp_report.errors import FaircmpError, InputError
 from faircmp_report.evidence.gathering import baseline_entry, scored
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.evidence_files import RowEvidence, read_evidence
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.metrics.lookup import deciding_metrics, is_own
+from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Entry, Predictions
 from faircmp_report.result import Report
-from faircmp_report.result.candidate import Candidate
+from faircmp_report.result import report as result_format
+from faircmp_report.result.candidate import Candidate, Score, Stratum
 from faircmp_report.result.outlook import Holdout
 from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.plan import SplitPlan
@@ -33,30 +35,99 @@ class Recomputed:
     report: Report
     not_recomputed: list[str]  # the user's own metrics, left as stored
     changed_predictions: list[str]  # candidates whose predictions no longer give their scores
+    scores_only: bool  # the rest was made by another version of the methods, and is left as stored
 
 
 def recompute(folder: Path, report: Report) -> Recomputed:
     opened = report.test.status == "opened" and bool(report.test.metrics)
-    evidence = read_evidence(folder / "evidence", opened=opened)
+    scores_only = report.methods_version != result_format.METHODS_VERSION
+    try:
+        evidence = read_evidence(folder / "evidence", opened=opened)
+        again = _report(report, evidence, folder, scores_only)
+        changed = [name for name in evidence.predictions if not _scores_agree(report, again, name)]
+    except (FaircmpError, MemoryError):
+        raise
+    except Exception as error:  # damaged evidence fails the arithmetic with errors of every type
+        problem = f"evidence/ does not fit result.json: {type(error).__name__}: {error}."
+        raise InputError(problem) from None
+    own = [name for name in report.metrics if is_own(name)]
+    return Recomputed(again, own, changed, scores_only)
+
+
+def _report(report: Report, evidence: RowEvidence, folder: Path, scores_only: bool) -> Report:
     find = metric_finder(evidence.cases, folder)
 
     def built_ins(aim: Contract, names: list[str]) -> Any:
         return find(aim, [name for name in names if not is_own(name)])
 
-    try:
+    if scores_only:
+        fields = _scores(report, evidence, built_ins)
+    else:
         assessment = _assessment(report, evidence, built_ins)
         test = _test(report, evidence, assessment, built_ins)
-    except (KeyError, IndexError, ValueError) as error:
-        raise InputError(
-            f"evidence/ does not fit result.json: {type(error).__name__}: {error}."
-        ) from None
+        fields = vars(with_readiness(assessment, report.checks, test)) | {"test": test}
     digests = {"splits": evidence.plan.fingerprint, "predictions": evidence.predictions_digest}
-    again = report.model_copy(
-        update=vars(with_readiness(assessment, report.checks, test))
-        | {"test": test, "digests": report.digests.model_copy(update=digests)}
-    )
-    changed = [name for name in evidence.predictions if not _scores_agree(report, again, name)]
-    return Recomputed(again, [name for name in report.metrics if is_own(name)], changed)
+    return report.model_copy(update=fields | {"digests": report.digests.model_copy(update=digests)})
+
+
+def _scores(report: Report, evidence: RowEvidence, metrics_for: MetricsFor) -> dict[str, Any]:
+    """The fields of the report that hold scores, with only the point and fold scores made anew."""
+    contract = report.contract
+    metrics = metrics_for(contract, shown_metrics(contract))
+    board = Scoreboard(contract, evidence.cases, evidence.plan)
+    records = {
+        name: _with_scores_of(entry.record, scored(contract, board, metrics, entry))
+        for name, entry in _entries(report, evidence, board).items()
+    }
+    tested = report.test.metrics | {
+        name: _point_scores(report.test.metrics[name], scores)
+        for name, scores in _test_scores(contract, evidence, metrics).items()
+    }
+    test = report.test.model_copy(update={"metrics": tested})
+    return {"baseline": records.pop(BASELINE), "candidates": records, "test": test}
+
+
+def _with_scores_of(stored: Candidate, again: Candidate) -> Candidate:
+    def stratum(column: str, level: str) -> Stratum:
+        old, new = stored.strata[column][level], again.strata[column][level]
+        return old.model_copy(update={"metrics": _point_scores(old.metrics, new.metrics)})
+
+    strata = {
+        column: {level: stratum(column, level) for level in levels}
+        for column, levels in stored.strata.items()
+    }
+    metrics = _point_scores(stored.metrics, again.metrics)
+    return stored.model_copy(update={"metrics": metrics, "strata": strata})
+
+
+def _point_scores(stored: dict[str, Score], again: dict[str, Score]) -> dict[str, Score]:
+    return stored | {
+        name: stored[name].model_copy(update={"score": new.score, "folds": new.folds})
+        for name, new in again.items()
+        if name in stored
+    }
+
+
+def _test_scores(
+    contract: Contract, evidence: RowEvidence, metrics: dict[str, Metric]
+) -> dict[str, dict[str, Score]]:
+    if (cases := evidence.test_cases) is None:
+        return {}
+    board = Scoreboard(contract, cases, SplitPlan.single(len(cases)))
+    return {
+        name: board.scores(list(metrics.values()), each, contract.equal_by)
+        for name, each in evidence.test_predictions.items()
+    }
+
+
+def _entries(report: Report, evidence: RowEvidence, board: Scoreboard) -> dict[str, Entry]:
+    entries = {BASELINE: replace(baseline_entry(report.contract, board), record=report.baseline)}
+    for name, record in report.candidates.items():
+        predictions = evidence.predictions[name] if record.status == "ok" else None
+        entries[name] = Entry(
+            record, predictions and Predictions.covering(evidence.plan, predictions.seeds)
+        )
+    return entries
 
 
 def _decides_on_own_metric(aim: Contract) -> bool:
@@ -69,12 +140,7 @@ def _assessment(report: Report, evidence: RowEvidence, metrics_for: MetricsFor) 
         Assessment(**{k: getattr(report, k) for k in Assessment.__annotations__}),
     )
     board = Scoreboard(contract, evidence.cases, evidence.plan)
-    entries = {BASELINE: replace(baseline_entry(contract, board), record=report.baseline)}
-    for name, record in report.candidates.items():
-        predictions = evidence.predictions[name] if record.status == "ok" else None
-        entries[name] = Entry(
-            record, predictions and Predictions.covering(evidence.plan, predictions.seeds)
-        )
+    entries = _entries(report, evidence, board)
     if _decides_on_own_metric(contract):
         metrics = metrics_for(contract, shown_metrics(contract))
         records = {name: scored(contract, board, metrics, entry) for name, entry in entries.items()}
@@ -99,11 +165,7 @@ def _test(
             report.decision, assessment.candidates[selected], evidence.cases, evidence.plan
         )
         fields = judge(contract, metrics, validation, cases, evidence.test_predictions)
-    board = Scoreboard(contract, cases, SplitPlan.single(len(cases)))
-    scores = fields.get("metrics") or {
-        name: board.scores(list(metrics.values()), each, contract.equal_by)
-        for name, each in evidence.test_predictions.items()
-    }
+    scores = fields.get("metrics") or _test_scores(contract, evidence, metrics)
     merged = {name: report.test.metrics[name] | each for name, each in scores.items()}
     return report.test.model_copy(update=fields | {"metrics": merged})
 

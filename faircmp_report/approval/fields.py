@@ -25,3 +25,17 @@ def differing(old: Any, new: Any, tolerance: float = 0, key: str = "") -> Iterat
             yield Differing(key, old, new)
     elif old != new:
         yield Differing(key, old, new)
+
+
+def without_later_fields(value: Any, stored: Any, as_read: Any) -> Any:
+    """`value` less the keys that reading added to `stored`: the defaults of a later release."""
+    parts = (value, stored, as_read)
+    if all(isinstance(part, list) for part in parts) and len(value) == len(stored) == len(as_read):
+        return list(map(without_later_fields, *parts))
+    if not all(isinstance(part, dict) for part in parts):
+        return value
+    return {
+        key: without_later_fields(inner, stored.get(key), as_read.get(key))
+        for key, inner in value.items()
+        if key in stored or key not in as_read
+    }

@@ -96,12 +96,12 @@ def _field(name: str, found: Any) -> SignatureField:
 
 
 def fingerprint_problems(report: Report, result_json: bytes) -> list[str]:
-    # The contract as stored: a later release would add its own defaults on reading it.
-    contract = json.loads(result_json)["contract"]
+    # As stored: a later release adds its own defaults on reading.
+    stored = json.loads(result_json)
     holds = {
-        "contract": report.digests.contract == digest(contract),
+        "contract": report.digests.contract == digest(stored["contract"]),
         "decision": report.digests.decision == decision_digest(report.decision, report.test),
-        "fingerprint": report.fingerprint == report.digests.fingerprint,
+        "fingerprint": report.fingerprint == digest(stored["digests"]),
     }
     broken = [f"The {p} in result.json does not match its digest." for p in holds if not holds[p]]
     return broken or (["result.json was edited after the run."] if was_edited(result_json) else [])

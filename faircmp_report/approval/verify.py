@@ -1,12 +1,13 @@
 """Checks a document's fingerprints and signatures, and a folder's figures against its evidence."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from faircmp_report.approval.extra import require_pyhanko
-from faircmp_report.approval.fields import differing
+from faircmp_report.approval.fields import differing, without_later_fields
 from faircmp_report.approval.stored import Pdf, fingerprint_problems
 from faircmp_report.approval.text import brief, moment, one_line
 from faircmp_report.errors import InputError, listing
@@ -95,10 +96,11 @@ def verify(path: Path, trust: Sequence[Path] = ()) -> Verification:
         _check_pdf(found, pdf, trust)
         return found
     found = Verification(read_report(path))
+    stored = json.loads((path / "result.json").read_bytes())
     _check_files(found, path)
     if (path / "report.pdf").exists():
-        _check_folders_pdf(found, path / "report.pdf", trust)
-    _check_evidence(found, path)
+        _check_folders_pdf(found, stored, path / "report.pdf", trust)
+    _check_evidence(found, stored, path)
     found.mismatches = list(dict.fromkeys(found.mismatches))
     return found
 
@@ -126,17 +128,17 @@ def _check_files(found: Verification, folder: Path) -> None:
     found.checked.append("Every file is as it was written.")
 
 
-def _check_folders_pdf(found: Verification, path: Path, trust: Sequence[Path]) -> None:
+def _check_folders_pdf(found: Verification, stored: Any, path: Path, trust: Sequence[Path]) -> None:
     try:
         pdf = Pdf(path)
-        found.mismatches += _disagreements(found.report, pdf.report, "the PDF has")
+        found.mismatches += _disagreements(found.report, stored, pdf.report, "the PDF has")
     except InputError as error:
         found.mismatches.append(error.problem)
         return
     _check_pdf(found, pdf, trust)
 
 
-def _check_evidence(found: Verification, folder: Path) -> None:
+def _check_evidence(found: Verification, stored: Any, folder: Path) -> None:
     from faircmp_report.recomputation import recompute
 
     try:
@@ -146,14 +148,23 @@ def _check_evidence(found: Verification, folder: Path) -> None:
         return
     for name in again.changed_predictions:
         found.mismatches.append(f"The predictions of {name} in evidence/ do not give its scores.")
-    found.mismatches += _disagreements(found.report, again.report, "the evidence gives")
-    found.checked.append("The scores and the decision, computed again from evidence/, agree.")
+    found.mismatches += _disagreements(found.report, stored, again.report, "the evidence gives")
+    agreeing = "The scores" if again.scores_only else "The scores and the decision"
+    found.checked.append(f"{agreeing}, computed again from evidence/, agree.")
+    if again.scores_only:
+        found.checked.append(
+            "Not recomputed: the intervals, comparisons, decision and test verdict. They were made "
+            f"with version {found.report.methods_version} of the methods, which this release lacks."
+        )
     if again.not_recomputed:
         found.checked.append(f"Not recomputed, as your own code: {listing(again.not_recomputed)}.")
 
 
-def _disagreements(stored: Report, other: Report, source: str) -> list[str]:
-    found = differing(stored.model_dump(mode="json"), other.model_dump(mode="json"), _TOLERANCE)
+def _disagreements(report: Report, stored: Any, other: Report, source: str) -> list[str]:
+    as_read = report.model_dump(mode="json")
+    sides = (as_read, other.model_dump(mode="json"))
+    ours, theirs = (without_later_fields(side, stored, as_read) for side in sides)
+    found = differing(ours, theirs, _TOLERANCE)
     # A score says more than the folds behind it, so the shallowest fields are named first.
     fields = sorted(found, key=lambda difference: difference.key.count("."))
     lines = [

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.model import Contract
@@ -16,7 +16,9 @@ from faircmp_report.result.data import Check, DataSummary, Fairness, SplitSummar
 from faircmp_report.result.decision import AggregationView, Decision, MetricInfo, Pair
 from faircmp_report.result.outlook import Changes, Holdout, Recent, Revisions, Shift
 
-FORMAT = 1
+FORMAT = 2
+# Raise it with any change that gives the same predictions another interval, verdict or decision.
+METHODS_VERSION = 1
 BASELINE = "baseline"  # its name wherever it stands among the candidates
 
 
@@ -48,7 +50,9 @@ class Environment(Record):
 
 
 class Report(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+    methods_version: int = Field(default_factory=lambda: METHODS_VERSION)
+    """Of the statistics and the decision rule. A result without one has version 1."""
     title: str
     created: datetime.datetime
     fingerprint: str
@@ -84,6 +88,15 @@ class Report(Record):
     checksum: str = ""
     """Of all other fields as they were written. It shows an edit; only a signature stops one."""
 
+    def has_evidence_of(self, other: "Report") -> bool:
+        """As equal fingerprints, but for contract keys that a later release added."""
+
+        def covered(report: Report) -> tuple[object, ...]:
+            digests = report.digests.model_dump(exclude={"contract"})
+            return report.contract.model_dump(mode="json"), digests
+
+        return self.fingerprint == other.fingerprint or covered(self) == covered(other)
+
     def to_json(self) -> bytes:
         """The bytes of `result.json`."""
         sealed = self.model_copy(update={"checksum": _checksum(self.model_dump_json().encode())})
@@ -106,6 +119,8 @@ def parse_report(content: bytes, name: str) -> Report:
         if isinstance(stored, int) and stored > FORMAT:
             problem = f"{name} has format {stored}; this release reads formats up to {FORMAT}."
             raise InputError(problem, "Upgrade faircmp-report.")
+        if isinstance(fields, dict):
+            fields.setdefault("methods_version", 1)
         return Report.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]

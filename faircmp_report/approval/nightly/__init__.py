@@ -88,7 +88,7 @@ def _bring_up_to_date(
 
 def _unchanged(last: Entry, signed: Stored | None) -> list[str]:
     said = f"Nothing changed since the run of {moment(last.night.created)}; no run was added."
-    return [said, sign_off(signed, last.night.fingerprint)] if signed else [said]
+    return [said, sign_off(signed, read_report(last.folder))] if signed else [said]
 
 
 def _compare(source: Source, settings: Settings, progress: Progress) -> "Run":
@@ -107,7 +107,7 @@ def _compare(source: Source, settings: Settings, progress: Progress) -> "Run":
 def _says_the_same(last: Report, report: Report) -> bool:
     """Monitoring and checks can move without the fingerprint."""
     news = [change for change in differences(last, report) if change.topic != "versions"]
-    return last.fingerprint == report.fingerprint and not news
+    return report.has_evidence_of(last) and not news
 
 
 def _add(
