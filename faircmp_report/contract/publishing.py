@@ -1,16 +1,24 @@
-"""The contract as it stands in files that are safe to attach: no outside path, and no id."""
+"""The contract as it stands in files that are safe to attach: no outside path, id or secret."""
 
 import re
 from collections.abc import Collection
 from pathlib import PurePath
 from typing import Any, TypeVar
 
+from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.data import RowRule, Where
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.model import Contract
+from faircmp_report.contract.secrets import (
+    WITHHELD,
+    published_declared,
+    published_params,
+    published_space,
+)
 
 Kind = TypeVar("Kind", bound=Record)
 _ABSOLUTE = re.compile(r"(~|[A-Za-z]:|[/\\][^/\\ ]*)[/\\].*[^/\\]")
+_AN_ID, _COUNTED = "(an id)", re.compile(r"\([\d,]+ listed in the contract\)")
 
 
 def published(contract: Contract, identifiers: Collection[str]) -> Contract:
@@ -27,6 +35,28 @@ def published(contract: Contract, identifiers: Collection[str]) -> Contract:
             "design": design.model_copy(update={"ledger": None, "cache": None}),
             "document": _inside(contract.document, "logo", "templates"),
             "candidates": candidates,
+        }
+    )
+
+
+def without_secrets(contract: Contract, common: Collection[tuple[str, str]]) -> Contract:
+    """The second step after `published`. `common` holds the values that `where` may show."""
+
+    def candidate(spec: CandidateSpec) -> CandidateSpec:
+        return spec.model_copy(
+            update={
+                "params": published_params(spec.params, spec),
+                "search": published_space(spec.search, spec),
+                "declared": published_declared(spec.declared),
+                "where": _without_rare_values(spec.where, common, contract.candidates),
+            }
+        )
+
+    where = _without_rare_values(contract.data.where, common, ())
+    return contract.model_copy(
+        update={
+            "data": contract.data.model_copy(update={"where": where}),
+            "candidates": {name: candidate(spec) for name, spec in contract.candidates.items()},
         }
     )
 
@@ -61,11 +91,37 @@ def _inside(record: Kind, *keys: str) -> Kind:
 
 def _without_ids(where: Where, identifiers: Collection[str]) -> Where:
     def counted(ids: list[str] | None) -> list[str] | None:
-        return [f"({len(ids):,} listed in the contract)"] if ids and any(ids) else ids
+        return [_counted(ids)] if ids and any(ids) else ids
 
     def hidden(rule: RowRule) -> RowRule:
-        ends = {key: "(an id)" for key in ("start", "end") if getattr(rule, key)}
+        ends = {key: _AN_ID for key in ("start", "end") if getattr(rule, key)}
         lists = {"values": counted(rule.values), "excluded": counted(rule.excluded)}
         return rule.model_copy(update=lists | ends)
 
     return {name: hidden(rule) if name in identifiers else rule for name, rule in where.items()}
+
+
+def _counted(values: list[str]) -> str:
+    return f"({len(values):,} listed in the contract)"
+
+
+def _without_rare_values(
+    where: Where, common: Collection[tuple[str, str]], candidates: Collection[str]
+) -> Where:
+    def is_shown(column: str, value: str | None) -> bool:
+        is_hidden_already = not value or value == _AN_ID or _COUNTED.fullmatch(value)
+        return bool(
+            is_hidden_already or value in candidates or (column.casefold(), value) in common
+        )
+
+    def listed(column: str, values: list[str] | None) -> list[str] | None:
+        rare = [value for value in values or () if not is_shown(column, value)]
+        shown = [value for value in values or () if is_shown(column, value)]
+        return [*shown, _counted(rare)] if rare else values
+
+    def hidden(column: str, rule: RowRule) -> RowRule:
+        ends = {k: WITHHELD for k in ("start", "end") if not is_shown(column, getattr(rule, k))}
+        lists = {key: listed(column, getattr(rule, key)) for key in ("values", "excluded")}
+        return rule.model_copy(update=lists | ends)
+
+    return {column: hidden(column, rule) for column, rule in where.items()}

@@ -24,6 +24,8 @@ class Source:
     lines: Mapping[str, int] = field(default_factory=dict)
     given: frozenset[str] = frozenset()  # the dotted keys that the user wrote
     objects: Mapping[str, Any] = field(default_factory=dict)  # estimators passed to compare()
+    # Filled as the tables are read: the (column, value) pairs of `where` that may be published.
+    common_values: set[tuple[str, str]] = field(default_factory=set)
 
     def path(self, as_typed: str) -> Path:
         """A path in the contract. One typed on Windows works everywhere."""

@@ -13,7 +13,8 @@ from faircmp_report.errors import InputError
 
 _QUOTING_HINT = (
     "Indent with spaces, and put quotes around text that starts with one of > | * & % @ ` "
-    'or holds ": " or " #", as in positive: ">50K". Write Windows paths without double quotes.'
+    'or holds ": ", " #" or ${NAME}, as in positive: ">50K". '
+    "Write Windows paths without double quotes."
 )
 
 

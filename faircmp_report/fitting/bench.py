@@ -18,6 +18,7 @@ from faircmp_report.fitting.families import Preparation
 from faircmp_report.fitting.learner import Learned, training_weights, weight_argument
 from faircmp_report.fitting.preparation import Layout
 from faircmp_report.fitting.recipe import Recipe
+from faircmp_report.fitting.redaction import in_full, public_warning
 from faircmp_report.fitting.search import Configuration
 from faircmp_report.metrics.lookup import find_metric
 from faircmp_report.metrics.metric import Metric
@@ -44,11 +45,10 @@ class Log:
     fits: int = 0
     seconds: float = 0
     unconverged: int = 0
-    warnings: list[str] = field(default_factory=list)
+    warnings: dict[str, str] = field(default_factory=dict)  # as published, and in full
 
-    def note(self, message: str) -> None:
-        if message not in self.warnings:
-            self.warnings.append(message)
+    def note(self, public: str, full: str) -> None:
+        self.warnings.setdefault(public, full)
 
 
 def _nothing() -> None:
@@ -160,4 +160,4 @@ def _record(log: Log, caught: list[warnings.WarningMessage]) -> None:
     log.unconverged += any(issubclass(each.category, ConvergenceWarning) for each in caught)
     for each in caught:
         if not issubclass(each.category, ConvergenceWarning | ResourceWarning):
-            log.note(f"{each.category.__name__}: {each.message}")
+            log.note(public_warning(each), in_full(each.message, each.category))

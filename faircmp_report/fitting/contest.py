@@ -17,7 +17,6 @@ from faircmp_report.fitting.keys import Keys
 from faircmp_report.fitting.pool import Pool, Runner
 from faircmp_report.fitting.preparation import Layout
 from faircmp_report.fitting.recipe import Recipe
-from faircmp_report.fitting.redaction import redacted
 from faircmp_report.fitting.tuning import Choice
 from faircmp_report.predictions import Entry, Output
 from faircmp_report.progress import Progress
@@ -71,7 +70,7 @@ class Contest:
             source.folder,
             by_name,
         )
-        self._table, self._progress = table, progress
+        self._progress = progress
         self._keys = Keys(self._bench, table)
         self._cache = Cache(source.cache_folder if workers.cache else None)
         self._local = Pool(self._bench, workers.jobs or machine.cores(), fork=workers.fork)
@@ -103,7 +102,12 @@ class Contest:
             name: Entry(records.unscored(recipe, self._failures[name]))
             if name in self._failures
             else records.entry_of(
-                bench, recipe, folds[name], done[name, None], measured[name, None], self._redact
+                bench,
+                recipe,
+                folds[name],
+                done[name, None],
+                measured[name, None],
+                self._progress.say,
             )
             for name, recipe in bench.recipes.items()
         }
@@ -175,13 +179,9 @@ class Contest:
         return done
 
     def _fail(self, job: Job, failure: Failure, fatal: bool) -> None:
+        in_full = failure.detail or failure.reason
         if not fatal:
-            self._progress.warn(
-                f"{job.candidate} could not score the recent rows: {failure.reason}"
-            )
+            self._progress.warn(f"{job.candidate} could not score the recent rows: {in_full}")
         elif job.candidate not in self._failures:
-            self._progress.warn(f"{job.candidate} failed: {failure.reason}")
-            self._failures[job.candidate] = self._redact(failure.reason)
-
-    def _redact(self, message: str) -> str:
-        return redacted(message, self._table.frame)
+            self._progress.warn(f"{job.candidate} failed: {in_full}")
+            self._failures[job.candidate] = failure.reason

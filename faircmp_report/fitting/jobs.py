@@ -15,6 +15,7 @@ from faircmp_report.fitting.complexity import complexity_of
 from faircmp_report.fitting.cost import PeakMemory, as_pipeline, measure, serialized
 from faircmp_report.fitting.learner import Learned, steps_taken
 from faircmp_report.fitting.recipe import Recipe
+from faircmp_report.fitting.redaction import in_full, public_error
 from faircmp_report.fitting.traits import traits_of
 from faircmp_report.fitting.tuning import Choice, choose
 from faircmp_report.predictions import Output
@@ -29,7 +30,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Failure:
-    reason: str  # may quote the user's data
+    reason: str  # for the document, so it quotes no cell and no secret
+    detail: str = ""  # for the terminal alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ class Job:
         try:
             return self.run(bench)
         except (Exception, SystemExit) as error:  # whatever a candidate does fails it alone
-            return Failure(f"{type(error).__name__}: {error}")
+            return Failure(public_error(error), in_full(error))
 
 
 @dataclass(frozen=True, eq=False)

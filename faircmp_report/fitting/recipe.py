@@ -11,9 +11,12 @@ from sklearn.base import clone
 from faircmp_report import usercode
 from faircmp_report.contract import Source
 from faircmp_report.contract.candidates import CandidateSpec, Dimension
+from faircmp_report.contract.environment import expanded, variables_in
 from faircmp_report.contract.fields import Task
 from faircmp_report.contract.model import TunedThreshold
-from faircmp_report.errors import EnvironmentFailure, suggest
+from faircmp_report.contract.secrets import WITHHELD
+from faircmp_report.digest import digest
+from faircmp_report.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.fitting.families import Family, Preparation, families
 from faircmp_report.fitting.provenance import code_behind
 from faircmp_report.fitting.search import Configuration, configurations
@@ -55,10 +58,11 @@ class Recipe:
         """All of the recipe that can change a prediction; its name and ratings cannot."""
         origin = self.spec.family or self.spec.estimator
         settings = [self.params, self.configurations, self.preparation, self.spec.threshold]
-        return [origin, *settings, self.code]
+        return [origin, *settings, self.code, digest(variables_in(settings))]
 
     def build(self, configuration: Configuration, seed: int) -> Any:
         params = {key: _revived(value) for key, value in (self.params | configuration).items()}
+        params = expanded(params)
         estimator = self._made_with(params)
         settings = settings_of(estimator)
         # The pool is the one level of parallelism, and a seed that the user set wins.
@@ -141,6 +145,7 @@ def _recipe(source: Source, name: str, spec: CandidateSpec, rows: int) -> Recipe
         name, spec, task, family, params, space, tried, threshold, source.folder, instance, code
     )
     _refuse_unknown_parameters(source, recipe)
+    _refuse_missing_values(source, name, spec)
     return recipe
 
 
@@ -186,6 +191,20 @@ def _refuse_unknown_parameters(source: Source, recipe: Recipe) -> None:
                 place = f"candidates.{recipe.name}.{section}.{key}"
                 problem = f"{reference or maker.__name__} has no parameter '{key}'."
                 raise source.error(place, problem, suggest(key, known))
+
+
+def _refuse_missing_values(source: Source, name: str, spec: CandidateSpec) -> None:
+    values = {f"params.{key}": value for key, value in spec.params.items()}
+    values |= {f"search.{key}": dimension.values for key, dimension in spec.search.items()}
+    for key, value in values.items():
+        place = f"candidates.{name}.{key}"
+        if repr(WITHHELD) in repr(value):
+            problem = "its value was withheld from this copy of the contract."
+            raise source.error(place, problem, "Run the original, or put the value back.")
+        try:
+            expanded(value)
+        except InputError as error:
+            raise source.error(place, error.problem, error.hint) from None
 
 
 def _parameters_unless_taken(maker: Any, key: str) -> list[str] | None:

@@ -50,11 +50,14 @@ def entry_of(
     folds: list[Outcome],
     tuned: Outcome,
     measured: Outcome,
-    redact: Callable[[str], str],
+    say: Callable[[str], None],
 ) -> Entry:
     """`tuned` is the choice made on all development rows, and `measured` its final fit."""
     predictions = predictions_of(bench, folds)
     logs = [outcome.facts["log"] for outcome in (*folds, tuned, measured)]
+    warned = list({k: v for log in logs for k, v in log["warnings"].items()}.items())
+    for _, in_full in warned[:_MOST_WARNINGS]:
+        say(f"{recipe.name} warned: {in_full}")
     steps = [n for fold in folds for n in fold.facts["steps"] if n is not None]
     final = Choice(**tuned.facts["choice"])
     training = Training(
@@ -62,7 +65,7 @@ def entry_of(
         params=recipe.params | final.configuration,
         steps=(min(steps), max(steps)) if steps else None,
         unconverged_fits=sum(log["unconverged"] for log in logs),
-        warnings=_distinct([text for log in logs for text in log["warnings"]], redact),
+        warnings=[public for public, _ in warned[:_MOST_WARNINGS]],
         tuning=_tuning(recipe, final, [Choice(**fold.facts["choice"]) for fold in folds]),
         **measured.facts["traits"],
     )
@@ -77,11 +80,6 @@ def entry_of(
         "threshold": _threshold(bench, recipe, predictions, final),
     }
     return Entry(Candidate.model_validate(record), predictions, _stressed(bench, folds))
-
-
-def _distinct(messages: list[str], redact: Callable[[str], str]) -> list[str]:
-    first = list(dict.fromkeys(messages))[:_MOST_WARNINGS]
-    return list(dict.fromkeys(map(redact, first)))
 
 
 def _tuning(recipe: Recipe, final: Choice, by_fold: list[Choice]) -> Tuning | None:

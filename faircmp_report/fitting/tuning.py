@@ -7,6 +7,7 @@ import numpy as np
 from faircmp_report.fitting.bench import Bench, Log, private
 from faircmp_report.fitting.neighbours import Neighbours
 from faircmp_report.fitting.recipe import Recipe
+from faircmp_report.fitting.redaction import in_full, public_error
 from faircmp_report.fitting.search import Configuration
 from faircmp_report.metrics.thresholds import best_threshold
 from faircmp_report.predictions import Output, decide
@@ -32,7 +33,7 @@ def choose(bench: Bench, recipe: Recipe, fold: Fold, log: Log) -> Choice:
             outputs = [each.output(configuration) for each in trials]
         except Exception as error:  # such as more neighbours than rows; the others still compete
             failure = error
-            log.note(f"A configuration could not be fitted: {type(error).__name__}: {error}")
+            log.note(f"A configuration could not be fitted: {public_error(error)}", in_full(error))
         else:
             tried.append(_judged(bench, recipe, Choice(configuration, fixed), fold, outputs))
     if failure and not tried:

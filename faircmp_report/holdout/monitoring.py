@@ -7,7 +7,6 @@ import numpy as np
 from faircmp_report import limits
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.fitting.jobs import Failure, PredictJob
-from faircmp_report.fitting.redaction import redacted
 from faircmp_report.fitting.tuning import Choice
 from faircmp_report.holdout.entries import FrozenModel, Monitored, pack, serials_in
 from faircmp_report.holdout.opening import Finalists
@@ -42,9 +41,7 @@ def monitor(vault: Vault, finalists: Finalists, finished: dict[str, Finished]) -
     else:
         outcome = _from_frozen(finalists, name, tested.model, rows)
     if isinstance(outcome, Failure):
-        return Monitoring.model_validate(
-            known | {"unavailable": redacted(outcome.reason, rows.frame)}
-        )
+        return Monitoring.model_validate(known | {"unavailable": outcome.reason})
     if table is vault.test:
         _note_as_seen(vault, serials[new])
     contract = finalists.source.contract

@@ -9,7 +9,6 @@ from faircmp_report.contract import Source
 from faircmp_report.files import write_whole
 from faircmp_report.fitting.contest import Contest
 from faircmp_report.fitting.jobs import Failure
-from faircmp_report.fitting.redaction import redacted
 from faircmp_report.holdout.entries import FrozenModel, Opened, Tested
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.holdout.vault import Vault
@@ -56,9 +55,7 @@ def score_test(
     }
     outcome, model = _predict(vault, finalists, selected)
     if isinstance(outcome, Failure):
-        return TestResult(
-            vault.record(**opened, failed=True, error=redacted(outcome.reason, test.frame))
-        )
+        return TestResult(vault.record(**opened, failed=True, error=outcome.reason))
     predictions = {selected: outcome}
     incumbent = contract.incumbent
     if incumbent and incumbent != selected and finalists.candidates[incumbent].status == "ok":

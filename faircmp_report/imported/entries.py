@@ -5,6 +5,7 @@ import pandas as pd
 
 from faircmp_report.contract import Source
 from faircmp_report.contract.model import TunedThreshold
+from faircmp_report.contract.secrets import published_declared
 from faircmp_report.imported.finished import Finished
 from faircmp_report.imported.values import read_values
 from faircmp_report.metrics.lookup import find_metric
@@ -69,7 +70,7 @@ def _threshold(
 
 
 def _record(source: Source, model: Finished, seeds: int, threshold: Threshold | None) -> Candidate:
-    declared = model.spec.declared
+    declared = published_declared(model.spec.declared)
     facts = declared.model_dump(exclude_none=True)
     costs = {key: value for key, value in facts.items() if key in Cost.model_fields}
     costs["batch_size"] = declared.latency_batch_size  # `declared.batch_size` is of training

@@ -9,13 +9,16 @@ from dataclasses import dataclass, replace
 from faircmp_report import limits
 from faircmp_report.checks.fairness import judge_fairness
 from faircmp_report.contract import Source
-from faircmp_report.contract.publishing import without_paths
+from faircmp_report.contract.candidates import CandidateSpec
+from faircmp_report.contract.publishing import without_paths, without_secrets
+from faircmp_report.contract.secrets import published_params, published_space
 from faircmp_report.digest import digest
 from faircmp_report.evidence_files import RowEvidence
 from faircmp_report.fitting import machine
 from faircmp_report.holdout.opening import TestResult
 from faircmp_report.predictions import Entry
 from faircmp_report.result import Report
+from faircmp_report.result.candidate import Candidate
 from faircmp_report.result.data import Check
 from faircmp_report.result.outlook import Recent, Revisions, Shift
 from faircmp_report.result.report import Digests, decision_digest
@@ -54,7 +57,7 @@ def row_evidence(setup: Setup, entries: dict[str, Entry], test: TestResult) -> R
 
 def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | None) -> Report:
     source, assessment, test = setup.source, found.assessment, found.test.record
-    contract = setup.published
+    contract = without_secrets(setup.published, source.common_values)
     splits = split_summary(contract, setup.development, setup.plan)
     recent = setup.recent and [row_hashes(setup.recent.frame), setup.recent.truth]
     digests = Digests(
@@ -65,7 +68,7 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         decision=decision_digest(assessment.decision, test),
     )
     records = {
-        name: without_paths(record, "training", "declared")
+        name: _published(record, contract.candidates[name])
         for name, record in assessment.candidates.items()
     }
     libraries = {
@@ -85,13 +88,28 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         splits=splits,
         shift=found.shift,
         recent=found.recent,
-        fairness=judge_fairness(contract, assessment.candidates, splits, test),
+        fairness=judge_fairness(contract, records, splits, test),
         checks=found.checks,
         test=test,
         revisions=found.revisions,
         environment=machine.environment({name: text[:16] for name, text in libraries.items()}),
         **vars(replace(assessment, candidates=records)),
     )
+
+
+def _published(record: Candidate, spec: CandidateSpec) -> Candidate:
+    record = without_paths(record, "training", "declared")
+    if (training := record.training) is None:
+        return record
+    tuning = training.tuning and training.tuning.model_copy(
+        update={
+            "space": published_space(training.tuning.space, spec),
+            "chosen": published_params(training.tuning.chosen, spec),
+            "chosen_by_fold": [published_params(c, spec) for c in training.tuning.chosen_by_fold],
+        }
+    )
+    shown = {"params": published_params(training.params, spec), "tuning": tuning}
+    return record.model_copy(update={"training": training.model_copy(update=shown)})
 
 
 def _command(source: Source) -> str:

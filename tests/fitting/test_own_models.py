@@ -78,7 +78,7 @@ def test_a_reason_quotes_no_cell_and_no_path(own):
     ran = run_command(
         write_contract(own, frame, design=QUICK, candidates={"m": troubled("quotes")})
     )
-    assert ran.result["candidates"]["m"]["reason"] == "ValueError: bad …, '…', … in models.py"
+    assert ran.result["candidates"]["m"]["reason"] == "ValueError: bad …, …, … in …"
     assert (ran.status, ran.result["decision"]["outcome"]) == (3, "none")
     assert "bad Ashford" in ran.stderr or "bad Elm Park" in ran.stderr
 

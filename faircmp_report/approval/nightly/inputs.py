@@ -10,6 +10,7 @@ from typing import Any
 
 from faircmp_report import __version__, usercode
 from faircmp_report.contract import Source
+from faircmp_report.contract.environment import variables_in
 from faircmp_report.digest import digest
 
 
@@ -17,7 +18,8 @@ def inputs_digest(source: Source) -> str:
     contract = source.contract.model_dump_json()  # in order, which the candidates' colours follow
     files = [_contents(source.path(name)) for name in _named_files(source)]
     code = [_code(reference, source.folder) for reference in _references(source)]
-    return digest(contract, files, code, _versions(), _openings(source))
+    variables = variables_in(source.contract.model_dump(mode="json"))
+    return digest(contract, variables, files, code, _versions(), _openings(source))
 
 
 def _named_files(source: Source) -> list[str]:
