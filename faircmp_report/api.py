@@ -72,7 +72,7 @@ def compare(
     data: pd.DataFrame | None = None,
     candidates: Mapping[str, Any] | None = None,
     *,
-    draft: bool = False,
+    draft: bool | None = None,
     reopen: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -81,7 +81,8 @@ def compare(
     """Runs a comparison.
 
     `data` stands in for `data.path`. `candidates` maps names to estimators, which join those of
-    the contract. The other arguments are the options of `faircmp run`.
+    the contract. It makes a draft, which leaves the test set closed, unless `draft=False` or
+    `reopen` is given. The other arguments are the options of `faircmp run`.
     """
     if data is not None and not isinstance(data, pd.DataFrame):
         raise InputError(f"`data` is a {type(data).__name__}.", "Pass a pandas DataFrame.")
@@ -91,6 +92,7 @@ def compare(
                 f"The candidate '{name}' is no estimator.", "Pass an object with `fit`."
             )
     source = load_contract(contract, has_frame=data is not None, objects=candidates)
+    draft = reopen is None if draft is None else draft
     options = workflow.Options(
         draft=draft, reopen=reopen, jobs=jobs, scheduler=scheduler, cache=cache
     )

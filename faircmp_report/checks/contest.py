@@ -2,19 +2,28 @@
 
 from collections import Counter
 
+from faircmp_report.checks.prior_knowledge import check_prior_knowledge
 from faircmp_report.contract import Contract
 from faircmp_report.errors import listing
 from faircmp_report.result.candidate import Candidate
 from faircmp_report.result.data import Check
 from faircmp_report.table.findings import blocked, not_applicable, passed, warning
 
-CONTEST_CODES = ("convergence", "search_edge", "unused_search", "near_copies", "incumbent_scored")
+CONTEST_CODES = (
+    "already_trained",
+    "convergence",
+    "search_edge",
+    "unused_search",
+    "near_copies",
+    "incumbent_scored",
+)
 _LINEAR = {"logistic": "linear", "ridge": "linear"}
 
 
 def check_contest(contract: Contract, candidates: dict[str, Candidate]) -> list[Check]:
     trained = {name: record for name, record in candidates.items() if record.training}
     return [
+        check_prior_knowledge(trained),
         _convergence(trained),
         _search_edge(trained),
         _unused_search(contract),

@@ -1,4 +1,4 @@
-"""Was it fair? Each condition is verified, merely declared, or not met."""
+"""Was it fair? Each condition is verified, merely declared, unknown, or not met."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -33,16 +33,18 @@ def judge_fairness(
         "same_threshold": field.threshold(),
         "same_weights": field.weights(),
         "same_conditions": field.conditions(),
-        "test_untouched": _untouched(test, field.imported),
+        "test_untouched": _untouched(test, field),
     }
     return [
-        Fairness.model_validate({"code": code, "status": finding[0], "message": finding[1]})
+        Fairness.model_validate(
+            dict(zip(("code", "status", "message", "candidates"), (code, *finding), strict=False))
+        )
         for code, finding in found.items()
         if finding
     ]
 
 
-Finding = tuple[str, str] | None
+Finding = tuple[str, str] | tuple[str, str, list[str]] | None
 
 
 def _differences(by_name: Mapping[str, Any]) -> str | None:
@@ -62,25 +64,57 @@ class _Field:
             n: c.training for n, c in candidates.items() if c.training
         }
         self.imported = [name for name in candidates if name not in self.trained]
+        self.undeclared = [n for n in self.imported if not candidates[n].declared.get("held_out")]
+        conducts = {n: training.conduct for n, training in self.trained.items() if training.conduct}
+        self.own_code = [name for name, conduct in conducts.items() if conduct.own_code]
+        self.pretrained = [name for name, conduct in conducts.items() if conduct.prior_knowledge]
+        self.unrepeatable = [n for n, conduct in conducts.items() if conduct.repeatable is False]
+        self.untested = [
+            name
+            for name, conduct in conducts.items()
+            if conduct.repeatable is None and not conduct.prior_knowledge
+        ]
+        self.searching = [
+            name
+            for name, training in self.trained.items()
+            if training.searches_inside or (training.conduct and training.conduct.searches_inside)
+        ]
+
+    def unseen(self, known: str, rows: str) -> Finding:
+        """`known` is what holds here, and the rest is whether a model knew those rows before."""
+        if self.pretrained:
+            return "not_met", f"{listing(self.pretrained, 4)} may have been trained on the {rows}."
+        if unknown := [*self.undeclared, *self.untested]:
+            doubt = f"Nothing shows that {listing(unknown, 4)} never saw the {rows}."
+            return "unknown", f"{known} {doubt}", unknown
+        if self.imported:
+            said = f"It is declared that {listing(self.imported, 4)} never saw the {rows}."
+            return "declared", f"{known} {said}"
+        return "verified", known
 
     def folds(self, splits: SplitSummary) -> Finding:
-        unseen = f"It is declared that {listing(self.imported, 4)} never saw the scored rows."
-        if splits.kind == "single":
-            return "declared", f"There is one evaluation set. {unseen}"
         shared = f"All share one plan of {splits.folds * splits.repeats} folds."
-        return ("declared", f"{shared} {unseen}") if self.imported else ("verified", shared)
+        known = "There is one evaluation set." if splits.kind == "single" else shared
+        return self.unseen(known, "scored rows")
 
     def preprocessing(self) -> Finding:
+        if self.pretrained:
+            return "not_met", f"Part of {listing(self.pretrained, 4)} was not learned in the folds."
+        said = [n for n in self.imported if "preprocessing" in self.candidates[n].declared]
+        hidden = [name for name in (*self.imported, *self.own_code) if name not in said]
         inside = "Imputing, encoding and scaling were learned inside each training fold."
-        if not self.imported:
-            return "verified", inside
-        outside = f"The preprocessing of {listing(self.imported, 4)} cannot be seen from here."
-        return "declared", f"{inside} {outside}" if self.trained else outside
+        parts = [inside] if self.trained else []
+        if hidden:
+            parts.append(f"What {listing(hidden, 4)} does to the data cannot be seen from here.")
+            return "unknown", " ".join(parts), hidden
+        if said:
+            return "declared", " ".join([*parts, f"That of {listing(said, 4)} is as declared."])
+        return "verified", inside
 
     def budget(self) -> Finding:
         trials = {name: c.trials for name, c in self.candidates.items() if c.trials is not None}
         unequal = _differences(trials)
-        inside = [name for name, training in self.trained.items() if training.searches_inside]
+        inside = self.searching
         problems = (
             [f"Tuning effort was unequal. Configurations tried: {unequal}."] if unequal else []
         )
@@ -89,14 +123,24 @@ class _Field:
         if problems:
             return "not_met", " ".join(problems)
         if silent := [name for name in self.candidates if name not in trials]:
-            return "declared", f"No number of trials is declared for {listing(silent, 4)}."
+            return (
+                "unknown",
+                f"The tuning effort behind {listing(silent, 4)} is not stated.",
+                silent,
+            )
         count = next(iter(trials.values()), 1)
         equal = f"Each candidate tried {count:,} configuration{'' if count == 1 else 's'}."
         if count < self.contract.design.budget:
             equal += f" The budget of {self.contract.design.budget} is more than their spaces hold."
+        if self.own_code:
+            doubt = f"Tuning inside the code of {listing(self.own_code, 4)} would not be counted."
+            return "unknown", f"{equal} {doubt}", self.own_code
         return "declared" if self.imported else "verified", equal
 
     def seeds(self) -> Finding:
+        if self.unrepeatable:
+            names = listing(self.unrepeatable, 4)
+            return "not_met", f"{names} gives other predictions at each fit: seed its randomness."
         counts = {name: record.seeds for name, record in self.candidates.items()}
         shared = self.contract.design.training_seeds or []
         own = [name for name, training in self.trained.items() if training.seeds != shared]
@@ -110,7 +154,9 @@ class _Field:
         )
         if own:
             return "declared", f"{message} The user set the `random_state` of {listing(own, 4)}."
-        return "declared" if self.imported else "verified", message
+        if unknown := [*self.imported, *self.untested]:
+            return "unknown", f"{message} Which {listing(unknown, 4)} used cannot be seen.", unknown
+        return "verified", message
 
     def stopping(self) -> Finding:
         if own := [name for name, training in self.trained.items() if training.own_stopping]:
@@ -142,9 +188,11 @@ class _Field:
             return "not_met", f"Threshold policies differ: {unequal}."
         if not rules:
             return None
-        labelled = any(policies[name].policy == "own_labels" for name in self.imported)
-        if labelled:
-            return "declared", "Imported labels follow a rule that cannot be seen from here."
+        if labelled := [name for name in self.imported if policies[name].policy == "own_labels"]:
+            doubt = (
+                f"The rule behind the labels of {listing(labelled, 4)} cannot be seen from here."
+            )
+            return "unknown", doubt, labelled
         return "verified", f"One rule turns scores into decisions: {next(iter(rules.values()))}."
 
     def weights(self) -> Finding:
@@ -161,7 +209,10 @@ class _Field:
         return "verified", f"Every fitted candidate trained with the same {which}."
 
     def conditions(self) -> Finding:
-        facts = {name: dict(self.candidates[name].declared) for name in self.imported}
+        facts = {
+            name: {k: v for k, v in self.candidates[name].declared.items() if k != "held_out"}
+            for name in self.imported
+        }
         for name, record in self.candidates.items():
             if name in self.trained and any(
                 "latency_batch_size" in each for each in facts.values()
@@ -181,22 +232,18 @@ class _Field:
         return "declared", f"The training conditions that are declared agree.{rest}"
 
 
-def _untouched(test: Holdout, imported: list[str]) -> Finding:
+def _untouched(test: Holdout, field: _Field) -> Finding:
     if test.status == "none":
         return None  # page 1 says that there is no test set
     often = "twice" if test.openings == 2 else f"{test.openings} times"
     problems = [f"The test rows were opened {often}."] if test.openings > 1 else []
     if test.status == "closed" and test.openings == 1:
-        problems.append("The test rows were opened once before.")
+        rows = "The test rows" if test.opened_rows is None else f"{test.opened_rows:,} test rows"
+        problems.append(f"{rows} were opened once before.")
     if test.seen_before:
         problems.append(f"{test.seen_before:,} test rows had been seen before.")
     if problems:
         return "not_met", " ".join(problems)
     if test.lookalike_opened:
-        return "declared", "The ledger cannot tell whether these rows were opened in another form."
-    kept = "No test row was used before the choice was made."
-    return (
-        ("declared", f"{kept} For imported models that is declared.")
-        if imported
-        else ("verified", kept)
-    )
+        return "unknown", "The ledger cannot tell whether these rows were opened in another form."
+    return field.unseen("No test row was used here before the choice was made.", "test rows")

@@ -1,6 +1,7 @@
 """The commands that make a comparison. Each imports what it needs, so that --help is instant."""
 
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -104,7 +105,21 @@ def run(
             contract_for(contract, target, positive, folder) if target else load_contract(contract)
         )
 
-    _compare(source, folder, formats, quiet, cache=not no_cache, **how)
+    confirm = _confirm_opening if target and _is_interactive() else None
+    _compare(source, folder, formats, quiet, cache=not no_cache, confirm=confirm, **how)
+
+
+def _is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _confirm_opening(rows: int) -> bool:
+    click.echo(
+        f"The {rows:,} test rows can be opened once: after that, changing the metric, the "
+        "features or the candidates needs a reason, which the document shows.",
+        err=True,
+    )
+    return click.confirm("Open them now? No writes a draft.", default=False, err=True)
 
 
 def _compare(
@@ -123,7 +138,7 @@ def _compare(
         finished = workflow.run(source, settings, progress)
         progress.say("Writing the documents.")
         show_result(finished.report, output.save(finished, folder, formats, progress, press))
-    if not finished.report.decision.ready and not settings.draft:
+    if not finished.report.decision.ready and finished.report.test.closed_because != "draft":
         click.get_current_context().exit(_NOT_READY)
 
 

@@ -48,6 +48,8 @@ Space = dict[
 class Declared(Record):
     """What the owner of an imported model says about it. Never verified."""
 
+    held_out: bool | None = None
+    """It never saw a row that it is scored on, in training or in tuning."""
     trials: int | None = Field(default=None, ge=0)
     steps: int | None = Field(default=None, ge=0)
     batch_size: int | None = Field(default=None, ge=1)

@@ -17,7 +17,7 @@ def for_goal(contract: Contract, name: str) -> Contract:
     """The resolved contract as that goal would have written it."""
     goal = contract.goals[name]
     given = {key: value for key, value in goal if value is not None}
-    if goal.primary not in (None, contract.primary):
+    if goal.primary not in (None, contract.metrics.primary):
         secondary = given.get("secondary", contract.metrics.secondary or [])
         criteria = default_criteria(given["primary"], secondary)
         given = {"margin": None, "because": None, "baseline": None, "criteria": criteria} | given
@@ -39,3 +39,12 @@ def for_goal(contract: Contract, name: str) -> Contract:
 def all_aims(contract: Contract) -> list[Contract]:
     """The main goal, then the others."""
     return [contract, *(for_goal(contract, name) for name in contract.goals)]
+
+
+def metric_names(contract: Contract) -> set[str]:
+    """Every name that stands where a metric may, in any goal."""
+    names = [getattr(contract.design.threshold, "tune", None)]
+    for aim in all_aims(contract):
+        names += [aim.metrics.primary, *(aim.metrics.secondary or ())]
+        names += [*(rule.metric for rule in aim.constraints), *(aim.decision.criteria or ())]
+    return {name for name in names if name}

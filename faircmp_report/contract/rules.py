@@ -8,6 +8,11 @@ from pydantic import BeforeValidator, Field, model_validator
 from faircmp_report.contract.fields import Keyword, Level, Record, Text, Texts, one_or_many
 
 
+def is_own(metric: str) -> bool:
+    """Whether a metric's name refers to the user's own function."""
+    return ":" in metric
+
+
 def _as_metric_name(value: Any) -> Any:
     # The user's own metric is a path, and keeps its letter case.
     return value.strip().lower() if isinstance(value, str) and ":" not in value else value

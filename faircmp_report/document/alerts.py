@@ -54,6 +54,7 @@ def alerts(view: View) -> list[Alert]:
         *_failures(view),
         *_accepted(view),
         *_unfair(view),
+        *_unknown(view),
         *_warnings(view),
         *_left_out(view),
     ]
@@ -181,6 +182,20 @@ def _unfair(view: View) -> Iterator[Alert]:
     for item in view.report.fairness:
         if item.status == "not_met" and not (reopened and item.code == "test_untouched"):
             yield Alert(f"Not met: {FAIRNESS[item.code].lower()}", item.message)
+
+
+def _unknown(view: View) -> Iterator[Alert]:
+    """Only where it could have favoured the choice."""
+    chosen = view.decision.selected
+    codes = {item.code for item in view.report.fairness if chosen in item.candidates}
+    doubts = []
+    if codes & {"same_folds", "test_untouched"}:
+        doubts.append("never saw the rows that it is scored on")
+    if "same_budget" in codes and len(view.scored) > 1:
+        doubts.append("had no more tuning than its rivals")
+    if doubts:
+        text = f"Nothing shows or declares that {view.name(chosen)} {' or that it '.join(doubts)}."
+        yield Alert("Not checked", text)
 
 
 def _left_out(view: View) -> Iterator[Alert]:

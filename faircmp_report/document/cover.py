@@ -77,13 +77,13 @@ def _lesser(view: View) -> str:
     found = [c.code for c in view.report.checks if c.status == "warning" and not c.headline]
     topics = series(map(labels.check, dict.fromkeys(found)), 3)
     lesser = count(len(found), "lesser finding is", "lesser findings are")
-    declared = sum(item.status == "declared" for item in view.report.fairness)
+    declared = sum(item.status in ("declared", "unknown") for item in view.report.fairness)
     conditions = count(
         declared, "condition of a fair contest is", "conditions of a fair contest are"
     )
     return sentences(
         _defaults(view),
-        declared and f"{conditions} declared, not verified.",
+        declared and f"{conditions} not verified.",
         found and f"{lesser} under “Was it fair?”: {topics}.",
     )
 

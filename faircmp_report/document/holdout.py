@@ -67,5 +67,12 @@ def closed_because(view: View) -> str:
         "nightly": "a nightly run never opens them",
         "no_choice": "no model was chosen",
         "blocked": "a check is blocked",
-        "changed": f"they were opened before, for {other}",
+        "changed": f"{opened_rows(view, 'they', 'them')} were opened before, for {other}",
     }[view.test.closed_because or "draft"]
+
+
+def opened_rows(view: View, whole: str, of: str = "") -> str:
+    """`whole`, or how many of them, where the test set has grown since it was opened."""
+    opened = view.test.opened_rows
+    is_part = opened and opened < view.report.data.test_rows
+    return f"{opened:,} of {of or whole}" if is_part else whole

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class Log:
     seconds: float = 0
     unconverged: int = 0
     warnings: dict[str, str] = field(default_factory=dict)  # as published, and in full
+    trial_scores: list[float | None] = field(default_factory=list)
 
     def note(self, public: str, full: str) -> None:
         self.warnings.setdefault(public, full)
@@ -109,10 +110,18 @@ class Bench:
         return self.features.take(rows).reset_index(drop=True)
 
     def fit(
-        self, recipe: Recipe, configuration: Configuration, seed: int, data: Prepared, log: Log
+        self,
+        recipe: Recipe,
+        configuration: Configuration,
+        seed: int,
+        data: Prepared,
+        log: Log,
+        truth: np.ndarray | None = None,
     ) -> Learned:
+        """`truth` replaces the training rows' outcomes."""
         self.on_fit()
         cases = self.cases.take(data.fold.train)
+        cases = cases if truth is None else replace(cases, truth=truth)
         seen, target = np.arange(0), cases.truth
         if cases.classes:
             seen, target = np.unique(cases.truth, return_inverse=True)

@@ -12,7 +12,16 @@ from faircmp_report.errors import EnvironmentFailure
 from faircmp_report.fitting import machine, records
 from faircmp_report.fitting.bench import Bench
 from faircmp_report.fitting.cache import Cache
-from faircmp_report.fitting.jobs import CostJob, Failure, FoldJob, Job, Outcome, PredictJob
+from faircmp_report.fitting.conduct import CONDUCT_FITS
+from faircmp_report.fitting.jobs import (
+    ConductJob,
+    CostJob,
+    Failure,
+    FoldJob,
+    Job,
+    Outcome,
+    PredictJob,
+)
 from faircmp_report.fitting.keys import Keys
 from faircmp_report.fitting.pool import Pool, Runner
 from faircmp_report.fitting.preparation import Layout
@@ -38,7 +47,8 @@ def count_fits(recipes: Sequence[Recipe], source: Source) -> int:
     design = source.contract.design
     folds, seeds = design.folds * design.repeats, len(design.training_seeds or [0])
     inner = [len(r.configurations) * design.inner_folds * r.is_nested for r in recipes]
-    return sum((folds + 1) * fits + folds * seeds + 1 for fits in inner)
+    tests = CONDUCT_FITS * sum(not recipe.family for recipe in recipes)
+    return sum((folds + 1) * fits + folds * seeds + 1 for fits in inner) + tests
 
 
 def _cluster(bench: Bench, address: str) -> Runner:
@@ -94,19 +104,28 @@ class Contest:
             bench.recipes.values(), key=lambda r: -(r.family.effort if r.family else 9)
         )
         jobs = [FoldJob(recipe.name, outer) for outer in (None, *outers) for recipe in by_effort]
-        done = self._run("Fitting", jobs, self._for_folds)
+        last, own = outers[-1], [r.name for r in by_effort if self._keys.runs_user_code(r)]
+        first = [job for job in jobs if job.candidate not in own or job.outer == last]
+        done = self._run("Fitting", first, self._for_folds)
+        for name in set(own) & set(self._standing):
+            self._keys.observe(name, done[name, last])
+        rest = [job for job in jobs if job not in first and job.candidate in self._standing]
+        done |= self._run("Fitting own models", rest, self._for_folds)
         self._choices = {key: Choice(**outcome.facts["choice"]) for key, outcome in done.items()}
-        folds = {name: [done[name, outer] for outer in outers] for name in self._standing}
-        measured = self._measure(folds)
+        untested = [name for name in self._standing if not bench.recipes[name].family]
+        tests = [ConductJob(name, last, self._choices[name, last]) for name in untested]
+        tested = self._run("Testing own models", tests, self._for_folds)
+        measured = self._measure()
         return {
             name: Entry(records.unscored(recipe, self._failures[name]))
             if name in self._failures
             else records.entry_of(
                 bench,
                 recipe,
-                folds[name],
+                [done[name, outer] for outer in outers],
                 done[name, None],
                 measured[name, None],
+                tested.get((name, last)),
                 self._progress.say,
             )
             for name, recipe in bench.recipes.items()
@@ -138,12 +157,8 @@ class Contest:
     def _standing(self) -> list[str]:
         return [name for name in self._bench.recipes if name not in self._failures]
 
-    def _measure(self, folds: dict[str, list[Outcome]]) -> dict[tuple[str, int | None], Outcome]:
-        for name, outcomes in folds.items():
-            if self._bench.recipes[name].instance is not None:
-                predictions = records.predictions_of(self._bench, outcomes)
-                self._keys.predictions[name] = predictions.fingerprint
-        jobs = [CostJob(name, None, self._choices[name, None]) for name in folds]
+    def _measure(self) -> dict[tuple[str, int | None], Outcome]:
+        jobs = [CostJob(name, None, self._choices[name, None]) for name in self._standing]
         measured = self._run("Measuring cost", jobs, self._local, alone=True)
         self._models = {name: outcome.model for (name, _), outcome in measured.items()}
         return measured

@@ -12,11 +12,12 @@ import pandas as pd
 from faircmp_report.fitting import stress
 from faircmp_report.fitting.bench import Bench, Log, Prepared, private
 from faircmp_report.fitting.complexity import complexity_of
+from faircmp_report.fitting.conduct import conduct_of
 from faircmp_report.fitting.cost import PeakMemory, as_pipeline, measure, serialized
 from faircmp_report.fitting.learner import Learned, steps_taken
 from faircmp_report.fitting.recipe import Recipe
 from faircmp_report.fitting.redaction import in_full, public_error
-from faircmp_report.fitting.traits import traits_of
+from faircmp_report.fitting.traits import plain_settings, traits_of
 from faircmp_report.fitting.tuning import Choice, choose
 from faircmp_report.predictions import Output
 
@@ -70,7 +71,10 @@ class FoldJob(Job):
             if place == 0:
                 outputs |= self._under_stress(bench, recipe, learned, data, choice)
         log.seconds = time.perf_counter() - started
-        return Outcome({"choice": asdict(choice), "log": asdict(log), "steps": steps}, outputs)
+        facts = {"choice": asdict(choice), "log": asdict(log), "steps": steps}
+        if not recipe.family:
+            facts["settings"] = plain_settings(recipe.build(choice.configuration, bench.seeds[0]))
+        return Outcome(facts, outputs)
 
     def _under_stress(
         self, bench: Bench, recipe: Recipe, learned: Learned, data: Prepared, choice: Choice
@@ -88,6 +92,19 @@ class FoldJob(Job):
                     private(recipe, features), bench.cases, choice.threshold
                 )
         return outputs
+
+
+@dataclass(frozen=True, eq=False)
+class ConductJob(Job):
+    """Tests whether a user's model learns from its training rows, and from nothing else."""
+
+    choice: Choice
+
+    def run(self, bench: Bench) -> Outcome:
+        recipe, log = bench.recipes[self.candidate], Log()
+        data = bench.prepared(bench.enter(self.outer), recipe.preparation)
+        conduct = conduct_of(bench, recipe, self.choice.configuration, data, log)
+        return Outcome({"conduct": conduct.model_dump(), "log": asdict(log)})
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,11 @@ from faircmp_report.digest import digest
 from faircmp_report.fitting import machine
 from faircmp_report.fitting.bench import Bench
 from faircmp_report.fitting.cost import judges_tail_latency
-from faircmp_report.fitting.jobs import CostJob, Job, PredictJob
+from faircmp_report.fitting.jobs import CostJob, Job, Outcome, PredictJob
 from faircmp_report.fitting.provenance import code_behind, engine
 from faircmp_report.fitting.recipe import Recipe
 from faircmp_report.metrics.lookup import is_own
+from faircmp_report.predictions import Predictions
 from faircmp_report.splits.plan import Fold, fold_digest
 from faircmp_report.table.table import Table, row_hashes
 
@@ -20,19 +21,30 @@ class Keys:
         self._shared = digest(engine(), table.fingerprint, bench.layout.sparse, design)
         self._tuning = self._tuning_rule()
         self._folds: dict[tuple[int | None, bool], str] = {}
-        self.predictions: dict[str, str] = {}  # stands in for the code of an estimator object
+        self._shown: dict[str, str] = {}
+
+    def runs_user_code(self, recipe: Recipe) -> bool:
+        metrics = (self._bench.primary, self._bench.threshold_metric)
+        return not recipe.family or (recipe.is_nested and any(m and m.own for m in metrics))
+
+    def observe(self, name: str, fold: Outcome) -> None:
+        """User code may read anything, so its keys rest on a fold that was fitted just now."""
+        facts, outputs = fold.facts, Predictions(tuple(fold.outputs.values()))
+        trials, settings = facts["log"]["trial_scores"], facts.get("settings")
+        self._shown[name] = digest(outputs.fingerprint, facts["choice"], trials, settings)
 
     def of(self, job: Job) -> str | None:
         """None for what cannot be told apart by content, and so is never stored."""
-        recipe = self._bench.recipes[job.candidate]
+        recipe, shown = self._bench.recipes[job.candidate], self._shown.get(job.candidate)
+        if self.runs_user_code(recipe) and shown is None:
+            return None
         if recipe.instance is not None and not isinstance(job, CostJob):
             return None
-        parts = [self._shared, type(job).__name__, recipe.identity, self._fold(job, recipe)]
+        parts = [self._shared, type(job).__name__, recipe.identity, shown, self._fold(job, recipe)]
         if isinstance(job, CostJob):
             contract = self._bench.contract
             serving = [contract.deployment.batch_size, judges_tail_latency(contract)]
-            own = self.predictions[job.candidate] if recipe.instance is not None else None
-            return digest(*parts, job.choice.configuration, serving, machine.processor(), own)
+            return digest(*parts, job.choice.configuration, serving, machine.processor())
         if isinstance(job, PredictJob):
             choice = job.choice
             return digest(*parts, choice.configuration, choice.threshold, row_hashes(job.frame))

@@ -60,6 +60,13 @@ class Recipe:
         settings = [self.params, self.configurations, self.preparation, self.spec.threshold]
         return [origin, *settings, self.code, digest(variables_in(settings))]
 
+    @property
+    def maker(self) -> Any:
+        """The user's class, function or model."""
+        if self.instance is not None:
+            return self.instance
+        return usercode.load(str(self.spec.estimator), self.folder)
+
     def build(self, configuration: Configuration, seed: int) -> Any:
         params = {key: _revived(value) for key, value in (self.params | configuration).items()}
         params = expanded(params)
@@ -74,10 +81,8 @@ class Recipe:
     def _made_with(self, params: Configuration) -> Any:
         if self.family:
             return self.family.estimator_class(self.task)(**params)
-        maker = self.instance
-        if maker is None:
-            maker = usercode.load(str(self.spec.estimator), self.folder)
-        if hasattr(maker, "fit") and not isinstance(maker, type):
+        maker = self.maker
+        if is_model(maker):
             estimator = clone(maker) if hasattr(maker, "get_params") else copy.deepcopy(maker)
             rest = params
         else:
@@ -85,6 +90,10 @@ class Recipe:
             estimator = maker(**arguments)
             rest = {key: value for key, value in params.items() if key not in arguments}
         return estimator.set_params(**rest) if rest else estimator
+
+
+def is_model(maker: Any) -> bool:
+    return hasattr(maker, "fit") and not isinstance(maker, type)
 
 
 def settings_of(estimator: Any) -> dict[str, Any]:
@@ -178,12 +187,7 @@ def _load_or_refuse(source: Source, name: str, reference: str) -> None:
 
 def _refuse_unknown_parameters(source: Source, recipe: Recipe) -> None:
     reference = recipe.spec.estimator
-    if recipe.family:
-        maker = recipe.family.estimator_class(recipe.task)
-    elif recipe.instance is None:
-        maker = usercode.load(str(reference), source.folder)
-    else:
-        maker = recipe.instance
+    maker = recipe.family.estimator_class(recipe.task) if recipe.family else recipe.maker
     for section in ("params", "search"):
         for key in getattr(recipe.spec, section):
             known = _parameters_unless_taken(maker, key)

@@ -50,11 +50,12 @@ def entry_of(
     folds: list[Outcome],
     tuned: Outcome,
     measured: Outcome,
+    tested: Outcome | None,
     say: Callable[[str], None],
 ) -> Entry:
     """`tuned` is the choice made on all development rows, and `measured` its final fit."""
     predictions = predictions_of(bench, folds)
-    logs = [outcome.facts["log"] for outcome in (*folds, tuned, measured)]
+    logs = [outcome.facts["log"] for outcome in (*folds, tuned, measured, tested) if outcome]
     warned = list({k: v for log in logs for k, v in log["warnings"].items()}.items())
     for _, in_full in warned[:_MOST_WARNINGS]:
         say(f"{recipe.name} warned: {in_full}")
@@ -67,6 +68,7 @@ def entry_of(
         unconverged_fits=sum(log["unconverged"] for log in logs),
         warnings=[public for public, _ in warned[:_MOST_WARNINGS]],
         tuning=_tuning(recipe, final, [Choice(**fold.facts["choice"]) for fold in folds]),
+        conduct=tested.facts["conduct"] if tested else None,
         **measured.facts["traits"],
     )
     record = unscored(recipe).model_dump() | {

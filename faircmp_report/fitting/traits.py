@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from faircmp_report.digest import digest
 from faircmp_report.fitting.learner import weight_argument
 from faircmp_report.fitting.recipe import Recipe, settings_of
 from faircmp_report.fitting.search import Configuration
@@ -37,3 +38,9 @@ def _seeds_used(recipe: Recipe, configuration: Configuration, seeds: list[int]) 
     if own and own == states(1) and isinstance(own[-1], int):
         return [own[-1]]
     return seeds
+
+
+def plain_settings(estimator: Any) -> str:
+    """A digest of its hyperparameters that are numbers or text, wherever they were read from."""
+    plain = (bool, int, float, str)
+    return digest({k: repr(v) for k, v in settings_of(estimator).items() if isinstance(v, plain)})

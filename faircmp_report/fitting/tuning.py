@@ -36,6 +36,7 @@ def choose(bench: Bench, recipe: Recipe, fold: Fold, log: Log) -> Choice:
             log.note(f"A configuration could not be fitted: {public_error(error)}", in_full(error))
         else:
             tried.append(_judged(bench, recipe, Choice(configuration, fixed), fold, outputs))
+    log.trial_scores += [choice.inner_score for choice in tried]
     if failure and not tried:
         raise failure
     sign = bench.primary.sign

@@ -4,62 +4,119 @@ from dataclasses import dataclass
 from typing import Any
 
 from faircmp_report.contract import Contract
+from faircmp_report.contract.canonical import canonical
 from faircmp_report.contract.goals import default_criteria
 from faircmp_report.decision.rule import default_margin
 from faircmp_report.digest import digest
-from faircmp_report.holdout.entries import DesignShown
+from faircmp_report.holdout.behaviour import matched
+from faircmp_report.holdout.entries import Behaviour, DesignShown
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.result.decision import MetricInfo
 from faircmp_report.result.outlook import Revisions
 
-_WHERE_KEPT = {"file", "read", "id"}  # the predictions themselves count, not the file's name
+# The predictions themselves count, not the file's name, nor what is said of its past.
+_NOT_OF_A_CANDIDATE: Any = {"file": True, "read": True, "id": True, "declared": {"held_out"}}
+_NOT_OF_THE_DESIGN = ("test", "ledger", "cache", "time_limit")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """This run's design, before the ledger has said whether it is new."""
+
+    contract: Contract
+    primary: MetricInfo
+    development: str  # the fingerprint of the rows that were predicted
+    candidates: dict[str, Behaviour]
+    code: dict[str, Any]  # digests of what stands behind each candidate and own metric
+
+    @property
+    def as_written(self) -> str:
+        """Stands in for behaviour, which cannot be compared between two versions of a table."""
+        candidates = {
+            name: spec.model_dump(mode="json", exclude=_NOT_OF_A_CANDIDATE, exclude_defaults=True)
+            for name, spec in self.contract.candidates.items()
+        }
+        for spec in candidates.values():
+            if not spec.get("declared"):
+                spec.pop("declared", None)
+        deciding = [sorted(self.contract.decision.criteria or ()), self.contract.incumbent]
+        batch_size = self.contract.deployment.batch_size
+        return digest(self.rules({}), candidates, self._design, deciding, batch_size, self.code)
+
+    @property
+    def settings(self) -> str:
+        criteria = sorted(self.contract.decision.criteria or ())
+        return digest(self._design, criteria, self.contract.deployment.batch_size)
+
+    @property
+    def _design(self) -> dict[str, Any]:
+        keys = canonical(self.contract.design, "design")
+        return {key: value for key, value in keys.items() if key not in _NOT_OF_THE_DESIGN}
+
+    def rules(self, names: dict[str, str]) -> dict[str, str]:
+        """Digests, with candidates under `names`. A default that follows a metric is no change."""
+        contract, written = self.contract, canonical(self.contract)
+        metrics = written["metrics"]
+        usual = default_criteria(contract.primary, contract.metrics.secondary or [])
+        margin = None if metrics["margin"] == default_margin(self.primary) else metrics["margin"]
+        for rule in written["constraints"]:
+            rule["met_by"] = rule["met_by"] and [names.get(name, name) for name in rule["met_by"]]
+        rules = {
+            "metric": [*map(metrics.get, ("primary", "aggregate", "value")), written["baseline"]],
+            "margin": [margin, metrics["confidence"], contract.decision.shortlist],
+            "weights": None
+            if contract.decision.criteria == usual
+            else written["decision"]["criteria"],
+            "constraints": sorted(map(digest, written["constraints"])),
+        }
+        return {name: digest(part) for name, part in rules.items()}
 
 
 @dataclass(frozen=True)
 class Design:
     fingerprint: str
-    rules: dict[str, str]
-
-    @classmethod
-    def of(cls, contract: Contract, primary: MetricInfo, code: dict[str, Any]) -> "Design":
-        """`code` identifies what stands behind each candidate and own metric."""
-        rules = {name: digest(part) for name, part in _rules(contract, primary).items()}
-        candidates = {
-            name: spec.model_dump(mode="json", exclude=_WHERE_KEPT, exclude_defaults=True)
-            for name, spec in contract.candidates.items()
-        }
-        design = contract.design.model_dump(exclude={"test", "ledger", "cache", "time_limit"})
-        deciding = [sorted(contract.decision.criteria or ()), contract.incumbent]
-        return cls(
-            digest(rules, candidates, design, deciding, contract.deployment.batch_size, code), rules
-        )
+    names: dict[str, str]  # what the ledger calls each candidate
+    revisions: Revisions
 
 
-def _rules(contract: Contract, primary: MetricInfo) -> dict[str, Any]:
-    """A default that merely follows a new metric is not a change of its own."""
-    written = contract.model_dump(mode="json")
-    metrics = written["metrics"]
-    usual = default_criteria(contract.primary, contract.metrics.secondary or [])
-    margin = None if metrics["margin"] == default_margin(primary) else metrics["margin"]
-    criteria = None if contract.decision.criteria == usual else written["decision"]["criteria"]
-    return {
-        "metric": [metrics["primary"], metrics["aggregate"], metrics["value"], written["baseline"]],
-        "margin": [margin, metrics["confidence"], contract.decision.shortlist],
-        "weights": criteria,
-        "constraints": sorted(map(digest, written["constraints"])),
-    }
-
-
-def record_showing(ledger: Ledger, table: str, design: Design) -> Revisions:
-    """Says which rules differ from a design whose results were shown before this one's were."""
+def record_showing(ledger: Ledger, table: str, proposal: Proposal) -> Design:
+    """Finds the design among those whose results were shown, or adds it to them."""
     with ledger.locked():
         shown = [entry for entry in ledger.all(DesignShown) if entry.table == table]
-        known = [entry.design for entry in shown]
-        if design.fingerprint not in known:
-            ledger.append(DesignShown(table=table, design=design.fingerprint, rules=design.rules))
-    earlier = shown[: known.index(design.fingerprint)] if design.fingerprint in known else shown
-    changed = [
-        rule for rule, now in design.rules.items() if any(e.rules[rule] != now for e in earlier)
-    ]
-    others = len(set(known) - {design.fingerprint})
+        fingerprint, names = _recognised(proposal, shown)
+        rules, written = proposal.rules(names), proposal.as_written
+        entry = DesignShown(
+            table=table,
+            design=fingerprint,
+            rules=rules,
+            written=written,
+            settings=proposal.settings,
+            development=proposal.development,
+            candidates={names[name]: each for name, each in proposal.candidates.items()},
+        )
+        known = {(each.design, each.written, each.development) for each in shown}
+        if (fingerprint, written, proposal.development) not in known:
+            ledger.append(entry)
+    return Design(fingerprint, names, _revisions(shown, fingerprint, rules))
+
+
+def _recognised(proposal: Proposal, shown: list[DesignShown]) -> tuple[str, dict[str, str]]:
+    comparable = [entry for entry in shown if entry.development == proposal.development]
+    for entry in comparable:
+        names = matched(proposal.candidates, entry.candidates)
+        if names and (proposal.settings, proposal.rules(names)) == (entry.settings, entry.rules):
+            return entry.design, names
+    written = proposal.as_written
+    fingerprint = next((entry.design for entry in shown if entry.written == written), written)
+    if any(entry.design == fingerprint for entry in comparable):  # the same text, other behaviour
+        fingerprint = digest(written, [each.model_dump() for each in proposal.candidates.values()])
+    return fingerprint, {name: name for name in proposal.candidates}
+
+
+def _revisions(shown: list[DesignShown], fingerprint: str, rules: dict[str, str]) -> Revisions:
+    """Which rules differ from a design whose results were shown before this one's were."""
+    known = [entry.design for entry in shown]
+    earlier = shown[: known.index(fingerprint)] if fingerprint in known else shown
+    changed = [rule for rule, now in rules.items() if any(e.rules[rule] != now for e in earlier)]
+    others = len(set(known) - {fingerprint})
     return Revisions.model_validate({"designs_seen": others, "changed_after_results": changed})

@@ -11,7 +11,7 @@ from pydantic import Field
 from faircmp_report.contract.fields import Record
 from faircmp_report.result.candidate import Score
 
-FORMAT = 1
+FORMAT = 2
 
 
 def pack(numbers: np.ndarray) -> str:
@@ -29,7 +29,7 @@ def serials_in(text: str) -> np.ndarray:
 
 
 class _Entry(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     date: datetime.datetime = Field(default_factory=lambda: datetime.datetime.now(datetime.UTC))
 
 
@@ -68,11 +68,20 @@ class SplitMade(_Entry):
     test_units: str
 
 
+class Behaviour(Record):
+    stated: str  # a digest of its ratings, its declared facts and whether it is the incumbent
+    projections: list[list[float]]  # of its predictions for the development rows
+
+
 class DesignShown(_Entry):
     kind: Literal["design"] = "design"
     table: str
     design: str
     rules: dict[str, str]  # digests of the metric, the margin, the weights and the constraints
+    written: str | None = None  # a digest of the contract's text and the user's code
+    settings: str | None = None
+    development: str | None = None  # the rows on which `candidates` behaved so
+    candidates: dict[str, Behaviour] = {}
 
 
 class Opened(_Entry):
@@ -84,6 +93,7 @@ class Opened(_Entry):
     design: str
     data: str
     selected: str
+    selected_as: str | None = None  # its name in the design's entry, where that is another
     reason: str | None
     rows: str
     serials_so_far: int

@@ -1,7 +1,5 @@
 """Scores the model of the last opening on labelled rows that arrived after it."""
 
-import hashlib
-
 import numpy as np
 
 from faircmp_report import limits
@@ -53,10 +51,8 @@ def monitor(vault: Vault, finalists: Finalists, finished: dict[str, Finished]) -
 def _from_frozen(
     finalists: Finalists, name: str, frozen: FrozenModel | None, rows: Table
 ) -> Predictions | Failure:
-    path = finalists.source.frozen_folder / f"{frozen.sha256}.pkl" if frozen else None
-    model = path.read_bytes() if path and path.is_file() else b""
-    # Only the very bytes that the ledger vouches for are ever unpickled.
-    if frozen is None or hashlib.sha256(model).hexdigest() != frozen.sha256:
+    model = finalists.frozen_model(frozen)
+    if frozen is None or model is None:
         return Failure("its model is not in the folder faircmp-frozen")
     if not set(frozen.features) <= set(rows.frame) or frozen.classes != list(rows.cases.classes):
         return Failure("the table no longer has its columns and classes")

@@ -1,14 +1,15 @@
 """Step 5: the test set, opened last and only for the choice, the incumbent and the baseline."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from faircmp_report.contract import Source
 from faircmp_report.files import write_whole
 from faircmp_report.fitting.contest import Contest
-from faircmp_report.fitting.jobs import Failure
+from faircmp_report.fitting.jobs import Failure, Outcome
+from faircmp_report.holdout.behaviour import TOLERANCE
 from faircmp_report.holdout.entries import FrozenModel, Opened, Tested
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.holdout.vault import Vault
@@ -42,10 +43,17 @@ class Finalists:
     def threshold(self, name: str) -> float | None:
         return getattr(self.candidates[name].threshold, "value", None)
 
+    def frozen_model(self, frozen: FrozenModel | None) -> bytes | None:
+        """Only the very bytes that the ledger vouches for are ever unpickled."""
+        path = self.source.frozen_folder / f"{frozen.sha256}.pkl" if frozen else None
+        model = path.read_bytes() if path and path.is_file() else b""
+        return model if frozen and hashlib.sha256(model).hexdigest() == frozen.sha256 else None
+
 
 def score_test(
     vault: Vault, opening: int, finalists: Finalists, validation: Validation
-) -> TestResult:
+) -> TestResult | None:
+    """None for a replay in which the choice does not reproduce the recorded score."""
     contract, test = finalists.source.contract, vault.test
     selected = str(validation.decision.selected)
     opened = {
@@ -53,7 +61,16 @@ def score_test(
         "date": vault.ledger.numbered(Opened)[opening].date.date(),
         "unseen_level_rows": _rows_with_unseen_levels(finalists.development, test),
     }
+    recorded = vault.result_of(opening)
     outcome, model = _predict(vault, finalists, selected)
+    if recorded and not _reproduces(recorded, outcome, finalists, test):
+        return None
+    if recorded and (frozen := finalists.frozen_model(recorded.model)):
+        # Two fits of one model need not give the same bytes, and a signature covers the bytes.
+        job = replace(finalists.contest.final_job(selected, test.features), model=frozen)
+        again, _ = _predicted(finalists.contest.run_here(job))
+        if _reproduces(recorded, again, finalists, test):
+            outcome, model = again, frozen
     if isinstance(outcome, Failure):
         return TestResult(vault.record(**opened, failed=True, error=outcome.reason))
     predictions = {selected: outcome}
@@ -77,10 +94,25 @@ def _predict(
         return finished.predictions(
             np.arange(len(test)), test.cases, finalists.threshold(name)
         ), None
-    outcome = finalists.contest.run_here(finalists.contest.final_job(name, test.features))
+    return _predicted(finalists.contest.run_here(finalists.contest.final_job(name, test.features)))
+
+
+def _predicted(outcome: Outcome | Failure) -> tuple[Predictions | Failure, bytes | None]:
     if isinstance(outcome, Failure):
         return outcome, None
     return Predictions((outcome.outputs["rows"],)), outcome.model
+
+
+def _reproduces(
+    recorded: Tested, outcome: Predictions | Failure, finalists: Finalists, test: Table
+) -> bool:
+    if isinstance(outcome, Failure):
+        return False
+    metric, equal_by = finalists.metrics[recorded.primary], finalists.source.contract.equal_by
+    score = np.mean([metric.score(test.cases, output, equal_by) for output in outcome.seeds])
+    score *= test.cases.weights.sum() if metric.total else 1
+    before = np.nan if recorded.score.score is None else recorded.score.score
+    return bool(np.isclose(score, before, rtol=TOLERANCE, atol=1e-12, equal_nan=True))
 
 
 def _rows_with_unseen_levels(development: Table, test: Table) -> int:
@@ -100,7 +132,7 @@ def _remember(
     model: bytes | None,
 ) -> None:
     with vault.ledger.locked():
-        if any(entry.opening == opening for entry in vault.ledger.all(Tested)):
+        if vault.result_of(opening):
             return
         primary = finalists.source.contract.primary
         vault.ledger.append(

@@ -1,5 +1,6 @@
 """The sealed test rows, and the one-way door in front of them."""
 
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -28,22 +29,29 @@ class Vault:
     def serials(self) -> np.ndarray:
         return self.assignment.identity.serials[self.assignment.test]
 
-    @cached_property
-    def data_fingerprint(self) -> str:
-        """Of all rows, on both sides."""
+    def data_fingerprint(self, names: Mapping[str, str]) -> str:
+        """Of all rows, on both sides, with imported candidates under `names`."""
         rows = np.arange(len(self.test))
-        imported = {name: digest(model.values(rows)) for name, model in self.finished.items()}
+        imported = {names.get(n, n): digest(m.values(rows)) for n, m in self.finished.items()}
         return digest(self.development_fingerprint, self.test.fingerprint, imported)
 
     def admit(
-        self, design: Design, selected: str, *, may_open: bool, reason: str | None
+        self,
+        design: Design,
+        selected: str,
+        *,
+        may_open: bool,
+        reason: str | None,
+        not_reproduced: Collection[int] = (),
     ) -> int | None:
         """The number of the opening under which these rows may be scored, if there is one."""
-        asked = (design.fingerprint, self.data_fingerprint, selected)
+        data, known_as = self.data_fingerprint(design.names), design.names[selected]
         with self.ledger.locked():
             openings = self.openings
             for number, entry in openings.items():
-                if (entry.design, entry.data, entry.selected) == asked:
+                recorded = (entry.design, entry.data, entry.selected_as or entry.selected)
+                usable = number not in not_reproduced and (may_open or self.result_of(number))
+                if usable and recorded == (design.fingerprint, data, known_as):
                     return number
             if not may_open or (openings and reason is None):
                 return None
@@ -52,13 +60,17 @@ class Vault:
                     table=self.assignment.identity.table,
                     scheme=self.assignment.scheme,
                     design=design.fingerprint,
-                    data=self.data_fingerprint,
+                    data=data,
                     selected=selected,
+                    selected_as=None if known_as == selected else known_as,
                     reason=reason,
                     rows=pack(self.serials),
                     serials_so_far=self.assignment.identity.serials_so_far,
                 )
             )
+
+    def result_of(self, opening: int) -> Tested | None:
+        return next((each for each in self.ledger.all(Tested) if each.opening == opening), None)
 
     @property
     def openings(self) -> dict[int, Opened]:
@@ -95,6 +107,7 @@ class Vault:
         return Holdout(
             openings=len(history),
             history=history,
+            opened_rows=self._count(entry.rows for entry in self.openings.values()),
             seen_before=self._seen_before,
             lookalike_opened=self.lookalike_was_opened,
             **fields,
@@ -104,7 +117,7 @@ class Vault:
         earlier = _earlier(self.last_tested) or self.tested_elsewhere
         changed = []
         if last := next(reversed(self.openings.values()), None):
-            same = {"design": design.fingerprint, "data": self.data_fingerprint}
+            same = {"design": design.fingerprint, "data": self.data_fingerprint(design.names)}
             changed = [part for part, now in same.items() if getattr(last, part) != now]
         return self.record(
             status="closed", closed_because=because, earlier=earlier, changed=changed
@@ -116,7 +129,10 @@ class Vault:
         seen = [entry.development for entry in others]
         seen += [entry.rows for entry in self.ledger.all(Monitored)]
         seen += [e.rows for e in self.ledger.all(Opened) if e.scheme != self.assignment.scheme]
-        return int(np.any([self._among(rows) for rows in seen], axis=0).sum())
+        return self._count(seen)
+
+    def _count(self, packed: Iterable[str]) -> int:
+        return int(np.any([self._among(rows) for rows in packed], axis=0).sum())
 
     def _among(self, packed: str) -> np.ndarray:
         return np.isin(self.serials, serials_in(packed))

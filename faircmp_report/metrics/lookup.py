@@ -4,15 +4,12 @@ from pathlib import Path
 
 from faircmp_report import usercode
 from faircmp_report.contract import Contract
+from faircmp_report.contract.rules import is_own
 from faircmp_report.metrics.catalogue import ALL_NAMES, MACRO, built_in
 from faircmp_report.metrics.metric import Metric, perfect_output
 from faircmp_report.metrics.own import own_metric
 from faircmp_report.result.decision import MetricInfo
 from faircmp_report.table.cases import Cases
-
-
-def is_own(name: str) -> bool:
-    return ":" in name
 
 
 def is_metric(name: str) -> bool:

@@ -85,6 +85,18 @@ class Tuning(Record):
     """Parameters whose chosen value is at an end of its range."""
 
 
+class Conduct(Record):
+    """What test fits showed of a model that the user supplied."""
+
+    prior_knowledge: Literal["fitted_state", "ignores_outcomes", "survives_shuffle"] | None = None
+    """The sign that it knows more than its training rows taught it."""
+    repeatable: bool | None = None
+    """Two fits with one seed agree. None where a test fit failed."""
+    own_code: bool = False
+    """It runs code that is not from an installed library."""
+    searches_inside: bool = False
+
+
 class Training(Record):
     preprocess: Literal["scaled", "encoded", "native", "none"]
     params: dict[str, JsonValue]
@@ -98,6 +110,8 @@ class Training(Record):
     takes_weights: bool = True
     warnings: list[str] = []
     tuning: Tuning | None = None
+    conduct: Conduct | None = None
+    """None for a built-in family."""
 
 
 class Threshold(Record):

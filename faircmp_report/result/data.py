@@ -79,5 +79,8 @@ class Fairness(Record):
         "same_rows", "same_folds", "same_metric", "preprocessing", "same_budget", "same_seeds",
         "same_stopping", "same_threshold", "same_weights", "same_conditions", "test_untouched",
     ]  # fmt: skip
-    status: Literal["verified", "declared", "not_met"]
+    status: Literal["verified", "declared", "unknown", "not_met"]
+    """Done or tested here; stated in the contract; neither; or shown not to hold."""
     message: str
+    candidates: list[str] = []
+    """Those for whom it is unknown."""

@@ -97,6 +97,8 @@ class Holdout(Record):
     """Which of them differ from the last opening's."""
     openings: int = 0
     history: list[Opening] = []
+    opened_rows: int | None = None
+    """How many of today's test rows those openings used."""
     date: datetime.date | None = None
     """Of this result's opening, which a rerun replays."""
     seen_before: int = 0

@@ -38,6 +38,13 @@ class Table:
         frame = self.frame.take(rows).reset_index(drop=True)
         return replace(self, frame=frame, cases=self.cases.take(rows), numbers=self.numbers[rows])
 
+    def with_features_as_in(self, order: list[str]) -> "Table":
+        """A fit can depend on the order of its columns, so a reordered file is put back."""
+        places, features = {name: n for n, name in enumerate(order)}, self.named(*FEATURE_ROLES)
+        known = iter(sorted((name for name in features if name in places), key=places.__getitem__))
+        names = [next(known) if n in features and n in places else n for n in self.columns]
+        return replace(self, columns={name: self.columns[name] for name in names})
+
     def named(self, *roles: str) -> list[str]:
         return [name for name, column in self.columns.items() if column.role in roles]
 

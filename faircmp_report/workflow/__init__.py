@@ -10,7 +10,6 @@ from faircmp_report.checks.shift import check_shift
 from faircmp_report.contract import Source
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.fitting.contest import Contest, Workers
-from faircmp_report.holdout.design import record_showing
 from faircmp_report.holdout.opening import Finalists
 from faircmp_report.output import Run, templates_of
 from faircmp_report.progress import Progress
@@ -56,14 +55,11 @@ def run(
         checks = with_acceptances(checks, contract)
 
         design = door.design_of(setup, entries, assessment)
-        revisions = record_showing(
-            setup.vault.ledger, setup.vault.assignment.identity.table, design
-        )
         metrics = metrics_for(contract, shown_metrics(contract))
         finalists = Finalists(source, development, contest, assessment.candidates, metrics)
         test = door.meet_test_set(setup, finalists, assessment, design, checks, options)
 
     assessment = door.with_readiness(assessment, checks, test.record)
-    findings = reporting.Findings(assessment, shift, recent, checks, test, revisions)
+    findings = reporting.Findings(assessment, shift, recent, checks, test, design.revisions)
     evidence = reporting.row_evidence(setup, entries, test)
     return Run(reporting.compose(setup, findings, evidence, logo), evidence, templates)

@@ -1,12 +1,14 @@
 """Whether the test set is opened, and what follows from it for sign-off."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from faircmp_report.checks.history import check_earlier_test
 from faircmp_report.errors import InputError
 from faircmp_report.fitting.provenance import code_behind
-from faircmp_report.holdout.design import Design
+from faircmp_report.holdout.behaviour import behaviour_of
+from faircmp_report.holdout.design import Design, Proposal, record_showing
 from faircmp_report.holdout.judging import Validation
 from faircmp_report.holdout.monitoring import monitor
 from faircmp_report.holdout.opening import Finalists, TestResult, score_test
@@ -26,6 +28,7 @@ class Request:
     draft: bool = False
     reopen: str | None = None
     nightly: bool = False
+    confirm: Callable[[int], bool] | None = None  # asked before that many rows are first opened
 
     def __post_init__(self) -> None:
         if self.reopen is not None and not self.reopen.strip():
@@ -40,16 +43,21 @@ def design_of(setup: Setup, entries: dict[str, Entry], assessment: Assessment) -
     def own_files(code: dict[str, str]) -> list[str]:  # a library's upgrade is no new design
         return [sha for name, sha in code.items() if name.endswith(".py")]
 
-    code: dict[str, object] = {
-        name: own_files(code_behind(name, folder))
-        for name in deciding_metrics(contract)
-        if is_own(name)
-    }
+    own_metrics = [name for name in deciding_metrics(contract) if is_own(name)]
+    code: dict[str, object] = {name: own_files(code_behind(name, folder)) for name in own_metrics}
     code |= {recipe.name: own_files(recipe.code) for recipe in setup.recipes}
-    for name in (*setup.imported, *setup.source.objects):  # these are known by what they predict
+    for name in (*setup.imported, *setup.source.objects):  # these have no code to show
         predictions = entries[name].predictions
         code[name] = predictions and predictions.fingerprint
-    return Design.of(setup.published, assessment.metrics[contract.primary], code)
+    behaviours = {
+        name: behaviour_of(
+            record, entries[name].predictions, own_metrics, name == contract.incumbent
+        )
+        for name, record in assessment.candidates.items()
+    }
+    primary, vault = assessment.metrics[contract.primary], setup.vault
+    proposal = Proposal(setup.published, primary, vault.development_fingerprint, behaviours, code)
+    return record_showing(vault.ledger, vault.assignment.identity.table, proposal)
 
 
 def check_ledger(vault: Vault, selected: str | None) -> Check:
@@ -77,17 +85,28 @@ def meet_test_set(
         )
     bars = {"draft": asked.draft, "blocked": is_blocked(checks), "no_choice": not decision.selected}
     because = next((reason for reason, barred in bars.items() if barred), None)
-    if because is None and decision.selected:
+    if not (because or vault.openings) and asked.confirm and not asked.confirm(len(vault.test)):
+        because = "draft"
+    not_reproduced: list[int] = []
+    while because is None and decision.selected:
         opening = vault.admit(
-            design, decision.selected, may_open=not asked.nightly, reason=asked.reopen
+            design,
+            decision.selected,
+            may_open=not asked.nightly,
+            reason=asked.reopen,
+            not_reproduced=not_reproduced,
         )
-        if opening is not None:
-            choice = assessment.candidates[decision.selected]
-            validation = Validation(decision, choice, setup.development.cases, setup.plan)
-            return score_test(vault, opening, finalists, validation)
+        if opening is None:
+            break
+        choice = assessment.candidates[decision.selected]
+        validation = Validation(decision, choice, setup.development.cases, setup.plan)
+        if result := score_test(vault, opening, finalists, validation):
+            return result
+        not_reproduced.append(opening)
     monitoring = monitor(vault, finalists, setup.finished) if asked.nightly else None
     closed = vault.closed(because or ("nightly" if asked.nightly else "changed"), design)
-    return TestResult(closed.model_copy(update={"monitoring": monitoring}))
+    changed = ["design"] if not_reproduced else closed.changed
+    return TestResult(closed.model_copy(update={"monitoring": monitoring, "changed": changed}))
 
 
 def is_blocked(checks: list[Check]) -> bool:

@@ -10,6 +10,7 @@ from faircmp_report import limits
 from faircmp_report.checks.fairness import judge_fairness
 from faircmp_report.contract import Source
 from faircmp_report.contract.candidates import CandidateSpec
+from faircmp_report.contract.canonical import canonical
 from faircmp_report.contract.publishing import without_paths, without_secrets
 from faircmp_report.contract.secrets import published_params, published_space
 from faircmp_report.digest import digest
@@ -61,8 +62,8 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
     splits = split_summary(contract, setup.development, setup.plan)
     recent = setup.recent and [row_hashes(setup.recent.frame), setup.recent.truth]
     digests = Digests(
-        contract=digest(contract.model_dump(mode="json")),
-        data=digest(setup.vault.data_fingerprint, evidence.strata_digest, *(recent or ())),
+        contract=digest(canonical(contract)),
+        data=digest(setup.vault.data_fingerprint({}), evidence.strata_digest, *(recent or ())),
         splits=setup.plan.fingerprint,
         predictions=evidence.predictions_digest,
         decision=decision_digest(assessment.decision, test),

@@ -1,6 +1,6 @@
 """All that is settled before the first fit: the rows, the plan, the candidates, the data checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -15,6 +15,7 @@ from faircmp_report.fitting.contest import count_fits
 from faircmp_report.fitting.families import default_lineup
 from faircmp_report.fitting.recipe import Recipe, recipes_for
 from faircmp_report.holdout.assignment import assign
+from faircmp_report.holdout.entries import RowsSeen
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.vault import Vault
 from faircmp_report.imported.entries import entry_of
@@ -80,6 +81,8 @@ def set_up(
     ledger = Ledger(source.ledger_folder)
     test = test_of(source.contract, folded=folded)
     sides = assign(dataset, test, ledger)
+    first_seen = next(e for e in ledger.all(RowsSeen) if e.table == sides.identity.table)
+    dataset = replace(dataset, table=dataset.table.with_features_as_in(first_seen.columns))
     development = dataset.table.take(sides.development)
     source = resolve(dataset.source, development.cases, folded=folded)
     recipes = recipes_for(source, len(development))

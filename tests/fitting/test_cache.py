@@ -12,11 +12,14 @@ from support.runs import QUICK, binary_table, report_of, write_contract
 
 from faircmp_report.fitting import keys
 from faircmp_report.fitting.cache import Cache
+from faircmp_report.fitting.conduct import CONDUCT_FITS
 from faircmp_report.fitting.jobs import Outcome
 from faircmp_report.predictions import Output
 
 DESIGN = QUICK | {"test": 0}
 FOLDS_AND_FINAL = 4
+EVERY_FIT = FOLDS_AND_FINAL + CONDUCT_FITS
+ONE_FOLD = 1  # which shows that the model still predicts as it did
 
 
 def table():
@@ -34,25 +37,40 @@ def first(tmp_path):
         return journal.take()
 
     found = SimpleNamespace(again=again, journal=journal, cache=tmp_path / ".faircmp-cache")
-    assert len(again(table())) == FOLDS_AND_FINAL
+    assert len(again(table())) == EVERY_FIT
     return found
 
 
-def test_new_rules_names_and_wording_refit_nothing(first):
+def test_new_rules_names_and_wording_refit_one_fold(first):
     scores, cost = fold_scores(first.report), first.report.candidates["ours"].cost
-    assert (
-        first.again(title="Another", decision={"criteria": {"roc_auc": 1, "size_bytes": 1}}) == []
-    )
+    criteria = {"roc_auc": 1, "size_bytes": 1}
+    assert len(first.again(title="Another", decision={"criteria": criteria})) == ONE_FOLD
     assert (fold_scores(first.report), first.report.candidates["ours"].cost) == (scores, cost)
-    assert first.again(metrics={"margin": 0.02, "primary": "brier"}) == []
-    assert first.again(candidates={"renamed": noted()}) == []
-    assert first.again(table().iloc[::-1]) == []
+    assert len(first.again(metrics={"margin": 0.02, "primary": "brier"})) == ONE_FOLD
+    assert len(first.again(candidates={"renamed": noted()})) == ONE_FOLD
+    assert len(first.again(table().iloc[::-1, ::-1])) == ONE_FOLD
 
 
 def test_a_tuned_newcomer_is_fitted_alone(first):
     newcomer = noted("new") | {"search": {"C": [0.1, 1]}, "budget": 2}
-    fits = first.again(candidates={"ours": noted(), "new": newcomer})
-    assert [fit["tag"] for fit in fits] == ["new"] * FOLDS_AND_FINAL * (2 * 3 + 1)
+    tags = [fit["tag"] for fit in first.again(candidates={"ours": noted(), "new": newcomer})]
+    assert tags.count("new") == FOLDS_AND_FINAL * (2 * 3 + 1) + CONDUCT_FITS
+    assert tags.count("noted") == ONE_FOLD
+
+
+def test_whatever_the_code_reads_its_scores_are_those_of_today(tmp_path, monkeypatch):
+    (tmp_path / "reads.py").write_text(
+        "import os\nfrom sklearn.neighbors import KNeighborsClassifier as K\n"
+        "class M:\n"
+        "    def fit(s, X, y): s.m = K(int(os.environ['NEIGHBOURS'])).fit(X, y)\n"
+        "    def predict_proba(s, X): return s.m.predict_proba(X)\n"
+    )
+    found = []
+    for neighbours, cache in (("31", True), ("1", True), ("1", False)):
+        monkeypatch.setenv("NEIGHBOURS", neighbours)
+        keys = {"design": DESIGN, "candidates": {"m": {"estimator": "reads.py:M"}}}
+        found.append(fold_scores(report_of(tmp_path, table(), options={"cache": cache}, **keys)))
+    assert found[0] != found[1] == found[2]
 
 
 def _with_cell(column, value):
@@ -81,23 +99,23 @@ def _with_cell(column, value):
     ],
 )
 def test_a_change_that_matters_is_fitted_again(first, change):
-    assert len(first.again(**change)) == FOLDS_AND_FINAL
+    assert len(first.again(**change)) == EVERY_FIT
 
 
 def test_other_folds_are_fitted_again(first):
-    assert {fit["rows"] for fit in first.again(design=DESIGN | {"folds": 2})} == {120}
+    assert {fit["rows"] for fit in first.again(design=DESIGN | {"folds": 2})} == {120, 108}
 
 
 @pytest.mark.parametrize("file", ["models", "neighbour"])
 def test_edited_code_is_fitted_again(first, file):
     path = getattr(first.journal, file)
     path.write_text(path.read_text() + "\nEDITED = True\n")
-    assert len(first.again()) == FOLDS_AND_FINAL
+    assert len(first.again()) == EVERY_FIT
 
 
 def test_another_library_version_is_fitted_again(first, monkeypatch):
     monkeypatch.setattr(keys, "engine", lambda: "scikit-learn 9")
-    assert len(first.again()) == FOLDS_AND_FINAL
+    assert len(first.again()) == EVERY_FIT
 
 
 def test_a_search_is_made_again_for_another_metric(first):
@@ -114,7 +132,7 @@ def test_damaged_entries_are_computed_again(first):
     damaged = [contents[0][:100], flipped, b"", contents[0], b"\x80\x04junk"]
     for path, content in zip(entries, damaged, strict=True):
         path.write_bytes(content)
-    assert len(first.again()) == FOLDS_AND_FINAL
+    assert len(first.again()) == EVERY_FIT
     assert fold_scores(first.report) == scores
 
 
@@ -148,6 +166,6 @@ def test_a_killed_run_resumes_where_it_stopped(tmp_path):
     journal.take()
     journal.let_go()
     resumed = report_of(tmp_path, **sections)
-    assert len(journal.take()) == (5 - 3) + 1
+    assert len(journal.take()) == (5 - 3) + 1 + ONE_FOLD + CONDUCT_FITS
     afresh = report_of(tmp_path, options={"cache": False}, **sections)
     assert fold_scores(resumed) == fold_scores(afresh)

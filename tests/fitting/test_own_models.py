@@ -92,7 +92,9 @@ def test_a_spy_never_sees_a_scored_or_test_row_while_fitting(own):
     folds = [*plan.folds, *plan.final_inner, *(inner for f in plan.folds for inner in f.inner)]
     allowed = {tuple(development[fold.train]) for fold in folds} | {tuple(development)}
     seen = [tuple(map(float, line.split())) for line in (own / "seen.txt").read_text().splitlines()]
-    assert set(seen) == allowed
+    (of_the_shuffle,) = set(seen) - allowed
+    assert set(seen) > allowed
+    assert set(of_the_shuffle) < set(development[plan.folds[-1].train])
     assert len(seen) == ran.report.candidates["spy"].fits
 
 
@@ -147,7 +149,8 @@ def test_compare_takes_a_frame_and_objects(tmp_path, monkeypatch):
     frame = binary_table()
     ours = make_pipeline(FunctionTransformer(lambda x: x[:, :1]), LogisticRegression())
     contract = {"data": {"target": "y"}, "design": QUICK, "candidates": {"logistic": {}}}
-    result = compare(contract, frame, {"<ours>": ours}, jobs=1)
+    assert compare(contract, frame, jobs=1).test.closed_because == "draft"
+    result = compare(contract, frame, {"<ours>": ours}, jobs=1, draft=False)
     table = result.table()
     assert list(table.index) == ["logistic", "<ours>"]
     assert table.roc_auc["logistic"] != table.roc_auc["<ours>"] > 0.7

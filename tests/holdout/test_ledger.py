@@ -158,7 +158,7 @@ def test_the_ledger_holds_no_readable_row_and_notices_a_lost_entry(tmp_path):
     text = "".join(path.read_text() for path in files)
     assert "patient" not in text
     assert str(frame.a[0]) not in text
-    assert {json.loads(path.read_text())["format"] for path in files} == {1}
+    assert {json.loads(path.read_text())["format"] for path in files} == {entries.FORMAT}
     (files[0].parent / ".killed.partial").write_text('{"format": 1, "ki')
     assert standing(tmp_path, frame, data={"id": "key"}) == ("opened", 1, True)
     files[1].unlink()

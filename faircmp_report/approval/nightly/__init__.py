@@ -75,7 +75,12 @@ def _bring_up_to_date(
     inputs = inputs_digest(source)
     last = history.entries[-1] if history.entries else None
     state = history.state
-    if last and settings.cache and (state.inputs, state.inputs_run) == (inputs, last.name):
+    if (
+        last
+        and inputs
+        and settings.cache
+        and (state.inputs, state.inputs_run) == (inputs, last.name)
+    ):
         return _unchanged(last, signed)
     run = _compare(source, settings, progress)
     if last and _says_the_same(read_report(last.folder), run.report):

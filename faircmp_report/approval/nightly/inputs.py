@@ -2,24 +2,26 @@
 
 import hashlib
 import importlib.metadata
-import importlib.util
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from faircmp_report import __version__, usercode
-from faircmp_report.contract import Source
+from faircmp_report import __version__
+from faircmp_report.contract import Contract, Source
 from faircmp_report.contract.environment import variables_in
+from faircmp_report.contract.goals import metric_names
+from faircmp_report.contract.rules import is_own
 from faircmp_report.digest import digest
 
 
-def inputs_digest(source: Source) -> str:
+def inputs_digest(source: Source) -> str | None:
+    """None where the user's code runs: it may read anything, so only running it shows a change."""
+    if _runs_user_code(source.contract):
+        return None
     contract = source.contract.model_dump_json()  # in order, which the candidates' colours follow
     files = [_contents(source.path(name)) for name in _named_files(source)]
-    code = [_code(reference, source.folder) for reference in _references(source)]
     variables = variables_in(source.contract.model_dump(mode="json"))
-    return digest(contract, variables, files, code, _versions(), _openings(source))
+    return digest(contract, variables, files, _versions(), _openings(source))
 
 
 def _named_files(source: Source) -> list[str]:
@@ -40,48 +42,13 @@ def _contents(path: Path) -> Any:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _references(source: Source) -> list[str]:
-    """Estimators, and own metrics wherever the contract names one."""
-    estimators = [spec.estimator for spec in source.contract.candidates.values() if spec.estimator]
-    texts = _texts(source.contract.model_dump(mode="json"))
-    return sorted({*estimators, *(text for text in texts if usercode.file_of(text, source.folder))})
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _texts([*value, *value.values()])
-    elif isinstance(value, list):
-        for part in value:
-            yield from _texts(part)
-
-
-def _code(reference: str, folder: Path) -> str:
-    sources = usercode.local_sources(reference, folder)
-    modules = {name for text in sources.values() for name in usercode.imported_names(text)}
-    if not usercode.file_of(reference, folder):
-        modules.add(reference.replace(":", ".").partition(".")[0])
-    return digest(*sources.values(), [_editable(module) for module in sorted(modules)])
-
-
-def _editable(module: str) -> Any:
-    """The files of a package that is installed from a checkout, and changes under one version."""
-    if not module.isidentifier() or module in sys.stdlib_module_names:
-        return None
-    try:
-        spec = importlib.util.find_spec(module)
-    except (ImportError, ValueError):
-        return None
-    origin = Path(spec.origin) if spec and spec.origin else None
-    if not origin or {"site-packages", "dist-packages"} & set(origin.parts):
-        return None
-    files: Iterable[Path] = origin.parent.rglob("*.py") if origin.stem == "__init__" else [origin]
-    return [_contents(file) for file in sorted(files)]
+def _runs_user_code(contract: Contract) -> bool:
+    estimators = any(spec.estimator for spec in contract.candidates.values())
+    return estimators or any(map(is_own, metric_names(contract)))
 
 
 def _versions() -> list[str]:
-    """Every installed distribution, since the user's code may import any of them."""
+    """Of every installed distribution, since the fits and the document depend on many."""
     found = (distribution.metadata for distribution in importlib.metadata.distributions())
     return [sys.version, __version__, *sorted({f"{d['Name']} {d['Version']}" for d in found})]
 

@@ -106,11 +106,11 @@ def _limits(view: View) -> Iterator[str]:
     if len(view.scored) > 1:
         yield "The best of several validation scores tends to be too good, through luck alone."
     if any(entrant.origin == "imported" for entrant in view.report.candidates.values()):
-        yield "That an imported model never trained on these rows is declared, not verified."
+        yield "This run cannot check that an imported model never trained on these rows."
     if view.test.status != "none":
         opened = f"opened {times(view.test.openings)}" if view.test.openings else "never opened"
         yield (
-            f"The ledger shows the test rows as {opened}. "
+            f"The ledger shows {holdout.opened_rows(view, 'the test rows')} as {opened}. "
             "It cannot see uses of them outside this tool."
         )
     if missing := list(_not_assessed(view)):

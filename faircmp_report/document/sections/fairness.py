@@ -10,7 +10,7 @@ from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, count, sentence, sentences, series, setting
 
 _TONES = {
-    "verified": "good", "declared": "warn", "not_met": "bad",
+    "verified": "good", "declared": "warn", "unknown": "warn", "not_met": "bad",
     "blocked": "bad", "accepted": "warn", "warning": "warn",
 }  # fmt: skip
 
@@ -32,9 +32,12 @@ def _conditions(view: View) -> Table:
     if tally["verified"] == len(items):
         title = "Every condition of a fair contest is verified"
     rows = [row(FAIRNESS[item.code], _status(item.status), item.message) for item in items]
-    caption = "Declared means that someone says so, and this run could not check it."
+    caption = sentences(
+        tally["declared"] and "Declared means that the contract says so, unchecked.",
+        tally["unknown"] and "Unknown means that it was neither checked nor declared.",
+    )
     head = ["Condition", "Status", "Basis"]
-    return Table(title, head, rows, caption if tally["declared"] else "", "lll")
+    return Table(title, head, rows, caption, "lll")
 
 
 def _budget(view: View) -> Table | None:

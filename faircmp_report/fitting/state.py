@@ -1,0 +1,82 @@
+"""Looks through a user's model, however it is wrapped, for fitted parts and for own code."""
+
+import contextlib
+import functools
+import sys
+import sysconfig
+import types
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+_MOST_PARTS = 5000
+_LONGEST_CONTAINER = 50  # an ensemble's first members stand for the rest
+_INSTALLED = [Path(sysconfig.get_path(key)) for key in ("stdlib", "purelib", "platlib")]
+_FITTED_MARKS = ("n_features_in_", "vocabulary_", "_Booster")
+
+
+def parts_of(model: Any) -> list[Any]:
+    """The model, what it holds, and the globals and closures that its own code refers to."""
+    found: dict[int, Any] = {}
+    pending = [model]
+    while pending and len(found) < _MOST_PARTS:
+        part = pending.pop(0)
+        if id(part) not in found and not isinstance(part, types.ModuleType | str | int | float):
+            found[id(part)] = part
+            pending += _held_by(part)
+    return list(found.values())
+
+
+def _held_by(part: Any) -> Iterator[Any]:
+    if isinstance(part, dict | list | tuple):
+        yield from list(part.values() if isinstance(part, dict) else part)[:_LONGEST_CONTAINER]
+    elif isinstance(part, functools.partial):
+        yield from (part.func, part.args, part.keywords)
+    elif isinstance(part, types.MethodType):
+        yield from (part.__self__, part.__func__)
+    elif isinstance(part, types.FunctionType):
+        if is_own_code(part):
+            yield from (part.__globals__.get(name) for name in part.__code__.co_names)
+            with contextlib.suppress(ValueError):  # a cell that is not yet filled
+                yield from (cell.cell_contents for cell in part.__closure__ or ())
+    elif isinstance(part, type):
+        yield from (*vars(part).values(), *part.__bases__) if is_own_code(part) else ()
+    else:
+        yield from (type(part), *getattr(part, "__dict__", {}).values())
+
+
+def is_own_code(part: Any) -> bool:
+    """Whether a class or function was written by the user, not installed as a library."""
+    if not isinstance(part, type | types.FunctionType):
+        return False
+    name = part.__module__
+    file = getattr(sys.modules.get(name), "__file__", None)
+    if file is None:
+        return name == "__main__"
+    is_installed = "site-packages" in Path(file).parts
+    return not (is_installed or any(Path(file).is_relative_to(home) for home in _INSTALLED))
+
+
+def is_fitted(part: Any) -> bool:
+    if isinstance(part, type):
+        return False
+    kind, state = type(part), getattr(part, "__dict__", {})
+    if kind.__module__.startswith("catboost") and hasattr(kind, "is_fitted"):
+        return bool(part.is_fitted())
+    return kind.__name__ == "Booster" or any(state.get(m) is not None for m in _FITTED_MARKS)
+
+
+def predictor_states(model: Any) -> set[str]:
+    """A hash for each fitted predictor inside the model."""
+    states = set()
+    for part in parts_of(model):
+        if is_fitted(part) and hasattr(part, "predict") and not _is_constant(part):
+            with contextlib.suppress(Exception):  # what cannot be pickled cannot be compared
+                states.add(joblib.hash(part))
+    return states
+
+
+def _is_constant(predictor: Any) -> bool:
+    return type(predictor).__module__ == "sklearn.dummy"
