@@ -78,6 +78,7 @@ def _starter(data: Path, target: str, positive: str | None, folder: Path, home: 
     table = dataset.table
     resolved = resolve(dataset.source, table.cases, folded=True).contract
     metrics, design = resolved.metrics, resolved.design
+    is_doubtful = any(c.code == "task" and c.status == "warning" for c in dataset.checks)
     lines = [
         "# Fix this before you see results. A commented key shows its default, or an example.",
         f"# title: {_scalar(str(resolved.title))}",
@@ -85,7 +86,9 @@ def _starter(data: Path, target: str, positive: str | None, folder: Path, home: 
         "data:",
         f"  path: {_scalar(_relative(data, folder))}",
         f"  target: {_scalar(resolved.data.target)}",
-        f"  task: {resolved.data.task}  # guessed from the target's values",
+        f"  # task: {resolved.data.task}  # a doubtful guess: are these classes or a quantity?"
+        if is_doubtful  # a written task counts as the user's word, and ends the warning
+        else f"  task: {resolved.data.task}  # guessed from the target's values",
     ]
     if resolved.data.positive is not None:
         guessed = "" if positive else "  # guessed: 1, yes or true, else the rarer class"

@@ -3,6 +3,7 @@
 from threadpoolctl import threadpool_limits
 
 from faircmp_report.checks.leak import check_target_leak
+from faircmp_report.checks.near_duplicates import check_near_duplicates
 from faircmp_report.checks.sample_size import check_amount, check_imbalance, check_rare_classes
 from faircmp_report.checks.time_order import check_undeclared_time
 from faircmp_report.checks.units import check_undeclared_unit
@@ -14,6 +15,7 @@ from faircmp_report.table.findings import not_applicable
 
 _ON_FEATURES = {
     "target_leak": check_target_leak,
+    "near_duplicates": check_near_duplicates,
     "undeclared_time": check_undeclared_time,
     "many_levels": check_many_levels,
     "mostly_missing": check_mostly_missing,

@@ -1,4 +1,4 @@
-"""Sets of numeric columns of which the target is a linear function."""
+"""Sets of numeric columns of which the target is a weighted sum, or a product of powers."""
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,14 @@ def find_formulas(numbers: pd.DataFrame, truth: np.ndarray) -> list[list[str]]:
         formulas.append(names)
         numbers = numbers.drop(columns=names)
     return formulas
+
+
+def find_products(numbers: pd.DataFrame, truth: np.ndarray) -> list[list[str]]:
+    """A product or ratio is a sum of logarithms, on the rows where none of it is zero."""
+    rows = truth != 0
+    sizes = numbers[rows].abs()
+    logarithms = sizes.where(sizes > 0).apply(np.log)
+    return find_formulas(logarithms, np.log(np.abs(truth[rows])))
 
 
 def line_score(values: np.ndarray, truth: np.ndarray) -> float:

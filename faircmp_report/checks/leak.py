@@ -1,4 +1,4 @@
-"""Features that give the target away: alone, by being filled in, or in a sum."""
+"""Features that give the target away: alone, as a marker of one class, or in a formula."""
 
 from dataclasses import replace
 
@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from faircmp_report.checks.formula import EXACT, find_formulas, line_score
+from faircmp_report.checks.formula import EXACT, find_formulas, find_products, line_score
+from faircmp_report.checks.markers import find_marker, is_telling_serial
 from faircmp_report.checks.probes import SEED, as_ranks, explained, sample_rows
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import Check
@@ -18,6 +19,7 @@ from faircmp_report.table.wording import itemise
 _CODE = "target_leak"
 _GIVES_AWAY, _STRONG = 0.99, 0.95
 _WORTH_A_TREE = 0.85
+_MARKS_NEARLY_ALL = 0.9
 _SAMPLE, _FEWEST_ROWS, _FEWEST_IN_CLASS = 5_000, 20, 5
 _FIX = (
     "Put what is not known when the decision is made in `data.ignore`. "
@@ -31,21 +33,25 @@ def check_target_leak(table: Table, contract: Contract) -> Check:
         return not_applicable(_CODE, "There are too few rows to tell a leak from chance.")
     features, cases = sample.features, sample.cases
     scores = {name: _score_alone(values, cases) for name, values in features.items()}
-    alone = [name for name, score in scores.items() if score >= _GIVES_AWAY]
-    others = [name for name in sample.named("numeric") if name not in alone]
-    formulas = [] if cases.classes else find_formulas(features[others], cases.truth)
-    if alone or formulas:
-        found = [_describe(name, scores[name], sample) for name in alone]
-        found += [
-            f"a linear fit on {quoted(names)} reaches R² {EXACT} or more" for names in formulas
-        ]
-        columns = alone + [name for names in formulas for name in names]
-        return blocked(_CODE, f"The target is given away: {itemise(found, 4)}. {_FIX}", columns)
-    suspects = _suspects(sample, scores)
+    markers = {n: m for n in features if (m := find_marker(n, features[n], cases))}
+    suspects = {name: f"{m.question} all but settles the outcome" for name, m in markers.items()}
+    suspects |= {n: _describe(n, score, sample) for n, score in scores.items() if score >= _STRONG}
+    leaks = {
+        name: finding
+        for name, finding in suspects.items()
+        if scores[name] >= _GIVES_AWAY
+        or (name in markers and markers[name].coverage >= _MARKS_NEARLY_ALL)
+    }
+    leaks = _serials(sample) | leaks
+    formulas = _formulas(sample, [name for name in sample.named("numeric") if name not in leaks])
+    if leaks or formulas:
+        found = itemise([*leaks.values(), *formulas], 4)
+        columns = [*leaks, *(name for names in formulas.values() for name in names)]
+        return blocked(_CODE, f"The target is given away: {found}. {_FIX}", columns)
     if suspects:
         message = f"The target may be given away: {itemise(list(suspects.values()), 4)}. {_FIX}"
         return warning(_CODE, message, list(suspects), headline=True)
-    screened = "No column or pattern of gaps" if cases.classes else "No column or sum of columns"
+    screened = "No column or pattern of gaps" if cases.classes else "No column, sum or product"
     return passed(_CODE, f"{screened} gives the target away. Subtler leaks are not ruled out.")
 
 
@@ -57,14 +63,28 @@ def _testable(table: Table) -> Table:
     return sample.take(np.flatnonzero(np.bincount(truth)[truth] >= _FEWEST_IN_CLASS))
 
 
-def _suspects(sample: Table, scores: dict[str, float]) -> dict[str, str]:
-    found = {
-        name: f"whether '{name}' is filled in all but settles the class"
-        for name in scores
-        if _marks_one_class(sample.frame[name].isna().to_numpy(), sample.cases)
+def _serials(sample: Table) -> dict[str, str]:
+    if sample.cases.time is not None:  # a backtest shows what a serial number is worth
+        return {}
+    return {
+        name: f"'{name}' runs like a serial number, and the order of the rows follows the target"
+        for name in sample.named("numeric")
+        if is_telling_serial(sample.frame[name], sample.cases)
     }
-    strong = [name for name, score in scores.items() if score >= _STRONG]
-    return found | {name: _describe(name, scores[name], sample) for name in strong}
+
+
+def _formulas(sample: Table, names: list[str]) -> dict[str, list[str]]:
+    """Each finding, and its columns."""
+    if sample.cases.classes:
+        return {}
+    numbers, truth = sample.frame[names], sample.cases.truth
+    sums = find_formulas(numbers, truth)
+    products = find_products(numbers.drop(columns=[n for terms in sums for n in terms]), truth)
+    return {
+        f"{fit} {quoted(terms)} reaches R² {EXACT} or more": terms
+        for fit, formulas in (("a linear fit on", sums), ("a product or ratio of", products))
+        for terms in formulas
+    }
 
 
 def _describe(name: str, score: float, sample: Table) -> str:
@@ -121,18 +141,3 @@ def _score(truth: np.ndarray, predicted: np.ndarray, has_classes: bool) -> float
         return explained(truth, predicted)
     sizes = np.bincount(truth)
     return float(np.mean(np.bincount(truth, truth == predicted)[sizes > 0] / sizes[sizes > 0]))
-
-
-def _marks_one_class(missing: np.ndarray, cases: Cases) -> bool:
-    """Filled in (or left empty) for much of one class, and hardly ever for any other."""
-    if not cases.classes or not missing.any():
-        return False
-    sizes = np.bincount(cases.truth)
-    for marked in (missing, ~missing):
-        counts = np.bincount(cases.truth[marked], minlength=len(sizes))
-        top = np.argmax(counts / np.maximum(sizes, 1))
-        inside, others = counts[top] / sizes[top], len(cases) - sizes[top]
-        outside = (counts.sum() - counts[top]) / others
-        if inside >= 0.5 and min(counts[top], others * inside) >= 15 and outside <= 0.01 * inside:
-            return True
-    return False

@@ -6,10 +6,11 @@ import pandas as pd
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.table import Cases, Table
-from faircmp_report.table.findings import not_applicable, passed, warning
+from faircmp_report.table.findings import blocked, not_applicable, passed, warning
 from faircmp_report.table.wording import count, itemise, share
 
 _FEW_IN_CLASS, _FEW_ROWS, _FEW_UNITS = 20, 100, 30
+_FEWEST_TEST_ROWS, _FEWEST_TEST_CASES = 20, 5
 _NO_CLASSES = "A regression has no classes."
 _ONE_SIDED = {"recall": "Flagging everyone", "specificity": "Flagging nobody"}
 _BALANCING = {*_ONE_SIDED, "precision", "accuracy", "balanced_accuracy", "f1", "mcc", "net_value"}
@@ -45,6 +46,33 @@ def _class_sizes(cases: Cases) -> np.ndarray:
     if cases.group is not None:
         truth = pd.unique(cases.group * classes + truth) % classes
     return np.bincount(truth, minlength=classes)
+
+
+def check_test_size(development: Cases, test_rows: int, test_groups: np.ndarray | None) -> Check:
+    """The test labels are closed, so the development rows say how many of a class to expect."""
+    code = "small_test_set"
+    if not test_rows:
+        return not_applicable(code, "There is no test set.")
+    groups = test_rows if test_groups is None else len(pd.unique(test_groups))
+    found, lacking = f"The test set has {count(test_rows, 'row')}", None
+    if test_rows < _FEWEST_TEST_ROWS:
+        lacking = f"{_FEWEST_TEST_ROWS} rows"
+    elif groups < _FEWEST_TEST_CASES:
+        found += f" from {count(groups, 'independent group')}"
+        lacking = f"{_FEWEST_TEST_CASES} groups"
+    elif development.classes:
+        sizes = np.bincount(development.truth)
+        expected = round(test_rows * (1 - sizes.max() / sizes.sum()))
+        if expected < _FEWEST_TEST_CASES:
+            found += f", about {expected} of them outside the largest class"
+            lacking = f"{_FEWEST_TEST_CASES} such rows"
+    if not lacking:
+        return passed(code, f"{found}.")
+    message = (
+        f"{found}, so even a useless model could pass the test. It needs at least {lacking}. "
+        "Raise `design.test`, or collect more cases."
+    )
+    return blocked(code, message, [])
 
 
 def check_imbalance(table: Table, contract: Contract) -> Check:

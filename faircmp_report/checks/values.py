@@ -9,6 +9,7 @@ from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.table import Table
 from faircmp_report.table.findings import blocked, not_applicable, passed, quoted, warning
+from faircmp_report.table.target import respelling_hint
 from faircmp_report.table.wording import itemise, share
 
 # -1, -200, 999, -99.9, 8888 and their like.
@@ -22,21 +23,24 @@ def check_sentinels(table: Table, contract: Contract) -> Check:
         columns |= {name: table.frame[name].to_numpy() for name in table.named("numeric")}
     if not columns:
         return not_applicable(code, "No numeric feature or target is used.")
-    found = {name: value for name, values in columns.items() if (value := _sentinel(values))}
+    found = {name: 0.0 for name, values in columns.items() if _zero_means_missing(values)}
+    found |= {name: value for name, values in columns.items() if (value := _sentinel(values))}
     if not found:
         return passed(code, "No number looks like a code for a missing value.")
     places = [
         f"{value:.10g} in '{name}' ({share((columns[name] == value).sum(), len(table))} of rows)"
         for name, value in found.items()
     ]
+    fix = "list them in `data.read.missing`"
+    if zeros := [name for name, value in found.items() if value == 0]:  # elsewhere 0 is a value
+        fix = f"empty them, as with {respelling_hint(zeros[0], ['', '0'])}"
     message = (
         f"These lie apart from their column's other values, like a code for a missing value, and "
-        f"were used as numbers: {itemise(places, 4)}. If they are codes, list them in "
-        "`data.read.missing`."
+        f"were used as numbers: {itemise(places, 4)}. If they are codes, {fix}."
     )
-    if target in found:
+    if found.get(target):  # a target is often really zero, as when nothing was bought
         return blocked(code, f"{message} In the target, one distorts every score.", list(found))
-    return warning(code, message, list(found))
+    return warning(code, message, list(found), headline=target in found)
 
 
 def _sentinel(values: np.ndarray) -> float | None:
@@ -54,6 +58,16 @@ def _sentinel(values: np.ndarray) -> float | None:
         if is_only_negative or gap > np.ptp(others):
             return float(extreme)
     return None
+
+
+def _zero_means_missing(values: np.ndarray) -> bool:
+    """The other values thin out well above zero, as a pulse's do and an amount's do not."""
+    others, zeros = values[values > 0], int((values == 0).sum())
+    if not 3 <= zeros <= len(others) or (values < 0).any() or len(np.unique(others[:10_000])) <= 15:
+        return False
+    low, median = np.quantile(others, [0.16, 0.5])
+    spread = median - low  # the standard deviation, were the lower half normal
+    return bool(median > 3.5 * spread and others.min() > spread)
 
 
 def check_many_levels(table: Table, contract: Contract) -> Check:

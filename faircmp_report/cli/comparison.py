@@ -138,7 +138,10 @@ def _compare(
         finished = workflow.run(source, settings, progress)
         progress.say("Writing the documents.")
         show_result(finished.report, output.save(finished, folder, formats, progress, press))
-    if not finished.report.decision.ready and finished.report.test.closed_because != "draft":
+    report = finished.report
+    scores = [each.score(report.decision.primary) for each in report.candidates.values()]
+    is_useful_draft = report.test.closed_because == "draft" and any(s is not None for s in scores)
+    if not report.decision.ready and not is_useful_draft:
         click.get_current_context().exit(_NOT_READY)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import Check
 from faircmp_report.table import roles
-from faircmp_report.table.groups import Copies
+from faircmp_report.table.groups import FEW_COPIES, Copies
 from faircmp_report.table.labels import two_spellings
 from faircmp_report.table.rows import FileRows
 from faircmp_report.table.selection import NO_TARGET
@@ -221,7 +221,7 @@ def check_test_overlap(table: Table, contract: Contract, test_rows: int) -> Chec
     }
     found = {name: rows for name, rows in overlaps.items() if rows}
     if not found:
-        return passed(code, "The test file does not overlap the development data.")
+        return passed(code, "The test file overlaps the development data no more than by chance.")
     parts = itemise([f"{count(rows, 'row')} {faults[name]}" for name, rows in found.items()])
     message = (
         f"Of its {test_rows:,} rows, the test file has {parts}. The test score would not be that "
@@ -236,7 +236,16 @@ def _copied_into_test(features: pd.DataFrame, split: int) -> int:
     # Where the development rows repeat each other as often, that is the nature of the data.
     own = pd.Series(copies.codes[:split]).duplicated(keep=False).mean()
     is_natural = copies.chance > 0.01 and shared.mean() <= 2 * max(own, copies.chance)
-    return 0 if is_natural else int(shared.sum())
+    twins = int(shared.sum())
+    return 0 if is_natural or _are_chance_twins(twins, len(shared), own, split) else twins
+
+
+def _are_chance_twins(twins: int, test_rows: int, own_share: float, development_rows: int) -> bool:
+    """Too few to move a score, and about as common as among the development rows."""
+    from scipy.special import bdtrc
+
+    rate = min(1.0, own_share + 2 / development_rows)  # one more pair, since none seen is not never
+    return twins <= FEW_COPIES * test_rows and bool(bdtrc(twins - 1, test_rows, rate) > 0.001)
 
 
 def _noted(table: Table, *notes: str) -> list[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 from faircmp_report.table.table import row_hashes
 
 LARGEST_GROUP = 0.1  # of the rows; a larger one would unbalance the folds
-_FEW_COPIES = 0.01
+FEW_COPIES = 0.01
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Copies:
 
     @property
     def are_few(self) -> bool:
-        return self.repeats <= _FEW_COPIES * len(self.codes)
+        return self.repeats <= FEW_COPIES * len(self.codes)
 
     @cached_property
     def chance(self) -> float:

@@ -64,7 +64,7 @@ class ColumnReader:
         if parse.unread is not None:
             raise self._slips(name, parse.kind, parse.unread)
         way = self._settle(name, parse, like)
-        self._used[name] = self._quantities(parse, way)
+        self._used[name] = self._quantities(name, parse, way)
         return self._used[name]
 
     def text(
@@ -161,12 +161,13 @@ class ColumnReader:
             return "."
         raise self._ambiguous(name, parse, row)
 
-    def _quantities(self, parse: Parse, way: str) -> Typed:
+    def _quantities(self, name: str, parse: Parse, way: str) -> Typed:
         values = parse.ways[way]
         if parse.kind == "date":
             return Typed(pd.Series(values, copy=False), "date", parse.note, parse.tokens, way)
         infinite = np.abs(values) > _LARGEST
-        sentinels = [as_number(token.replace(",", ".")) for token in self._read.missing]
+        emptied = [old for old, new in self._respelt(name).items() if not new]
+        sentinels = [as_number(code.replace(",", ".")) for code in (*self._read.missing, *emptied)]
         gone = infinite | np.isin(values, sentinels)
         values = np.where(gone, np.nan, values) if gone.any() else values
         series = pd.Series(values, copy=False)

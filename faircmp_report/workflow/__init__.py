@@ -6,6 +6,11 @@ import pandas as pd
 
 from faircmp_report.checks.acceptance import with_acceptances
 from faircmp_report.checks.contest import check_contest
+from faircmp_report.checks.performance import (
+    NEAR_PERFECT,
+    check_near_perfect,
+    check_unpredicted_class,
+)
 from faircmp_report.checks.shift import check_shift
 from faircmp_report.contract import Source
 from faircmp_report.evidence.scoreboard import Scoreboard
@@ -46,11 +51,15 @@ def run(
             contract, Scoreboard(contract, development.cases, plan), entries, metrics_for
         )
         shift, recent = look_ahead(setup, contest, entries, assessment.decision, metrics_for)
+        cases, selected = development.cases, assessment.decision.selected
+        screens = metrics_for(contract, list(NEAR_PERFECT[cases.task]))
         checks = [
             *setup.checks,
             *check_contest(contract, assessment.candidates),
+            check_near_perfect(entries, screens, cases, plan, setup.checks),
+            check_unpredicted_class(entries, selected, cases, plan),
             check_shift(shift, recent, backtest=plan.kind == "time"),
-            door.check_ledger(setup.vault, assessment.decision.selected),
+            door.check_ledger(setup.vault, selected),
         ]
         checks = with_acceptances(checks, contract)
 

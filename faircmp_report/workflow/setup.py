@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from faircmp_report import limits
@@ -9,6 +10,8 @@ from faircmp_report.checks.acceptance import require_known_checks
 from faircmp_report.checks.contest import CONTEST_CODES, check_lineup
 from faircmp_report.checks.data import check_data
 from faircmp_report.checks.imported import check_imported
+from faircmp_report.checks.performance import PERFORMANCE_CODES
+from faircmp_report.checks.sample_size import check_test_size
 from faircmp_report.contract import Contract, Source
 from faircmp_report.contract.publishing import published
 from faircmp_report.fitting.contest import count_fits
@@ -94,7 +97,7 @@ def set_up(
     on_development = {model.name: model.take(sides.development) for model in finished}
     imported = {n: entry_of(source, m, development.cases, plan) for n, m in on_development.items()}
     _refuse_unscorable(source, development, imported)
-    checks = [] if plan_only else _checks(dataset, source, development, plan, imported)
+    checks = [] if plan_only else _checks(dataset, source, development, sides.test, plan, imported)
     if record and not ledger.keep():  # another run assigned rows meanwhile, and its word stands
         return set_up(as_written, frame, plan_only=plan_only)
     on_test = {model.name: model.take(sides.test) for model in finished}
@@ -110,17 +113,20 @@ def _checks(
     dataset: Dataset,
     source: Source,
     development: Table,
+    test_rows: np.ndarray,
     plan: SplitPlan,
     imported: dict[str, Entry],
 ) -> list[Check]:
     _, too_slow = default_lineup(development.cases.task, len(development))
+    test = dataset.table.cases.take(test_rows)
     checks = [
         *dataset.checks,
         *check_data(development, source.contract),
+        check_test_size(development.cases, len(test), test.group),
         *check_imported(source.contract, imported, development.cases, plan),
         check_lineup([] if dataset.source.contract.candidates else too_slow, len(development)),
     ]
-    later = (*CONTEST_CODES, "shift", "earlier_test")
+    later = (*CONTEST_CODES, *PERFORMANCE_CODES, "shift", "earlier_test")
     require_known_checks(source, [*(check.code for check in checks), *later])
     return checks
 

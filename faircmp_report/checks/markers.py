@@ -1,0 +1,56 @@
+"""Columns that give the target away by being filled in, by being non-zero, or by their order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.table import Cases
+
+_FEWEST_MARKED, _BANDS = 15, 10
+
+
+@dataclass(frozen=True)
+class Marker:
+    question: str  # "whether 'x' is filled in"
+    coverage: float  # the share of one class that the answer singles out
+
+
+def find_marker(name: str, values: pd.Series, cases: Cases) -> Marker | None:
+    """A yes or no about a column that holds for much of one class, and hardly ever for another."""
+    answers = {"is filled in": values.isna()}
+    if pd.api.types.is_float_dtype(values):
+        answers["is zero"] = values.fillna(0) == 0
+    if len(commonest := values.mode()):
+        answers["has its commonest value"] = values == commonest.iloc[0]
+    # A regression has one such class: the rows in which nothing was claimed, sold or lost.
+    classes = cases.truth if cases.classes else (cases.truth != 0).astype(np.int64)
+    markers = [
+        Marker(f"whether '{name}' {question}", coverage)
+        for question, answer in answers.items()
+        if (coverage := max(_coverage(side.to_numpy(), classes) for side in (answer, ~answer)))
+    ]
+    return max(markers, key=lambda marker: marker.coverage, default=None)
+
+
+def _coverage(marked: np.ndarray, classes: np.ndarray) -> float:
+    sizes = np.bincount(classes)
+    counts = np.bincount(classes[marked], minlength=len(sizes))
+    top = np.argmax(counts / np.maximum(sizes, 1))
+    inside, others = counts[top] / max(sizes[top], 1), len(classes) - sizes[top]
+    if inside < 0.5 or min(counts[top], others * inside) < _FEWEST_MARKED:
+        return 0.0
+    return float(inside) if (counts.sum() - counts[top]) / others <= 0.01 * inside else 0.0
+
+
+def is_telling_serial(values: pd.Series, cases: Cases) -> bool:
+    """Whole numbers that rise or fall with every row of a file whose order follows the target."""
+    numbers = values.to_numpy()
+    steps = np.diff(numbers)
+    if (numbers != numbers.round()).any() or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    truth = pd.Series(cases.truth)
+    target = pd.get_dummies(truth, dtype=float) if cases.classes else truth.rank().to_frame()
+    by_band = target.groupby(np.arange(len(cases)) * _BANDS // len(cases)).transform("mean")
+    by_chance = (_BANDS - 1) / len(cases)
+    return bool(by_band.var().sum() / target.var().sum() >= 0.1 + 3 * by_chance)
