@@ -8,6 +8,8 @@ from typing import Any
 from faircmp_report.contract.model import Contract
 from faircmp_report.errors import InputError
 
+LEDGER = "faircmp-ledger"
+
 
 def locate(name: str, lines: Mapping[str, int], key: str) -> str:
     """The file, and the line of a dotted key or of the nearest section that holds it."""
@@ -26,6 +28,8 @@ class Source:
     objects: Mapping[str, Any] = field(default_factory=dict)  # estimators passed to compare()
     # Filled as the tables are read: the (column, value) pairs of `where` that may be published.
     common_values: set[tuple[str, str]] = field(default_factory=set)
+    outputs: tuple[Path, ...] = ()  # the output folder or history that this run adds to
+    found_ledger: Path | None = None  # one in another folder, which knows the table
 
     def path(self, as_typed: str) -> Path:
         """A path in the contract. One typed on Windows works everywhere."""
@@ -37,9 +41,17 @@ class Source:
     def with_contract(self, contract: Contract) -> "Source":
         return replace(self, contract=contract)
 
+    def writing_to(self, folder: Path) -> "Source":
+        return replace(self, outputs=(folder,))
+
     @property
     def ledger_folder(self) -> Path:
-        return self.path(self.contract.design.ledger or "faircmp-ledger")
+        return self.found_ledger or self.path(self.contract.design.ledger or LEDGER)
+
+    @property
+    def has_named_ledger(self) -> bool:
+        """A name of the user's choosing keeps a ledger apart from all others."""
+        return self.ledger_folder.name != LEDGER
 
     @property
     def frozen_folder(self) -> Path:

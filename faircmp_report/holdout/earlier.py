@@ -1,15 +1,18 @@
 """The ways of finding today's rows among those that one entry of the ledger recorded."""
 
 from functools import cached_property
+from itertools import combinations, islice
 
 import numpy as np
 import pandas as pd
 
-from faircmp_report.holdout.entries import RowsSeen, serials_in, unpack
-from faircmp_report.holdout.row_keys import RowKeys, are_copies, plain_name
+from faircmp_report.digest import digest
+from faircmp_report.holdout.entries import PartialKey, RowsSeen, serials_in, unpack
+from faircmp_report.holdout.row_keys import RowKeys, are_copies, cell_hashes, plain_name
 
 UNKNOWN = -1
 _FEWEST_HITS, _LEAST_HIT_SHARE = 5, 0.25
+_MOST_PAIRINGS = 30
 
 
 class Earlier:
@@ -24,9 +27,25 @@ class Earlier:
         self.shares_columns = 2 * len(self._names) >= min(len(found), keys.table.frame.shape[1])
         lost = [old for old in found if old not in self._names]
         gained = [new for new in keys.table.frame if new not in self._names.values()]
-        if len(lost) == len(gained):  # perhaps renamed; if not, their hashes will not match
-            self._names |= dict(zip(lost, gained, strict=True))
         self._nowhere = np.full(len(keys.table), UNKNOWN)
+        if lost and gained and self.has_this_target:
+            self._pair_renamed(lost, gained)
+
+    def _pair_renamed(self, lost: list[str], gained: list[str]) -> None:
+        """Tries the pairings that keep the columns' order. A wrong one matches no hash."""
+        kept, size = self._names, min(len(lost), len(gained))
+        pairings = (
+            kept | dict(zip(old, new, strict=True))
+            for old in combinations(lost, size)
+            for new in combinations(gained, size)
+        )
+        best, most = kept, -1
+        for self._names in islice(pairings, _MOST_PAIRINGS):
+            hits = sum(self._finds(part, self._nowhere < 0) for part in self._entry.partial_keys)
+            hits += bool((self.by_content(self._nowhere) != UNKNOWN).any())
+            if hits > most:
+                best, most = self._names, hits
+        self._names = best
 
     @property
     def has_this_target(self) -> bool:
@@ -34,12 +53,32 @@ class Earlier:
         old, new = plain_name(self._entry.target), plain_name(self._keys.data.target)
         others = {plain_name(name) for name in (*self._entry.columns, *self._keys.table.frame)}
         is_alike = self.shares_columns and self._entry.task == self._keys.table.cases.task
+        if old != new and self._entry.target in self._keys.table.frame:
+            return is_alike and self._keys.is_recoded_target(self._entry.target)
         return old == new or (is_alike and not {old, new} & others)
+
+    def edited_columns(self, changed: np.ndarray) -> set[str]:
+        """Today's key columns that are in no partial key which still finds the changed rows."""
+        parts = (part for part in self._entry.partial_keys if part.decimals is None)
+        intact = (self._today(part.columns) for part in parts if self._finds(part, changed))
+        return set(self._keys.key_columns).difference(*intact)
+
+    @property
+    def shares_only_ids(self) -> bool:
+        """The target and every other column differ, though the rows stand in the same order."""
+        keys, rows, digests = self._keys, len(self._serials), self._entry.column_digests
+        if not digests or rows > len(keys.table) or not keys.data.id:
+            return False
+        ids = digest(cell_hashes(keys.table.frame[keys.data.id][:rows]))[:16]
+        return set(digests) & set(keys.column_digests(rows)) == {ids}
 
     @property
     def is_keyed_alike(self) -> bool:
         entry, keys = self._entry, self._keys
         return (entry.key_columns, entry.id_column) == (keys.key_columns, keys.data.id)
+
+    def __len__(self) -> int:
+        return len(self._serials)
 
     def by_id(self, serials: np.ndarray) -> np.ndarray:
         entry = self._entry
@@ -67,7 +106,7 @@ class Earlier:
             at_most = min(unknown.sum(), (~taken).sum())
             if at_most < fewest or not self._has(part.columns):
                 continue
-            found = self._places(part.keys, self._keys.partial(self._today(part.columns)))
+            found = self._by_part(part)
             hits = unknown & (found >= 0) & ~taken[found]
             if hits.sum() >= max(fewest, _LEAST_HIT_SHARE * at_most):
                 places[hits], taken[found[hits]] = found[hits], True
@@ -87,7 +126,7 @@ class Earlier:
     def confirms(self, serials: np.ndarray) -> np.ndarray:
         """The rows whose content is what was recorded under their serial."""
         columns, places = self._entry.key_columns, pd.Index(self._serials).get_indexer(serials)
-        if not self._has(columns):
+        if not columns or not self._has(columns):
             return np.zeros(len(serials), dtype=bool)
         stored = unpack(self._entry.content_keys)[places]
         return (places >= 0) & are_copies(stored, self._keys.content(self._today(columns)))
@@ -103,6 +142,13 @@ class Earlier:
     @cached_property
     def _serials(self) -> np.ndarray:
         return serials_in(self._entry.serials)
+
+    def _by_part(self, part: PartialKey) -> np.ndarray:
+        return self._places(part.keys, self._keys.partial(self._today(part.columns), part.decimals))
+
+    def _finds(self, part: PartialKey, rows: np.ndarray) -> bool:
+        enough = _LEAST_HIT_SHARE * min(len(self), rows.sum())
+        return self._has(part.columns) and bool((self._by_part(part)[rows] >= 0).sum() >= enough)
 
     def _has(self, columns: list[str]) -> bool:
         return self._names.keys() >= set(columns)

@@ -36,6 +36,7 @@ class _Entry(Record):
 class PartialKey(Record):
     columns: list[str]
     keys: str
+    decimals: int | None = None  # to which the numbers were rounded first
 
 
 class RowsSeen(_Entry):
@@ -54,6 +55,7 @@ class RowsSeen(_Entry):
     id_keys: str | None
     partial_keys: list[PartialKey]
     column_digests: list[str]  # the target's first; only when these are all the table's rows
+    edited_columns: list[str] = []  # those for whose sake known rows are recorded again
 
 
 class SplitMade(_Entry):

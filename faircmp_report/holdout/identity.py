@@ -14,6 +14,7 @@ from faircmp_report.holdout.row_keys import RowKeys
 from faircmp_report.table import Dataset
 
 _STRAY_PARTS = 0.1  # the share of rows that a partial key may mistake
+_FEW_CHANGED = 0.02  # up to this share, edited rows are corrections and always recorded
 
 
 @dataclass(frozen=True)
@@ -22,23 +23,43 @@ class Identity:
     table: str
     serials_so_far: int
     lookalikes: set[str]  # other tables with this target and most of these columns
+    is_known: bool  # the ledger had seen some of these rows
 
 
 def identify(dataset: Dataset, ledger: Ledger) -> Identity:
     keys, seen = RowKeys(dataset), ledger.all(RowsSeen)
     earlier = [each for entry in seen if (each := Earlier(keys, entry)).has_this_target]
-    found, unrecorded = _recognise(earlier, len(dataset.table))
+    found, changed = _recognise(earlier, len(dataset.table), keys.id_only_counts)
     serials, so_far = found.serials, max((_end(entry) for entry in seen), default=0)
     new = np.flatnonzero(serials == UNKNOWN)
     serials[new] = so_far + np.arange(len(new))
-    unrecorded[new] = True
     table = found.tables[0] if found.tables else digest(keys.column_digests(len(serials)))[:16]
-    if not any(each.is_keyed_alike for each in earlier if each.table == table):
-        unrecorded[:] = True
+    is_new = serials >= so_far
+    alike = [each for each in earlier if each.table == table and each.is_keyed_alike]
+    noted = {name for entry in seen if entry.table == table for name in entry.edited_columns}
+    unrecorded, edited = _to_record(alike, is_new, changed & ~is_new, noted)
     if unrecorded.any():
-        ledger.append(_entry(keys, table, serials, unrecorded))
+        ledger.append(_entry(keys, table, serials, unrecorded, edited))
+    if found.needed_order and is_new.any() and not unrecorded.all():
+        ledger.append(_order_entry(keys, table, serials))
     lookalikes = {each.table for each in earlier if each.shares_columns} - {table, *found.tables}
-    return Identity(serials, table, so_far + len(new), lookalikes)
+    return Identity(serials, table, so_far + len(new), lookalikes, bool(found.tables))
+
+
+def _to_record(
+    alike: list[Earlier], new: np.ndarray, changed: np.ndarray, noted: set[str]
+) -> tuple[np.ndarray, set[str]]:
+    """The rows to record, and the edited columns for whose sake known ones are among them.
+
+    A column that was edited before, such as an age in days, will be again: its keys would not last.
+    """
+    if not alike:
+        return np.ones_like(new), set()
+    if changed.sum() <= _FEW_CHANGED * len(changed):
+        return new | changed, set()
+    large = max(map(len, alike)) / 2
+    edited = set.intersection(*(e.edited_columns(changed) for e in alike if len(e) >= large))
+    return (new, set()) if edited and edited <= noted else (new | changed, edited)
 
 
 class _Search:
@@ -46,6 +67,7 @@ class _Search:
         self._earlier = earlier
         self.serials = np.full(rows, UNKNOWN)
         self.tables: list[str] = []
+        self.needed_order = False  # some rows were known only by their place
 
     def by(self, way: Callable[[Earlier, np.ndarray], np.ndarray]) -> bool:
         """Whether it found any row that was still unknown."""
@@ -67,24 +89,33 @@ class _Search:
         return float(differs.sum() / max(1, both.sum()))
 
 
-def _recognise(earlier: list[Earlier], rows: int) -> tuple[_Search, np.ndarray]:
+def _recognise(
+    earlier: list[Earlier], rows: int, id_only_counts: bool
+) -> tuple[_Search, np.ndarray]:
     """Also the rows whose keys are not yet on record as they now stand."""
     ids, content = _Search(earlier, rows), _Search(earlier, rows)
     is_unchanged = content.by(Earlier.by_sole_content)
     exact = content.serials.copy()
     if not is_unchanged:
         content.by_parts()
+    # Next year's table numbers its rows alike, and has nothing else in common.
+    others = {each.table for each in earlier if id_only_counts and each.shares_only_ids}
+    others -= set(content.tables)
+
+    def by_id(each: Earlier, serials: np.ndarray) -> np.ndarray:
+        return np.full(rows, UNKNOWN) if each.table in others else each.by_id(serials)
+
     # An id settles it, unless the rows' content shows that they were numbered anew.
-    if ids.by(Earlier.by_id) and ids.disagreement(content) <= (0 if is_unchanged else _STRAY_PARTS):
+    if ids.by(by_id) and ids.disagreement(content) <= (0 if is_unchanged else _STRAY_PARTS):
         return ids, ids.serials == UNKNOWN
-    content.by(Earlier.by_place)
+    content.needed_order = content.by(Earlier.by_place)
     twins = _Search(earlier, rows)
     twins.serials = exact
     for search in (content, twins):
         search.by(Earlier.by_content_and_target)
         search.by(Earlier.by_content)
     content.by_parts()
-    content.by(Earlier.by_id)
+    content.by(by_id)
     return content, twins.serials == UNKNOWN
 
 
@@ -92,9 +123,11 @@ def _end(entry: RowsSeen) -> int:
     return int(serials_in(entry.serials).max()) + 1
 
 
-def _entry(keys: RowKeys, table: str, serials: np.ndarray, rows: np.ndarray) -> RowsSeen:
+def _entry(
+    keys: RowKeys, table: str, serials: np.ndarray, rows: np.ndarray, edited: set[str]
+) -> RowsSeen:
     id_column = keys.data.id
-    parts = ((columns, keys.partial(columns)) for columns in keys.partial_columns)
+    parts = ((*part, keys.partial(*part)) for part in keys.parts)
     return RowsSeen(
         table=table,
         target=keys.data.target,
@@ -106,6 +139,25 @@ def _entry(keys: RowKeys, table: str, serials: np.ndarray, rows: np.ndarray) -> 
         content_keys=pack(keys.whole(keys.key_columns)[rows]),
         case_keys=pack(keys.whole(keys.key_columns, with_target=True)[rows]),
         id_keys=pack(keys.whole([id_column])[rows]) if id_column else None,
-        partial_keys=[PartialKey(columns=c, keys=pack(k[rows])) for c, k in parts if k is not None],
+        partial_keys=[
+            PartialKey(columns=c, decimals=d, keys=pack(k[rows]))
+            for c, d, k in parts
+            if k is not None
+        ],
         column_digests=keys.column_digests(len(rows)) if rows.all() else [],
+        edited_columns=sorted(edited),
+    )
+
+
+def _order_entry(keys: RowKeys, table: str, serials: np.ndarray) -> RowsSeen:
+    """Holds no key, and so takes almost no room: only the rows' order and the columns' digests."""
+    keyless = _entry(keys, table, serials, np.zeros(len(serials), dtype=bool), set())
+    return keyless.model_copy(
+        update={
+            "key_columns": [],
+            "id_column": None,
+            "partial_keys": [],
+            "serials": pack(serials),
+            "column_digests": keys.column_digests(len(serials)),
+        }
     )

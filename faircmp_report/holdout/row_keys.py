@@ -15,6 +15,7 @@ _KEPT_BITS = 16  # of a fraction: about five digits, which outlast a spreadsheet
 _DISTINCT = 0.98
 _PARTIAL_CELLS = 2_000_000
 _SAMPLE = 20_000
+_DECIMALS = (2, 3, 4, 1, 0)  # to which people round, the likeliest first
 
 
 def cell_hashes(column: pd.Series) -> np.ndarray:
@@ -37,6 +38,11 @@ def rough_hashes(column: pd.Series) -> np.ndarray:
     fraction, exponent = np.frexp(column.to_numpy(np.float64))
     rounded = np.ldexp(np.round(fraction * 2**_KEPT_BITS), exponent - _KEPT_BITS)
     return cell_hashes(column.where(column == column.round(), rounded))
+
+
+def _rounded(column: pd.Series, decimals: int | None) -> pd.Series:
+    is_fractional = decimals is not None and pd.api.types.is_float_dtype(column)
+    return column.round(decimals or 0) if is_fractional else column
 
 
 def plain_name(name: str) -> str:
@@ -64,7 +70,7 @@ class RowKeys:
         self.table, self.data = dataset.table, dataset.source.contract.data
         self._contents: dict[tuple[str, ...], np.ndarray] = {}
         self._wholes: dict[tuple[object, ...], np.ndarray] = {}
-        self._partials: dict[tuple[str, ...], np.ndarray | None] = {}
+        self._partials: dict[tuple[object, ...], np.ndarray | None] = {}
         self._digests: dict[int, list[str]] = {}
 
     @cached_property
@@ -96,17 +102,26 @@ class RowKeys:
             )
         return self._wholes[key]
 
-    def partial(self, columns: list[str]) -> np.ndarray | None:
+    def partial(self, columns: list[str], decimals: int | None = None) -> np.ndarray | None:
         """32 bits for each row; None unless these columns tell nearly all the rows apart."""
-        if (key := tuple(columns)) not in self._partials:
-            hashes = (rough_hashes(self.table.frame[name]) for name in columns)
+        if (key := (decimals, *columns)) not in self._partials:
+            hashes = (rough_hashes(_rounded(self.table.frame[name], decimals)) for name in columns)
             mixed = _mixed(hashes, len(self.table))
             identifies = _distinct(mixed) >= _DISTINCT * self._distinct_rows
             self._partials[key] = self._numbered(mixed) >> np.uint64(32) if identifies else None
         return self._partials[key]
 
     @cached_property
-    def partial_columns(self) -> list[list[str]]:
+    def parts(self) -> list[tuple[list[str], int | None]]:
+        """The columns and decimals of each partial key that is recorded."""
+        frame, most = self.table.frame[self.key_columns], _PARTIAL_CELLS // len(self.table)
+        sample = frame.iloc[:: 1 + len(frame) // _SAMPLE].select_dtypes("float")
+        coarser = [d for d in _DECIMALS if not sample.round(d).equals(sample)][: max(1, most // 2)]
+        rounded = [(self.key_columns, decimals) for decimals in coarser]
+        return [*((columns, None) for columns in self._partial_columns), *rounded]
+
+    @cached_property
+    def _partial_columns(self) -> list[list[str]]:
         """Small sets of columns that each identify a row, so that some outlast any one edit."""
         rng, count = np.random.default_rng(0), np.clip(_PARTIAL_CELLS // len(self.table), 3, 12)
         sample = self.table.frame[self.key_columns].iloc[:: 1 + len(self.table) // _SAMPLE]
@@ -131,6 +146,22 @@ class RowKeys:
             if len(found) == count:
                 break
         return found
+
+    def is_recoded_target(self, name: str) -> bool:
+        """Whether that column is the target under other labels, or on another scale."""
+        column, truth = self.table.frame[name], pd.Series(self.table.cases.truth)
+        if not self.table.cases.classes:
+            return abs(column.rank().corr(truth.rank())) > 0.9999 if column.nunique() > 1 else False
+        pairs = _distinct(cell_hashes(column) * _MIX + self.target)
+        return pairs == column.nunique(dropna=False) == truth.nunique()
+
+    @cached_property
+    def id_only_counts(self) -> bool:
+        """Whether the ids run 1, 2, 3, …, as they would in any other table."""
+        if self.data.id is None:
+            return False
+        numbers = pd.to_numeric(self.table.frame[self.data.id], errors="coerce")
+        return numbers.iloc[0] in (0, 1) and bool((numbers.diff()[1:] == 1).all())
 
     def column_digests(self, rows: int) -> list[str]:
         """Of the first rows, the target's first."""

@@ -14,6 +14,7 @@ from support.runs import (
 
 from faircmp_report.contract import load_contract
 from faircmp_report.errors import InputError
+from faircmp_report.holdout.entries import RowsSeen, unpack
 from faircmp_report.holdout.identity import identify
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.table import load_dataset
@@ -159,4 +160,63 @@ def test_a_lasting_id_holds_among_twins_that_come_and_go(tmp_path):
     coarse = table()[["town", "y", "code"]].assign(a=table().a.round(), b=table().b.round())
     for start in (0, 20, 40):
         found = serials(tmp_path, coarse[start : start + OLD], id="code")
+        assert found.tolist() == found.index.tolist()
+
+
+@pytest.mark.parametrize("decimals", [1, 2, 4])
+def test_rows_are_known_after_every_fraction_is_rounded(tmp_path, decimals):
+    serials(tmp_path, table()[:OLD].drop(columns="code"))
+    found = serials(tmp_path, table().drop(columns="code").round(decimals)[3:].sort_values("a"))
+    assert found.sort_index().loc[: OLD - 1].tolist() == list(range(3, OLD))
+
+
+@pytest.mark.parametrize("place", [0, 2, 7])
+def test_rows_are_known_when_every_column_is_renamed_and_one_is_added(tmp_path, place):
+    serials(tmp_path, table())
+    edited = table().rename(columns=lambda name: name if name == "y" else f"new {name}")
+    edited.insert(place, "added", table(seed=5).rate)
+    found = serials(tmp_path, edited.sort_values("added"))
+    assert found.tolist() == found.index.tolist()
+
+
+def test_a_recoded_copy_of_the_target_is_that_target(tmp_path):
+    serials(tmp_path, table())
+    found = serials(tmp_path, table().assign(z=1 * (table().y == "yes")), target="z", ignore="y")
+    assert found.tolist() == found.index.tolist()
+    serials(tmp_path, table(), target="rate")
+    found = serials(tmp_path, table().assign(log=np.log(table().rate)), target="log")
+    assert found.tolist() == (found.index + len(found)).tolist()
+
+
+def test_another_table_that_numbers_its_rows_alike_is_new(tmp_path):
+    first, other = (table(seed=seed).assign(code=range(OLD + 40)) for seed in (0, 1))
+    serials(tmp_path, first, id="code")
+    for _ in range(2):
+        assert serials(tmp_path, other, id="code").min() == OLD + 40
+    only_the_target = table(seed=2).assign(code=first.code, y=first.y)
+    assert serials(tmp_path, only_the_target, id="code").tolist() == first.index.tolist()
+
+
+@pytest.mark.parametrize(
+    ("columns", "share"), [(["a", "b", "rate"], 1), (["a", "b", "rate"], 0.5), (["town"], 1)]
+)
+def test_a_column_that_ages_does_not_add_the_table_each_night(tmp_path, columns, share):
+    rng = np.random.default_rng(0)
+    age, ages = rng.integers(5000, size=OLD + 40), rng.random(OLD + 40) < share
+    for night in range(8):
+        frame = table()[[*columns, "y"]].assign(age=age + night * ages)[: OLD + 5 * night]
+        found = serials(tmp_path, frame)
+        assert found.tolist() == found.index.tolist()
+    ledger = Ledger(tmp_path / "ledger")
+    with ledger.locked():
+        keyed = sum(len(unpack(entry.content_keys)) for entry in ledger.all(RowsSeen))
+    assert keyed < 3 * OLD
+
+
+def test_rows_outlast_an_edit_to_one_column_after_another(tmp_path):
+    frame = table().drop(columns="code")
+    serials(tmp_path, frame)
+    for night, name in enumerate(["a", "a", "b", "c", "rate", "a"]):
+        frame = frame.assign(**{name: frame[name] + 1}).sample(frac=1, random_state=night)
+        found = serials(tmp_path, frame)
         assert found.tolist() == found.index.tolist()

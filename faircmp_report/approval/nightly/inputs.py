@@ -3,6 +3,7 @@
 import hashlib
 import importlib.metadata
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from faircmp_report import __version__
 from faircmp_report.contract import Contract, Source
 from faircmp_report.contract.environment import variables_in
 from faircmp_report.contract.goals import metric_names
+from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.rules import is_own
 from faircmp_report.digest import digest
 
@@ -55,7 +57,8 @@ def _versions() -> list[str]:
 
 def _openings(source: Source) -> list[str]:
     """Only a person adds these; the ledger's other entries are added by nights too."""
-    entries = (source.ledger_folder.glob(f"*-{kind}.json") for kind in ("opening", "result"))
-    return sorted(
-        path.name for paths in (*entries, source.frozen_folder.glob("*")) for path in paths
-    )
+    found: list[Path] = []
+    for ledger in ledgers_near(source):
+        found += [*ledger.glob("*-opening.json"), *ledger.glob("*-result.json")]
+        found += replace(source, found_ledger=ledger).frozen_folder.glob("*")
+    return sorted(path.name for path in found)

@@ -1,0 +1,39 @@
+"""The ledgers that an earlier run on the same table may have left in another folder."""
+
+import stat
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+
+from faircmp_report.contract.source import LEDGER, Source
+
+
+def ledgers_near(source: Source) -> list[Path]:
+    """The contract's own comes first, and is the only one if it was given another name."""
+    own = source.ledger_folder
+    if source.has_named_ledger:
+        return [own]
+    above_contract = _folders_up_from(source.folder)
+    above_table = _folders_up_from(source.path(source.contract.data.path).parent)
+    found = [folder / LEDGER for folder in (*above_contract, *above_table)]
+    shared = next((folder for folder in above_contract if folder in above_table), None)
+    if shared:  # other contracts on this table lie below the folder that holds both
+        found += sorted([*shared.glob(f"*/{LEDGER}"), *shared.glob(f"*/*/{LEDGER}")])
+    others = (folder.resolve() for folder in found if any(folder.glob("[0-9]*-rows.json")))
+    return [own, *(folder for folder in dict.fromkeys(others) if folder != own.resolve())]
+
+
+def _folders_up_from(folder: Path) -> list[Path]:
+    return list(takewhile(_is_private, _up_to_repository(folder.resolve())))
+
+
+def _up_to_repository(folder: Path) -> Iterator[Path]:
+    for each in (folder, *folder.parents):
+        yield each
+        if (each / ".git").exists():
+            return
+
+
+def _is_private(folder: Path) -> bool:
+    """Not the root, nor a folder such as /tmp where anybody could leave a ledger and its models."""
+    return folder != folder.parent and folder.is_dir() and not folder.stat().st_mode & stat.S_ISVTX

@@ -1,0 +1,36 @@
+"""Takes up the ledger that earlier runs kept, wherever it lies and whatever became of it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from faircmp_report.contract.nearby import ledgers_near
+from faircmp_report.holdout.assignment import Assignment, assign
+from faircmp_report.holdout.entries import Opened
+from faircmp_report.holdout.identity import identify
+from faircmp_report.holdout.ledger import Ledger
+from faircmp_report.holdout.losses import Traces
+from faircmp_report.table import Dataset
+
+
+def assign_in_ledger(
+    dataset: Dataset, test: float | str, *, reopening: bool
+) -> tuple[Dataset, Ledger, Assignment]:
+    """The dataset's source now names the ledger. Nothing is written until `Ledger.keep`."""
+    folders = ledgers_near(dataset.source)
+    if len(folders) > 1:
+        best = max(folders, key=lambda folder: _knowledge(dataset, folder))
+        dataset = replace(dataset, source=replace(dataset.source, found_ledger=best))
+    traces = Traces.of(dataset)  # before the ledger is read, which another run may be adding to
+    ledger = Ledger(dataset.source.ledger_folder)
+    sides = assign(dataset, test, ledger)
+    traces.reconcile(ledger, sides, reopening=reopening)
+    return dataset, ledger, sides
+
+
+def _knowledge(dataset: Dataset, folder: Path) -> tuple[bool, int]:
+    """Whether that ledger knows the table, and how often it opened its test rows."""
+    ledger = Ledger(folder)
+    with ledger.locked():
+        identity = identify(dataset, ledger)
+    openings = sum(entry.table == identity.table for entry in ledger.all(Opened))
+    return identity.is_known, openings
