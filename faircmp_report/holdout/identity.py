@@ -14,6 +14,7 @@ from faircmp_report.holdout.row_keys import RowKeys
 from faircmp_report.table import Dataset
 
 _STRAY_PARTS = 0.1  # the share of rows that a partial key may mistake
+_FEW_MATCHES = 0.25  # the share of rows that chance alone may match
 _FEW_CHANGED = 0.02  # up to this share, edited rows are corrections and always recorded
 
 
@@ -77,6 +78,10 @@ class _Search:
                 self.tables.append(each.table)
         return len(self.tables) > before
 
+    def by_place(self) -> bool:
+        self.needed_order |= self.by(Earlier.by_place)
+        return self.needed_order
+
     def by_parts(self) -> None:
         if self.by(Earlier.by_parts):  # the table was edited, so small entries count too
             self.by(partial(Earlier.by_parts, fewest=1))
@@ -96,6 +101,11 @@ def _recognise(
     ids, content = _Search(earlier, rows), _Search(earlier, rows)
     is_unchanged = content.by(Earlier.by_sole_content)
     exact = content.serials.copy()
+    if is_unchanged and (exact != UNKNOWN).mean() < _FEW_MATCHES:
+        # In a coarse table, an aged row can equal what another row was yesterday.
+        placed = _Search(earlier, rows)
+        if placed.by_place() and (placed.serials != exact)[exact != UNKNOWN].mean() > 0.5:
+            content, is_unchanged, exact = placed, False, np.full(rows, UNKNOWN)
     if not is_unchanged:
         content.by_parts()
     # Next year's table numbers its rows alike, and has nothing else in common.
@@ -108,7 +118,7 @@ def _recognise(
     # An id settles it, unless the rows' content shows that they were numbered anew.
     if ids.by(by_id) and ids.disagreement(content) <= (0 if is_unchanged else _STRAY_PARTS):
         return ids, ids.serials == UNKNOWN
-    content.needed_order = content.by(Earlier.by_place)
+    content.by_place()
     twins = _Search(earlier, rows)
     twins.serials = exact
     for search in (content, twins):

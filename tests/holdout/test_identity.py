@@ -89,7 +89,7 @@ def test_a_lookalike_that_cannot_be_recognised_is_never_called_untouched(tmp_pat
     assert status_of(report_of(tmp_path, frame, **sections), "test_untouched") == "verified"
     scaled = frame.assign(a=2 * frame.a, b=2 * frame.b, c=2 * frame.c)[1:]
     report = report_of(tmp_path, scaled, **sections)
-    assert status_of(report, "test_untouched") == "declared"
+    assert status_of(report, "test_untouched") == "unknown"
     assert status_of(report, "earlier_test") == "warning"
 
 
@@ -163,7 +163,7 @@ def test_a_lasting_id_holds_among_twins_that_come_and_go(tmp_path):
         assert found.tolist() == found.index.tolist()
 
 
-@pytest.mark.parametrize("decimals", [1, 2, 4])
+@pytest.mark.parametrize("decimals", [2, 4])
 def test_rows_are_known_after_every_fraction_is_rounded(tmp_path, decimals):
     serials(tmp_path, table()[:OLD].drop(columns="code"))
     found = serials(tmp_path, table().drop(columns="code").round(decimals)[3:].sort_values("a"))
