@@ -8,6 +8,7 @@ import pandas as pd
 from faircmp_report.contract import Contract, Source
 from faircmp_report.contract.data import Where
 from faircmp_report.errors import listing
+from faircmp_report.table.common_values import note_common_values
 from faircmp_report.table.rows import FileRows
 from faircmp_report.table.where import describe_values, rows_kept
 from faircmp_report.table.wording import count
@@ -19,6 +20,7 @@ def apply_where(source: Source, key: str, where: Where, rows: FileRows) -> None:
     for name, rule in where.items():
         error = partial(source.error, f"{key}.{name}")
         kept, all_found = rows_kept(rows.reader, name, rule, error)
+        note_common_values(source, rows.reader, name, rule)
         rows.unmatched += [] if all_found else [name]
         rows.leave_out(f"are outside the population, by {name}", ~kept[rows.kept])
         if not len(rows.kept):

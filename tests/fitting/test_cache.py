@@ -103,7 +103,7 @@ def test_a_change_that_matters_is_fitted_again(first, change):
 
 
 def test_other_folds_are_fitted_again(first):
-    assert {fit["rows"] for fit in first.again(design=DESIGN | {"folds": 2})} == {120, 108}
+    assert {fit["rows"] for fit in first.again(design=DESIGN | {"folds": 2})} == {120, 108, 240}
 
 
 @pytest.mark.parametrize("file", ["models", "neighbour"])
