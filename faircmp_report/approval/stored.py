@@ -14,6 +14,7 @@ from pypdf import PdfReader
 
 from faircmp_report.approval.text import one_line
 from faircmp_report.approval.verdict import Verdict
+from faircmp_report.contract.canonical import canonical
 from faircmp_report.digest import digest
 from faircmp_report.document.seal import broken_parts
 from faircmp_report.errors import FaircmpError, InputError
@@ -98,8 +99,9 @@ def _field(name: str, found: Any) -> SignatureField:
 def fingerprint_problems(report: Report, result_json: bytes) -> list[str]:
     # As stored: a later release adds its own defaults on reading.
     stored = json.loads(result_json)
+    contract = stored["contract"] if stored["format"] == 1 else canonical(report.contract)
     holds = {
-        "contract": report.digests.contract == digest(stored["contract"]),
+        "contract": report.digests.contract == digest(contract),
         "decision": report.digests.decision == decision_digest(report.decision, report.test),
         "fingerprint": report.fingerprint == digest(stored["digests"]),
     }

@@ -135,7 +135,7 @@ def _compare(
         progress, settings = progress_for(quiet), workflow.Options(fork=True, **how)
         output.require_writable(folder)
         formats = output.usable_formats(formats, progress, press)
-        finished = workflow.run(source, settings, progress)
+        finished = workflow.run(source.writing_to(folder), settings, progress)
         progress.say("Writing the documents.")
         show_result(finished.report, output.save(finished, folder, formats, progress, press))
     report = finished.report

@@ -1,4 +1,7 @@
-"""The form of a contract that is hashed. A key added by a later release does not change it."""
+"""The form of a contract that is hashed. A key added by a later release does not change it.
+
+So the default of a key must never change: resolve a new default from None instead.
+"""
 
 from typing import Any
 

@@ -39,7 +39,7 @@ def run(
     source: Source, options: Options, progress: Progress, frame: pd.DataFrame | None = None
 ) -> Run:
     logo, templates = reporting.read_logo(source), templates_of(source)
-    setup = set_up(source, frame)
+    setup = set_up(source, frame, reopening=options.reopen is not None)
     source, development, plan = setup.source, setup.development, setup.plan
     contract, metrics_for = source.contract, metric_finder(development.cases, source.folder)
     progress.say(setup.work_ahead)

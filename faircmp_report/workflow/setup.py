@@ -17,9 +17,8 @@ from faircmp_report.contract.publishing import published
 from faircmp_report.fitting.contest import count_fits
 from faircmp_report.fitting.families import default_lineup
 from faircmp_report.fitting.recipe import Recipe, recipes_for
-from faircmp_report.holdout.assignment import assign
+from faircmp_report.holdout.continuity import assign_in_ledger
 from faircmp_report.holdout.entries import RowsSeen
-from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.vault import Vault
 from faircmp_report.imported.entries import entry_of
 from faircmp_report.imported.finished import Finished, read_finished, require_cover
@@ -75,15 +74,15 @@ def set_up(
     *,
     record: bool = True,
     plan_only: bool = False,
+    reopening: bool = False,
 ) -> Setup:
     """Unless `record`, the ledger is only read. `plan_only` skips predictions and checks."""
     as_written, dataset = source, load_dataset(source, frame)
     finished = [] if plan_only else read_finished(dataset)
     forget_prediction_files()
     folded = plan_only or source.contract.fits_models or any(m.follows_folds for m in finished)
-    ledger = Ledger(source.ledger_folder)
     test = test_of(source.contract, folded=folded)
-    sides = assign(dataset, test, ledger)
+    dataset, ledger, sides = assign_in_ledger(dataset, test, reopening=reopening)
     first_seen = next(e for e in ledger.all(RowsSeen) if e.table == sides.identity.table)
     dataset = replace(dataset, table=dataset.table.with_features_as_in(first_seen.columns))
     development = dataset.table.take(sides.development)
@@ -99,7 +98,7 @@ def set_up(
     _refuse_unscorable(source, development, imported)
     checks = [] if plan_only else _checks(dataset, source, development, sides.test, plan, imported)
     if record and not ledger.keep():  # another run assigned rows meanwhile, and its word stands
-        return set_up(as_written, frame, plan_only=plan_only)
+        return set_up(as_written, frame, plan_only=plan_only, reopening=reopening)
     on_test = {model.name: model.take(sides.test) for model in finished}
     vault = Vault(ledger, sides, dataset.table.take(sides.test), on_test, development.fingerprint)
     summary = data_summary(dataset, sides, development, finished)

@@ -110,7 +110,7 @@ def test_seeds_are_scored_apart_in_wide_and_long_form_and_widen_the_interval(tmp
     fairness = {item.code: item for item in report.fairness}
     assert fairness["same_seeds"].status == "not_met"
     assert fairness["same_conditions"].message == "The declared facts differ in steps."
-    assert fairness["same_folds"].status == "declared"
+    assert fairness["same_folds"].status == "unknown"
 
 
 def test_class_probabilities_and_labels(tmp_path):

@@ -106,7 +106,7 @@ def _compare(source: Source, settings: Settings, progress: Progress) -> "Run":
         cache=settings.cache,
         fork=True,
     )
-    return workflow.run(source, options, progress)
+    return workflow.run(source.writing_to(settings.history), options, progress)
 
 
 def _says_the_same(last: Report, report: Report) -> bool:

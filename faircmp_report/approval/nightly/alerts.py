@@ -41,6 +41,8 @@ def _later(entry: Entry | None, signed: Stored | None) -> Report | None:
 
 
 def _blocks(report: Report) -> Iterator[str]:
+    if all(each.score(report.decision.primary) is None for each in report.candidates.values()):
+        yield "No candidate could be scored."
     for check in report.checks:
         if check.status == "blocked":
             yield f"{check.code} blocks: {check.message}"
