@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PANGO := sh .ci/install-pango $(BIN)/python
 # Compiling a module when it is first used is far quicker than compiling all, or none.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench accuracy system
+.PHONY: demo test lint bench accuracy
 
-demo: .venv/.runtime system
+demo: .venv/.runtime
+	@$(PANGO)
 	$(BIN)/faircmp demo -o faircmp-demo
 
-test: .venv/.dev system
+test: .venv/.dev
+	@$(PANGO)
 	$(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
@@ -17,15 +20,12 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev system
+bench: .venv/.dev
+	@$(PANGO)
 	$(BIN)/python -m benchmarks
 
 accuracy: .venv/.dev
 	$(BIN)/python -m benchmarks.accuracy
-
-# Pango, where it is missing.
-system: $(BIN)/pip
-	@sh .ci/install-pango $(BIN)/python
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,12 +1,7 @@
 """Writes the output folder. Until the last moment, what was there before stays whole."""
 
-import hashlib
-import shutil
-import signal
 import tempfile
-import threading
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,8 +9,10 @@ from typing import TYPE_CHECKING
 from faircmp_report import document, manifest
 from faircmp_report.contract import Source
 from faircmp_report.contract.writing import to_yaml
+from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.errors import EnvironmentFailure
 from faircmp_report.files import write_whole
+from faircmp_report.output_folder import NAMES, PDF, move_in, require_ours, staging_in
 from faircmp_report.press import Press
 from faircmp_report.progress import Progress
 from faircmp_report.result import Report, read_report
@@ -26,11 +23,6 @@ if TYPE_CHECKING:
 
 FORMATS = ("html", "pdf")
 _HERE = Press()
-# What an earlier run may have left that this one does not write.
-_SOMETIMES_WRITTEN = (
-    "report.html", "report.pdf",
-    "evidence/model.pkl", "evidence/test_outcomes.parquet", "evidence/test_predictions.parquet",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -58,10 +50,11 @@ def require_writable(folder: Path) -> None:
     """Before any long work. Leaves no folder behind."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     try:
-        Path(tempfile.mkdtemp(dir=existing, prefix=".writing-")).rmdir()
+        tempfile.TemporaryFile(dir=existing).close()
     except OSError as error:
         problem = f"Cannot write to {folder}: {error.strerror}."
         raise EnvironmentFailure(problem, "Choose another folder with -o.") from None
+    require_ours(folder)
 
 
 def save(
@@ -69,84 +62,58 @@ def save(
 ) -> list[Path]:
     from faircmp_report.evidence_files import write_evidence
 
-    files = press.render(run.report, formats, run.templates, progress)
-    files["result.json"] = run.report.to_json()
-    files["contract.resolved.yaml"] = to_yaml(run.report.contract).encode()
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as name:
-        staging = Path(name)
-        for file, content in files.items():
-            write_whole(staging / file, content)
-        written = [
-            *(staging / file for file in files),
-            *write_evidence(run.evidence, staging / "evidence"),
-        ]
-        written.append(manifest.write_manifest(staging, written))
-        _keep_signed_run(folder, progress)
-        _move_in([path.relative_to(staging) for path in written], staging, folder)
+    require_ours(folder)
+    with staging_in(folder) as staging:
+        entries = manifest.entries_of(staging, write_evidence(run.evidence, staging / "evidence"))
+        evidence = manifest.digests(entries)
+        facts = {"evidence": evidence, "templates": templates_digest(run.templates)}
+        report = run.report.model_copy(update=facts)
+        records = {
+            "result.json": report.to_json(),
+            "contract.resolved.yaml": to_yaml(report.contract).encode(),
+        }
+        beside = evidence | document.file_digests(records)
+        files = press.render(report, formats, run.templates, progress, beside) | records
+        _stage(staging, files, entries)
+        move_in(staging, [*entries, *files], {*NAMES, *entries}, progress)
     return [folder / file for file in files]
 
 
 def render_again(
     folder: Path, formats: Collection[str], templates: Path | None, progress: Progress
 ) -> list[Path]:
-    report, stored = read_report(folder), (folder / "result.json").read_bytes()
-    if was_edited(stored):
-        progress.warn("result.json was edited after the run. These documents cannot be signed.")
-    files = document.render(report, usable_formats(formats, progress), templates, progress, stored)
-    _keep_signed_run(folder, progress)
-    with _uninterrupted():
-        for file, content in files.items():
-            write_whole(folder / file, content)
-        manifest.write_manifest(folder, [folder / file for file in files], keep_others=True)
+    read_report(folder)  # refuses any other folder before it is touched
+    with staging_in(folder) as staging:
+        report, stored = read_report(folder), (folder / "result.json").read_bytes()
+        if was_edited(stored):
+            progress.warn("result.json was edited after the run. These documents cannot be signed.")
+        entries = manifest.read_manifest(folder) or {}
+        beside = {n: sha for n, sha in manifest.digests(entries).items() if n in NAMES and n != PDF}
+        beside |= document.file_digests({"result.json": stored})
+        formats = usable_formats(formats, progress)
+        files = document.render(report, formats, templates, progress, stored, beside)
+        if PDF not in files and _contradicts_pdf(files, folder):
+            progress.warn("report.pdf covers the other documents, so it is made again too.")
+            files = document.render(report, [*formats, "pdf"], templates, progress, stored, beside)
+        _stage(staging, files, entries)
+        changed = [name for name in files if not _holds(folder / name, files[name])]
+        if changed:
+            move_in(staging, changed, changed, progress)
     return [folder / file for file in files]
 
 
-def _keep_signed_run(folder: Path, progress: Progress) -> None:
-    """Signatures cannot be made again, so a signed run is set aside with its evidence."""
-    pdf = folder / "report.pdf"
-    content = pdf.read_bytes() if pdf.is_file() else b""
-    if b"/ByteRange" not in content:
-        return
-    kept = folder / "signed" / hashlib.sha256(content).hexdigest()[:12]
-    kept.mkdir(parents=True, exist_ok=True)
-    for name in (
-        "report.pdf",
-        "report.html",
-        "summary.md",
-        "result.json",
-        "contract.resolved.yaml",
-        manifest.NAME,
-    ):
-        if (folder / name).is_file():
-            shutil.copy2(folder / name, kept / name)
-    if (folder / "evidence").is_dir():
-        shutil.copytree(folder / "evidence", kept / "evidence", dirs_exist_ok=True)
-    progress.warn(f"The report.pdf that was here is signed. That run is kept in {kept}.")
+def _stage(staging: Path, files: dict[str, bytes], others: dict[str, manifest.Entry]) -> None:
+    for name, content in files.items():
+        write_whole(staging / name, content)
+    manifest.write_manifest(staging, [staging / name for name in files], others)
 
 
-def _move_in(names: list[Path], staging: Path, folder: Path) -> None:
-    (folder / "evidence").mkdir(exist_ok=True)
-    with _uninterrupted():
-        for name in names:
-            (staging / name).replace(folder / name)
-        for stale in set(map(Path, _SOMETIMES_WRITTEN)) - set(names):
-            (folder / stale).unlink(missing_ok=True)
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
 
 
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Puts off Ctrl-C and a request to end for the few renames that must all happen."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    received: list[int] = []
-    kinds = (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(kind, lambda number, _: received.append(number)) for kind in kinds]
-    try:
-        yield
-    finally:
-        for kind, handler in zip(kinds, handlers, strict=True):
-            signal.signal(kind, handler)
-    for number in received:
-        signal.raise_signal(number)
+def _contradicts_pdf(files: dict[str, bytes], folder: Path) -> bool:
+    from faircmp_report.document.seal import sealed_folder
+
+    bound = sealed_folder(folder / PDF)
+    return bound is not None and not document.file_digests(files).items() <= bound.items()

@@ -19,9 +19,14 @@ class Press:
         return document.pdf_problem()
 
     def render(
-        self, report: Report, formats: Collection[str], templates: Path | None, progress: Progress
+        self,
+        report: Report,
+        formats: Collection[str],
+        templates: Path | None,
+        progress: Progress,
+        beside: dict[str, str],
     ) -> dict[str, bytes]:
-        return document.render(report, formats, templates, progress)
+        return document.render(report, formats, templates, progress, beside=beside)
 
     def __enter__(self) -> Self:
         return self
@@ -48,9 +53,14 @@ class _Forked(Press):
         return self._answer()
 
     def render(
-        self, report: Report, formats: Collection[str], templates: Path | None, progress: Progress
+        self,
+        report: Report,
+        formats: Collection[str],
+        templates: Path | None,
+        progress: Progress,
+        beside: dict[str, str],
     ) -> dict[str, bytes]:
-        self._connection.send((report, formats, templates))
+        self._connection.send((report, formats, templates, beside))
         files, warnings = self._answer()
         for message in warnings:
             progress.warn(message)
@@ -82,8 +92,9 @@ def _serve(connection: Any) -> None:
     exit_with_parent()
     connection.send(problem := document.pdf_problem())
     importlib.import_module(f"faircmp_report.document.{'page' if problem else 'pdf'}")
-    (report, formats, templates), progress = connection.recv(), _Gathered()
+    (report, formats, templates, beside), progress = connection.recv(), _Gathered()
     try:
-        connection.send((document.render(report, formats, templates, progress), progress.warnings))
+        files = document.render(report, formats, templates, progress, beside=beside)
+        connection.send((files, progress.warnings))
     except (FaircmpError, OSError, MemoryError) as error:
         connection.send(error)

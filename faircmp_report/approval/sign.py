@@ -12,8 +12,10 @@ from faircmp_report.approval.extra import require_pyhanko
 from faircmp_report.approval.stored import Pdf, SignatureField, open_stored, require_intact
 from faircmp_report.approval.text import moment, one_line
 from faircmp_report.approval.verdict import Verdict
+from faircmp_report.document.own_templates import notice
 from faircmp_report.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.files import write_whole
+from faircmp_report.output_folder import lock, note_signed_copy
 
 if TYPE_CHECKING:
     from pyhanko.sign.signers import SimpleSigner
@@ -29,17 +31,49 @@ def sign(
 ) -> str:
     """Asks for the passphrase only once all else is in order. Returns what to tell the signer."""
     require_pyhanko("Signing")
-    pdf = _signable(path, verdict)
-    field = _open_field(pdf, role)
-    target = _target(pdf, output)
-    content = _signed(pdf, field, verdict, _load_key(key, passphrase))
-    if pdf.path.read_bytes() != pdf.content:
-        raise EnvironmentFailure(f"{pdf.path} changed while it was being signed.", "Sign again.")
-    write_whole(target.resolve(), content)
-    shutil.copymode(pdf.path, target)
+    seen = _signable(path, verdict)
+    _open_field(seen, role)
+    target = _target(seen, output)
+    signer = _load_key(key, passphrase)
+    with lock(target.resolve().parent):
+        pdf = _with_later_signatures(seen, verdict)
+        field = _open_field(pdf, role)
+        content = _signed(pdf, field, verdict, signer)
+        # Another command may have made the copy since it was last looked for.
+        if _target(pdf, output).resolve() != pdf.path.resolve():
+            note_signed_copy(pdf.path)
+        elif pdf.path.read_bytes() != pdf.content:  # by a program that takes no lock
+            raise _changed(pdf)
+        write_whole(target.resolve(), content)
+        shutil.copymode(pdf.path, target)
     still_open = [other.role for other in pdf.fields if not other.verdict and other != field]
     rest = f"Still open: {', '.join(still_open)}." if still_open else "Every role has signed."
-    return one_line(f"Signed {target} as {field.role}: {verdict}. {rest}")
+    notes = [*_shared_key(pdf, signer), *([notice(t)] if (t := pdf.origin.templates) else [])]
+    return one_line(" ".join([f"Signed {target} as {field.role}: {verdict}.", rest, *notes]))
+
+
+def _with_later_signatures(seen: Pdf, verdict: Verdict) -> Pdf:
+    """The same document, which others may have signed while the passphrase was typed."""
+    if seen.path.read_bytes() == seen.content:
+        return seen
+    pdf = _signable(seen.path, verdict)
+    if not pdf.content.startswith(seen.content):
+        raise _changed(seen)
+    return pdf
+
+
+def _changed(pdf: Pdf) -> EnvironmentFailure:
+    problem = f"{pdf.path} changed while it was being signed."
+    return EnvironmentFailure(problem, "Read it, and sign again.")
+
+
+def _shared_key(pdf: Pdf, signer: "SimpleSigner") -> list[str]:
+    from faircmp_report.approval.signatures import check, key_of
+
+    assert signer.signing_cert
+    roles = [each.field.role for each in check(pdf, []) if each.key == key_of(signer.signing_cert)]
+    advice = "so `verify` approves only with --allow-shared-key"
+    return [f"This key also signed as {', '.join(roles)}, {advice}."] if roles else []
 
 
 def _signable(path: Path, verdict: Verdict) -> Pdf:

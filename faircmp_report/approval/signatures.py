@@ -28,8 +28,8 @@ class Signature:
     """Why it no longer covers the document."""
     signer: str = "an unknown signer"
     """From the certificate, whatever the field claims."""
-    certificate: str = ""
-    """Its SHA-256."""
+    key: str = ""
+    """The SHA-256 of the public key, which several certificates can share."""
     time: datetime.datetime | None = None
     distrust: str | None = "the signature cannot be read"
     """Why the signer is not trusted."""
@@ -75,7 +75,7 @@ def _checked(
         field=field,
         broken=_breakage(status),
         signer=name_on(certificate),
-        certificate=certificate.sha256.hex(),
+        key=key_of(certificate),
         time=time,
         distrust=unfit(certificate, time) or _distrust(status, trusted),
         expired=certificate.not_valid_after.date() if expired else None,
@@ -113,6 +113,10 @@ def unfit(certificate: x509.Certificate, time: datetime.datetime) -> str | None:
     if certificate.key_usage_value and not _SIGNING_USES & certificate.key_usage_value.native:
         return "the certificate's key usage does not allow signing"
     return None
+
+
+def key_of(certificate: x509.Certificate) -> str:
+    return str(certificate.public_key.sha256.hex())
 
 
 def name_on(certificate: x509.Certificate) -> str:

@@ -16,7 +16,7 @@ from faircmp_report.approval.text import one_line
 from faircmp_report.approval.verdict import Verdict
 from faircmp_report.contract.canonical import canonical
 from faircmp_report.digest import digest
-from faircmp_report.document.seal import broken_parts
+from faircmp_report.document.seal import Origin, broken_parts, read_origin
 from faircmp_report.errors import FaircmpError, InputError
 from faircmp_report.result import Report, parse_report, read_report
 from faircmp_report.result.report import decision_digest, was_edited
@@ -54,6 +54,18 @@ class Pdf:
     def report(self) -> Report:
         return parse_report(self.result_json, f"The result.json in {self.path}")
 
+    @cached_property
+    def origin(self) -> Origin:
+        try:
+            with self._reading():
+                return read_origin(self._reader)
+        except _Unreadable:  # `problems` reports it
+            return Origin()
+
+    def embedded(self, name: str) -> bytes:
+        with self._reading():
+            return b"".join(self._reader.attachments.get(name, []))
+
     @property
     def signed(self) -> list[SignatureField]:
         return [field for field in self.fields if field.verdict]
@@ -62,6 +74,7 @@ class Pdf:
         """Why its pages, embedded files or fingerprints do not hold; signatures apart."""
         try:
             with self._reading():
+                read_origin(self._reader)
                 broken = broken_parts(self._reader)
         except _Unreadable:
             broken = ["Its pages are damaged."]
@@ -99,7 +112,7 @@ def _field(name: str, found: Any) -> SignatureField:
 def fingerprint_problems(report: Report, result_json: bytes) -> list[str]:
     # As stored: a later release adds its own defaults on reading.
     stored = json.loads(result_json)
-    contract = stored["contract"] if stored["format"] == 1 else canonical(report.contract)
+    contract = stored["contract"] if report.format == 1 else canonical(report.contract)
     holds = {
         "contract": report.digests.contract == digest(contract),
         "decision": report.digests.decision == decision_digest(report.decision, report.test),

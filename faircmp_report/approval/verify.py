@@ -1,11 +1,13 @@
 """Checks a document's fingerprints and signatures, and a folder's figures against its evidence."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from faircmp_report.approval import coverage
 from faircmp_report.approval.extra import require_pyhanko
 from faircmp_report.approval.fields import differing, without_later_fields
 from faircmp_report.approval.stored import Pdf, fingerprint_problems
@@ -21,45 +23,63 @@ _TOLERANCE = 1e-9
 _MOST_FIELDS = 12
 
 
+class _Result(NamedTuple):
+    report: Report
+    stored: Any
+    """Its JSON, which lacks the fields that later releases added."""
+
+
 @dataclass
 class Verification:
-    report: Report
+    report: Report | None
+    """None if the result is too damaged to read."""
     checked: list[str] = field(default_factory=list)
     mismatches: list[str] = field(default_factory=list)
     signatures: list["Signature"] = field(default_factory=list)
+    allow_shared_key: bool = False
 
     @property
     def obstacles(self) -> list[str]:
         """Why the document is not approved; nothing, if it is."""
-        if self.mismatches:
+        if self.mismatches or not self.report:
             return ["it does not verify"]
         unready = [] if self.report.decision.ready else ["it is not ready for sign-off"]
         if not self.signatures:
             return [*unready, "nobody has signed it"]
         signed = {signature.field.role for signature in self.signatures}
         unsigned = [f"{role} has not signed" for role in self._roles if role not in signed]
-        return [*unready, *filter(None, map(_objection, self.signatures)), *unsigned]
+        objections = filter(None, map(_objection, self.signatures))
+        refused = [] if self.allow_shared_key else self._sharing_a_key
+        shared = [f"one key signed for {listing(r)}, without --allow-shared-key" for r in refused]
+        return [*unready, *objections, *unsigned, *shared]
+
+    @property
+    def _sharing_a_key(self) -> list[list[str]]:
+        roles = defaultdict(list)
+        for signature in self.signatures:
+            roles[signature.key].append(signature.field.role)
+        return [shared for key, shared in roles.items() if key and len(shared) > 1]
 
     @property
     def _roles(self) -> list[str]:
-        return self.report.contract.signoff
+        return self.report.contract.signoff if self.report else []
 
     def lines(self) -> list[str]:
+        report = self.report
         parts = [
-            [self.report.title, f"Fingerprint {self.report.fingerprint}"],
+            [report.title, f"Fingerprint {report.fingerprint}"] if report else [],
             [f"MISMATCH: {problem}" for problem in self.mismatches] or self.checked,
             [*self._sign_off()],
             [self._conclusion()],
         ]
-        return [one_line(line) for part in parts for line in ["", *part]][1:]
+        return [one_line(line) for part in parts if part for line in ["", *part]][1:]
 
     def _sign_off(self) -> Iterator[str]:
         by_role = {signature.field.role: signature for signature in self.signatures}
         for role in dict.fromkeys([*self._roles, *by_role]):
             yield f"{role}: {_standing(by_role[role]) if role in by_role else 'open'}"
-        keys = [signature.certificate for signature in self.signatures if signature.certificate]
-        if shared := [s.field.role for s in self.signatures if keys.count(s.certificate) > 1]:
-            yield f"Note: {listing(shared)} share a signing key."
+        for roles in self._sharing_a_key:
+            yield f"Note: {listing(roles)} share a signing key."
 
     def _conclusion(self) -> str:
         if obstacles := self.obstacles:
@@ -89,25 +109,54 @@ def _standing(signature: "Signature") -> str:
     )
 
 
-def verify(path: Path, trust: Sequence[Path] = ()) -> Verification:
-    if not path.is_dir():
-        pdf = Pdf(path)
-        found = Verification(pdf.report)
-        _check_pdf(found, pdf, trust)
-        return found
-    found = Verification(read_report(path))
-    stored = json.loads((path / "result.json").read_bytes())
-    _check_files(found, path)
-    if (path / "report.pdf").exists():
-        _check_folders_pdf(found, stored, path / "report.pdf", trust)
-    _check_evidence(found, stored, path)
+def verify(
+    path: Path, trust: Sequence[Path] = (), *, allow_shared_key: bool = False
+) -> Verification:
+    found = _verify_folder(path, trust) if path.is_dir() else _verify_pdf(path, trust)
     found.mismatches = list(dict.fromkeys(found.mismatches))
+    found.allow_shared_key = allow_shared_key
     return found
+
+
+def _verify_pdf(path: Path, trust: Sequence[Path]) -> Verification:
+    pdf = Pdf(path)
+    found = Verification(pdf.report)
+    _check_pdf(found, pdf, trust)
+    found.checked.append(
+        "Only the PDF was checked. Name its folder to check the model and evidence."
+    )
+    return found
+
+
+def _verify_folder(folder: Path, trust: Sequence[Path]) -> Verification:
+    try:
+        report = read_report(folder)
+    except InputError as error:
+        return _without_result(folder, error)
+    found, content = Verification(report), (folder / "result.json").read_bytes()
+    result = _Result(report, json.loads(content))
+    found.mismatches += altered_files(folder)
+    found.mismatches += fingerprint_problems(report, content)
+    found.mismatches += coverage.evidence_problems(folder, report)
+    found.checked.append("Every file is as it was written.")
+    if (folder / "report.pdf").exists():
+        _check_folders_pdf(found, result, folder / "report.pdf", trust)
+    _check_evidence(found, result, folder)
+    return found
+
+
+def _without_result(folder: Path, error: InputError) -> Verification:
+    """A result that its manifest shows to be damaged is a mismatch, and any other is refused."""
+    altered = altered_files(folder)
+    if not any(problem.startswith("result.json") for problem in altered):
+        raise error
+    return Verification(None, mismatches=[error.problem, *altered])
 
 
 def _check_pdf(found: Verification, pdf: Pdf, trust: Sequence[Path]) -> None:
     found.mismatches += [f"{pdf.path.name}: {problem}" for problem in pdf.problems()]
     found.checked.append("The PDF's pages, embedded files and fingerprint are as they were made.")
+    found.checked += coverage.template_notes(pdf)
     if not pdf.signed:
         return
     require_pyhanko("Checking signatures")
@@ -122,48 +171,46 @@ def _check_pdf(found: Verification, pdf: Pdf, trust: Sequence[Path]) -> None:
             found.mismatches.append(f"The signer for {role} is not trusted: {signature.distrust}.")
 
 
-def _check_files(found: Verification, folder: Path) -> None:
-    found.mismatches += altered_files(folder)
-    found.mismatches += fingerprint_problems(found.report, (folder / "result.json").read_bytes())
-    found.checked.append("Every file is as it was written.")
-
-
-def _check_folders_pdf(found: Verification, stored: Any, path: Path, trust: Sequence[Path]) -> None:
+def _check_folders_pdf(
+    found: Verification, result: _Result, path: Path, trust: Sequence[Path]
+) -> None:
     try:
         pdf = Pdf(path)
-        found.mismatches += _disagreements(found.report, stored, pdf.report, "the PDF has")
+        found.mismatches += _disagreements(result, pdf.report, "the PDF has")
+        found.mismatches += coverage.folder_problems(path.parent, pdf)
     except InputError as error:
         found.mismatches.append(error.problem)
         return
     _check_pdf(found, pdf, trust)
+    found.checked += coverage.folder_notes(path.parent, pdf)
 
 
-def _check_evidence(found: Verification, stored: Any, folder: Path) -> None:
+def _check_evidence(found: Verification, result: _Result, folder: Path) -> None:
     from faircmp_report.recomputation import recompute
 
     try:
-        again = recompute(folder, found.report)
+        again = recompute(folder, result.report)
     except InputError as error:
         found.mismatches.append(error.problem)
         return
     for name in again.changed_predictions:
         found.mismatches.append(f"The predictions of {name} in evidence/ do not give its scores.")
-    found.mismatches += _disagreements(found.report, stored, again.report, "the evidence gives")
+    found.mismatches += _disagreements(result, again.report, "the evidence gives")
     agreeing = "The scores" if again.scores_only else "The scores and the decision"
     found.checked.append(f"{agreeing}, computed again from evidence/, agree.")
     if again.scores_only:
         found.checked.append(
-            "Not recomputed: the intervals, comparisons, decision and test verdict. They were made "
-            f"with version {found.report.methods_version} of the methods, which this release lacks."
+            "Not recomputed: the intervals, comparisons, decision and test verdict. They come from "
+            f"version {result.report.methods_version} of the methods, which this release lacks."
         )
     if again.not_recomputed:
         found.checked.append(f"Not recomputed, as your own code: {listing(again.not_recomputed)}.")
 
 
-def _disagreements(report: Report, stored: Any, other: Report, source: str) -> list[str]:
-    as_read = report.model_dump(mode="json")
+def _disagreements(result: _Result, other: Report, source: str) -> list[str]:
+    as_read = result.report.model_dump(mode="json")
     sides = (as_read, other.model_dump(mode="json"))
-    ours, theirs = (without_later_fields(side, stored, as_read) for side in sides)
+    ours, theirs = (without_later_fields(side, result.stored, as_read) for side in sides)
     found = differing(ours, theirs, _TOLERANCE)
     # A score says more than the folds behind it, so the shallowest fields are named first.
     fields = sorted(found, key=lambda difference: difference.key.count("."))

@@ -74,8 +74,15 @@ def sign(
     help="The certificate of a signer or of their authority; may be repeated.",
 )
 @click.option("--require-approval", is_flag=True, help="Exit 3 unless every role has approved.")
+@click.option("--allow-shared-key", is_flag=True, help="Let one key approve for several roles.")
 @click.pass_context
-def verify(ctx: click.Context, path: Path, trust: tuple[Path, ...], require_approval: bool) -> None:
+def verify(
+    ctx: click.Context,
+    path: Path,
+    trust: tuple[Path, ...],
+    require_approval: bool,
+    allow_shared_key: bool,
+) -> None:
     """Check fingerprints and signatures.
 
     Given a folder, also recompute the scores and the decision from its evidence. Exits 3 on a
@@ -83,7 +90,7 @@ def verify(ctx: click.Context, path: Path, trust: tuple[Path, ...], require_appr
     """
     from faircmp_report.approval.verify import verify
 
-    found = verify(path, trust)
+    found = verify(path, trust, allow_shared_key=allow_shared_key)
     click.echo("\n".join(found.lines()))
     if found.mismatches or (require_approval and found.obstacles):
         ctx.exit(_MISMATCH)

@@ -1,10 +1,11 @@
 """The decision document, made from the result alone. matplotlib and WeasyPrint load late."""
 
+import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from faircmp_report.document import ticket, verdict
+from faircmp_report.document import own_templates, ticket, verdict
 from faircmp_report.document.environment import svg_uri
 from faircmp_report.document.pango import pdf_problem
 from faircmp_report.document.view import View
@@ -15,6 +16,7 @@ from faircmp_report.result.report import Report
 
 __all__ = [
     "comparison_rows",
+    "file_digests",
     "headline",
     "history_plot",
     "pdf_problem",
@@ -30,10 +32,14 @@ def render(
     templates: Path | None = None,
     progress: Progress = Progress(),  # noqa: B008
     stored: bytes | None = None,
+    beside: Mapping[str, str] | None = None,
 ) -> dict[str, bytes]:
-    """summary.md, and report.html and report.pdf for the formats `html` and `pdf`."""
+    """summary.md, and report.html and report.pdf for the formats `html` and `pdf`.
+
+    `beside` has the digests of the folder's other files, which the PDF then covers.
+    """
     view = View(report, stored)
-    files = {"summary.md": ticket.summary(view, templates).encode()}
+    files = {own_templates.SUMMARY: _summary(view, templates).encode()}
     if not formats:
         return files
     from faircmp_report.document.cover import Room
@@ -41,14 +47,31 @@ def render(
 
     page = Page(view, templates)
     if "html" in formats:
-        files["report.html"] = page.html("screen", Room()).encode()
+        html = page.html("screen", Room())
+        if page.overridden:
+            html = own_templates.html_with_notice(html, page.overridden)
+        files["report.html"] = html.encode()
     if "pdf" in formats:
         if problem := pdf_problem():
             raise EnvironmentFailure(problem)
         from faircmp_report.document.pdf import make_pdf
+        from faircmp_report.document.seal import Origin
 
-        files["report.pdf"] = make_pdf(page, progress)
+        folder = None if beside is None else {**beside, **file_digests(files)}
+        origin = Origin(folder, own_templates.overridden(templates))
+        files["report.pdf"] = make_pdf(page, progress, origin)
     return files
+
+
+def file_digests(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def _summary(view: View, templates: Path | None) -> str:
+    text = ticket.summary(view, templates)
+    if own_templates.SUMMARY not in own_templates.overridden(templates):
+        return text
+    return f"{own_templates.notice([own_templates.SUMMARY])}\n\n{text}"
 
 
 def headline(report: Report) -> str:

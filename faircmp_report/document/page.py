@@ -11,6 +11,7 @@ from faircmp_report.document.blocks import Block, Cell, Section, Table, row
 from faircmp_report.document.brand import brand
 from faircmp_report.document.cover import Cover, Room, cover
 from faircmp_report.document.environment import environment, fill
+from faircmp_report.document.own_templates import SUMMARY, overridden
 from faircmp_report.document.sections import (
     appendix,
     changes,
@@ -43,6 +44,7 @@ class Page:
         self.signers = [
             Signer(role, f"signature-{n}") for n, role in enumerate(view.contract.signoff, 1)
         ]
+        self.overridden = [name for name in overridden(templates) if name != SUMMARY]
         self._environment = environment(templates)
         self._covers: dict[Room, Cover] = {}
 

@@ -12,7 +12,8 @@ from weasyprint.urls import URLFetcher, URLFetcherResponse
 from faircmp_report.contract.writing import to_yaml
 from faircmp_report.document.cover import ROOMS
 from faircmp_report.document.page import Page
-from faircmp_report.document.seal import prepare_seal, sealed
+from faircmp_report.document.pdf_notice import add_notice, notice_html
+from faircmp_report.document.seal import Origin, prepare_seal, sealed
 from faircmp_report.document.signature_fields import add_signature_fields
 from faircmp_report.document.typeface import font_path
 from faircmp_report.document.view import View
@@ -32,9 +33,9 @@ class _Fetcher(URLFetcher):
         return super().fetch(url, headers)
 
 
-def make_pdf(page: Page, progress: Progress) -> bytes:
+def make_pdf(page: Page, progress: Progress, origin: Origin) -> bytes:
     with _missing_glyphs() as missing:
-        content = _written(page, {})
+        content = _written(page, origin, {})
     if missing:
         progress.warn(
             f"No installed font has {listing(map(chr, sorted(missing)))}, so the PDF shows their "
@@ -42,26 +43,29 @@ def make_pdf(page: Page, progress: Progress) -> bytes:
             "then run `faircmp render`."
         )
         # An empty box would hide which name is meant, and is not allowed in PDF/A.
-        content = _written(page, {code: f"[U+{code:04X}]" for code in missing})
-    return sealed(content)
+        content = _written(page, origin, {code: f"[U+{code:04X}]" for code in missing})
+    return sealed(content, origin)
 
 
-def _written(page: Page, spelt_out: dict[int, str]) -> bytes:
+def _written(page: Page, origin: Origin, spelt_out: dict[int, str]) -> bytes:
     def layout(html: str) -> Document:
         text = html.translate(spelt_out) if spelt_out else html
         return HTML(string=text, url_fetcher=_Fetcher()).render()
 
     fitting = (r for r in ROOMS if len(layout(page.html("print", r, whole=False)).pages) == 1)
-    return layout(page.html("print", next(fitting, ROOMS[-1]))).write_pdf(
+    document = layout(page.html("print", next(fitting, ROOMS[-1])))
+    if page.overridden:
+        add_notice(document, layout(notice_html(page.overridden)))
+    return document.write_pdf(
         pdf_variant="pdf/a-3a",
         attachments=_attachments(page.view),
-        finisher=partial(_finish, page),
+        finisher=partial(_finish, page, origin),
     )
 
 
-def _finish(page: Page, document: Document, pdf: pydyf.PDF) -> None:
+def _finish(page: Page, origin: Origin, document: Document, pdf: pydyf.PDF) -> None:
     add_signature_fields(page.signers, document, pdf)
-    prepare_seal(pdf)
+    prepare_seal(pdf, origin)
 
 
 def _attachments(view: View) -> list[Attachment]:

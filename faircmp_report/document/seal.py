@@ -1,4 +1,4 @@
-"""Digests of a PDF's pages and embedded files, kept in the PDF so that an edit shows.
+"""Digests of a PDF's pages, embedded files and folder, kept in the PDF so that an edit shows.
 
 A seal has no key: it catches an edit, and only a signature stops someone who seals again.
 """
@@ -6,7 +6,8 @@ A seal has no key: it catches an edit, and only a signature stops someone who se
 import hashlib
 import io
 import json
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pypdf import PageObject, PdfReader
 from pypdf.generic import IndirectObject, StreamObject
@@ -24,25 +25,53 @@ _PAGE_KEYS = ("/Contents", "/Resources", "/MediaBox", "/CropBox", "/Rotate", "/G
 _STORAGE_KEYS = ("/Length", "/Filter", "/DecodeParms")
 
 
-def prepare_seal(pdf: "pydyf.PDF") -> None:
+class Origin(NamedTuple):
+    """What a PDF was made with. Each is None in a PDF that does not record it."""
+
+    folder: dict[str, str] | None = None
+    """The SHA-256 of every other file of its output folder."""
+    templates: list[str] | None = None
+    """The built-in templates that a user's replaced."""
+
+
+def prepare_seal(pdf: "pydyf.PDF", origin: Origin) -> None:
     """Leaves room in the catalogue, so that sealing need not write the PDF a second time."""
-    pdf.catalog[_KEY[1:]] = b"(%s)" % (b" " * _ROOM * (len(pdf.page_references) + 4))
+    room = _ROOM * (len(pdf.page_references) + 4) + len(json.dumps(origin._asdict()))
+    pdf.catalog[_KEY[1:]] = b"(%s)" % (b" " * room)
     # No object stream: it would hide that room, and pyHanko reads one in quadratic time, which
     # for a tagged PDF is half a minute for each signature. Content stays compressed.
     write = pdf.write
     pdf.write = lambda output, version, identifier, _: write(output, version, identifier, False)
 
 
-def sealed(pdf: bytes) -> bytes:
+def sealed(pdf: bytes, origin: Origin) -> bytes:
     """Fills the room that `prepare_seal` left."""
     reader = PdfReader(io.BytesIO(pdf))
     seal = {"format": _FORMAT, "pages": _page_digests(reader), "files": _file_digests(reader)}
+    seal |= origin._asdict()
     room = str(reader.root_object[_KEY])
     empty, full = (
         f"{_KEY} ({text})".encode() for text in (room, json.dumps(seal).ljust(len(room)))
     )
     assert empty in pdf and len(empty) == len(full), "no offset may move"
     return pdf.replace(empty, full)
+
+
+def read_origin(reader: PdfReader) -> Origin:
+    seal = json.loads(str(reader.root_object[_KEY])) if _KEY in reader.root_object else {}
+    folder, templates = seal.get("folder"), seal.get("templates")
+    return Origin(
+        None if folder is None else dict(folder),
+        None if templates is None else list(map(str, templates)),
+    )
+
+
+def sealed_folder(path: Path) -> dict[str, str] | None:
+    """The files that the PDF covers; None if it is missing, unreadable or names none."""
+    try:
+        return read_origin(PdfReader(path)).folder
+    except Exception:  # pypdf meets damage with errors of every type
+        return None
 
 
 def broken_parts(reader: PdfReader) -> list[str]:

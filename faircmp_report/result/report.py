@@ -85,17 +85,12 @@ class Report(Record):
     revisions: Revisions = Revisions()
     changes: Changes | None = None
     environment: Environment
+    evidence: dict[str, str] = {}
+    """The SHA-256 of each file in `evidence/`, from when the result is saved."""
+    templates: str | None = None
+    """A digest of the user's templates that the run's documents were made with."""
     checksum: str = ""
     """Of all other fields as they were written. It shows an edit; only a signature stops one."""
-
-    def has_evidence_of(self, other: "Report") -> bool:
-        """As equal fingerprints, but for contract keys that a later release added."""
-
-        def covered(report: Report) -> tuple[object, ...]:
-            digests = report.digests.model_dump(exclude={"contract"})
-            return report.contract.model_dump(mode="json"), digests
-
-        return self.fingerprint == other.fingerprint or covered(self) == covered(other)
 
     def to_json(self) -> bytes:
         """The bytes of `result.json`."""

@@ -1,12 +1,17 @@
 """Writes the split plan for models that are trained elsewhere."""
 
+import contextlib
 from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
 
 from faircmp_report.contract import Source
 from faircmp_report.errors import InputError
 from faircmp_report.files import write_whole
+from faircmp_report.imported.joining import FOLD, REPEAT, ROW
 from faircmp_report.workflow.setup import set_up
-from faircmp_report.workflow.summaries import exported_plan
+from faircmp_report.workflow.summaries import SET, exported_plan
 
 _FORMULA = r"\s*(?:[=@]|[+-](?![\d.]*$))"
 
@@ -16,6 +21,9 @@ def export_plan(source: Source, path: Path) -> int:
     data = source.contract.data
     if path.resolve() in (source.path(data.path).resolve(), source.path(source.name).resolve()):
         raise InputError(f"{path} is an input of this comparison.", "Choose another name with -o.")
+    if path.exists() and not _is_a_plan(path, data.id):
+        problem = f"{path} exists, and holds something other than a split plan."
+        raise InputError(problem, "Choose another name with -o.")
     setup = set_up(source, plan_only=True)
     lines, key = exported_plan(setup.row_list, setup.plan), setup.source.contract.data.id
     as_parquet = path.suffix.lower() == ".parquet"
@@ -28,3 +36,16 @@ def export_plan(source: Source, path: Path) -> int:
         path, lines.to_parquet(index=False) if as_parquet else lines.to_csv(index=False).encode()
     )
     return len(lines)
+
+
+def _is_a_plan(path: Path, key: str | None) -> bool:
+    """Whether it is empty or has just the columns that we write. Predictions would be another."""
+    with contextlib.suppress(OSError, ValueError):
+        if not path.stat().st_size:
+            return True
+        as_parquet = path.suffix.lower() == ".parquet"
+        names = pq.read_schema(path).names if as_parquet else pd.read_csv(path, nrows=0).columns
+        # The contract may spell the id's column in another case.
+        found, always = {name.casefold() for name in names}, {ROW, SET, REPEAT, FOLD}
+        return always <= found <= always | {"trains", (key or ROW).casefold()}
+    return False

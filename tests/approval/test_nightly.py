@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -14,6 +15,7 @@ from faircmp_report import output, workflow
 from faircmp_report.approval import nightly
 from faircmp_report.approval.nightly.history import History
 from faircmp_report.approval.nightly.inputs import inputs_digest
+from faircmp_report.approval.stored import Pdf
 from faircmp_report.contract import load_contract
 
 pytestmark = pytest.mark.usefixtures("without_pdf", "pauses")
@@ -75,8 +77,8 @@ def test_other_bytes_with_the_same_rows_add_no_run(project, monkeypatch):
 @pytest.mark.parametrize(
     "changed",
     [
-        "rows.csv", "test.csv", "recent.csv", "vendor.csv", "models.py", "neighbour.py", "mine.py",
-        "logo.svg", "look/custom.css", "installed/extra-1.0.dist-info/METADATA", "checkout/lib.py",
+        "rows.csv", "test.csv", "recent.csv", "vendor.csv",
+        "logo.svg", "look/custom.css", "installed/extra-1.0.dist-info/METADATA",
     ],
 )  # fmt: skip
 def test_every_input_is_noticed(changed, tmp_path, monkeypatch):
@@ -85,21 +87,29 @@ def test_every_input_is_noticed(changed, tmp_path, monkeypatch):
         data={"path": "rows.csv", "target": "y", "recent": "recent.csv"},
         design={"test": "test.csv"},
         candidates={
-            "a": {"estimator": "models.py:build"},
+            "a": {"family": "logistic"},
             "b": {"file": "vendor.csv", "column": "p"},
         },
-        goals={"other": {"primary": "mine.py:hits"}},
         document={"logo": "logo.svg", "templates": "look"},
     )
     (tmp_path / changed).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / changed).write_text("Name: extra\nVersion: 1\n")
-    (tmp_path / "models.py").write_text("import neighbour, lib\n")
-    for folder in ("installed", "checkout"):
-        monkeypatch.syspath_prepend(tmp_path / folder)
+    monkeypatch.syspath_prepend(tmp_path / "installed")
     before = inputs_digest(load_contract(contract))
     assert inputs_digest(load_contract(contract)) == before
     (tmp_path / changed).write_text("Name: extra\nVersion: 2\n")
     assert inputs_digest(load_contract(contract)) != before
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"candidates": {"a": {"estimator": "models.py:build"}}},
+        {"goals": {"other": {"primary": "mine.py:hits"}}},
+    ],
+)
+def test_no_digest_stands_for_the_users_code(keys, tmp_path):
+    assert inputs_digest(load_contract(write_contract(tmp_path, **keys))) is None
 
 
 def test_only_a_person_opens_the_test_rows_and_the_next_night_shows_it(project):
@@ -204,6 +214,45 @@ def test_pruning_is_asked_for_and_spares_a_signed_copy(project, approved):
     page = (project.history / "index.html").read_text()
     assert page.count('/report.html"') == 2
     assert "<td>Signed</td>" in page
+
+
+def test_pruning_spares_a_users_files_and_a_run_that_was_signed_elsewhere(project):
+    for rows in range(400, 460, 10):
+        project.write_rows(rows)
+        project.night()
+    scanned, edited, copied, *plain, last = project.runs
+    (scanned / "paper-signoff.png").write_text("scan")
+    (edited / "summary.md").write_text("My notes")
+    (copied / ".signed-as-copy").touch()
+    project.night("--keep", 1)
+    assert (project.runs, len(plain)) == ([scanned, edited, copied, last], 2)
+
+
+def test_a_run_whose_signed_copy_was_adopted_counts_as_signed(tmp_path):
+    stored = Path(__file__).parents[1] / "stored/format-1/history"
+    history = History(shutil.copytree(stored, tmp_path / "history", symlinks=True))
+    (entry,) = history.entries
+    assert not history.is_signed(entry)
+    history.adopt(Pdf(entry.document))
+    assert history.is_signed(entry)
+
+
+def test_an_edited_template_adds_a_run(project):
+    (project.folder / "house").mkdir()
+    write_contract(project.folder, document={"templates": "house"})
+    for clause in ("Old clause", "New clause", "New clause"):
+        (project.folder / "house/signoff.html").write_text(clause)
+        project.night("--no-cache")
+    assert len(project.runs) == 2
+    assert "New clause" in (project.history / "latest/report.html").read_text()
+
+
+def test_a_first_night_whose_test_failed_needs_a_person(project):
+    scored_rows(200, skills=(-2.0, 0.7), start=1000).to_csv(project.folder / "t.csv", index=False)
+    write_contract(project.folder, design={"test": "t.csv"})
+    faircmp("run", project.contract, "--format", "html", status=3)
+    assert "The test set failed the choice" in project.night(status=4).stdout
+    project.night()
 
 
 def test_a_copied_history_keeps_working(project):

@@ -2,6 +2,8 @@ import datetime
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
@@ -9,6 +11,10 @@ from pyhanko.sign import signers
 from pypdf import PdfReader
 from support import keys
 from support.approval import OWNER, VALIDATOR, edit_pdf, faircmp, sign, white_out_page_two
+
+from faircmp_report.approval.sign import sign as add_signature
+from faircmp_report.approval.verdict import APPROVE, REJECT, Verdict
+from faircmp_report.errors import EnvironmentFailure
 
 
 def sign_elsewhere(pdf, identity):
@@ -69,7 +75,39 @@ def test_a_rejection_stands_and_a_shared_key_is_noted(report, people):
     said = faircmp("verify", pdf, "--trust", people.bank.pem, "--require-approval", status=3).stdout
     assert f"{VALIDATOR}: rejected (Too few Approved)." in said
     assert "share a signing key" in said
-    assert said.endswith(f"NOT APPROVED: {VALIDATOR} rejected it.\n")
+    assert f"NOT APPROVED: {VALIDATOR} rejected it; one key signed" in said
+
+
+def test_one_key_approves_for_two_roles_only_where_that_is_allowed(report, people):
+    sign(report, OWNER, people.ana)
+    assert "--allow-shared-key" in sign(report, VALIDATOR, people.ana).stdout
+    gate = ("verify", report / "report.pdf", "--trust", people.bank.pem, "--require-approval")
+    faircmp(*gate, status=3)
+    faircmp(*gate, "--allow-shared-key")
+
+
+def test_two_signers_at_once_both_sign(report, people):
+    together = threading.Barrier(2, timeout=60)
+
+    def passphrase():
+        together.wait()  # both have read the unsigned document
+        return keys.PASSPHRASE
+
+    def signing(role, identity):
+        return add_signature(report, role, Verdict(APPROVE), identity.p12, passphrase)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(signing, (OWNER, VALIDATOR), (people.ana, people.ben)))
+    faircmp("verify", report / "report.pdf", "--trust", people.bank.pem, "--require-approval")
+
+
+def test_a_document_that_is_replaced_meanwhile_is_not_signed(report, draft, people):
+    def passphrase():
+        shutil.copy(draft / "report.pdf", report)
+        return keys.PASSPHRASE
+
+    with pytest.raises(EnvironmentFailure, match="changed while"):
+        add_signature(report / "report.pdf", OWNER, Verdict(REJECT), people.ana.p12, passphrase)
 
 
 def test_a_draft_can_only_be_rejected(draft, people, tmp_path):

@@ -2,7 +2,9 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pypdf import PdfWriter
@@ -122,6 +124,76 @@ def test_an_edited_or_missing_file_is_named(name, report):
     assert f"{name} is missing" in mismatches(report)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "report.html",
+        "summary.md",
+        "contract.resolved.yaml",
+        "evidence/rows.parquet",
+        "evidence/model.pkl",
+    ],
+)
+def test_a_swapped_or_added_file_is_named_whatever_the_manifest_says(name, report):
+    (report / name).write_text("another")
+    cover_up(report)
+    assert re.search(
+        rf"{name} (is not the one that|was added after) report.pdf", mismatches(report)
+    )
+
+
+def test_rendering_again_does_not_cover_a_swapped_model(report):
+    (report / "report.pdf").unlink()
+    (report / "evidence/model.pkl").write_text("another")
+    cover_up(report)
+    faircmp("render", report, "--format", "html")
+    assert "evidence/model.pkl was added after result.json" in mismatches(report)
+
+
+def test_what_no_signature_covers_is_listed(report):
+    def uncovered(folder):
+        (line,) = re.findall("Not covered.*", faircmp("verify", folder).stdout)
+        return set(re.findall("'(.*?)'", line))
+
+    (report / "notes.txt").write_text("mine")
+    assert uncovered(report) == {"notes.txt"}
+    assert uncovered(Path(__file__).parents[1] / "stored/format-1-fitted/report") == {
+        "evidence/model.pkl", "evidence/rows.parquet", "report.html", "summary.md",
+    }  # fmt: skip
+
+
+def _with_facts(facts):
+    return lambda table: table.replace_schema_metadata({"faircmp": facts})
+
+
+def _retyped(value):
+    def change(table):
+        columns = {name: [value] * len(table) for name in table.column_names}
+        return pa.table(columns).replace_schema_metadata(table.schema.metadata)
+
+    return change
+
+
+@pytest.mark.parametrize("name", ["outcomes", "splits", "predictions"])
+def test_damaged_evidence_is_a_mismatch(name, report):
+    (report / "report.pdf").unlink()
+    path = report / "evidence" / f"{name}.parquet"
+    whole = pq.read_table(path)
+    for damage in (
+        lambda table: table.slice(0, 0), lambda table: table.slice(7),
+        lambda table: table.drop_columns(table.column_names[-1]), _retyped("x"), _retyped(None),
+        _with_facts("[]"), _with_facts("{}"), _with_facts('{"format": "1"}'),
+    ):  # fmt: skip
+        pq.write_table(damage(whole), path)
+        assert f"evidence/{name}.parquet has been changed" in mismatches(report)
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b'{"format": 2}', b"\xff\xfe{"])
+def test_a_damaged_result_is_a_mismatch(content, report):
+    (report / "result.json").write_bytes(content)
+    assert "result.json has been changed" in mismatches(report)
+
+
 def test_a_missing_manifest_is_no_way_out(report):
     (report / "manifest.json").unlink()
     assert "manifest.json is missing" in mismatches(report)
@@ -146,9 +218,11 @@ def test_what_is_not_ours_is_refused(tmp_path):
 def test_a_folder_rendered_with_other_templates_verifies(report, tmp_path):
     (tmp_path / "ours").mkdir()
     (tmp_path / "ours" / "custom.css").write_text("h1 { color: teal }")
-    faircmp("render", report, "--templates", tmp_path / "ours")
+    faircmp("render", report, "--templates", tmp_path / "ours", "--format", "html")
     assert "teal" in (report / "report.html").read_text()
-    assert "computed again from evidence/, agree" in faircmp("verify", report).stdout
+    said = faircmp("verify", report).stdout
+    assert "computed again from evidence/, agree" in said
+    assert "custom templates (custom.css)" in said
 
 
 def test_an_own_metric_is_reported_and_not_run(tmp_path):

@@ -24,6 +24,7 @@ from support.documents import (
 
 from faircmp_report import document
 from faircmp_report.contract.writing import to_yaml
+from faircmp_report.document.pango import pdf_problem
 from faircmp_report.progress import Progress
 
 MM = 72 / 25.4
@@ -103,7 +104,8 @@ def squeezed(text):
 
 @pytest.mark.parametrize("case", REPORTS)
 def test_weasyprint_has_no_complaint(case):
-    assert made(case)[3] == ""
+    # Without HarfBuzz-Subset it cuts the fonts with fontTools, and says so of the machine.
+    assert [line for line in made(case)[3].splitlines() if "HarfBuzz-Subset" not in line] == []
 
 
 @pytest.mark.parametrize("case", REPORTS)
@@ -227,8 +229,10 @@ def test_rendering_again_gives_the_same():
 
 @pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not on PATH")
 def test_verapdf_passes_them_as_tagged_pdf_a_3(tmp_path):
-    for case in ("troubled", "classes"):
-        (tmp_path / f"{case}.pdf").write_bytes(made(case)[1])
+    (tmp_path / "classes.pdf").write_bytes(made("classes")[1])
+    (tmp_path / "custom.css").write_text("h1 { color: teal }")
+    with_notice = document.render(troubled_report(), ["pdf"], tmp_path)["report.pdf"]
+    (tmp_path / "troubled.pdf").write_bytes(with_notice)
     command = ["verapdf", "--flavour", "3a", "--format", "text", "--verbose", str(tmp_path)]
     lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["PASS", "PASS"], lines
@@ -241,5 +245,5 @@ def test_missing_pango_is_a_quiet_message(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(
         "platform.freedesktop_os_release", lambda: {"ID": "rocky", "ID_LIKE": "rhel"}
     )
-    assert document.pdf_problem().endswith("sudo dnf install pango")
+    assert pdf_problem().endswith("sudo dnf install pango")
     assert capsys.readouterr() == ("", "")

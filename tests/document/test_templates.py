@@ -2,11 +2,13 @@ import io
 import re
 from pathlib import Path
 
+import pdfplumber
 import pytest
 from pypdf import PdfReader
-from support.documents import changed, html_of, report_of, section_of, text_of
+from support.documents import changed, html_of, pages_of, report_of, section_of, text_of
 
 from faircmp_report import document
+from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.document.sections.costs import RUBRIC
 from faircmp_report.errors import InputError
 
@@ -24,7 +26,35 @@ def test_the_guides_override_adds_to_the_built_in_template(tmp_path):
 def test_the_summary_can_be_replaced(tmp_path):
     (tmp_path / "summary.md").write_text("{{ result.decision.selected }}: {{ status.label }}")
     files = document.render(report_of("adopt"), [], tmp_path)
-    assert files == {"summary.md": b"plain: Ready for sign-off"}
+    notice, text = files["summary.md"].decode().split("\n\n")
+    assert ("custom templates (summary.md)" in notice, text) == (True, "plain: Ready for sign-off")
+
+
+def test_no_template_or_style_removes_the_notice_of_them(tmp_path):
+    style = "* { visibility: hidden !important } @page { size: a5; margin: 0; background: red }"
+    (tmp_path / "report.html").write_text(
+        f'<html lang="en"><style>{style}</style><p style="break-after: page">Adopt tree</p>'
+        '{% include "signoff.html" %}<!--'
+    )
+    files = document.render(report_of("adopt"), ["html", "pdf"], tmp_path)
+    notice = "custom templates (report.html)"
+    assert [notice in page for page in pages_of(files["report.pdf"])] == [True, True]
+    with pdfplumber.open(io.BytesIO(files["report.pdf"])) as pdf:
+        foot = pdf.pages[0].to_image().original.getpixel((1, int(pdf.pages[0].height) - 3))
+    assert foot == (0xFF, 0xF3, 0xD6)
+    html = files["report.html"].decode()
+    assert html.index(notice) < html.index(style)
+    assert "custom templates" not in html_of(report_of("adopt"))
+
+
+def test_the_digest_of_templates_follows_what_they_include(tmp_path):
+    assert templates_digest(tmp_path) is None
+    (tmp_path / "signoff.html").write_text('{% include "clause.txt" %}')
+    seen = []
+    for name, text in [("clause.txt", "One"), ("notes.txt", "Unused"), ("clause.txt", "Two")]:
+        (tmp_path / name).write_text(text)
+        seen.append(templates_digest(tmp_path))
+    assert seen[0] == seen[1] != seen[2]
 
 
 @pytest.mark.parametrize(

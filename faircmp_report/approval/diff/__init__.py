@@ -37,7 +37,7 @@ def changes_since(old: Stored, new: Report) -> Changes:
         since=old.report.created,
         since_fingerprint=old.report.fingerprint,
         signed_by=old.signed_by,
-        stale=bool(old.signed_by) and not new.has_evidence_of(old.report),
+        stale=bool(old.signed_by) and old.report.fingerprint != new.fingerprint,
         items=differences(old.report, new),
     )
 

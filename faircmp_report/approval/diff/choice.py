@@ -15,11 +15,15 @@ _TIMING_NOISE = 2.0  # a measurement that moves by less than this factor may be 
 
 def decision(old: Report, new: Report) -> Iterator[Change]:
     yield from main_decision(old, new)
-    if new.test.failed and not _test_had_failed(old, new):
-        message = f"The test set failed the choice, {new.decision.selected}."
-        yield Change(topic="decision", message=message, needs_person=True)
+    yield from failed_test(old, new)
     for message in (*_goals(old, new), *_readiness(old, new)):
         yield Change(topic="decision", message=message)
+
+
+def failed_test(old: Report | None, new: Report) -> Iterator[Change]:
+    if new.test.failed and not (old and _test_had_failed(old, new)):
+        message = f"The test set failed the choice, {new.decision.selected}."
+        yield Change(topic="decision", message=message, needs_person=True)
 
 
 def main_decision(old: Report, new: Report) -> Iterator[Change]:

@@ -14,6 +14,7 @@ from faircmp_report.approval.nightly.inputs import inputs_digest
 from faircmp_report.approval.stored import Stored, open_stored, require_intact
 from faircmp_report.approval.text import moment
 from faircmp_report.contract import Source, load_contract
+from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.errors import FaircmpError, InputError
 from faircmp_report.progress import Progress
 from faircmp_report.result import Report, read_report
@@ -83,7 +84,7 @@ def _bring_up_to_date(
     ):
         return _unchanged(last, signed)
     run = _compare(source, settings, progress)
-    if last and _says_the_same(read_report(last.folder), run.report):
+    if last and _says_the_same(read_report(last.folder), run):
         lines = _unchanged(last, signed)
     else:
         lines = _add(history, run, signed, settings, progress)
@@ -93,7 +94,7 @@ def _bring_up_to_date(
 
 def _unchanged(last: Entry, signed: Stored | None) -> list[str]:
     said = f"Nothing changed since the run of {moment(last.night.created)}; no run was added."
-    return [said, sign_off(signed, read_report(last.folder))] if signed else [said]
+    return [said, sign_off(signed, last.night.fingerprint)] if signed else [said]
 
 
 def _compare(source: Source, settings: Settings, progress: Progress) -> "Run":
@@ -109,10 +110,13 @@ def _compare(source: Source, settings: Settings, progress: Progress) -> "Run":
     return workflow.run(source.writing_to(settings.history), options, progress)
 
 
-def _says_the_same(last: Report, report: Report) -> bool:
-    """Monitoring and checks can move without the fingerprint."""
+def _says_the_same(last: Report, run: "Run") -> bool:
+    """Monitoring, checks, the logo and the templates can change without the fingerprint."""
+    report = run.report
+    if (last.logo, last.templates) != (report.logo, templates_digest(run.templates)):
+        return False
     news = [change for change in differences(last, report) if change.topic != "versions"]
-    return report.has_evidence_of(last) and not news
+    return last.fingerprint == report.fingerprint and not news
 
 
 def _add(
@@ -148,11 +152,11 @@ def _night(history: History, report: Report, signed: Stored | None, settings: Se
 
 
 def _prune(history: History, keep: int, say: Callable[[str], None]) -> None:
-    """Spares a run that is signed, or that a person or a ticket has yet to hear of."""
+    """Spares a run that is signed, holds a user's files, or is news to a person or a ticket."""
     spared = [known_choice(history), *_unannounced(history)]
     for entry in history.entries[:-keep]:
         owed = entry.night.ticket and _is_owed(history, entry, entry.night.ticket)
-        if not (entry.signed_files or owed or entry in spared):
+        if not (history.is_signed(entry) or entry.holds_other_files or owed or entry in spared):
             history.remove(entry)
             say(f"Removed the run {entry.name}.")
 

@@ -18,7 +18,8 @@ def alerts(history: History, signed: Stored | None, report: Report) -> tuple[lis
     """
     previous = _later(history.entries[-1] if history.entries else None, signed)
     if not previous:
-        missed = (change.message for change in findings.monitored_limits(None, report))
+        first = (*choice.failed_test(None, report), *findings.monitored_limits(None, report))
+        missed = (change.message for change in first)
         return [*map(one_line, (*_blocks(report), *missed))], True
     known = _later(known_choice(history), signed) or previous
     decided = list(choice.main_decision(known, report))

@@ -20,10 +20,12 @@ from typing import Literal, TypeVar
 from filelock import FileLock, Timeout
 from pydantic import Field
 
+from faircmp_report import manifest
 from faircmp_report.approval.stored import Pdf, Stored, open_stored
 from faircmp_report.contract.fields import Record
 from faircmp_report.errors import EnvironmentFailure, InputError
 from faircmp_report.files import write_whole
+from faircmp_report.output_folder import has_signature, other_files, was_signed_as_copy
 
 FORMAT = 1
 _STATE, _NIGHT = "history.json", "night.json"
@@ -78,7 +80,15 @@ class Entry:
     def signed_files(self) -> list[Path]:
         """Copies count too. Looks at bytes only, since every run is looked at every night."""
         pdfs = (path for path in self.folder.rglob("*") if path.suffix.lower() == ".pdf")
-        return [path for path in sorted(pdfs) if b"/ByteRange" in path.read_bytes()]
+        return [path for path in sorted(pdfs) if has_signature(path)]
+
+    @property
+    def holds_other_files(self) -> bool:
+        """Whether it has a file that no night wrote, or that someone has edited."""
+        entries = manifest.read_manifest(self.folder) or {}
+        present = [name for name in entries if (self.folder / name).is_file()]
+        edited = any(manifest.entry_of(self.folder / name) != entries[name] for name in present)
+        return edited or bool(other_files(self.folder, present))
 
     @property
     def document(self) -> Path:
@@ -137,6 +147,11 @@ class History:
         if not (self._signed / name).exists():
             self._signed.mkdir(exist_ok=True)
             write_whole(self._signed / name, pdf.content)
+
+    def is_signed(self, entry: Entry) -> bool:
+        """In its folder, or as a copy."""
+        adopted = self._signed.glob(f"{_stamp(entry.night.created)}-*.pdf")
+        return bool(entry.signed_files) or was_signed_as_copy(entry.folder) or any(adopted)
 
     def last_signed(self) -> Stored | None:
         """Of the latest run that has signatures, the copy that has the most."""

@@ -14,7 +14,7 @@ from faircmp_report.digest import digest
 from faircmp_report.document.brand import brand
 from faircmp_report.document.environment import environment
 from faircmp_report.files import write_whole
-from faircmp_report.result import Report, read_report
+from faircmp_report.result import read_report
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def write_index(history: History, signed: Stored | None) -> None:
             readiness=document.readiness(report),
             metric=latest.night.metric,
             checked=moment(datetime.datetime.now(datetime.UTC)),
-            sign_off=sign_off(signed, report),
+            sign_off=sign_off(signed, report.fingerprint),
             plot=_plot(history),
             rows=[_row(entry) for entry in reversed(history.entries)],
         )
@@ -49,10 +49,10 @@ def write_index(history: History, signed: Stored | None) -> None:
     write_whole(history.folder / "index.html", page.encode())
 
 
-def sign_off(signed: Stored | None, report: Report) -> str:
+def sign_off(signed: Stored | None, fingerprint: str) -> str:
     if not signed:
         return "No run has been signed."
-    standing = signature_standing(signed.signed_by, not report.has_evidence_of(signed.report))
+    standing = signature_standing(signed.signed_by, signed.report.fingerprint != fingerprint)
     return f"The run of {moment(signed.report.created)} was {standing}"
 
 

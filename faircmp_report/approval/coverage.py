@@ -1,0 +1,62 @@
+"""Which files of a folder its PDF covers, and so a signature on it, and whether they still hold."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from faircmp_report import manifest
+from faircmp_report.approval.stored import Pdf
+from faircmp_report.document.own_templates import notice
+from faircmp_report.errors import listing
+from faircmp_report.output_folder import NAMES, PDF, other_files
+from faircmp_report.result import Report
+
+_CONTRACT = "contract.resolved.yaml"
+# A PDF that lists no files still embeds the first two, and fingerprints what the others hold.
+_ALWAYS_COVERED = (
+    "result.json", _CONTRACT, "evidence/outcomes.parquet", "evidence/splits.parquet",
+    "evidence/predictions.parquet", "evidence/test_outcomes.parquet",
+    "evidence/test_predictions.parquet",
+)  # fmt: skip
+
+
+def evidence_problems(folder: Path, report: Report) -> Iterator[str]:
+    if report.evidence:
+        names = [name for name in NAMES if name.startswith("evidence/")]
+        yield from _problems(folder, report.evidence, names, "result.json")
+
+
+def folder_problems(folder: Path, pdf: Pdf) -> Iterator[str]:
+    if pdf.origin.folder is not None:
+        yield from _problems(folder, pdf.origin.folder, [n for n in NAMES if n != PDF], PDF)
+    elif (path := folder / _CONTRACT).is_file() and path.read_bytes() != pdf.embedded(_CONTRACT):
+        yield f"{_CONTRACT} is not the one that {PDF} covers."
+
+
+def _problems(
+    folder: Path, covered: Mapping[str, str], reserved: list[str], holder: str
+) -> Iterator[str]:
+    for name, sha256 in covered.items():
+        if not manifest.is_inside(folder, name):
+            yield f"{name} is missing."
+        elif manifest.entry_of(folder / name).sha256 != sha256:
+            yield f"{name} is not the one that {holder} covers."
+    for name in reserved:
+        if name not in covered and (folder / name).exists():
+            yield f"{name} was added after {holder} was made."
+
+
+def folder_notes(folder: Path, pdf: Pdf) -> Iterator[str]:
+    covered = pdf.origin.folder
+    if covered is None:
+        yield "This PDF was made before PDFs listed the files of their folder."
+    else:
+        yield "The PDF, and so each signature, covers every file that the run wrote."
+    if others := other_files(folder, [PDF, *(_ALWAYS_COVERED if covered is None else covered)]):
+        yield f"Not covered by the PDF or a signature: {listing(others)}."
+
+
+def template_notes(pdf: Pdf) -> Iterator[str]:
+    if pdf.origin.templates:
+        yield f"{notice(pdf.origin.templates)} `faircmp render` on a copy gives the built-in text."
+    elif pdf.origin.templates is None:
+        yield "This PDF does not record whether it was made with custom templates."
