@@ -21,7 +21,8 @@ def check_earlier_test(
         message = (
             "The ledger holds an opening of the test set for a table with this target and these "
             "columns, but recognises none of its rows here. If this is that table after an edit, "
-            "its test rows may have been seen: restore the columns, or name a lasting `data.id`."
+            "its test rows may have been seen: restore the columns, or name a lasting `data.id`. "
+            "If these are new cases, say so under `accept`."
         )
         return warning(_CODE, message, [], headline=True)
     if earlier:

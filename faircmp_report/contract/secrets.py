@@ -80,7 +80,8 @@ def _published(value: Any, key: str, spec: CandidateSpec) -> Any:
     if not isinstance(value, str):
         return WITHHELD if is_credential and not any(map(_COUNT.fullmatch, words)) else value
     from_library = spec.family or str(spec.estimator).partition(".")[0] in _LIBRARIES
-    is_option = (from_library and ".py:" not in str(spec.estimator)) or _OPTION.fullmatch(words[-1])
+    named = words[-2] if words[-1] in ("name", "id") and len(words) > 1 else words[-1]
+    is_option = (from_library and ".py:" not in str(spec.estimator)) or _OPTION.fullmatch(named)
     return value if is_option and not is_credential and _is_name(value) else WITHHELD
 
 

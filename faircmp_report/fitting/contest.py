@@ -186,7 +186,7 @@ class Contest:
                 if isinstance(outcome, Failure):
                     self._fail(job, outcome, fatal)
                 else:
-                    self._cache.put(keys[job], outcome)
+                    self._cache.put(keys[job], outcome.without_messages())
                     done[job.candidate, job.outer] = outcome
             self._progress.update(len(jobs), [])
         finally:

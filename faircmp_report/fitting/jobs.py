@@ -3,7 +3,7 @@
 import contextlib
 import pickle
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,13 @@ class Outcome:
     facts: dict[str, Any]  # JSON values
     outputs: dict[str, Output] = field(default_factory=dict)
     model: bytes | None = None  # a pickle, which the cache never stores
+
+    def without_messages(self) -> "Outcome":
+        """For the cache: a warning in full may hold a piece of a secret."""
+        if not (log := self.facts.get("log")):
+            return self
+        warnings = {public: public for public in log["warnings"]}
+        return replace(self, facts=self.facts | {"log": log | {"warnings": warnings}})
 
 
 @dataclass(frozen=True)

@@ -56,12 +56,15 @@ class Traces:
         return {n: entry for n, entry in ledger.numbered(Opened).items() if entry.table in tables}
 
     def _refusal(self, witness: Path) -> InputError:
+        command = '`faircmp run --reopen "reason"`'
+        if witness.parent.parent.name == "runs":  # `run` does not know where a history is kept
+            command = f"a copy of {witness.parent} as the `-o` of {command}"
         return InputError(
             f"{witness} shows that this table's test set was opened, but the ledger in "
             f"{self.source.ledger_folder} lacks that opening.",
             "Restore the ledger from version control or a backup, or point design.ledger to it. "
-            'If it is gone, use `faircmp run --reopen "reason"`: the document then counts the '
-            "earlier opening. If that file is about other rows, move it away.",
+            f"If it is gone, use {command}: the document then counts the earlier opening. "
+            "If that file is about other rows, move it away.",
         )
 
 

@@ -24,7 +24,7 @@ class Api(BaseEstimator):
         self.token, self.url, self.extra, self.mode = token, url, extra, mode
     def fit(self, X, y):
         assert self.token.startswith("fromenv")
-        warnings.warn(f"slow answer from {self.url} with {self.token}")
+        warnings.warn(f"slow answer from {self.url} with {self.token[2:]}")
         self.model = LogisticRegression().fit(X[["a", "b"]], y)
         self.classes_ = self.model.classes_
         return self
@@ -74,7 +74,7 @@ def test_a_run_publishes_no_secret_and_a_rotation_changes_nothing(tmp_path, monk
         assert "canary" not in (first.folder / name).read_text().lower(), name
     assert result["test"]["status"] == "opened"
     for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
-        assert b"fromenv-one" not in path.read_bytes(), path
+        assert b"omenv-one" not in path.read_bytes(), path
     assert ("canary" in first.stderr, "fromenv" in first.stderr) == (True, False)
     shown = result["candidates"]["api"]["training"]
     assert (shown["params"]["token"], shown["params"]["mode"]) == ("${TOKEN}", "fast")
@@ -122,7 +122,7 @@ def test_a_pickle_reads_the_variable_anew_and_messages_are_masked(monkeypatch):
 
 def test_only_known_options_and_plain_numbers_are_shown():
     shown = {
-        "clf__solver": "lbfgs", "objective": "binary:logistic", "model": "gpt-4o-mini",
+        "clf__solver": "lbfgs", "objective": "binary:logistic", "model_id": "gpt-4o-mini",
         "max_tokens": 100, "class_weight": {"yes": 2}, "depth": None, "limit": ".inf",
     }  # fmt: skip
     assert published_params(shown, OWN) == shown

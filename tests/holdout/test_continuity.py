@@ -56,6 +56,8 @@ def test_the_nightly_history_shows_a_lost_opening(project, tmp_path):
     remove(project, "faircmp-ledger", "faircmp-frozen", "out")
     refused = faircmp(*night)
     assert (refused.exit_code, "nights" in refused.stderr) == (2, True)
+    shutil.copytree(next(tmp_path.glob("nights/runs/*")), project / "out")
+    assert run(project / "contract.yaml", "--reopen", "Lost.").result["test"]["openings"] == 2
 
 
 def test_another_table_goes_on_beside_those_traces(project):
