@@ -44,16 +44,21 @@ _ALWAYS_HASHED = {
 }
 
 
-def canonical(value: Any, holder: str = "contract") -> Any:
-    """`value` as JSON values, without the later keys that stand at their defaults."""
+def canonical(record: Record, holder: str = "contract") -> Any:
+    """`record` as it is stored, without the later keys that stand at their defaults."""
+    return _pruned(record, record.model_dump(mode="json"), holder)
+
+
+def _pruned(value: Any, stored: Any, holder: str) -> Any:
     if isinstance(value, Record):
         return {
-            info.alias or key: canonical(getattr(value, key), key)
+            info.alias or key: _pruned(getattr(value, key), stored[info.alias or key], key)
             for key, info in type(value).model_fields.items()
             if (holder, key) in _ALWAYS_HASHED or getattr(value, key) != info.default
         }
     if isinstance(value, dict):
-        return {key: canonical(part, holder) for key, part in value.items()}
+        pairs = zip(value.values(), stored.items(), strict=True)
+        return {key: _pruned(part, inner, holder) for part, (key, inner) in pairs}
     if isinstance(value, list | tuple):
-        return [canonical(part, holder) for part in value]
-    return value if isinstance(value, str | int | float | None) else str(value)
+        return [_pruned(part, inner, holder) for part, inner in zip(value, stored, strict=True)]
+    return stored

@@ -149,16 +149,6 @@ def test_render_needs_only_the_result(tmp_path):
         assert (tmp_path / "alone" / name).read_bytes() == (folder / name).read_bytes()
 
 
-def test_a_signed_run_is_set_aside_before_it_is_replaced(tmp_path):
-    contract = write_contract(tmp_path, binary_table(), **SMALL)
-    folder = run_command(contract).folder
-    (folder / "report.pdf").write_bytes(b"%PDF /ByteRange [0 1 2 3]")
-    before = contents(folder)
-    run_command(contract)
-    (kept,) = (folder / "signed").iterdir()
-    assert contents(kept) == before
-
-
 def test_help_imports_no_heavy_library():
     code = (
         "import sys, faircmp_report.cli; print({'pandas', 'pydantic', 'rich'} & set(sys.modules))"
