@@ -6,7 +6,9 @@ import pytest
 from support.runs import faircmp
 
 from faircmp_report.contract import load_contract
+from faircmp_report.contract.canonical import canonical
 from faircmp_report.contract.writing import to_yaml
+from faircmp_report.digest import digest
 from faircmp_report.errors import InputError
 
 HEAD = "data:\n  path: t.csv\n  target: y\n"
@@ -129,3 +131,9 @@ def test_the_schema_takes_what_the_loader_takes_and_refuses_a_stray_key(tmp_path
     jsonschema.validate(load(tmp_path, EVERY_KEY).model_dump(mode="json"), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(written | {"desing": {}}, schema)
+
+
+def test_a_contract_hashes_alike_once_stored_and_read_back():
+    contract = load_contract({"data": {"path": "t.csv", "target": "y"}}).contract
+    again = type(contract).model_validate_json(contract.model_dump_json())
+    assert digest(canonical(contract)) == digest(canonical(again))
