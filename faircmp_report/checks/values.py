@@ -65,9 +65,9 @@ def _zero_means_missing(values: np.ndarray) -> bool:
     others, zeros = values[values > 0], int((values == 0).sum())
     if not 3 <= zeros <= len(others) or (values < 0).any() or len(np.unique(others[:10_000])) <= 15:
         return False
-    low, median = np.quantile(others, [0.16, 0.5])
+    lowest, low, median = np.quantile(others, [0.01, 0.16, 0.5])
     spread = median - low  # the standard deviation, were the lower half normal
-    return bool(median > 3.5 * spread and others.min() > spread)
+    return bool(median > 3.5 * spread and lowest > spread)
 
 
 def check_many_levels(table: Table, contract: Contract) -> Check:

@@ -161,4 +161,4 @@ def test_a_prediction_column_is_never_a_feature_and_its_own_cut_off_is_stated(tm
     assert report.candidates["logistic"].score("roc_auc") < 0.95
     assert report.candidates["oracle"].metrics["roc_auc"].folds == [1] * 15
     assert status_of(report, "same_threshold") == "not_met"
-    assert (report.decision.selected, report.decision.ready) == ("oracle", True)
+    assert (report.decision.selected, status_of(report, "near_perfect")) == ("oracle", "blocked")
