@@ -67,7 +67,7 @@ def test_a_run_on_a_table_shares_the_current_folders_ledger_and_leaks_no_path(
     tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    frame = binary_table(90, strength=4).assign(key=[f"secret-{i}" for i in range(90)])
+    frame = binary_table(110, strength=4).assign(key=[f"secret-{i}" for i in range(110)])
     frame.to_csv("t.csv", index=False)
     arguments = ["run", tmp_path / "t.csv", "--target", "y", "--format", "html", "-o"]
     assert faircmp(*arguments, "one").exit_code == 0
