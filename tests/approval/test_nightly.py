@@ -244,6 +244,8 @@ def test_an_edited_template_adds_a_run(project):
         (project.folder / "house/signoff.html").write_text(clause)
         project.night("--no-cache")
     assert len(project.runs) == 2
+    changes = result_of(project.history / "latest")["changes"]
+    assert [change["topic"] for change in changes["items"]] == ["contract"]
     assert "New clause" in (project.history / "latest/report.html").read_text()
 
 

@@ -84,7 +84,7 @@ def _bring_up_to_date(
     ):
         return _unchanged(last, signed)
     run = _compare(source, settings, progress)
-    if last and _says_the_same(read_report(last.folder), run):
+    if last and _says_the_same(read_report(last.folder), run.report):
         lines = _unchanged(last, signed)
     else:
         lines = _add(history, run, signed, settings, progress)
@@ -107,16 +107,17 @@ def _compare(source: Source, settings: Settings, progress: Progress) -> "Run":
         cache=settings.cache,
         fork=True,
     )
-    return workflow.run(source.writing_to(settings.history), options, progress)
+    run = workflow.run(source.writing_to(settings.history), options, progress)
+    templates = templates_digest(run.templates)
+    return replace(run, report=run.report.model_copy(update={"templates": templates}))
 
 
-def _says_the_same(last: Report, run: "Run") -> bool:
+def _says_the_same(last: Report, report: Report) -> bool:
     """Monitoring, checks, the logo and the templates can change without the fingerprint."""
-    report = run.report
-    if (last.logo, last.templates) != (report.logo, templates_digest(run.templates)):
-        return False
     news = [change for change in differences(last, report) if change.topic != "versions"]
-    return last.fingerprint == report.fingerprint and not news
+    return (
+        last.fingerprint == report.fingerprint and last.templates == report.templates and not news
+    )
 
 
 def _add(
