@@ -15,7 +15,7 @@ import click
 import faircmp_report
 from benchmarks import bootstrap, report, scale, tuning
 from benchmarks.measure import Line, Settings
-from faircmp_report.fitting import machine
+from faircmp_report.candidates.fitting import machine
 
 _WORKS: dict[str, Callable[[Settings], Iterable[Line]]] = {
     "report": report.against_peers,

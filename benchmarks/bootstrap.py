@@ -12,7 +12,7 @@ from faircmp_report.evidence.sample import Sample
 from faircmp_report.metrics.catalogue import built_in
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 _ROWS = 100_000
 _PLAIN_DRAWS = 40
@@ -26,7 +26,7 @@ def against_resampling(settings: Settings) -> Iterator[Line]:
     differences = {}
 
     def ours() -> np.ndarray:
-        sample = Sample.of(Cases("binary", ("0", "1"), truth), SplitPlan.single(_ROWS), seed=0)
+        sample = Sample.of(Targets("binary", ("0", "1"), truth), SplitPlan.single(_ROWS), seed=0)
         metric = built_in("binary", None)["roc_auc"]
         outputs = (Predictions((Output("probability", None, scores),)) for scores in models)
         return np.subtract(*(Estimate(sample, metric, each).draws for each in outputs))

@@ -8,8 +8,8 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.measure import FAIRCMP, SCRIPTS, Line, Settings, medians, timed
 from benchmarks.tables import write_contract
-from faircmp_report.fitting.machine import cores
-from faircmp_report.starter import write_demo
+from faircmp_report.candidates.fitting.machine import cores
+from faircmp_report.cli.starter import write_demo
 
 _PEERS = {"pycaret": "PyCaret 3.3.2", "skore": "skore 0.28"}
 

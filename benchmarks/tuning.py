@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.measure import FAIRCMP, SCRIPTS, Line, Settings, medians, timed
 from benchmarks.tables import write_contract
-from faircmp_report.fitting.machine import cores
+from faircmp_report.candidates.fitting.machine import cores
 
 _TABLE = "bank-additional.csv"
 _CANDIDATES = {

@@ -1,5 +1,6 @@
 """Compares models as a controlled experiment and writes a decision document."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from faircmp_report.errors import EnvironmentFailure, InputError
@@ -11,10 +12,14 @@ __version__ = "0.1.0"
 __all__ = ["EnvironmentFailure", "InputError", "Result", "__version__", "compare"]
 
 
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that the command line starts without pandas and scikit-learn.
-    if name in ("Result", "compare"):
-        from faircmp_report import api
+# Loaded on first use, so that the command line starts without pandas and scikit-learn.
+_HOMES = {
+    **dict.fromkeys(("Result", "compare"), "api"),
+    **dict.fromkeys(("KeepMissing", "ModelChain", "date_parts"), "candidates.fitting.model_steps"),
+}
 
-        return getattr(api, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -2,7 +2,7 @@
 
 import gc
 
-from faircmp_report.cli import main
+from faircmp_report.cli.group import main
 
 
 def program() -> None:

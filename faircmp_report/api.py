@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 from pydantic import PrivateAttr
 
-from faircmp_report import document, output, workflow
+from faircmp_report import document, pipeline
 from faircmp_report.contract import load_contract
 from faircmp_report.errors import InputError
-from faircmp_report.progress import Progress
 from faircmp_report.result import Report
+from faircmp_report.storage import output
+from faircmp_report.utils.progress import Progress
 
 
 class Result(Report):
@@ -93,10 +94,10 @@ def compare(
             )
     source = load_contract(contract, has_frame=data is not None, objects=candidates)
     draft = reopen is None if draft is None else draft
-    options = workflow.Options(
+    options = pipeline.Options(
         draft=draft, reopen=reopen, jobs=jobs, scheduler=scheduler, cache=cache
     )
-    run = workflow.run(source, options, _Warnings(), data)
+    run = pipeline.run(source, options, _Warnings(), data)
     result = Result.model_construct(**dict(run.report))
     result._run = run
     return result

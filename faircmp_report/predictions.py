@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from faircmp_report.contract.candidates import PredictionKind
-from faircmp_report.digest import digest
-from faircmp_report.result.candidate import Candidate
+from faircmp_report.result.candidate import CandidateFacts, ScoredCandidate
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.digest import digest
 
 STRESS_NOISE_SD = 0.1  # as a share of each numeric feature's own SD
 STRESS_MISSING_SHARE = 0.1
@@ -21,7 +21,7 @@ class Output:
     """What one model said about some rows."""
 
     kind: PredictionKind
-    decided: np.ndarray | None  # a position in `Cases.classes`, or the predicted number
+    decided: np.ndarray | None  # a position in `Targets.classes`, or the predicted number
     scores: np.ndarray | None = None  # of the positive class, or one column for each class
 
     def take(self, rows: np.ndarray | slice) -> "Output":
@@ -73,22 +73,31 @@ class Stressed:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Evaluation:
     """A candidate as it enters the comparison: not yet scored."""
 
-    record: Candidate
+    facts: CandidateFacts
     predictions: Predictions | None = None  # None when it failed
     stressed: list[Stressed] = field(default_factory=list)
+    stored: ScoredCandidate | None = None  # in `verify`, for what cannot be computed again
 
 
-def decide(probabilities: np.ndarray, cases: Cases, threshold: float | None) -> np.ndarray:
+@dataclass(frozen=True)
+class Predicted:
+    """A candidate's predictions for rows outside the plan."""
+
+    predictions: Predictions
+    model: bytes | None = None  # the model that made them, where it can be kept
+
+
+def decide(probabilities: np.ndarray, targets: Targets, threshold: float | None) -> np.ndarray:
     """Flags at or above the threshold; without one, takes the most probable class."""
     if probabilities.ndim == 2:
         return probabilities.argmax(axis=1)
     if threshold is not None:
         return (probabilities >= threshold).astype(np.int64)
     # On an exact tie scikit-learn takes the label that sorts first.
-    positive_sorts_first = cases.written_order[1] == 0
+    positive_sorts_first = targets.written_order[1] == 0
     return (probabilities >= 0.5 if positive_sorts_first else probabilities > 0.5).astype(np.int64)
 
 
@@ -98,3 +107,9 @@ def one_number(output: Output) -> np.ndarray:
         return output.scores
     decided = np.asarray(output.scores).argmax(axis=1) if output.decided is None else output.decided
     return decided.astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str  # for the document, so it quotes no cell and no secret
+    detail: str = ""  # for the terminal alone

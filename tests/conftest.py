@@ -14,9 +14,9 @@ def _skip_pdfs_without_pango():
     """On a machine that cannot make a PDF, a test is skipped at the point where it asks for one."""
     with pytest.MonkeyPatch.context() as patch:
         if not ctypes.util.find_library("pangoft2-1.0"):
-            from faircmp_report import document, press
+            from faircmp_report import document, renderer
 
             if problem := document.pdf_problem():
                 patch.setattr(document, "pdf_problem", lambda: pytest.skip(problem))
-                patch.setattr(press, "warmed_up", lambda _: press.Press())
+                patch.setattr(renderer, "warmed_up", lambda _: renderer.Renderer())
         yield

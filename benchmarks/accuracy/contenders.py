@@ -8,15 +8,15 @@ import numpy as np
 from benchmarks.accuracy.scenarios import Scenario
 from benchmarks.accuracy.stages import Fitting, generator
 from benchmarks.accuracy.worlds import Drawn
-from faircmp_report.contract import Source, load_contract
-from faircmp_report.fitting.preparation import Layout
-from faircmp_report.imported.entries import entry_of
-from faircmp_report.imported.finished import Finished
-from faircmp_report.imported.joining import EVERY_REPEAT
+from faircmp_report.candidates.fitting.preparation import FeatureLayout
+from faircmp_report.candidates.imported import evaluation_of
+from faircmp_report.candidates.importing.joining import EVERY_REPEAT
+from faircmp_report.candidates.importing.predictions import ImportedPredictions
+from faircmp_report.contract import LoadedContract, load_contract
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.workflow.resolution import resolve
+from faircmp_report.validation.defaults import resolve
 
 _POPULATION_ROWS = 12_000
 _POPULATIONS = 150
@@ -27,12 +27,12 @@ def draw(scenario: Scenario, rng: np.random.Generator, rows: int) -> Drawn:
 
 
 @cache
-def source_of(scenario: Scenario) -> Source:
+def source_of(scenario: Scenario) -> LoadedContract:
     """The contract: the product's defaults, but for a threshold at the share of positives."""
     world, names = scenario.world, list(scenario.strengths)
-    cases = draw(scenario, generator(scenario.name), world.rows).cases
+    targets = draw(scenario, generator(scenario.name), world.rows).targets
     contract = {
-        "data": {"target": "y", "task": cases.task},
+        "data": {"target": "y", "task": targets.task.name},
         "design": {"threshold": world.positives, "budget": world.width if scenario.tuned else 1},
         "metrics": {"primary": scenario.primary},
         "candidates": {name: _spec(scenario, name) for name in names},
@@ -41,7 +41,7 @@ def source_of(scenario: Scenario) -> Source:
         name: scenario.learner(place * world.width, world.width) for place, name in enumerate(names)
     }
     source = load_contract(contract, has_frame=True, objects=objects)
-    return resolve(source, cases, folded=scenario.learner is not None)
+    return resolve(source, targets, folded=scenario.learner is not None)
 
 
 def _spec(scenario: Scenario, name: str) -> dict[str, Any]:
@@ -55,18 +55,18 @@ def _spec(scenario: Scenario, name: str) -> dict[str, Any]:
 class Fitted:
     def __init__(self, scenario: Scenario, development: Drawn, rng: np.random.Generator) -> None:
         self._scenario = scenario
-        layout = Layout(list(development.frame), [], [], sparse=False)
-        self._fitting = Fitting(source_of(scenario), development.frame, development.cases, layout)
-        self.plan, self.entries = self._fitting.plan, self._fitting.entries
+        layout = FeatureLayout(list(development.frame), [], [], sparse=False)
+        self._fitting = Fitting(source_of(scenario), development.frame, development.targets, layout)
+        self.plan, self.evaluations = self._fitting.plan, self._fitting.evaluations
 
     def predict(self, name: str, rows: Drawn, outer: int | None = None) -> Predictions:
-        return Predictions((self._fitting.predict(name, rows.frame, outer).outputs["rows"],))
+        return Predictions((self._fitting.predict(name, rows.frame, outer).outputs[0],))
 
     def true_scores(self, name: str, metrics: list[Metric]) -> list[float]:
         """Of this very model, on a population of fresh rows."""
         population = _population(self._scenario)
         output = self.predict(name, population).seeds[0]
-        return [metric.score(population.cases, output) for metric in metrics]
+        return [metric.score(population.targets, output) for metric in metrics]
 
 
 @cache
@@ -80,10 +80,10 @@ class Imported:
     def __init__(self, scenario: Scenario, development: Drawn, rng: np.random.Generator) -> None:
         self._scenario, self._source, self._rng = scenario, source_of(scenario), rng
         self._luck = {name: self._seed_luck(rng) for name in scenario.strengths}
-        self.plan = SplitPlan.single(len(development.cases))
-        self.entries = {
-            name: entry_of(
-                self._source, self._finished(name, development), development.cases, self.plan
+        self.plan = SplitPlan.single(len(development.targets))
+        self.evaluations = {
+            name: evaluation_of(
+                self._source, self._finished(name, development), development.targets, self.plan
             )
             for name in scenario.strengths
         }
@@ -92,17 +92,19 @@ class Imported:
         seeds = self._scenario.seeds
         return rng.uniform(0.1, 0.8, (seeds, 1)) if seeds > 1 else np.zeros((1, 1))
 
-    def _finished(self, name: str, rows: Drawn) -> Finished:
+    def _finished(self, name: str, rows: Drawn) -> ImportedPredictions:
         scenario, luck = self._scenario, self._luck[name]
         feature = rows.frame[list(scenario.strengths).index(name)].to_numpy()
         blurred = feature + luck * self._rng.standard_normal((len(luck), len(feature)))
         values = {EVERY_REPEAT: scenario.world.forecast(blurred)}
-        kind = "probability" if rows.cases.classes else "number"
-        return Finished(name, self._source.contract.candidates[name], kind, values, {}, None)
+        kind = "probability" if rows.targets.classes else "number"
+        return ImportedPredictions(
+            name, self._source.contract.candidates[name], kind, values, {}, None
+        )
 
     def predict(self, name: str, rows: Drawn, outer: int | None = None) -> Predictions:
-        everyone, threshold = np.arange(len(rows.cases)), self._scenario.world.positives
-        return self._finished(name, rows).predictions(everyone, rows.cases, threshold)
+        everyone, threshold = np.arange(len(rows.targets)), self._scenario.world.positives
+        return self._finished(name, rows).predictions(everyone, rows.targets, threshold)
 
     def true_scores(self, name: str, metrics: list[Metric]) -> list[float]:
         """Of any strong model, over all seeds and rows."""
@@ -112,7 +114,7 @@ class Imported:
 @cache
 def _expected_score(scenario: Scenario, metric: Metric) -> float:
     scores = [
-        metric.score(rows.cases, output)
+        metric.score(rows.targets, output)
         for rows, outputs in _populations(scenario)
         for output in outputs
     ]

@@ -13,11 +13,11 @@ from benchmarks.accuracy.stages import Judges
 from benchmarks.accuracy.tally import Tally
 from benchmarks.accuracy.usual import naive_p
 from benchmarks.accuracy.worlds import STRATUM
-from faircmp_report.comparison import Evidence
 from faircmp_report.contract import Contract
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.decision.constraints import judge_constraints
 from faircmp_report.decision.pairs import judge_pairs
+from faircmp_report.evidence.comparison import Evidence
 from faircmp_report.result.decision import Pair
 
 

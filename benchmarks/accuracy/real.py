@@ -8,17 +8,18 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.accuracy.stages import Fitting, Judges, generator
-from faircmp_report.contract import Source, load_contract
+from faircmp_report.candidates.fitting.families import default_lineup
+from faircmp_report.candidates.fitting.preparation import FeatureLayout
+from faircmp_report.contract import LoadedContract, load_contract
 from faircmp_report.contract.candidates import CandidateSpec
+from faircmp_report.decision.assessment import metric_finder
 from faircmp_report.decision.rule import decide
 from faircmp_report.evidence.scoreboard import Scoreboard
-from faircmp_report.fitting.families import default_lineup
-from faircmp_report.fitting.preparation import Layout
-from faircmp_report.predictions import Entry
+from faircmp_report.predictions import Evaluation
 from faircmp_report.result.candidate import Cost
-from faircmp_report.table import Dataset, load_dataset
-from faircmp_report.workflow.assessment import metric_finder
-from faircmp_report.workflow.resolution import resolve
+from faircmp_report.table.loading import load_dataset
+from faircmp_report.table.table import Dataset
+from faircmp_report.validation.defaults import resolve
 
 TABLES: dict[str, dict[str, Any]] = {
     "Telco-Customer-Churn.csv": {"target": "Churn"},
@@ -52,38 +53,40 @@ def _loss_on_sample(dataset: Dataset, number: int) -> Loss | None:
     order = generator(number).permutation(len(dataset.table))
     sample = dataset.table.take(order[:_SAMPLE_ROWS])
     unseen = dataset.table.take(order[_SAMPLE_ROWS:][:_UNSEEN_ROWS])
-    cases = sample.cases
-    source = resolve(_with_lineup(dataset), cases, folded=True)
-    contract, metrics_for = source.contract, metric_finder(cases, source.folder)
-    fitting = Fitting(source, sample.features, cases, Layout.of(sample))
-    finals = {name: fitting.predict(name, unseen.features) for name in fitting.entries}
-    entries = {name: _sized(fitting.entries[name], final.model) for name, final in finals.items()}
-    judges = Judges(Scoreboard(contract, cases, fitting.plan), entries, metrics_for)
-    decision, _ = decide(contract, judges.evidence(contract, list(entries)))
+    targets = sample.targets
+    source = resolve(_with_lineup(dataset), targets, folded=True)
+    contract, metrics_for = source.contract, metric_finder(targets, source.folder)
+    fitting = Fitting(source, sample.features, targets, FeatureLayout.of(sample))
+    finals = {name: fitting.predict(name, unseen.features) for name in fitting.evaluations}
+    evaluations = {
+        name: _sized(fitting.evaluations[name], final.model) for name, final in finals.items()
+    }
+    judges = Judges(Scoreboard(contract, targets, fitting.plan), evaluations, metrics_for)
+    decision, _ = decide(contract, judges.evidence(contract, list(evaluations)))
     if not decision.selected or not decision.leader:
         return None
     primary = metrics_for(contract, [contract.primary])[contract.primary]
     merit = {
-        name: primary.sign * primary.score(unseen.cases, final.outputs["rows"])
+        name: primary.sign * primary.score(unseen.targets, final.outputs[0])
         for name, final in finals.items()
     }
     best = max(merit.values())
     return Loss(best - merit[decision.selected], best - merit[decision.leader], decision.margin)
 
 
-def _with_lineup(dataset: Dataset) -> Source:
+def _with_lineup(dataset: Dataset) -> LoadedContract:
     """The default five, with a smaller forest."""
     source = dataset.source
-    names, _ = default_lineup(dataset.table.cases.task, _SAMPLE_ROWS)
+    names, _ = default_lineup(dataset.table.targets.task, _SAMPLE_ROWS)
     specs = {name: CandidateSpec(family=name) for name in names}
     specs["forest"] = CandidateSpec(family="forest", params={"n_estimators": _TREES})
     return source.with_contract(source.contract.model_copy(update={"candidates": specs}))
 
 
-def _sized(entry: Entry, model: bytes | None) -> Entry:
+def _sized(evaluation: Evaluation, model: bytes | None) -> Evaluation:
     """Latency is left out of the matrix, where all these models are past its best anchor."""
     cost = Cost(source="measured", size_bytes=len(model or b""))
-    return replace(entry, record=entry.record.model_copy(update={"cost": cost}))
+    return replace(evaluation, facts=evaluation.facts.model_copy(update={"cost": cost}))
 
 
 def _summary(samples: list[Loss | None]) -> dict[str, str]:

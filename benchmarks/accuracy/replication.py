@@ -12,15 +12,15 @@ from benchmarks.accuracy.stages import Judges, generator
 from benchmarks.accuracy.tally import Tally
 from benchmarks.accuracy.usual import any_significant, naive_p
 from benchmarks.accuracy.worlds import Drawn
-from faircmp_report.comparison import Evidence
+from faircmp_report.decision.assessment import MetricsFor, metric_finder
 from faircmp_report.decision.rule import decide
+from faircmp_report.evidence.comparison import Evidence
 from faircmp_report.evidence.scoreboard import Scoreboard
-from faircmp_report.evidence.shift import MODERATE, Rows, Shifts, measure_shifts
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.decision import Decision
+from faircmp_report.shift.measurement import MODERATE, Rows, Shifts, measure_shifts
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.workflow.assessment import MetricsFor, metric_finder
 
 _WATCHED_FEATURES = 6
 _RECENT_ROWS = 120
@@ -29,7 +29,7 @@ _RECENT_DEPENDENT_ROWS = 300
 
 @cache
 def _metrics_for(scenario: Scenario) -> MetricsFor:
-    return metric_finder(draw(scenario, generator(), scenario.world.rows).cases, Path())
+    return metric_finder(draw(scenario, generator(), scenario.world.rows).targets, Path())
 
 
 class Replication:
@@ -37,12 +37,12 @@ class Replication:
         self.scenario, self.contract = scenario, source_of(scenario).contract
         self._rng = generator(scenario.name, number)
         table = draw(scenario, self._rng, scenario.world.rows)
-        sides = SplitRule(table.cases).hold_out(scenario.test, number)
+        sides = SplitRule(table.targets).hold_out(scenario.test, number)
         self._development, self._test = table.take(sides.train), table.take(sides.scored)
         kind = Fitted if scenario.learner else Imported
         self._models = kind(scenario, self._development, self._rng)
-        board = Scoreboard(self.contract, self._development.cases, self._models.plan)
-        self.judges = Judges(board, self._models.entries, _metrics_for(scenario))
+        board = Scoreboard(self.contract, self._development.targets, self._models.plan)
+        self.judges = Judges(board, self._models.evaluations, _metrics_for(scenario))
 
     def count(self, tally: Tally) -> None:
         scenario = self.scenario
@@ -88,9 +88,9 @@ class Replication:
         name, line = str(decision.selected), self.scenario.name
         metrics = self.judges.metrics_for(self.contract, list(self.scenario.metrics))
         choice = evidence.candidates[name]
-        validation = Validation(decision, choice, self._development.cases, self._models.plan)
+        validation = Validation(decision, choice, self._development.targets, self._models.plan)
         predictions = {name: self._models.predict(name, self._test)}
-        found = judge(self.contract, metrics, validation, self._test.cases, predictions)
+        found = judge(self.contract, metrics, validation, self._test.targets, predictions)
         tally.add("alarm", line, {"test failed": found["failed"]})
         truths = self._models.true_scores(name, list(metrics.values()))
         for (key, score), truth in zip(found["metrics"][name].items(), truths, strict=True):
@@ -102,7 +102,7 @@ class Replication:
         rows = _RECENT_DEPENDENT_ROWS if world.unit_rows or world.memory else _RECENT_ROWS
         recent = draw(self.scenario, self._rng, rows)
         name = self.scenario.strong[0]
-        known = self._models.entries[name].predictions
+        known = self._models.evaluations[name].predictions
         assert known is not None
         drift = (
             known.seeds[0].take(self._models.plan.spans[0]),
@@ -123,9 +123,9 @@ class Replication:
         sides = (
             Rows(
                 rows.frame.iloc[:, :_WATCHED_FEATURES],
-                rows.cases.truth.astype(np.float64),
-                rows.cases.group,
-                rows.cases.time,
+                rows.targets.truth.astype(np.float64),
+                rows.targets.group,
+                rows.targets.time,
             )
             for rows in (self._development, recent)
         )

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import expit, logit, ndtri
 
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 STRATUM = {"segment": "new"}
 _STRATUM_SHARE = 0.3
@@ -20,10 +20,10 @@ _UNIT_SHARE = 0.4  # of each variable's variance
 @dataclass(frozen=True)
 class Drawn:
     frame: pd.DataFrame
-    cases: Cases
+    targets: Targets
 
     def take(self, rows: np.ndarray) -> "Drawn":
-        return Drawn(self.frame.take(rows).reset_index(drop=True), self.cases.take(rows))
+        return Drawn(self.frame.take(rows).reset_index(drop=True), self.targets.take(rows))
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,15 @@ class World:
             + np.sqrt(1 - self.shared) * own
         )
         levels = np.where(rng.random(rows) < _STRATUM_SHARE, "new", "old").astype(object)
-        cases = Cases(
-            task="regression" if self.positives is None else "binary",
+        targets = Targets(
+            task_name="regression" if self.positives is None else "binary",
             classes=() if self.positives is None else ("0", "1"),
             truth=truth,
             group=group,
             time=None if self.memory is None else np.arange(rows, dtype=np.float64),
             strata={"segment": levels},
         )
-        return Drawn(pd.DataFrame(features), cases)
+        return Drawn(pd.DataFrame(features), targets)
 
     def forecast(self, feature: np.ndarray) -> np.ndarray:
         """What a model that knows this world makes of one strong feature."""

@@ -6,10 +6,9 @@ import time
 from pathlib import Path
 
 from faircmp_report.contract import load_contract
-from faircmp_report.fitting.contest import Contest, Workers
 from faircmp_report.metrics.lookup import find_metric
-from faircmp_report.progress import Progress
-from faircmp_report.workflow.setup import set_up
+from faircmp_report.utils.progress import Progress
+from faircmp_report.validation.setup import set_up
 
 setup = set_up(load_contract(Path(sys.argv[1])))
 source, table, plan = setup.source, setup.development, setup.plan
@@ -22,14 +21,14 @@ class Clock(Progress):
 
 
 started = time.perf_counter()
-with Contest(source, table, plan, setup.recipes, Workers(fork=True), Clock()) as contest:
-    entries = contest.entries()
+with setup.lineup as lineup:
+    entries = lineup.evaluate(plan, Workers(fork=True), Clock())
 seconds = begun["Measuring cost"] - started
 
-metric = find_metric("roc_auc", source.contract, table.cases, source.folder)
+metric = find_metric("roc_auc", source.contract, table.targets, source.folder)
 scores = {
     name: [
-        metric.score(table.cases.take(plan.rows[span]), entry.predictions.seeds[0].take(span))
+        metric.score(table.targets.take(plan.rows[span]), entry.predictions.seeds[0].take(span))
         for span in plan.spans
     ]
     for name, entry in entries.items()

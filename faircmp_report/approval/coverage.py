@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from faircmp_report import manifest
 from faircmp_report.approval.stored import Pdf
 from faircmp_report.document.own_templates import notice
 from faircmp_report.errors import listing
-from faircmp_report.output_folder import NAMES, PDF, other_files
 from faircmp_report.result import Report
+from faircmp_report.storage import manifest
+from faircmp_report.storage.output_folder import NAMES, PDF, other_files
 
 _CONTRACT = "contract.resolved.yaml"
 # A PDF that lists no files still embeds the first two, and fingerprints what the others hold.
@@ -38,7 +38,7 @@ def _problems(
     for name, sha256 in covered.items():
         if not manifest.is_inside(folder, name):
             yield f"{name} is missing."
-        elif manifest.entry_of(folder / name).sha256 != sha256:
+        elif manifest.evaluation_of(folder / name).sha256 != sha256:
             yield f"{name} is not the one that {holder} covers."
     for name in reserved:
         if name not in covered and (folder / name).exists():

@@ -15,11 +15,11 @@ from pypdf import PdfReader
 from faircmp_report.approval.text import one_line
 from faircmp_report.approval.verdict import Verdict
 from faircmp_report.contract.canonical import canonical
-from faircmp_report.digest import digest
 from faircmp_report.document.seal import Origin, broken_parts, read_origin
 from faircmp_report.errors import FaircmpError, InputError
 from faircmp_report.result import Report, parse_report, read_report
 from faircmp_report.result.report import decision_digest, was_edited
+from faircmp_report.utils.digest import digest
 
 # What pypdf says about a damaged file would reach stderr beside our own message.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())

@@ -13,8 +13,8 @@ from faircmp_report.approval.fields import differing, without_later_fields
 from faircmp_report.approval.stored import Pdf, fingerprint_problems
 from faircmp_report.approval.text import brief, moment, one_line
 from faircmp_report.errors import InputError, listing
-from faircmp_report.manifest import altered_files
 from faircmp_report.result import Report, read_report
+from faircmp_report.storage.manifest import altered_files
 
 if TYPE_CHECKING:
     from faircmp_report.approval.signatures import Signature
@@ -186,7 +186,7 @@ def _check_folders_pdf(
 
 
 def _check_evidence(found: Verification, result: _Result, folder: Path) -> None:
-    from faircmp_report.recomputation import recompute
+    from faircmp_report.approval.recomputation import recompute
 
     try:
         again = recompute(folder, result.report)

@@ -1,0 +1,1 @@
+"""Findings on the data, the training and the predictions. Some block sign-off."""

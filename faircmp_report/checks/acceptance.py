@@ -1,6 +1,6 @@
 """Applies the contract's `accept` list."""
 
-from faircmp_report.contract import Contract, Source
+from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.errors import suggest
 from faircmp_report.result.data import Check
 
@@ -8,7 +8,7 @@ from faircmp_report.result.data import Check
 _NEVER_ACCEPTED = ("incumbent_scored",)
 
 
-def require_known_checks(source: Source, codes: list[str]) -> None:
+def require_known_checks(source: LoadedContract, codes: list[str]) -> None:
     for place, entry in enumerate(source.contract.accept):
         if entry.check not in codes:
             problem = f"there is no check '{entry.check}'."

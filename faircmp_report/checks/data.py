@@ -5,13 +5,13 @@ from threadpoolctl import threadpool_limits
 from faircmp_report.checks.leak import check_target_leak
 from faircmp_report.checks.near_duplicates import check_near_duplicates
 from faircmp_report.checks.sample_size import check_amount, check_imbalance, check_rare_classes
+from faircmp_report.checks.status import not_applicable
 from faircmp_report.checks.time_order import check_undeclared_time
 from faircmp_report.checks.units import check_undeclared_unit
 from faircmp_report.checks.values import check_many_levels, check_mostly_missing, check_sentinels
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import Check
-from faircmp_report.table import Table
-from faircmp_report.table.findings import not_applicable
+from faircmp_report.table.table import Table
 
 _ON_FEATURES = {
     "target_leak": check_target_leak,

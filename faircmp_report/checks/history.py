@@ -1,8 +1,8 @@
 """What the ledger knows of this table's earlier tests."""
 
+from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.result.data import Check
-from faircmp_report.result.outlook import EarlierTest
-from faircmp_report.table.findings import blocked, not_applicable, passed, warning
+from faircmp_report.result.holdout import EarlierTest
 
 _CODE = "earlier_test"
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy.stats import rankdata
 
+from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
 from faircmp_report.errors import listing
-from faircmp_report.predictions import Entry, Output, one_number
+from faircmp_report.predictions import Evaluation, Output, one_number
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.cases import Cases
-from faircmp_report.table.findings import blocked, not_applicable, passed, warning
+from faircmp_report.table.targets import Targets
 
 _BEYOND_CHANCE = 3  # standard errors of a correlation
 _OTHER_SCALE = 5
@@ -30,14 +30,14 @@ _OTHER_UNITS = (
 
 
 def check_imported(
-    contract: Contract, entries: dict[str, Entry], cases: Cases, plan: SplitPlan
+    contract: Contract, evaluations: dict[str, Evaluation], targets: Targets, plan: SplitPlan
 ) -> list[Check]:
     span = plan.repeat_spans[0]
-    truth = cases.truth[plan.rows[span]]
+    truth = targets.truth[plan.rows[span]]
     outputs = {
-        name: [seed.take(span) for seed in entry.predictions.seeds]
-        for name, entry in entries.items()
-        if entry.predictions and entry.record.origin == "imported"
+        name: [seed.take(span) for seed in evaluation.predictions.seeds]
+        for name, evaluation in evaluations.items()
+        if evaluation.predictions
     }
 
     def check(
@@ -54,24 +54,24 @@ def check_imported(
     return [
         check("flipped_score", _is_flipped, _FLIPPED, "Imported predictions point the right way."),
         not_applicable("prediction_units", "Classes have no units.")
-        if cases.classes
+        if targets.task.has_classes
         else check(
             "prediction_units",
             _in_other_units,
             _OTHER_UNITS,
             "Imported predictions are in the target's units.",
         ),
-        _check_skill(contract, truth, {name: seeds[0] for name, seeds in outputs.items()}, cases),
+        _check_skill(contract, truth, {name: seeds[0] for name, seeds in outputs.items()}, targets),
     ]
 
 
 def _check_skill(
-    contract: Contract, truth: np.ndarray, outputs: dict[str, Output], cases: Cases
+    contract: Contract, truth: np.ndarray, outputs: dict[str, Output], targets: Targets
 ) -> Check:
     code = "imported_skill"
     if len(truth) < _FEWEST_ROWS:
         return not_applicable(code, "There are too few rows to test this.")
-    skills = {name: _skill(truth, output, cases) for name, output in outputs.items()}
+    skills = {name: _skill(truth, output, targets) for name, output in outputs.items()}
     findings = []
     if flawless := [name for name, skill in skills.items() if skill > _FLAWLESS]:
         findings.append(
@@ -79,7 +79,7 @@ def _check_skill(
             "made without these rows' outcomes."
         )
     # By chance, 2·AUC − 1 has a variance of 1 / (3 n p q), and a correlation of 1 / n.
-    precision = len(truth) * (3 * truth.var() if cases.task == "binary" else 1)
+    precision = len(truth) * (3 * truth.var() if targets.task.is_binary else 1)
     if (
         contract.incumbent in skills
         and skills[str(contract.incumbent)] * precision**0.5 < _BEYOND_CHANCE
@@ -93,16 +93,16 @@ def _check_skill(
     return passed(code, "No imported model is flawless, and no incumbent is at chance.")
 
 
-def _skill(truth: np.ndarray, output: Output, cases: Cases) -> float:
+def _skill(truth: np.ndarray, output: Output, targets: Targets) -> float:
     """From 0 at chance to 1: a correlation, 2·AUC − 1, or Cohen's kappa."""
     values = one_number(output)
-    if not cases.classes or not np.ptp(truth):
+    if not targets.task.has_classes or not np.ptp(truth):
         return _correlation(truth, values)
-    if cases.task == "binary":
+    if targets.task.is_binary:
         ranks = rankdata(values)
         return float(2 * (ranks[truth == 1].mean() - ranks[truth == 0].mean()) / len(truth))
     ours, theirs = (
-        np.bincount(v.astype(int), minlength=len(cases.classes)) for v in (truth, values)
+        np.bincount(v.astype(int), minlength=len(targets.classes)) for v in (truth, values)
     )
     by_chance = ours @ theirs / len(truth) ** 2
     return float(((values == truth).mean() - by_chance) / (1 - by_chance))

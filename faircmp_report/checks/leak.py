@@ -9,12 +9,13 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from faircmp_report.checks.formula import EXACT, find_formulas, find_products, line_score
 from faircmp_report.checks.markers import find_marker, is_telling_serial
 from faircmp_report.checks.probes import SEED, as_ranks, explained, sample_rows
+from faircmp_report.checks.status import blocked, not_applicable, passed, quoted, warning
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import Check
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table import Cases, Table
-from faircmp_report.table.findings import blocked, not_applicable, passed, quoted, warning
-from faircmp_report.table.wording import itemise
+from faircmp_report.table.table import Table
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.wording import itemise
 
 _CODE = "target_leak"
 _GIVES_AWAY, _STRONG = 0.99, 0.95
@@ -29,11 +30,11 @@ _FIX = (
 
 def check_target_leak(table: Table, contract: Contract) -> Check:
     sample = _testable(table)
-    if len(sample) < _FEWEST_ROWS or np.ptp(sample.cases.truth) == 0:
+    if len(sample) < _FEWEST_ROWS or np.ptp(sample.targets.truth) == 0:
         return not_applicable(_CODE, "There are too few rows to tell a leak from chance.")
-    features, cases = sample.features, sample.cases
-    scores = {name: _score_alone(values, cases) for name, values in features.items()}
-    markers = {n: m for n in features if (m := find_marker(n, features[n], cases))}
+    features, targets = sample.features, sample.targets
+    scores = {name: _score_alone(values, targets) for name, values in features.items()}
+    markers = {n: m for n in features if (m := find_marker(n, features[n], targets))}
     suspects = {name: f"{m.question} all but settles the outcome" for name, m in markers.items()}
     suspects |= {n: _describe(n, score, sample) for n, score in scores.items() if score >= _STRONG}
     leaks = {
@@ -51,33 +52,35 @@ def check_target_leak(table: Table, contract: Contract) -> Check:
     if suspects:
         message = f"The target may be given away: {itemise(list(suspects.values()), 4)}. {_FIX}"
         return warning(_CODE, message, list(suspects), headline=True)
-    screened = "No column or pattern of gaps" if cases.classes else "No column, sum or product"
+    screened = (
+        "No column or pattern of gaps" if targets.task.has_classes else "No column, sum or product"
+    )
     return passed(_CODE, f"{screened} gives the target away. Subtler leaks are not ruled out.")
 
 
 def _testable(table: Table) -> Table:
-    sample = table.take(sample_rows(table.cases, _SAMPLE))
-    truth = sample.cases.truth
-    if not table.cases.classes:
+    sample = table.take(sample_rows(table.targets, _SAMPLE))
+    truth = sample.targets.truth
+    if not table.targets.task.has_classes:
         return sample
     return sample.take(np.flatnonzero(np.bincount(truth)[truth] >= _FEWEST_IN_CLASS))
 
 
 def _serials(sample: Table) -> dict[str, str]:
-    if sample.cases.time is not None:  # a backtest shows what a serial number is worth
+    if sample.targets.time is not None:  # a backtest shows what a serial number is worth
         return {}
     return {
         name: f"'{name}' runs like a serial number, and the order of the rows follows the target"
         for name in sample.named("numeric")
-        if is_telling_serial(sample.frame[name], sample.cases)
+        if is_telling_serial(sample.frame[name], sample.targets)
     }
 
 
 def _formulas(sample: Table, names: list[str]) -> dict[str, list[str]]:
     """Each finding, and its columns."""
-    if sample.cases.classes:
+    if sample.targets.task.has_classes:
         return {}
-    numbers, truth = sample.frame[names], sample.cases.truth
+    numbers, truth = sample.frame[names], sample.targets.truth
     sums = find_formulas(numbers, truth)
     products = find_products(numbers.drop(columns=[n for terms in sums for n in terms]), truth)
     return {
@@ -88,25 +91,29 @@ def _formulas(sample: Table, names: list[str]) -> dict[str, list[str]]:
 
 
 def _describe(name: str, score: float, sample: Table) -> str:
-    measure = "a balanced accuracy" if sample.cases.classes else "an R²"
+    measure = "a balanced accuracy" if sample.targets.task.has_classes else "an R²"
     gaps = sample.frame[name].isna()
-    by_gaps = gaps.any() and _score_alone(gaps.astype(float), sample.cases) >= _STRONG
+    by_gaps = gaps.any() and _score_alone(gaps.astype(float), sample.targets) >= _STRONG
     subject = f"whether '{name}' is filled in" if by_gaps else f"'{name}'"
     return f"{subject} alone reaches {measure} of {score:.3f}"
 
 
-def _score_alone(values: pd.Series, cases: Cases) -> float:
+def _score_alone(values: pd.Series, targets: Targets) -> float:
     """The cross-validated balanced accuracy or R² of one column."""
     ranks, is_text = as_ranks(values), pd.api.types.is_string_dtype(values)
     # Ranks of the target keep a few huge values from hiding a column that mirrors it.
-    targets = [cases.truth] if cases.classes else [cases.truth, _shares_below(cases.truth)]
+    versions = (
+        [targets.truth]
+        if targets.task.has_classes
+        else [targets.truth, _shares_below(targets.truth)]
+    )
     scores = [
-        _tree_score(ranks, replace(cases, truth=truth, time=None, group=None), is_text)
-        for truth in targets
-        if _neighbour_score(ranks, truth, bool(cases.classes)) >= _WORTH_A_TREE
+        _tree_score(ranks, replace(targets, truth=truth, time=None, group=None), is_text)
+        for truth in versions
+        if _neighbour_score(ranks, truth, targets.task.has_classes) >= _WORTH_A_TREE
     ]
-    if not cases.classes and pd.api.types.is_float_dtype(values):
-        scores.append(line_score(values.to_numpy(), cases.truth))
+    if not targets.task.has_classes and pd.api.types.is_float_dtype(values):
+        scores.append(line_score(values.to_numpy(), targets.truth))
     return max(scores, default=0.0)
 
 
@@ -121,19 +128,19 @@ def _neighbour_score(ranks: np.ndarray, truth: np.ndarray, has_classes: bool) ->
     return _score(ordered[1:], ordered[:-1], has_classes)
 
 
-def _tree_score(ranks: np.ndarray, cases: Cases, is_text: bool) -> float:
+def _tree_score(ranks: np.ndarray, targets: Targets, is_text: bool) -> float:
     # Levels have no order, so each may need a leaf of its own.
-    size = {"max_leaf_nodes": None if is_text else max(32, 2 * len(cases.classes))}
+    size = {"max_leaf_nodes": None if is_text else max(32, 2 * len(targets.classes))}
     tree = (
         DecisionTreeClassifier(class_weight="balanced", random_state=SEED, **size)
-        if cases.classes
+        if targets.task.has_classes
         else DecisionTreeRegressor(random_state=SEED, **size)
     )
-    column, predicted = ranks[:, None], np.empty_like(cases.truth)
-    for fold in SplitRule(cases).folds(np.arange(len(cases)), 5, SEED):
-        tree.fit(column[fold.train], cases.truth[fold.train])
+    column, predicted = ranks[:, None], np.empty_like(targets.truth)
+    for fold in SplitRule(targets).folds(np.arange(len(targets)), 5, SEED):
+        tree.fit(column[fold.train], targets.truth[fold.train])
         predicted[fold.scored] = tree.predict(column[fold.scored])
-    return _score(cases.truth, predicted, bool(cases.classes))
+    return _score(targets.truth, predicted, targets.task.has_classes)
 
 
 def _score(truth: np.ndarray, predicted: np.ndarray, has_classes: bool) -> float:

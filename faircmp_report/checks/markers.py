@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from faircmp_report.table import Cases
+from faircmp_report.table.targets import Targets
 
 _FEWEST_MARKED, _BANDS = 15, 10
 
@@ -16,7 +16,7 @@ class Marker:
     coverage: float  # the share of one class that the answer singles out
 
 
-def find_marker(name: str, values: pd.Series, cases: Cases) -> Marker | None:
+def find_marker(name: str, values: pd.Series, targets: Targets) -> Marker | None:
     """A yes or no about a column that holds for much of one class, and hardly ever for another."""
     answers = {"is filled in": values.isna()}
     if pd.api.types.is_float_dtype(values):
@@ -24,7 +24,7 @@ def find_marker(name: str, values: pd.Series, cases: Cases) -> Marker | None:
     if len(commonest := values.mode()):
         answers["has its commonest value"] = values == commonest.iloc[0]
     # A regression has one such class: the rows in which nothing was claimed, sold or lost.
-    classes = cases.truth if cases.classes else (cases.truth != 0).astype(np.int64)
+    classes = targets.truth if targets.task.has_classes else (targets.truth != 0).astype(np.int64)
     markers = [
         Marker(f"whether '{name}' {question}", coverage)
         for question, answer in answers.items()
@@ -43,14 +43,16 @@ def _coverage(marked: np.ndarray, classes: np.ndarray) -> float:
     return float(inside) if (counts.sum() - counts[top]) / others <= 0.01 * inside else 0.0
 
 
-def is_telling_serial(values: pd.Series, cases: Cases) -> bool:
+def is_telling_serial(values: pd.Series, targets: Targets) -> bool:
     """Whole numbers that rise or fall with every row of a file whose order follows the target."""
     numbers = values.to_numpy()
     steps = np.diff(numbers)
     if (numbers != numbers.round()).any() or not ((steps > 0).all() or (steps < 0).all()):
         return False
-    truth = pd.Series(cases.truth)
-    target = pd.get_dummies(truth, dtype=float) if cases.classes else truth.rank().to_frame()
-    by_band = target.groupby(np.arange(len(cases)) * _BANDS // len(cases)).transform("mean")
-    by_chance = (_BANDS - 1) / len(cases)
+    truth = pd.Series(targets.truth)
+    target = (
+        pd.get_dummies(truth, dtype=float) if targets.task.has_classes else truth.rank().to_frame()
+    )
+    by_band = target.groupby(np.arange(len(targets)) * _BANDS // len(targets)).transform("mean")
+    by_chance = (_BANDS - 1) / len(targets)
     return bool(by_band.var().sum() / target.var().sum() >= 0.1 + 3 * by_chance)

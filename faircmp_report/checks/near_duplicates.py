@@ -7,13 +7,13 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from faircmp_report.checks.probes import SEED, sample_rows
+from faircmp_report.checks.status import blocked, not_applicable, passed
 from faircmp_report.checks.trials import FEWEST_ROWS, TOO_FEW
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import Check
-from faircmp_report.table import Cases, Table
-from faircmp_report.table.findings import blocked, not_applicable, passed
-from faircmp_report.table.table import row_hashes
-from faircmp_report.table.wording import share
+from faircmp_report.table.table import Table, row_hashes
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.wording import share
 
 _CODE = "near_duplicates"
 _MOST_ROWS, _MOST_COLUMNS, _LEVEL_DIMENSIONS = 30_000, 100, 20
@@ -39,18 +39,18 @@ class _Neighbours:
 
 
 def check_near_duplicates(table: Table, contract: Contract) -> Check:
-    if table.cases.time is not None:
+    if table.targets.time is not None:
         return not_applicable(_CODE, "The rows are split by time.")
     if not table.named("numeric"):
         return not_applicable(_CODE, "No feature is numeric.")
-    table = table.take(sample_rows(table.cases, _MOST_ROWS))
+    table = table.take(sample_rows(table.targets, _MOST_ROWS))
     # Exact copies have a check of their own.
     table = table.take(np.flatnonzero(~pd.Series(row_hashes(table.features)).duplicated()))
     if len(table) < FEWEST_ROWS:
         return not_applicable(_CODE, TOO_FEW)
-    numbers, cases = _standardised(table), table.cases
-    near = _neighbours(_points(table, numbers), cases)
-    found = _jittered(near, cases) or _interpolated(near, cases, numbers)
+    numbers, targets = _standardised(table), table.targets
+    near = _neighbours(_points(table, numbers), targets)
+    found = _jittered(near, targets) or _interpolated(near, targets, numbers)
     if found:
         return blocked(_CODE, f"{found}, as after oversampling. {_FIX}", [])
     return passed(_CODE, "No rows look like altered copies of others.")
@@ -73,29 +73,33 @@ def _points(table: Table, numbers: np.ndarray) -> np.ndarray:
     return np.hstack(points)
 
 
-def _neighbours(points: np.ndarray, cases: Cases) -> _Neighbours:
-    rows = sample_rows(cases, max(_SAMPLE, 2 * _FEWEST_IN_CLASS * len(cases.classes)))
+def _neighbours(points: np.ndarray, targets: Targets) -> _Neighbours:
+    rows = sample_rows(targets, max(_SAMPLE, 2 * _FEWEST_IN_CLASS * len(targets.classes)))
     search = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(points) // 4), algorithm="brute")
     distances, others = search.fit(points).kneighbors(points[rows])
-    group = np.arange(len(points)) if cases.group is None else cases.group
+    group = np.arange(len(points)) if targets.group is None else targets.group
     distances[group[others] == group[rows, None]] = np.nan
     order = np.argsort(distances, axis=1, kind="stable")
     return _Neighbours(rows, *(np.take_along_axis(part, order, 1) for part in (others, distances)))
 
 
-def _jittered(near: _Neighbours, cases: Cases) -> str | None:
+def _jittered(near: _Neighbours, targets: Targets) -> str | None:
     """A few rows lie far closer than the rest, and share the target as the next row does not."""
     gaps = np.nan_to_num(near.distances[:, 1:] / np.maximum(near.distances[:, :-1], 1e-6))
-    peers = np.bincount(cases.truth)[cases.truth[near.rows], None] if cases.classes else len(cases)
+    peers = (
+        np.bincount(targets.truth)[targets.truth[near.rows], None]
+        if targets.task.has_classes
+        else len(targets)
+    )
     cluster_sizes = np.arange(gaps.shape[1]) + 2
     is_gap = (gaps >= _GAP) & (cluster_sizes * _FEWEST_ORIGINALS <= peers)
     has_twin = is_gap.any(axis=1)
     last_gap = is_gap.shape[1] - np.argmax(is_gap[:, ::-1], axis=1)
     beyond = near.others[np.arange(len(near.rows)), last_gap]
     gain = has_twin * (
-        _agreement(cases, near.rows, near.others[:, 0]) - _agreement(cases, near.rows, beyond)
+        _agreement(targets, near.rows, near.others[:, 0]) - _agreement(targets, near.rows, beyond)
     )
-    for whose, members in _by_class(cases, near.rows).items():
+    for whose, members in _by_class(targets, near.rows).items():
         chance = _BEYOND_CHANCE * gain[members].std() / np.sqrt(members.sum())
         if gain[members].mean() >= max(_AFFECTED, chance):
             part = share(has_twin[members].mean(), 1)
@@ -103,21 +107,23 @@ def _jittered(near: _Neighbours, cases: Cases) -> str | None:
     return None
 
 
-def _agreement(cases: Cases, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    if cases.classes:
-        return 1.0 * (cases.truth[rows] == cases.truth[others])
-    ranks = pd.Series(cases.truth).rank(pct=True).to_numpy()
+def _agreement(targets: Targets, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    if targets.task.has_classes:
+        return 1.0 * (targets.truth[rows] == targets.truth[others])
+    ranks = pd.Series(targets.truth).rank(pct=True).to_numpy()
     return 1 - 3 * np.abs(ranks[rows] - ranks[others])  # two random ranks lie a third apart
 
 
-def _interpolated(near: _Neighbours, cases: Cases, numbers: np.ndarray) -> str | None:
+def _interpolated(near: _Neighbours, targets: Targets, numbers: np.ndarray) -> str | None:
     """Three rows on one line, which chance does not give in three dimensions or more."""
     steps = numbers[near.others[:, :15]] - numbers[near.rows, None]
     usable = ((steps != 0).sum(axis=2) >= 3) & ~np.isnan(near.distances[:, :15])
     steps *= (usable / np.maximum(np.linalg.norm(steps, axis=2), 1e-12))[..., None]
     cosines = np.triu(np.abs(steps @ steps.transpose(0, 2, 1)), 1)
     on_a_line = cosines.max(axis=(1, 2)) >= _ON_A_LINE
-    shares = {whose: on_a_line[rows].mean() for whose, rows in _by_class(cases, near.rows).items()}
+    shares = {
+        whose: on_a_line[rows].mean() for whose, rows in _by_class(targets, near.rows).items()
+    }
     # A grid, or columns derived from each other, would line up the rows of every class.
     for whose, part in shares.items():
         if part >= max(_AFFECTED, 10 * min(shares.values())):
@@ -125,8 +131,10 @@ def _interpolated(near: _Neighbours, cases: Cases, numbers: np.ndarray) -> str |
     return None
 
 
-def _by_class(cases: Cases, rows: np.ndarray) -> dict[str, np.ndarray]:
-    if not cases.classes:
+def _by_class(targets: Targets, rows: np.ndarray) -> dict[str, np.ndarray]:
+    if not targets.task.has_classes:
         return {"the rows": np.ones(len(rows), dtype=bool)}
-    members = {f"the rows of '{c}'": cases.truth[rows] == k for k, c in enumerate(cases.classes)}
+    members = {
+        f"the rows of '{c}'": targets.truth[rows] == k for k, c in enumerate(targets.classes)
+    }
     return {whose: each for whose, each in members.items() if each.sum() >= _FEWEST_IN_CLASS}

@@ -2,40 +2,35 @@
 
 import numpy as np
 
+from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.errors import listing
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.predictions import Entry, Output
+from faircmp_report.predictions import Evaluation, Output
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table import Cases
-from faircmp_report.table.findings import blocked, not_applicable, passed, warning
-from faircmp_report.table.wording import count, itemise
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.wording import count, itemise
 
 PERFORMANCE_CODES = ("near_perfect", "unpredicted_class")
-NEAR_PERFECT = {
-    "binary": {"roc_auc": 0.998, "balanced_accuracy": 0.99},
-    "multiclass": {"balanced_accuracy": 0.99, "mcc": 0.99},
-    "regression": {"r2": 0.99},
-}
 _EXPLANATIONS = ("target_leak", "near_duplicates", "undeclared_unit")
 _HARDLY_EVER = 0.05  # predictions of a class for each row that has it
 
 
 def check_near_perfect(
-    entries: dict[str, Entry],
+    evaluations: dict[str, Evaluation],
     metrics: dict[str, Metric],
-    cases: Cases,
+    targets: Targets,
     plan: SplitPlan,
     earlier: list[Check],
 ) -> Check:
-    """`metrics` are those of `NEAR_PERFECT`; `earlier` are the data checks, not yet accepted."""
+    """`metrics` are those of `Task.near_perfect`; `earlier` are data checks, not yet accepted."""
     code = "near_perfect"
-    outputs = {name: e.predictions.seeds[0] for name, e in entries.items() if e.predictions}
+    outputs = {name: e.predictions.seeds[0] for name, e in evaluations.items() if e.predictions}
     if not outputs:
         return not_applicable(code, "No candidate was scored.")
-    folds = [(span, cases.take(plan.rows[span])) for span in plan.spans]
+    folds = [(span, targets.take(plan.rows[span])) for span in plan.spans]
     found: dict[str, str] = {}
-    for key, limit in NEAR_PERFECT[cases.task].items():
+    for key, limit in targets.task.near_perfect.items():
         for name, output in outputs.items():
             if (score := _mean_score(metrics[key], output, folds)) >= limit:
                 found.setdefault(name, f"'{name}' ({metrics[key].label} {score:.3f})")
@@ -52,29 +47,29 @@ def check_near_perfect(
     return blocked(code, message, [])
 
 
-def _mean_score(metric: Metric, output: Output, folds: list[tuple[slice, Cases]]) -> float:
-    scores = np.array([metric.score(cases, output.take(span)) for span, cases in folds])
+def _mean_score(metric: Metric, output: Output, folds: list[tuple[slice, Targets]]) -> float:
+    scores = np.array([metric.score(targets, output.take(span)) for span, targets in folds])
     defined = scores[~np.isnan(scores)]
     return float(defined.mean()) if len(defined) else np.nan
 
 
 def check_unpredicted_class(
-    entries: dict[str, Entry], selected: str | None, cases: Cases, plan: SplitPlan
+    evaluations: dict[str, Evaluation], selected: str | None, targets: Targets, plan: SplitPlan
 ) -> Check:
     code = "unpredicted_class"
-    predictions = entries[selected].predictions if selected in entries else None
-    if not cases.classes or predictions is None or predictions.seeds[0].decided is None:
+    predictions = evaluations[selected].predictions if selected in evaluations else None
+    if not targets.task.has_classes or predictions is None or predictions.seeds[0].decided is None:
         return not_applicable(code, "No chosen model predicts classes.")
     decided = np.concatenate([np.asarray(seed.decided) for seed in predictions.seeds])
-    actual = np.bincount(cases.truth[plan.rows], minlength=len(cases.classes)) / plan.repeats
+    actual = np.bincount(targets.truth[plan.rows], minlength=len(targets.classes)) / plan.repeats
     passes = plan.repeats * len(predictions.seeds)
     predicted = np.bincount(decided.astype(np.int64), minlength=len(actual)) / passes
     missed = np.flatnonzero(predicted < _HARDLY_EVER * actual)
     if not len(missed):
         return passed(code, "The chosen model predicts every class.")
     how_often = "hardly ever" if predicted[missed].any() else "never"
-    classes = [f"'{cases.classes[k]}' ({count(round(actual[k]), 'row')})" for k in missed]
-    fix = "set another threshold" if cases.task == "binary" else "merge or weight the rare classes"
+    classes = [f"'{targets.classes[k]}' ({count(round(actual[k]), 'row')})" for k in missed]
+    fix = "set another threshold" if targets.task.is_binary else "merge or weight the rare classes"
     message = (
         f"In validation '{selected}' {how_often} predicts {itemise(classes, 4)}, so it misses "
         f"such cases. If its decisions will be used, {fix}."

@@ -1,8 +1,8 @@
 """Whether a model that is cross-validated knew more than its training rows."""
 
-from faircmp_report.result.candidate import Candidate
+from faircmp_report.checks.status import blocked, not_applicable, passed
+from faircmp_report.result.candidate import CandidateResult
 from faircmp_report.result.data import Check
-from faircmp_report.table.findings import blocked, not_applicable, passed
 
 CODE = "already_trained"
 _SIGNS = {
@@ -12,9 +12,13 @@ _SIGNS = {
 }
 
 
-def check_prior_knowledge(candidates: dict[str, Candidate]) -> Check:
-    tested = {n: c.training.conduct for n, c in candidates.items() if c.training}
-    signs = {name: conduct.prior_knowledge for name, conduct in tested.items() if conduct}
+def check_prior_knowledge(candidates: dict[str, CandidateResult]) -> Check:
+    tested = {n: c.training.learning_tests for n, c in candidates.items() if c.training}
+    signs = {
+        name: learning_tests.prior_knowledge
+        for name, learning_tests in tested.items()
+        if learning_tests
+    }
     if not signs:
         return not_applicable(CODE, "No model of the user's own was fitted.")
     if not (found := {name: sign for name, sign in signs.items() if sign}):

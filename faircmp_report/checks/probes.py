@@ -6,20 +6,20 @@ from scipy.stats import rankdata
 from sklearn.ensemble import ExtraTreesRegressor
 
 from faircmp_report.splits.plan import Fold
-from faircmp_report.table import Cases
+from faircmp_report.table.targets import Targets
 
 # The contract's seed is not used: changing it must not make a finding go away.
 SEED = 0
 
 
-def sample_rows(cases: Cases, most: int) -> np.ndarray:
+def sample_rows(targets: Targets, most: int) -> np.ndarray:
     """About `most` rows, in file order. A rare class keeps all of its own."""
-    if len(cases) <= most:
-        return np.arange(len(cases))
-    order = np.random.default_rng(SEED).permutation(len(cases))
-    if not cases.classes:
+    if len(targets) <= most:
+        return np.arange(len(targets))
+    order = np.random.default_rng(SEED).permutation(len(targets))
+    if not targets.task.has_classes:
         return np.sort(order[:most])
-    return np.sort(order[place_within(cases.truth[order]) < most / len(cases.classes)])
+    return np.sort(order[place_within(targets.truth[order]) < most / len(targets.classes)])
 
 
 def place_within(codes: np.ndarray) -> np.ndarray:
@@ -38,9 +38,11 @@ def explained(truth: np.ndarray, predicted: np.ndarray) -> float:
     return float(1 - np.mean((truth - predicted) ** 2) / spread) if spread > 0 else 0.0
 
 
-def forest_skill(features: np.ndarray, cases: Cases, folds: list[Fold]) -> float:
+def forest_skill(features: np.ndarray, targets: Targets, folds: list[Fold]) -> float:
     """R², or 2·AUC − 1, of a small forest over the folds; 0 is no better than guessing."""
-    wanted = np.eye(len(cases.classes))[cases.truth] if cases.classes else cases.truth
+    wanted = (
+        np.eye(len(targets.classes))[targets.truth] if targets.task.has_classes else targets.truth
+    )
     tried = min(30, (features.shape[1] + 1) // 2)
     forest = ExtraTreesRegressor(20, min_samples_leaf=2, max_features=tried, random_state=SEED)
     folds = [fold for fold in folds if len(fold.train) and len(fold.scored)]
@@ -51,7 +53,7 @@ def forest_skill(features: np.ndarray, cases: Cases, folds: list[Fold]) -> float
         forest.fit(features[fold.train], wanted[fold.train]).predict(features[fold.scored])
         for fold in folds
     ])  # fmt: skip
-    if not cases.classes:
+    if not targets.task.has_classes:
         return max(0.0, explained(wanted[scored], predicted))
     pairs = zip(wanted[scored].T == 1, predicted.T, strict=True)
     areas = [_area(members, scores) for members, scores in pairs if 0 < members.mean() < 1]

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
-from faircmp_report.table import Cases, Table
-from faircmp_report.table.findings import blocked, not_applicable, passed, warning
-from faircmp_report.table.wording import count, itemise, share
+from faircmp_report.table.table import Table
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.wording import count, itemise, share
 
 _FEW_IN_CLASS, _FEW_ROWS, _FEW_UNITS = 20, 100, 30
 _FEWEST_TEST_ROWS, _FEWEST_TEST_CASES = 20, 5
@@ -17,17 +18,17 @@ _BALANCING = {*_ONE_SIDED, "precision", "accuracy", "balanced_accuracy", "f1", "
 
 
 def check_rare_classes(table: Table, contract: Contract) -> Check:
-    code, cases = "rare_class", table.cases
-    if not cases.classes:
+    code, targets = "rare_class", table.targets
+    if not targets.task.has_classes:
         return not_applicable(code, _NO_CLASSES)
-    sizes = _class_sizes(cases)
+    sizes = _class_sizes(targets)
     noun = {None: "row", "unit": "unit", "copies": "distinct row"}[table.grouped_by]
     folds = contract.design.folds if contract.fits_models else 1
     smallest = int(sizes.min())
     if smallest >= max(_FEW_IN_CLASS, folds):
         return passed(code, f"The smallest class has {count(smallest, noun)}.")
     rare = [
-        f"'{cases.classes[at]}' has {count(sizes[at], noun)}"
+        f"'{targets.classes[at]}' has {count(sizes[at], noun)}"
         for at in np.argsort(sizes, kind="stable")
         if sizes[at] < max(_FEW_IN_CLASS, folds)
     ]
@@ -39,16 +40,16 @@ def check_rare_classes(table: Table, contract: Contract) -> Check:
     return warning(code, message, [contract.data.target], headline=smallest < max(folds, 5))
 
 
-def _class_sizes(cases: Cases) -> np.ndarray:
+def _class_sizes(targets: Targets) -> np.ndarray:
     """Rows that must stay together count once."""
-    classes = len(cases.classes)
-    truth = cases.truth
-    if cases.group is not None:
-        truth = pd.unique(cases.group * classes + truth) % classes
+    classes = len(targets.classes)
+    truth = targets.truth
+    if targets.group is not None:
+        truth = pd.unique(targets.group * classes + truth) % classes
     return np.bincount(truth, minlength=classes)
 
 
-def check_test_size(development: Cases, test_rows: int, test_groups: np.ndarray | None) -> Check:
+def check_test_size(development: Targets, test_rows: int, test_groups: np.ndarray | None) -> Check:
     """The test labels are closed, so the development rows say how many of a class to expect."""
     code = "small_test_set"
     if not test_rows:
@@ -76,32 +77,35 @@ def check_test_size(development: Cases, test_rows: int, test_groups: np.ndarray 
 
 
 def check_imbalance(table: Table, contract: Contract) -> Check:
-    code, cases, primary = "metric_imbalance", table.cases, contract.primary
-    if not cases.classes:
+    code, targets, primary = "metric_imbalance", table.targets, contract.primary
+    if not targets.task.has_classes:
         return not_applicable(code, _NO_CLASSES)
-    shares = np.bincount(cases.truth, cases.weights, len(cases.classes)) / cases.weights.sum()
+    shares = (
+        np.bincount(targets.truth, targets.weights, len(targets.classes)) / targets.weights.sum()
+    )
     largest, columns = shares.max(), [contract.data.target]
-    if primary == "accuracy" and largest >= (0.8 if cases.task == "binary" else 0.6):
+    if primary == "accuracy" and largest >= (0.8 if targets.task.is_binary else 0.6):
         message = (
-            f"Always answering '{cases.classes[shares.argmax()]}' is right for {share(largest, 1)} "
-            "of cases, so accuracy hardly shows how well the others are found. Consider "
+            f"Always answering '{targets.classes[shares.argmax()]}' is right for "
+            f"{share(largest, 1)} of cases, so accuracy hardly shows how well the others "
+            "are found. Consider "
             "balanced_accuracy, or a metric that follows the cost of each error."
         )
         return warning(code, message, columns, headline=True)
-    if cases.task == "binary" and primary == "roc_auc" and shares[1] < 0.02:
+    if targets.task.is_binary and primary == "roc_auc" and shares[1] < 0.02:
         message = (
             f"Only {share(shares[1], 1)} of cases are positive, so ROC AUC can be high while most "
             "flags are false. Consider average_precision or net_value."
         )
         return warning(code, message, columns)
-    if cases.task == "binary" and primary in ("f1", "average_precision") and shares[1] >= 0.8:
+    if targets.task.is_binary and primary in ("f1", "average_precision") and shares[1] >= 0.8:
         message = (
             f"{share(shares[1], 1)} of cases are positive, so flagging everyone scores well on "
             f"{primary}. Check `data.positive`, or consider balanced_accuracy."
         )
         return warning(code, message, columns, headline=True)
     others = {rule.metric for rule in contract.constraints} - {primary}
-    if cases.task == "binary" and primary in _ONE_SIDED and not others & _BALANCING:
+    if targets.task.is_binary and primary in _ONE_SIDED and not others & _BALANCING:
         message = (
             f"{_ONE_SIDED[primary]} scores a perfect {primary}, so a model can win without being "
             "any good. Add a constraint on precision or the other class, or use net_value."
@@ -111,11 +115,11 @@ def check_imbalance(table: Table, contract: Contract) -> Check:
 
 
 def check_amount(table: Table, contract: Contract) -> Check:
-    code, rows, group = "little_data", len(table), table.cases.group
+    code, rows, group = "little_data", len(table), table.targets.group
     features = len(table.named(*FEATURE_ROLES)) if contract.fits_models else 0
     units = rows if group is None else len(pd.unique(group))
     if contract.equal_by:
-        smallest = int(pd.Series(table.cases.strata[contract.equal_by]).value_counts().min())
+        smallest = int(pd.Series(table.targets.strata[contract.equal_by]).value_counts().min())
         if smallest < _FEW_UNITS:
             message = (
                 f"Each level of '{contract.equal_by}' counts the same, though one has only "

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.checks.probes import SEED, as_ranks, sample_rows
+from faircmp_report.checks.status import not_applicable
 from faircmp_report.checks.trials import (
     FEWEST_ROWS,
     MOST_TRIALS,
@@ -18,8 +19,8 @@ from faircmp_report.checks.trials import (
 )
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
-from faircmp_report.table import Cases, Table
-from faircmp_report.table.findings import not_applicable
+from faircmp_report.table.table import Table
+from faircmp_report.table.targets import Targets
 
 _TIME_WORDS = re.compile(r"(?i)(^|[\W_])(date|time|timestamp|period|year|month|week|day|step)$")
 
@@ -45,7 +46,7 @@ def _possible_times(table: Table) -> list[str]:
         if _is_date(table, name) or _runs_like_time(name, table.frame[name])
     ]
     names.sort(key=lambda name: not _is_date(table, name))
-    if not names and not _is_sorted_by_target(table.cases):
+    if not names and not _is_sorted_by_target(table.targets):
         names = list(table.counters[:1])
     return [name for name in names if table.frame[name].nunique() >= 4][:MOST_TRIALS]
 
@@ -60,17 +61,17 @@ def _runs_like_time(name: str, values: pd.Series) -> bool:
     return is_named and (values.is_monotonic_increasing or "stamp" in name.lower())
 
 
-def _is_sorted_by_target(cases: Cases) -> bool:
-    steps = np.diff(cases.truth)
-    is_blocked = np.count_nonzero(steps) < 2 * len(cases.classes)
+def _is_sorted_by_target(targets: Targets) -> bool:
+    steps = np.diff(targets.truth)
+    is_blocked = np.count_nonzero(steps) < 2 * len(targets.classes)
     return bool(is_blocked or (steps >= 0).all() or (steps <= 0).all())
 
 
 def _try_time(table: Table, name: str) -> Trial:
     dated = np.flatnonzero(table.frame[name].notna())
-    sample = table.take(dated[sample_rows(table.cases.take(dated), SAMPLE)])
-    cases = replace(sample.cases, time=as_ranks(sample.frame[name]).astype(np.float64))
+    sample = table.take(dated[sample_rows(table.targets.take(dated), SAMPLE)])
+    targets = replace(sample.targets, time=as_ranks(sample.frame[name]).astype(np.float64))
     # A random order gives folds of the same sizes, so that only the order differs.
-    groups = np.arange(len(cases)) if cases.group is None else cases.group
+    groups = np.arange(len(targets)) if targets.group is None else targets.group
     at_random = np.random.default_rng(SEED).random(groups.max() + 1)[groups]
-    return run_trial(sample, name, _is_date(table, name), replace(cases, time=at_random), cases)
+    return run_trial(sample, name, _is_date(table, name), replace(targets, time=at_random), targets)

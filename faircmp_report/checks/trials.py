@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from faircmp_report.checks.probes import SEED, as_ranks, forest_skill
+from faircmp_report.checks.status import blocked, passed, quoted, warning
 from faircmp_report.result.data import Check
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table import Cases, Table
-from faircmp_report.table.findings import blocked, passed, quoted, warning
+from faircmp_report.table.table import Table
+from faircmp_report.table.targets import Targets
 
 LOSS = 0.15
 SAMPLE, FEWEST_ROWS, MOST_TRIALS = 2_000, 60, 3
@@ -30,17 +31,19 @@ class Trial:
         return self.shuffled - self.strict >= max(LOSS, self.noise)
 
 
-def run_trial(sample: Table, name: str, is_plain: bool, shuffled: Cases, strict: Cases) -> Trial:
+def run_trial(
+    sample: Table, name: str, is_plain: bool, shuffled: Targets, strict: Targets
+) -> Trial:
     features = np.column_stack([as_ranks(values) for _, values in sample.features.items()])
     rows = np.arange(len(sample))
-    sizes = np.bincount(strict.truth) if strict.classes else np.array([len(rows) / 2] * 2)
+    sizes = np.bincount(strict.truth) if strict.task.has_classes else np.array([len(rows) / 2] * 2)
     # Beyond the largest class lie the rows that limit how well skill can be measured.
     telling_rows = 2 * (len(rows) - sizes.max())
     if sizes.max() < 3 or telling_rows < 10:
         return Trial(name, is_plain, 0, 0, 1)
     before, after = (
-        forest_skill(features, cases, SplitRule(cases).folds(rows, 3, SEED))
-        for cases in (shuffled, strict)
+        forest_skill(features, targets, SplitRule(targets).folds(rows, 3, SEED))
+        for targets in (shuffled, strict)
     )
     return Trial(name, is_plain, before, after, noise=3.5 / np.sqrt(telling_rows))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.checks.probes import SEED, as_ranks, place_within
+from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.checks.trials import (
     FEWEST_ROWS,
     LOSS,
@@ -19,9 +20,9 @@ from faircmp_report.checks.trials import (
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.stats.dependence import typical_size
-from faircmp_report.table import Cases, Table
-from faircmp_report.table.findings import blocked, not_applicable, passed, warning
 from faircmp_report.table.roles import is_named_like_id
+from faircmp_report.table.table import Table
+from faircmp_report.table.targets import Targets
 
 _ROWS_FOR_ONE = 1.5
 _SCREEN, _FEWEST_UNITS = 50_000, 20
@@ -52,7 +53,7 @@ def _check_repeated_cases(table: Table, contract: Contract) -> Check:
     effects = {}
     for name, is_plain in _possible_units(table):
         codes = _codes(table.frame[name])
-        effect = 1 + _likeness(codes, table.cases) * (typical_size(codes) - 1)
+        effect = 1 + _likeness(codes, table.targets) * (typical_size(codes) - 1)
         if effect >= _ROWS_FOR_ONE:
             effects[is_plain, name] = effect
     if not effects:
@@ -87,13 +88,13 @@ def _unit_shape(table: Table, name: str) -> tuple[bool, bool, float] | None:
     ):
         return None
     rows = _whole_groups(codes, _SCREEN)
-    cases = table.cases.take(rows)
-    likeness = _likeness(codes[rows], cases)
+    targets = table.targets.take(rows)
+    likeness = _likeness(codes[rows], targets)
     if likeness >= 0.05 and (is_named or _has_coarser_column(table, name, codes, rows)):
         return True, is_named, likeness
     if not is_text:  # a measurement tells as much in ten bands; a subject's number does not
         ranks = as_ranks(values.take(rows)) + 1
-        likeness -= _likeness((10 * ranks // (ranks.max() + 1)).astype(int), cases)
+        likeness -= _likeness((10 * ranks // (ranks.max() + 1)).astype(int), targets)
     return (False, False, likeness) if likeness >= LOSS else None
 
 
@@ -122,13 +123,15 @@ def _whole_groups(codes: np.ndarray, most: int) -> np.ndarray:
     return np.sort(rows[np.argsort(queue, kind="stable")[:most]])
 
 
-def _likeness(codes: np.ndarray, cases: Cases) -> float:
+def _likeness(codes: np.ndarray, targets: Targets) -> float:
     """The share of the target's variance that lies between groups, beyond chance."""
-    targets = (
-        pd.get_dummies(cases.truth, dtype=float) if cases.classes else pd.DataFrame(cases.truth)
+    outcomes = (
+        pd.get_dummies(targets.truth, dtype=float)
+        if targets.task.has_classes
+        else pd.DataFrame(targets.truth)
     )
-    total, freedom = targets.var().sum(), len(codes) - len(pd.unique(codes))
-    within = ((targets - targets.groupby(codes).transform("mean")) ** 2).to_numpy().sum()
+    total, freedom = outcomes.var().sum(), len(codes) - len(pd.unique(codes))
+    within = ((outcomes - outcomes.groupby(codes).transform("mean")) ** 2).to_numpy().sum()
     return float(1 - within / freedom / total) if total > 0 and freedom else 0.0
 
 
@@ -155,4 +158,6 @@ def _try_unit(table: Table, name: str, is_plain: bool) -> Trial:
     codes = _codes(table.frame[name])
     rows = _whole_groups(codes, SAMPLE)
     sample = table.take(rows)
-    return run_trial(sample, name, is_plain, sample.cases, replace(sample.cases, group=codes[rows]))
+    return run_trial(
+        sample, name, is_plain, sample.targets, replace(sample.targets, group=codes[rows])
+    )

@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from faircmp_report import limits
+from faircmp_report.checks.status import blocked, not_applicable, passed, quoted, warning
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
-from faircmp_report.table import Table
-from faircmp_report.table.findings import blocked, not_applicable, passed, quoted, warning
+from faircmp_report.table.table import Table
 from faircmp_report.table.target import respelling_hint
-from faircmp_report.table.wording import itemise, share
+from faircmp_report.utils import limits
+from faircmp_report.utils.wording import itemise, share
 
 # -1, -200, 999, -99.9, 8888 and their like.
 _CODE_FOR_MISSING = re.compile(r"-[1-9]0*|-?(9{2,}(\.9+)?|9+[78]|8{3,}|7{3,})")
@@ -18,7 +18,7 @@ _CODE_FOR_MISSING = re.compile(r"-[1-9]0*|-?(9{2,}(\.9+)?|9+[78]|8{3,}|7{3,})")
 
 def check_sentinels(table: Table, contract: Contract) -> Check:
     code, target = "sentinel_values", contract.data.target
-    columns = {} if table.cases.classes else {target: table.cases.truth}
+    columns = {} if table.targets.task.has_classes else {target: table.targets.truth}
     if contract.fits_models:
         columns |= {name: table.frame[name].to_numpy() for name in table.named("numeric")}
     if not columns:

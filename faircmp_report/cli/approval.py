@@ -105,7 +105,7 @@ def diff(ctx: click.Context, old: Path, new: Path) -> None:
 
     Each is a folder or a PDF. Exits 4 if a change needs a person.
     """
-    from faircmp_report.approval.diff import describe, diff
+    from faircmp_report.approval.diff.changes import describe, diff
     from faircmp_report.cli.terminal import progress_for
 
     changes = diff(old, new, progress_for(quiet=False))
@@ -160,8 +160,8 @@ def nightly(
 
     Never opens test rows. Exits 4, once, when a change needs a person.
     """
-    from faircmp_report.approval.nightly import Settings, nightly
-    from faircmp_report.approval.tickets import Destination
+    from faircmp_report.approval.nightly.job import Settings, nightly
+    from faircmp_report.approval.tickets.destination import Destination
     from faircmp_report.cli.terminal import progress_for
 
     destination = Destination(ticket, link, allow_public) if ticket else None
@@ -178,7 +178,7 @@ def nightly(
 @click.option("--dry-run", is_flag=True, help="Print what would be sent, and contact nobody.")
 def attach(path: Path, ticket: str, link: str | None, allow_public: bool, dry_run: bool) -> None:
     """Put the PDF and its summary on a ticket, once."""
-    from faircmp_report.approval.tickets import Destination
+    from faircmp_report.approval.tickets.destination import Destination
     from faircmp_report.cli.terminal import progress_for
 
     destination = Destination(ticket, link, allow_public)

@@ -11,7 +11,7 @@ import click
 from faircmp_report.cli import options
 
 if TYPE_CHECKING:
-    from faircmp_report.contract import Source
+    from faircmp_report.contract import LoadedContract
 
 _NOT_READY = 3
 
@@ -25,8 +25,8 @@ _NOT_READY = 3
 @options.quiet_option
 def demo(output: Path, formats: list[str], jobs: int | None, quiet: bool) -> None:
     """Compare five models on the breast-cancer table."""
+    from faircmp_report.cli.starter import write_demo
     from faircmp_report.contract import load_contract
-    from faircmp_report.starter import write_demo
 
     _compare(lambda: load_contract(write_demo(output)), output, formats, quiet, jobs=jobs)
 
@@ -40,7 +40,7 @@ def demo(output: Path, formats: list[str], jobs: int | None, quiet: bool) -> Non
 )
 def init(data: Path, target: str, positive: str | None, output: Path) -> None:
     """Write a short, commented contract for a table."""
-    from faircmp_report.starter import write_contract
+    from faircmp_report.cli.starter import write_contract
 
     write_contract(data, target, positive, output)
     click.echo(f"Wrote {output}. Read it, then: faircmp run {output}")
@@ -54,7 +54,7 @@ def check(contract: Path) -> None:
     from faircmp_report.contract import load_contract
 
     source = load_contract(contract)
-    from faircmp_report.workflow import preview
+    from faircmp_report.pipeline import preview
 
     setup = preview(source)
     show_setup(setup)
@@ -93,14 +93,14 @@ def run(
     **how: Any,
 ) -> None:
     """Run the comparison and write the document. Exits 3 if it is not ready for sign-off."""
+    from faircmp_report.cli.starter import contract_for
     from faircmp_report.contract import load_contract
-    from faircmp_report.starter import contract_for
 
     if positive and not target:
         raise click.UsageError("--positive goes with --target; a contract has data.positive.")
     folder = output or (Path() if target else contract.parent) / "report"
 
-    def source() -> "Source":
+    def source() -> "LoadedContract":
         return (
             contract_for(contract, target, positive, folder) if target else load_contract(contract)
         )
@@ -123,21 +123,26 @@ def _confirm_opening(rows: int) -> bool:
 
 
 def _compare(
-    contract: Callable[[], "Source"], folder: Path, formats: list[str], quiet: bool, **how: Any
+    contract: Callable[[], "LoadedContract"],
+    folder: Path,
+    formats: list[str],
+    quiet: bool,
+    **how: Any,
 ) -> None:
-    from faircmp_report.press import warmed_up
+    from faircmp_report.document.render_process import start_renderer
 
-    with warmed_up(formats) as press:
+    with start_renderer(formats) as renderer:
         source = contract()
-        from faircmp_report import output, workflow
+        from faircmp_report import pipeline
         from faircmp_report.cli.terminal import progress_for, show_result
+        from faircmp_report.storage import output
 
-        progress, settings = progress_for(quiet), workflow.Options(fork=True, **how)
+        progress, settings = progress_for(quiet), pipeline.Options(fork=True, **how)
         output.require_writable(folder)
-        formats = output.usable_formats(formats, progress, press)
-        finished = workflow.run(source.writing_to(folder), settings, progress)
+        formats = output.usable_formats(formats, progress, renderer)
+        finished = pipeline.run(source.writing_to(folder), settings, progress)
         progress.say("Writing the documents.")
-        show_result(finished.report, output.save(finished, folder, formats, progress, press))
+        show_result(finished.report, output.save(finished, folder, formats, progress, renderer))
     report = finished.report
     scores = [each.score(report.decision.primary) for each in report.candidates.values()]
     is_useful_draft = report.test.closed_because == "draft" and any(s is not None for s in scores)
@@ -155,7 +160,7 @@ def _compare(
 def render(folder: Path, templates: Path | None, formats: list[str]) -> None:
     """Make the documents again from result.json alone."""
     from faircmp_report.cli.terminal import progress_for
-    from faircmp_report.output import render_again
+    from faircmp_report.storage.output import render_again
 
     for path in render_again(folder, formats, templates, progress_for(quiet=False)):
         click.echo(path)
@@ -169,7 +174,7 @@ def render(folder: Path, templates: Path | None, formats: list[str]) -> None:
 def splits(contract: Path, output: Path) -> None:
     """Export the split plan, for models trained elsewhere."""
     from faircmp_report.contract import load_contract
-    from faircmp_report.workflow.export import export_plan
+    from faircmp_report.storage.plan_export import export_plan
 
     click.echo(f"Wrote {output}: {export_plan(load_contract(contract), output):,} lines.")
 

@@ -10,11 +10,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from faircmp_report.progress import Progress
+from faircmp_report.utils.progress import Progress
 
 if TYPE_CHECKING:
     from faircmp_report.result import Report
-    from faircmp_report.workflow.setup import Setup
+    from faircmp_report.validation.setup import Setup
 
 
 class _Quiet(Progress):

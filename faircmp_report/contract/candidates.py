@@ -73,8 +73,15 @@ class Declared(Record):
     device: Text | None = None
 
 
-_FITTED_KEYS = ("params", "search", "budget", "preprocess")
-_IMPORTED_KEYS = ("file", "read", "id", "where", "seed_column", "kind", "declared")
+# For each module of `faircmp_report.candidates`: the keys that name a model, then their options.
+KINDS = {
+    "fitted": (("family", "estimator"), ("params", "search", "budget", "preprocess")),
+    "imported": (
+        ("column", "columns", "probabilities"),
+        ("file", "read", "id", "where", "seed_column", "kind", "declared"),
+    ),
+}
+ORIGINS = {key: module for module, (keys, _) in KINDS.items() for key in keys}
 
 
 class CandidateSpec(Record):
@@ -106,8 +113,9 @@ class CandidateSpec(Record):
     ratings: dict[Text, Level] = {}
 
     @property
-    def imported(self) -> bool:
-        return self.family is None and self.estimator is None
+    def module(self) -> str:
+        """Its kind, as a key of `KINDS`."""
+        return next(module for key, module in ORIGINS.items() if getattr(self, key))
 
     @property
     def prediction_columns(self) -> list[str]:
@@ -116,12 +124,14 @@ class CandidateSpec(Record):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
-        origins = ("family", "estimator", "column", "columns", "probabilities")
-        given = [key for key in origins if getattr(self, key)]
+        given = [key for key in ORIGINS if getattr(self, key)]
         if len(given) != 1:
             found = " and ".join(given) or "none"
-            raise ValueError(f"needs exactly one of {', '.join(origins)}; found {found}")
-        for key in _FITTED_KEYS if self.imported else _IMPORTED_KEYS:
-            if getattr(self, key) != type(self).model_fields[key].default:
+            raise ValueError(f"needs exactly one of {', '.join(ORIGINS)}; found {found}")
+        for key in (key for _, options in KINDS.values() for key in options):
+            if (
+                key not in KINDS[self.module][1]
+                and getattr(self, key) != type(self).model_fields[key].default
+            ):
                 raise ValueError(f"`{key}` does not go with `{given[0]}`")
         return self

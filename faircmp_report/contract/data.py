@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from faircmp_report.contract.fields import Record, Task, Text, Texts
+from faircmp_report.contract.fields import Record, TaskName, Text, Texts
 
 
 class ReadOptions(Record):
@@ -49,7 +49,7 @@ class Data(Record):
     path: Text
     read: ReadOptions = ReadOptions()
     target: Text
-    task: Task | None = None
+    task: TaskName | None = None
     positive: Text | None = None
     population: Text | None = None
     where: Where = {}

@@ -36,7 +36,7 @@ def for_goal(contract: Contract, name: str) -> Contract:
     )
 
 
-def all_aims(contract: Contract) -> list[Contract]:
+def every_goal(contract: Contract) -> list[Contract]:
     """The main goal, then the others."""
     return [contract, *(for_goal(contract, name) for name in contract.goals)]
 
@@ -44,7 +44,10 @@ def all_aims(contract: Contract) -> list[Contract]:
 def metric_names(contract: Contract) -> set[str]:
     """Every name that stands where a metric may, in any goal."""
     names = [getattr(contract.design.threshold, "tune", None)]
-    for aim in all_aims(contract):
-        names += [aim.metrics.primary, *(aim.metrics.secondary or ())]
-        names += [*(rule.metric for rule in aim.constraints), *(aim.decision.criteria or ())]
+    for goal_contract in every_goal(contract):
+        names += [goal_contract.metrics.primary, *(goal_contract.metrics.secondary or ())]
+        names += [
+            *(rule.metric for rule in goal_contract.constraints),
+            *(goal_contract.decision.criteria or ()),
+        ]
     return {name for name in names if name}

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.model import Contract
-from faircmp_report.contract.source import Source, locate
+from faircmp_report.contract.source import LoadedContract, locate
 from faircmp_report.contract.yaml_text import read_yaml
 from faircmp_report.errors import InputError, suggest
 
@@ -23,7 +23,7 @@ def load_contract(
     *,
     has_frame: bool = False,
     objects: Mapping[str, Any] | None = None,
-) -> Source:
+) -> LoadedContract:
     """`has_frame` and `objects` stand for a DataFrame and estimators passed from Python."""
     lines: dict[str, int]
     if isinstance(contract, Mapping):
@@ -43,7 +43,9 @@ def load_contract(
         validated = Contract.model_validate(values)
     except ValidationError as error:
         raise _explained(error.errors(), values, name, lines) from None
-    return Source(validated, folder, name, lines, frozenset(_keys(values)), dict(objects or {}))
+    return LoadedContract(
+        validated, folder, name, lines, frozenset(_keys(values)), dict(objects or {})
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator
 
-from faircmp_report import limits
-from faircmp_report.contract.candidates import CandidateSpec, FamilyName
+from faircmp_report.contract.candidates import ORIGINS, CandidateSpec, FamilyName
 from faircmp_report.contract.data import Data
 from faircmp_report.contract.fields import Keyword, Record, Text, Texts, one_or_many
 from faircmp_report.contract.rules import (
@@ -17,6 +16,7 @@ from faircmp_report.contract.rules import (
     MetricName,
     Metrics,
 )
+from faircmp_report.utils import limits
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -107,7 +107,7 @@ class Contract(Record):
     @property
     def fits_models(self) -> bool:
         """False when every candidate is finished predictions."""
-        return not self.candidates or not all(spec.imported for spec in self.candidates.values())
+        return not self.candidates or any(s.module == "fitted" for s in self.candidates.values())
 
     @property
     def equal_by(self) -> str | None:
@@ -123,7 +123,7 @@ class Contract(Record):
 def _with_family(name: str, spec: Any) -> Any:
     if isinstance(spec, str):
         return {"family": spec}
-    origins = {"family", "estimator", "column", "columns", "probabilities", "file"}
+    origins = {*ORIGINS, "file"}
     spec = spec or {}
     if isinstance(spec, dict) and name in get_args(FamilyName) and not origins & spec.keys():
         return {"family": name, **spec}

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 
-from faircmp_report.contract.source import LEDGER, Source
+from faircmp_report.contract.source import LEDGER, LoadedContract
 
 
-def ledgers_near(source: Source) -> list[Path]:
+def ledgers_near(source: LoadedContract) -> list[Path]:
     """The contract's own comes first, and is the only one if it was given another name."""
     own = source.ledger_folder
     if source.has_named_ledger:

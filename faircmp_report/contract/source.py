@@ -19,7 +19,7 @@ def locate(name: str, lines: Mapping[str, int], key: str) -> str:
 
 
 @dataclass(frozen=True)
-class Source:
+class LoadedContract:
     contract: Contract
     folder: Path
     name: str = "the contract"
@@ -38,10 +38,10 @@ class Source:
     def error(self, key: str, problem: str, hint: str = "") -> InputError:
         return InputError(f"{locate(self.name, self.lines, key)}: {key}: {problem}", hint)
 
-    def with_contract(self, contract: Contract) -> "Source":
+    def with_contract(self, contract: Contract) -> "LoadedContract":
         return replace(self, contract=contract)
 
-    def writing_to(self, folder: Path) -> "Source":
+    def writing_to(self, folder: Path) -> "LoadedContract":
         return replace(self, outputs=(folder,))
 
     @property

@@ -1,10 +1,10 @@
 """Step 1: who is eligible."""
 
-from faircmp_report.comparison import Evidence, as_difference
 from faircmp_report.contract import Contract
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.decision.measures import LEVEL_VALUES, measure_of
-from faircmp_report.result.candidate import Candidate
+from faircmp_report.evidence.comparison import Evidence, as_difference
+from faircmp_report.result.candidate import ScoredCandidate
 from faircmp_report.result.decision import ConstraintResult, ConstraintRow
 
 _UNKNOWN = ConstraintResult(status="unknown")
@@ -26,7 +26,7 @@ def judge_constraints(contract: Contract, evidence: Evidence) -> list[Constraint
     ]
 
 
-def judge_limit(rule: Constraint, candidate: Candidate, primary: str) -> ConstraintResult:
+def judge_limit(rule: Constraint, candidate: ScoredCandidate, primary: str) -> ConstraintResult:
     """On the estimate, with the interval beside it."""
     name = str(rule.metric or rule.rating)
     if rule.stratum:

@@ -1,8 +1,8 @@
 """Step 3: each candidate must earn its place against the baseline and the incumbent."""
 
-from faircmp_report.comparison import Evidence, as_difference, over_constant
 from faircmp_report.contract import Contract
 from faircmp_report.decision.pairs import rows_to_show
+from faircmp_report.evidence.comparison import Evidence, as_difference, over_constant
 from faircmp_report.result.decision import Difference, Hurdle, Pair
 from faircmp_report.result.report import BASELINE
 from faircmp_report.stats.contrast import Contrast

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from faircmp_report.comparison import Evidence
 from faircmp_report.contract import Contract
 from faircmp_report.decision.measures import LEVEL_VALUES, LOSSES, measure_of
+from faircmp_report.evidence.comparison import Evidence
 from faircmp_report.result.decision import Flip, MatrixCell, MatrixRow
 from faircmp_report.stats.weighting import anchored, first_rank_shares, smallest_flip
 
@@ -22,8 +22,6 @@ _LOG_ANCHORS = {
     "rows_per_second": (10, 10_000),
     "complexity": (1e7, 10),
 }
-# Where the baseline is no fair worst case: it is perfectly calibrated, or flags all or nothing.
-_FIXED_WORST = {"roc_auc": 0.5, "ece": 0.25} | dict.fromkeys(("f1", "recall", "specificity"), 0.0)
 _UNSTABLE = 0.25  # of the primary's range
 
 
@@ -109,7 +107,7 @@ def _rises(evidence: Evidence, key: str) -> bool:
 def _default_anchors(contract: Contract, evidence: Evidence, key: str) -> tuple[Any, Any]:
     if key in evidence.metrics:
         best, naive = evidence.metrics[key].best, evidence.baseline.score(key)
-        worst = _FIXED_WORST.get(key, naive)
+        worst = naive if evidence.metrics[key].worst is None else evidence.metrics[key].worst
         return (0.0 if best == 1 and worst in (None, 1) else worst), best
     if key == "stability" or key in LOSSES:
         primary = _anchors(contract, evidence, contract.primary)

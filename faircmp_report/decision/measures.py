@@ -1,6 +1,6 @@
 """The things that a constraint or a criterion can name."""
 
-from faircmp_report.result.candidate import Candidate
+from faircmp_report.result.candidate import ScoredCandidate
 
 COSTS = (
     "fit_seconds", "latency_p50_ms", "latency_p95_ms", "latency_p99_ms",
@@ -11,7 +11,7 @@ OTHER_MEASURES = (*COSTS, *LOSSES, "stability", "complexity")
 LEVEL_VALUES = {"low": 0.0, "medium": 0.5, "high": 1.0}
 
 
-def measure_of(candidate: Candidate, name: str, primary: str) -> float | str | None:
+def measure_of(candidate: ScoredCandidate, name: str, primary: str) -> float | str | None:
     """A number, a rating's level, or None where it is unknown."""
     if name in candidate.metrics:
         return candidate.metrics[name].score

@@ -4,8 +4,8 @@ import itertools
 import math
 from typing import NamedTuple
 
-from faircmp_report.comparison import Evidence, as_difference
 from faircmp_report.contract import Contract
+from faircmp_report.evidence.comparison import Evidence, as_difference
 from faircmp_report.result.decision import Pair
 from faircmp_report.stats.contrast import Contrast, holm
 

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from faircmp_report.comparison import Evidence
 from faircmp_report.contract import Contract
 from faircmp_report.decision.constraints import judge_constraints
 from faircmp_report.decision.hurdles import against_baseline, against_incumbent
 from faircmp_report.decision.matrix import Matrix, build_matrix
 from faircmp_report.decision.pairs import judge_pairs
+from faircmp_report.evidence.comparison import Evidence
 from faircmp_report.result.decision import Decision, MetricInfo, Pair, Standing
 from faircmp_report.stats.contrast import regret_bound
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from faircmp_report.document import claims, grounds, labels, numbers
+from faircmp_report.document import claims, decision_reasons, labels, numbers
 from faircmp_report.document.view import View
 from faircmp_report.document.words import (
     capital,
@@ -138,13 +138,13 @@ def _small_gain(view: View) -> Iterator[Alert]:
 
 def _choice(view: View) -> Iterator[Alert]:
     decision, incumbent = view.decision, view.contract.incumbent
-    if not view.blocked and (close := grounds.close_call(view)):
+    if not view.blocked and (close := decision_reasons.close_call(view)):
         yield Alert("Close call", close)
     if decision.worse_than_leader and decision.selected and decision.leader:
         pair = view.pair(decision.selected, decision.leader)
         yield Alert("Worse than the leader", claims.comparison(view, pair))
     if incumbent and decision.incumbent_protected is False:
-        missed = grounds.missed(view, decision.constraints, incumbent, 1)
+        missed = decision_reasons.missed(view, decision.constraints, incumbent, 1)
         if missed:
             yield Alert("Incumbent falls short", f"{view.name(incumbent)} {missed}.")
     on_test = view.test.versus.get(incumbent or "")
@@ -162,7 +162,7 @@ def _failures(view: View) -> Iterator[Alert]:
     by_reason: dict[tuple[str, str], list[str]] = {}
     for name in view.everyone[len(view.scored) :]:
         topic = "Failed candidate" if view.candidate(name).status == "failed" else "No score"
-        by_reason.setdefault((topic, grounds.unscored(view, name)), []).append(name)
+        by_reason.setdefault((topic, decision_reasons.unscored(view, name)), []).append(name)
     for (topic, reason), names in by_reason.items():
         verb = "is" if len(names) == 1 else "are"
         yield Alert(topic, f"{view.names(names)} {verb} not ranked. {capital(reason)}")

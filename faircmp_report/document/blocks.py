@@ -26,7 +26,7 @@ def row(*cells: str | Cell, style: str = "") -> Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     kind: ClassVar[str] = "table"
     title: str
     head: Sequence[str]
@@ -51,7 +51,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Text:
+class TextBlock:
     kind: ClassVar[str] = "text"
     title: str
     paragraphs: list[str] = field(default_factory=list)
@@ -59,7 +59,7 @@ class Text:
     caption: str = ""
 
 
-Block = Table | Figure | Text
+Block = TableBlock | Figure | TextBlock
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,8 @@ class Section:
     blocks: list[Block]
 
 
-def facts(title: str, pairs: Iterable[tuple[str, str | Cell | None]], caption: str = "") -> Table:
+def facts(
+    title: str, pairs: Iterable[tuple[str, str | Cell | None]], caption: str = ""
+) -> TableBlock:
     """Leaves out the facts that are empty."""
-    return Table(title, [], [row(label, text) for label, text in pairs if text], caption, "ll")
+    return TableBlock(title, [], [row(label, text) for label, text in pairs if text], caption, "ll")

@@ -1,6 +1,6 @@
 """The short lines of page 1 and the ticket: evidence, trade-off, decision, test."""
 
-from faircmp_report.document import claims, grounds, holdout, labels, numbers
+from faircmp_report.document import claims, decision_reasons, holdout, labels, numbers
 from faircmp_report.document.view import View
 from faircmp_report.document.words import clipped, sentence, sentences
 from faircmp_report.result.report import BASELINE
@@ -10,7 +10,7 @@ def brief(view: View) -> list[tuple[str, str]]:
     lines = {
         "Evidence": _evidence(view),
         "Trade-off": _trade_off(view),
-        "Decision": sentences(_decision(view), grounds.reversal(view)),
+        "Decision": sentences(_decision(view), decision_reasons.reversal(view)),
         "Test set": _test_set(view),
         "Conditions": _conditions(view),
     }
@@ -42,23 +42,25 @@ def versus_rival(view: View) -> str:
 
 
 def _trade_off(view: View) -> str:
-    matrix = grounds.matrix_choice(view, reasons=1)
+    matrix = decision_reasons.matrix_choice(view, reasons=1)
     if not matrix and view.decision.selected and len(view.scored) > 1 and not view.among:
         matrix = "Cost and ratings did not decide."
-    return sentences(grounds.eligibility(view), grounds.shortlist(view), matrix)
+    return sentences(decision_reasons.eligibility(view), decision_reasons.shortlist(view), matrix)
 
 
 def _decision(view: View) -> str:
     decision = view.decision
     if decision.outcome == "none" or view.focus is None:
         hurdle = claims.against_baseline(view, decision.shortlist[0]) if decision.shortlist else ""
-        return sentences(hurdle, grounds.choice(view))
+        return sentences(hurdle, decision_reasons.choice(view))
     if decision.outcome == "keep_incumbent":
-        return sentences(grounds.choice(view), claims.rows_to_settle(view))
+        return sentences(decision_reasons.choice(view), claims.rows_to_settle(view))
     if view.blocked or view.test.failed:
-        return grounds.choice(view)
-    certainty = sentences(claims.regret(view), grounds.sensitivity(view))
-    return sentences(grounds.choice(view), certainty or claims.against_baseline(view, view.focus))
+        return decision_reasons.choice(view)
+    certainty = sentences(claims.regret(view), decision_reasons.sensitivity(view))
+    return sentences(
+        decision_reasons.choice(view), certainty or claims.against_baseline(view, view.focus)
+    )
 
 
 def _test_set(view: View) -> str:

@@ -8,7 +8,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from faircmp_report.document.blocks import Cell, Row, Table
+from faircmp_report.document.blocks import Cell, Row, TableBlock
 from faircmp_report.document.words import plain
 
 # In ems of the table's type.
@@ -22,7 +22,7 @@ SHORT = 10  # lines
 
 
 @dataclass(frozen=True)
-class Column:
+class MeasuredColumn:
     index: int
     figures: bool
     least: float
@@ -31,7 +31,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Part:
+class TablePart:
     head: list[str]
     rows: list[Row]
     figures: list[bool]
@@ -60,7 +60,7 @@ def _letter_width(letter: str) -> float:
     return 0.66 if letter.isupper() or letter > "ſ" else 0.54
 
 
-def parts(table: Table) -> list[Part]:
+def parts(table: TableBlock) -> list[TablePart]:
     """Every part repeats the first column."""
     first, *rest = (_measured(table, index) for index in range(len(table.rows[0].cells)))
     if table.peers:
@@ -68,7 +68,7 @@ def parts(table: Table) -> list[Part]:
     return [_part(table, [first, *group]) for group in _grouped(rest, PAGE - first.least)]
 
 
-def _measured(table: Table, index: int) -> Column:
+def _measured(table: TableBlock, index: int) -> MeasuredColumn:
     cells = [row.cells[index] for row in table.rows]
     head = table.head[index] if table.head else ""
     body = max(max(text_width(cell.text), 0.9 * text_width(cell.note)) for cell in cells)
@@ -80,18 +80,18 @@ def _measured(table: Table, index: int) -> Column:
     if index == 0:
         least = max(least, min(natural, LABELS)) if table.head else LABELS
         natural = min(natural, 2 * LABELS) if table.head else LABELS
-    return Column(index, figures, least + GUTTER, natural + GUTTER)
+    return MeasuredColumn(index, figures, least + GUTTER, natural + GUTTER)
 
 
-def _grouped(columns: list[Column], room: float) -> list[list[Column]]:
+def _grouped(columns: list[MeasuredColumn], room: float) -> list[list[MeasuredColumn]]:
     """As few groups as fit, and as even as they can be."""
     fewest = len(_packed(columns, room, len(columns)))
     even = _packed(columns, room, math.ceil(len(columns) / fewest))
     return even if len(even) == fewest else _packed(columns, room, len(columns))
 
 
-def _packed(columns: list[Column], room: float, most: int) -> list[list[Column]]:
-    groups: list[list[Column]] = [[]]
+def _packed(columns: list[MeasuredColumn], room: float, most: int) -> list[list[MeasuredColumn]]:
+    groups: list[list[MeasuredColumn]] = [[]]
     for column in columns:
         used = sum(member.least for member in groups[-1])
         if groups[-1] and (used + column.least > room or len(groups[-1]) == most):
@@ -100,10 +100,10 @@ def _packed(columns: list[Column], room: float, most: int) -> list[list[Column]]
     return groups
 
 
-def _part(table: Table, columns: list[Column]) -> Part:
+def _part(table: TableBlock, columns: list[MeasuredColumn]) -> TablePart:
     widths = _widths(columns, even=bool(table.head))
     squeeze = max(column.least / width for column, width in zip(columns, widths, strict=True))
-    return Part(
+    return TablePart(
         head=[table.head[column.index] for column in columns] if table.head else [],
         rows=[Row([row.cells[c.index] for c in columns], row.style) for row in table.rows],
         figures=[column.figures for column in columns],
@@ -113,7 +113,7 @@ def _part(table: Table, columns: list[Column]) -> Part:
     )
 
 
-def _lines(table: Table, columns: list[Column], widths: list[float]) -> int:
+def _lines(table: TableBlock, columns: list[MeasuredColumn], widths: list[float]) -> int:
     def lines(cell: Cell, width: float) -> int:
         return math.ceil(text_width(cell.text) / width) + bool(cell.note)
 
@@ -123,7 +123,7 @@ def _lines(table: Table, columns: list[Column], widths: list[float]) -> int:
     )
 
 
-def _widths(columns: list[Column], *, even: bool) -> list[float]:
+def _widths(columns: list[MeasuredColumn], *, even: bool) -> list[float]:
     """Spare room goes to the columns that are nearest to not wrapping, then to all."""
     widths = {column.index: column.least for column in columns}
     spare = max(0.0, PAGE - sum(widths.values()))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from faircmp_report.document import grounds, labels, verdict
+from faircmp_report.document import decision_reasons, labels, verdict
 from faircmp_report.document.alerts import Alert, alerts, foremost
 from faircmp_report.document.blocks import Figure
 from faircmp_report.document.brief import brief
@@ -90,7 +90,7 @@ def _lesser(view: View) -> str:
 
 def _defaults(view: View) -> str:
     """Only those that bore on the choice."""
-    weighed = grounds.on_matrix(view) if grounds.runner_up(view) else []
+    weighed = decision_reasons.on_matrix(view) if decision_reasons.runner_up(view) else []
     criteria = {row.criterion for row in view.decision.matrix}
     terms = {
         "metric": view.is_default("metrics.primary"),

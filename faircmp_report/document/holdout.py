@@ -1,6 +1,6 @@
 """What the test set showed, or why it stayed closed, in words."""
 
-from faircmp_report.document.grounds import missed
+from faircmp_report.document.decision_reasons import missed
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, sentence, sentences, series
 from faircmp_report.result.report import BASELINE

@@ -11,7 +11,7 @@ from pathlib import Path
 import jinja2.meta
 from markupsafe import escape
 
-from faircmp_report.digest import digest
+from faircmp_report.utils.digest import digest
 
 SUMMARY = "summary.md"
 # It comes before the whole page, and its styles outrank every style sheet's.

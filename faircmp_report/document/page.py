@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from faircmp_report.document import numbers, verdict
 from faircmp_report.document.alerts import alerts
-from faircmp_report.document.blocks import Block, Cell, Section, Table, row
+from faircmp_report.document.blocks import Block, Cell, Section, TableBlock, row
 from faircmp_report.document.brand import brand
 from faircmp_report.document.cover import Cover, Room, cover
 from faircmp_report.document.environment import environment, fill
@@ -23,8 +23,8 @@ from faircmp_report.document.sections import (
     hurdles,
     matrix,
     outcomes,
-    outlook,
     scores,
+    shift,
     strata,
 )
 from faircmp_report.document.view import View
@@ -86,7 +86,7 @@ class Page:
 
 
 def _evidence(view: View) -> list[Block]:
-    return [block for part in (scores, outcomes, strata, outlook) for block in part.blocks(view)]
+    return [block for part in (scores, outcomes, strata, shift) for block in part.blocks(view)]
 
 
 def _trade_off(view: View) -> list[Block]:
@@ -103,9 +103,9 @@ def _trade_off(view: View) -> list[Block]:
 
 def _in_full(view: View) -> Section:
     rows = [row(Cell(alert.topic, tone=alert.tone), alert.text) for alert in alerts(view)]
-    return Section("alerts", "Know before signing", [Table("", [], rows, align="ll")])
+    return Section("alerts", "Know before signing", [TableBlock("", [], rows, align="ll")])
 
 
 def _filled(section: Section) -> Section:
-    blocks = [block for block in section.blocks if not isinstance(block, Table) or block.rows]
+    blocks = [block for block in section.blocks if not isinstance(block, TableBlock) or block.rows]
     return replace(section, blocks=blocks)

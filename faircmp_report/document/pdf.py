@@ -18,7 +18,7 @@ from faircmp_report.document.signature_fields import add_signature_fields
 from faircmp_report.document.typeface import font_path
 from faircmp_report.document.view import View
 from faircmp_report.errors import listing
-from faircmp_report.progress import Progress
+from faircmp_report.utils.progress import Progress
 
 
 class _Fetcher(URLFetcher):

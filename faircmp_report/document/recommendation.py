@@ -7,7 +7,7 @@ fit, and background only as far as the text would otherwise be too short.
 from collections.abc import Iterator
 from enum import IntEnum
 
-from faircmp_report.document import claims, grounds, holdout, labels, numbers, verdict
+from faircmp_report.document import claims, decision_reasons, holdout, labels, numbers, verdict
 from faircmp_report.document.alerts import alerts, topics
 from faircmp_report.document.brief import versus_rival
 from faircmp_report.document.view import View
@@ -83,7 +83,7 @@ def _evidence(view: View) -> Offers:
         yield Rank.USEFUL, "" if view.decision.rows_needed else claims.resolution(view)
     if unscored := view.everyone[len(view.scored) :]:
         yield Rank.NEEDED, f"No score exists for {view.names(unscored)}."
-        reason = clipped(grounds.unscored(view, unscored[0]), 160)
+        reason = clipped(decision_reasons.unscored(view, unscored[0]), 160)
         yield Rank.USEFUL, f"The reason given for {view.name(unscored[0])} is “{reason}”"
         yield (
             Rank.BACKGROUND,
@@ -146,9 +146,9 @@ def _practical_size(view: View) -> str:
 
 
 def _trade_off(view: View) -> Offers:
-    chosen, second = view.decision.selected, grounds.runner_up(view)
-    yield Rank.NEEDED, grounds.eligibility(view)
-    yield Rank.NEEDED, grounds.shortlist(view)
+    chosen, second = view.decision.selected, decision_reasons.runner_up(view)
+    yield Rank.NEEDED, decision_reasons.eligibility(view)
+    yield Rank.NEEDED, decision_reasons.shortlist(view)
     if chosen and second:
         pair = view.pair(chosen, second)
         if pair and pair.verdict != "better":
@@ -156,11 +156,13 @@ def _trade_off(view: View) -> Offers:
                 Rank.NEEDED,
                 f"The choice rests on the trade-off, not on a proven lead in {view.metric}.",
             )
-        yield Rank.NEEDED, grounds.matrix_choice(view)
-        if given_up := grounds.advantages(view, second, chosen, grounds.NOTABLE)[:2]:
-            losses = grounds.contrast(view, given_up, chosen, second)
+        yield Rank.NEEDED, decision_reasons.matrix_choice(view)
+        if given_up := decision_reasons.advantages(view, second, chosen, decision_reasons.NOTABLE)[
+            :2
+        ]:
+            losses = decision_reasons.contrast(view, given_up, chosen, second)
             yield Rank.USEFUL, f"In return {view.name(chosen)} gives ground on {losses}."
-        yield Rank.NEEDED, grounds.sensitivity(view)
+        yield Rank.NEEDED, decision_reasons.sensitivity(view)
     elif chosen:
         yield Rank.USEFUL, "With one model left, the weighted matrix had no choice to make."
         yield Rank.NEEDED, _running_costs(view, chosen)
@@ -172,9 +174,12 @@ def _trade_off(view: View) -> Offers:
                 "constraints and beat the baseline, so they decided nothing here."
             ),
         )
-    yield Rank.NEEDED, "" if view.blocked else grounds.close_call(view)
+    yield Rank.NEEDED, "" if view.blocked else decision_reasons.close_call(view)
     if view.report.goals:
-        yield Rank.USEFUL, grounds.reversal(view) or "The other goals give the same answer."
+        yield (
+            Rank.USEFUL,
+            decision_reasons.reversal(view) or "The other goals give the same answer.",
+        )
     yield (
         Rank.LAST,
         (
@@ -202,7 +207,7 @@ def _running_costs(view: View, name: str) -> str:
 def _decision(view: View) -> Offers:
     decision = view.decision
     if decision.selected:
-        yield Rank.NEEDED, grounds.choice(view)
+        yield Rank.NEEDED, decision_reasons.choice(view)
     if view.blocked:
         yield (
             Rank.NEEDED,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from faircmp_report.document import grounds, numbers, verdict
+from faircmp_report.document import decision_reasons, numbers, verdict
 from faircmp_report.document.alerts import alerts, foremost
 from faircmp_report.document.brief import brief
 from faircmp_report.document.environment import environment, fill
@@ -44,6 +44,6 @@ def comparison_rows(view: View) -> list[list[str]]:
         ["Candidate", *map(view.row_name, names)],
         [view.heading(view.primary), *(view.number(score.score) for score in scores)],
         *([head, *cells] for head, cells in optional.items() if set(cells) != {numbers.UNKNOWN}),
-        ["Outcome", *(grounds.standing(view, name) for name in view.everyone), ""],
+        ["Outcome", *(decision_reasons.standing(view, name) for name in view.everyone), ""],
     ]
     return [list(cells) for cells in zip(*columns, strict=True)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from faircmp_report.document import claims, grounds, holdout, labels
+from faircmp_report.document import claims, decision_reasons, holdout, labels
 from faircmp_report.document.alerts import alerts, topics
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, named, plain, series
@@ -144,7 +144,7 @@ def _why_adopted(view: View, name: str) -> str:
         return f"it is shown to be better on {metric}"
     if hurdle and hurdle.passed:
         return f"it loses at most the agreed margin of {metric}, and wins the trade-off"
-    if grounds.runner_up(view):
+    if decision_reasons.runner_up(view):
         basis = "wins a tie on the trade-off" if decision.tie else "wins the trade-off"
         near = view.contract.decision.shortlist == "margin"
         return (
@@ -154,7 +154,7 @@ def _why_adopted(view: View, name: str) -> str:
         return f"it is shown to beat the baseline on {metric}"
     if len(decision.shortlist) > 1:
         return "it is the only one of the shortlist that is shown to beat the baseline"
-    if len(grounds.eligible(view)) == 1:
+    if len(decision_reasons.eligible(view)) == 1:
         return "it beats the baseline, and it alone meets every constraint"
     if unbeaten := claims.unbeaten(view, name):
         rivals = series(map(view.name, unbeaten), last="or")

@@ -8,7 +8,7 @@ from statistics import median
 from faircmp_report.document import numbers
 from faircmp_report.document.columns import text_width
 from faircmp_report.document.words import capital, named, plain, series
-from faircmp_report.result.candidate import Candidate, Interval, Score
+from faircmp_report.result.candidate import CandidateResult, Interval, Score
 from faircmp_report.result.decision import Difference, Pair
 from faircmp_report.result.report import BASELINE, Report
 
@@ -69,7 +69,7 @@ class View:
         kept = list(dict.fromkeys(name for name in wanted if name in self.scored))[:most]
         return [name for name in self.scored if name in kept]
 
-    def candidate(self, name: str) -> Candidate:
+    def candidate(self, name: str) -> CandidateResult:
         return self.report.candidates.get(name, self.report.baseline)
 
     def score(self, name: str, metric: str | None = None) -> Score:

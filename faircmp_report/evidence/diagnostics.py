@@ -2,15 +2,20 @@
 
 import numpy as np
 
-from faircmp_report import limits
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.metrics import losses
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.metrics.thresholds import scores_by_threshold
-from faircmp_report.predictions import STRESS_MISSING_SHARE, STRESS_NOISE_SD, Entry, Predictions
+from faircmp_report.predictions import (
+    STRESS_MISSING_SHARE,
+    STRESS_NOISE_SD,
+    Evaluation,
+    Predictions,
+)
 from faircmp_report.result.candidate import Calibration, Counts, Disagreement, Robustness
 from faircmp_report.stats.calibration import BINS, ece_if_calibrated, reliability
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils import limits
 
 _CURVE = np.arange(1, 50) / 50
 
@@ -18,14 +23,14 @@ _CURVE = np.arange(1, 50) / 50
 def _row_weights(sample: Sample) -> np.ndarray:
     """Of each prediction, such that every fold stands for an equal part of all the rows."""
     share = sample.total_weight / len(sample.parts)
-    weights = (part.cases.weights for part in sample.parts)
+    weights = (part.targets.weights for part in sample.parts)
     return np.concatenate([each * (share / each.sum()) for each in weights])
 
 
 def counts(sample: Sample, predictions: Predictions) -> Counts | None:
-    if sample.cases.task != "binary" or predictions.seeds[0].decided is None:
+    if not sample.targets.task.is_binary or predictions.seeds[0].decided is None:
         return None
-    truth, weights = sample.cases.truth[sample.plan.rows], _row_weights(sample)
+    truth, weights = sample.targets.truth[sample.plan.rows], _row_weights(sample)
     cells = [np.bincount(2 * truth + seed.decided, weights, 4) for seed in predictions.seeds]
     tn, fp, fn, tp = np.mean(cells, axis=0).round(6)
     return Counts(
@@ -36,9 +41,11 @@ def counts(sample: Sample, predictions: Predictions) -> Counts | None:
 def disagreement(
     sample: Sample, challenger: Predictions, incumbent: Predictions
 ) -> Disagreement | None:
-    if not sample.cases.classes or any(p.seeds[0].decided is None for p in (challenger, incumbent)):
+    if not sample.targets.task.has_classes or any(
+        p.seeds[0].decided is None for p in (challenger, incumbent)
+    ):
         return None
-    truth, weights = sample.cases.truth[sample.plan.rows], _row_weights(sample)
+    truth, weights = sample.targets.truth[sample.plan.rows], _row_weights(sample)
     totals = []
     for place in range(max(len(challenger.seeds), len(incumbent.seeds))):
         new, old = (p.seeds[place % len(p.seeds)].decided for p in (challenger, incumbent))
@@ -51,25 +58,25 @@ def disagreement(
     )
 
 
-def _first_repeat(sample: Sample, predictions: Predictions) -> tuple[Cases, list[np.ndarray]]:
+def _first_repeat(sample: Sample, predictions: Predictions) -> tuple[Targets, list[np.ndarray]]:
     """Every scored row once, with each seed's scores."""
     span = sample.plan.repeat_spans[0]
     scores = [np.asarray(seed.scores)[span] for seed in predictions.seeds]
-    return sample.cases.take(sample.plan.rows[span]), scores
+    return sample.targets.take(sample.plan.rows[span]), scores
 
 
 def calibration(sample: Sample, predictions: Predictions) -> Calibration | None:
     if predictions.kind != "probability" or len(sample.rows) < limits.SMALLEST_STRATUM:
         return None
-    cases, by_seed = _first_repeat(sample, predictions)
-    weights = cases.weights[None]
-    forecast, happened = losses.forecast_and_outcome(cases, by_seed[0])
-    bins = min(BINS, len(cases) // limits.SMALLEST_STRATUM)  # no bin speaks for a few rows
+    targets, by_seed = _first_repeat(sample, predictions)
+    weights = targets.weights[None]
+    forecast, happened = losses.forecast_and_outcome(targets, by_seed[0])
+    bins = min(BINS, len(targets) // limits.SMALLEST_STRATUM)  # no bin speaks for a few rows
     return Calibration(
-        brier=float(np.mean([losses.brier(cases, scores)(weights) for scores in by_seed])),
-        ece=float(np.mean([losses.ece(cases, scores)(weights) for scores in by_seed])),
+        brier=float(np.mean([losses.brier(targets, scores)(weights) for scores in by_seed])),
+        ece=float(np.mean([losses.ece(targets, scores)(weights) for scores in by_seed])),
         ece_if_calibrated=ece_if_calibrated(forecast, sample.seed),
-        bins=reliability(forecast, happened, cases.weights, bins),
+        bins=reliability(forecast, happened, targets.weights, bins),
     )
 
 
@@ -78,20 +85,20 @@ def value_curve(
 ) -> list[tuple[float, float]]:
     if predictions.kind != "probability":
         return []
-    cases, by_seed = _first_repeat(sample, predictions)
-    per_row = np.mean([scores_by_threshold(value, cases, s, _CURVE) for s in by_seed], axis=0)
+    targets, by_seed = _first_repeat(sample, predictions)
+    per_row = np.mean([scores_by_threshold(value, targets, s, _CURVE) for s in by_seed], axis=0)
     return list(zip(_CURVE.tolist(), (per_row * sample.total_weight).tolist(), strict=True))
 
 
-def robustness(cases: Cases, primary: Metric, entry: Entry) -> Robustness | None:
-    if not entry.stressed:
+def robustness(targets: Targets, primary: Metric, evaluation: Evaluation) -> Robustness | None:
+    if not evaluation.stressed:
         return None
 
     def score(name: str) -> float:
-        if any(name not in fold.outputs for fold in entry.stressed):
+        if any(name not in fold.outputs for fold in evaluation.stressed):
             return np.nan
-        scores = [primary.score(cases.take(f.rows), f.outputs[name]) for f in entry.stressed]
-        return float(np.mean(scores) * (cases.weights.sum() if primary.total else 1))
+        scores = [primary.score(targets.take(f.rows), f.outputs[name]) for f in evaluation.stressed]
+        return float(np.mean(scores) * (targets.weights.sum() if primary.total else 1))
 
     noise, missing = (primary.sign * (score("clean") - score(n)) for n in ("noise", "missing"))
     return Robustness(

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from faircmp_report.evidence.sample import Part, Sample
+from faircmp_report.evidence.sample import Sample, ScoredPart
 from faircmp_report.metrics.metric import Metric, Scorer
 from faircmp_report.predictions import Predictions
 from faircmp_report.stats.delong import Placements
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Estimate:
     @cached_property
     def by_seed_and_part(self) -> np.ndarray:
         scores = [
-            [scorer(part.cases.weights[None])[0] for scorer in self._scorers(part)]
+            [scorer(part.targets.weights[None])[0] for scorer in self._scorers(part)]
             for part in self.sample.parts
         ]
         return np.array(scores).T * self._scale
@@ -74,35 +74,39 @@ class Estimate:
     def placements(self) -> Placements | None:
         """Where DeLong's method applies."""
         part = self.sample.parts[0]
-        if not self._is_plain or self.metric.name != "roc_auc" or part.cases.task != "binary":
+        if (
+            not self._is_plain
+            or self.metric.paired_test != "delong"
+            or not part.targets.task.is_binary
+        ):
             return None
-        if np.bincount(part.cases.truth, minlength=2).min() < 2:
+        if np.bincount(part.targets.truth, minlength=2).min() < 2:
             return None
-        return Placements.of(part.cases.truth == 1, self._values(part))
+        return Placements.of(part.targets.truth == 1, self._values(part))
 
     @cached_property
     def right(self) -> np.ndarray | None:
         """Where the metric is a share of rows decided rightly, and McNemar's method applies."""
         part = self.sample.parts[0]
-        truth, binary = part.cases.truth, part.cases.task == "binary"
-        counted_class = {"recall": 1, "specificity": 0}.get(self.metric.name) if binary else None
-        applies = self.metric.name == "accuracy" or counted_class is not None
+        truth, binary = part.targets.truth, part.targets.task.is_binary
+        counted_class = {"positives": 1, "negatives": 0}.get(self.metric.among) if binary else None
+        applies = self.metric.paired_test == "mcnemar" and (binary or self.metric.among == "all")
         if not applies or not self._is_plain or len(self.predictions.seeds) > 1:
             return None
         right = self._values(part)[0] == truth
         return right if counted_class is None else right[truth == counted_class]
 
     @cached_property
-    def grain(self) -> float:
+    def one_error_effect(self) -> float:
         """For a metric of decided classes, what it costs to decide one unit wrongly."""
-        task, classes = self.sample.cases.task, self.sample.cases.classes
+        task, classes = self.sample.targets.task_name, self.sample.targets.classes
         if self.metric.needs != "decision" or not classes:
             return 0.0
         totals, of_one = self.sample.class_weights
         each = np.arange(len(classes))
         # One right and one wrong row of each class stand for all, by their weights.
-        cases = Cases(task, classes, np.tile(each, 2))
-        scorer = self.metric.scorer(cases, np.concatenate([each, np.roll(each, 1)]))
+        targets = Targets(task, classes, np.tile(each, 2))
+        scorer = self.metric.scorer(targets, np.concatenate([each, np.roll(each, 1)]))
         wrong = np.vstack([np.zeros(len(classes)), np.diag(of_one)])
         flawless, *flawed = scorer(np.hstack([np.maximum(0, totals - wrong), wrong]))
         return self._scale * float(np.nan_to_num(np.abs(flawless - flawed)).max())
@@ -113,7 +117,7 @@ class Estimate:
         if self.right is not None:
             return len(self.right)
         sample = self.sample
-        if self.metric.name != "precision" or sample.cases.task != "binary":
+        if self.metric.among != "flagged" or not sample.targets.task.is_binary:
             return sample.units_in_rarest_class
         flagged = [part.rows[self._values(part)[0] == 1] for part in sample.parts]
         return sample.units_among(np.unique(np.concatenate(flagged)))
@@ -126,14 +130,14 @@ class Estimate:
     def _scale(self) -> float:
         return self.sample.total_weight if self.metric.total else 1.0
 
-    def _values(self, part: Part) -> list[np.ndarray]:
+    def _values(self, part: ScoredPart) -> list[np.ndarray]:
         seeds = self.predictions.seeds
         return [np.asarray(self.metric.values_in(output))[part.places] for output in seeds]
 
-    def _scorers(self, part: Part) -> list[Scorer]:
-        return [self.metric.scorer(part.cases, v, self.equal_by) for v in self._values(part)]
+    def _scorers(self, part: ScoredPart) -> list[Scorer]:
+        return [self.metric.scorer(part.targets, v, self.equal_by) for v in self._values(part)]
 
-    def _drawn(self, part: Part) -> tuple[np.ndarray, np.ndarray]:
+    def _drawn(self, part: ScoredPart) -> tuple[np.ndarray, np.ndarray]:
         sample, scorers = self.sample, self._scorers(part)
         alone = len(sample.parts) == 1
         in_order = alone and np.array_equal(sample.rows, part.rows)
@@ -143,7 +147,7 @@ class Estimate:
             None if in_order else np.searchsorted(sample.rows, part.rows)
         ):
             weights = times.astype(np.float64) if needs_floats else times
-            weights = weights if part.cases.weight is None else weights * part.cases.weight
+            weights = weights if part.targets.weight is None else weights * part.targets.weight
             scores.append(np.mean([scorer(weights) for scorer in scorers], axis=0))
             shares.append(np.ones(len(times)) if alone else times.mean(axis=1))
         return np.concatenate(scores), np.concatenate(shares)

@@ -3,82 +3,119 @@
 import itertools
 from dataclasses import replace
 
-from faircmp_report.comparison import Evidence
 from faircmp_report.contract import Contract
 from faircmp_report.evidence import diagnostics
+from faircmp_report.evidence.comparison import Evidence
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.lookup import describe
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.metrics.naive import baseline_predictions, describe_baseline
-from faircmp_report.predictions import Entry, Predictions
-from faircmp_report.result.candidate import Candidate, StrataGap, Stratum
+from faircmp_report.predictions import Evaluation, Predictions
+from faircmp_report.result.candidate import (
+    CandidateFacts,
+    Score,
+    ScoredCandidate,
+    StrataGap,
+    Stratum,
+)
 from faircmp_report.result.report import BASELINE
 from faircmp_report.stats.contrast import Contrast
 
+_Strata = dict[str, dict[str, Stratum]]
 
-def baseline_entry(contract: Contract, board: Scoreboard) -> Entry:
-    predictions = baseline_predictions(contract, board.cases, board.plan)
+
+def baseline_evaluation(contract: Contract, board: Scoreboard) -> Evaluation:
+    predictions = baseline_predictions(contract, board.targets, board.plan)
     description = describe_baseline(contract)
-    record = Candidate(status="ok", origin="baseline", description=description)
-    return Entry(record, predictions)
+    record = CandidateFacts(status="ok", origin="baseline", description=description)
+    return Evaluation(record, predictions)
 
 
 def gather(
-    contract: Contract, board: Scoreboard, metrics: dict[str, Metric], entries: dict[str, Entry]
+    contract: Contract,
+    board: Scoreboard,
+    metrics: dict[str, Metric],
+    evaluations: dict[str, Evaluation],
 ) -> Evidence:
-    """`entries` includes the baseline."""
+    """`evaluations` includes the baseline."""
     primary = metrics[contract.primary]
-    records = {name: scored(contract, board, metrics, entry) for name, entry in entries.items()}
-    baseline = records.pop(BASELINE)
-    for name, record in records.items():
-        facts = _gain(record, baseline, primary) | {"strata_gaps": _gaps(record, primary)}
-        facts["robustness"] = diagnostics.robustness(board.cases, primary, entries[name])
-        records[name] = record.model_copy(update={k: v for k, v in facts.items() if v is not None})
-    predictions = {name: entry.predictions for name, entry in entries.items() if entry.predictions}
+    baseline = _scored(contract, board, metrics, evaluations[BASELINE], None)
+    records = {
+        name: _scored(contract, board, metrics, evaluation, baseline)
+        for name, evaluation in evaluations.items()
+        if name != BASELINE
+    }
+    predictions = {
+        name: evaluation.predictions
+        for name, evaluation in evaluations.items()
+        if evaluation.predictions
+    }
     return Evidence(
-        metrics={name: describe(metric, board.cases) for name, metric in metrics.items()},
+        metrics={name: describe(metric, board.targets) for name, metric in metrics.items()},
         candidates=records,
         baseline=baseline,
         contrasts=_contrasts(contract, board, primary, predictions),
         guardrails=_guardrails(contract, board, metrics, predictions),
-        rows=len(board.cases),
+        rows=len(board.targets),
         units=board.sample.units,
         units_in_rarest_class=board.sample.units_in_rarest_class,
     )
 
 
-def scored(
-    contract: Contract, board: Scoreboard, metrics: dict[str, Metric], entry: Entry
-) -> Candidate:
-    """Scores that the record already has stay, unless they are computed again."""
-    record, predictions, chosen = entry.record, entry.predictions, list(metrics.values())
+def scores_of(
+    contract: Contract, board: Scoreboard, metrics: dict[str, Metric], evaluation: Evaluation
+) -> tuple[dict[str, Score], _Strata]:
+    """On all rows and by segment. Stored scores stay, unless they are computed again."""
+    predictions, chosen = evaluation.predictions, list(metrics.values())
+    stored = evaluation.stored or ScoredCandidate(**dict(evaluation.facts))
     if predictions is None:
-        return record
+        return stored.metrics, stored.strata
 
     def stratum(column: str, level: str) -> Stratum:
         found = board.stratum(chosen, predictions, (column, level))
-        earlier = record.strata.get(column, {}).get(level, found)
-        return found.model_copy(update={"metrics": earlier.metrics | found.metrics})
+        earlier = stored.strata.get(column, {}).get(level, found)
+        return Stratum(rows=found.rows, metrics=earlier.metrics | found.metrics)
 
     strata = {
         column: {level: stratum(column, level) for level in board.levels(column)}
         for column in contract.data.strata
     }
-    scores = record.metrics | board.scores(chosen, predictions, contract.equal_by)
-    return record.model_copy(update={"metrics": scores, "strata": strata})
+    return stored.metrics | board.scores(chosen, predictions, contract.equal_by), strata
 
 
-def _gain(record: Candidate, baseline: Candidate, primary: Metric) -> dict[str, object]:
-    own, naive = (each.score(primary.name) for each in (record, baseline))
-    if own is None or naive is None:
-        return {}
-    gain = primary.sign * (own - naive)
-    return {"gain": gain, "improvement": gain / abs(naive) if abs(naive) > 1e-12 else None}
+def _scored(
+    contract: Contract,
+    board: Scoreboard,
+    metrics: dict[str, Metric],
+    evaluation: Evaluation,
+    baseline: ScoredCandidate | None,
+) -> ScoredCandidate:
+    primary, (scores, strata) = (
+        metrics[contract.primary],
+        scores_of(contract, board, metrics, evaluation),
+    )
+    own, naive = (
+        getattr(scores.get(primary.name), "score", None),
+        baseline.score(primary.name) if baseline else None,
+    )
+    gain = None if own is None or naive is None else primary.sign * (own - naive)
+    return ScoredCandidate(
+        **dict(evaluation.facts),
+        metrics=scores,
+        strata=strata,
+        strata_gaps=_gaps(strata, primary) if baseline else {},
+        gain=gain,
+        improvement=gain / abs(naive)
+        if gain is not None and naive and abs(naive) > 1e-12
+        else None,
+        robustness=diagnostics.robustness(board.targets, primary, evaluation)
+        or getattr(evaluation.stored, "robustness", None),
+    )
 
 
-def _gaps(record: Candidate, primary: Metric) -> dict[str, StrataGap]:
+def _gaps(strata: _Strata, primary: Metric) -> dict[str, StrataGap]:
     gaps = {}
-    for column, levels in record.strata.items():
+    for column, levels in strata.items():
         found = {level: each.metrics.get(primary.name) for level, each in levels.items()}
         merit = {
             level: primary.sign * (score.score if score.per_1000 is None else score.per_1000)

@@ -1,13 +1,16 @@
 """Views across the candidates that explain the comparison but never decide it."""
 
+from collections.abc import Collection, Mapping
+from typing import Any
+
 import numpy as np
 
 from faircmp_report.contract import Contract
 from faircmp_report.evidence import diagnostics
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.predictions import Entry
-from faircmp_report.result.candidate import Candidate
+from faircmp_report.predictions import Evaluation
+from faircmp_report.result.candidate import CandidateResult, ScoredCandidate
 from faircmp_report.result.decision import AggregationView
 
 _PARETO_COSTS = ("latency_p50_ms", "size_bytes", "fit_seconds")
@@ -17,31 +20,34 @@ def with_details(
     contract: Contract,
     board: Scoreboard,
     metrics: dict[str, Metric],
-    entries: dict[str, Entry],
-    records: dict[str, Candidate],
-) -> dict[str, Candidate]:
-    incumbent = entries[contract.incumbent].predictions if contract.incumbent else None
+    evaluations: dict[str, Evaluation],
+    records: dict[str, ScoredCandidate],
+    eligible: Collection[str],
+) -> dict[str, CandidateResult]:
+    incumbent = evaluations[contract.incumbent].predictions if contract.incumbent else None
     leads = _leads(records, metrics[contract.primary], board.plan.repeats)
-    detailed = {}
-    for name, record in records.items():
-        details = leads.get(name, {})
-        if predictions := entries[name].predictions:
-            details["counts"] = diagnostics.counts(board.sample, predictions)
-        if predictions and record.origin != "baseline":
-            details["calibration"] = diagnostics.calibration(board.sample, predictions)
-            if value := metrics.get("net_value"):
-                details["value_curve"] = diagnostics.value_curve(board.sample, value, predictions)
-            if incumbent and name != contract.incumbent:
-                details["disagreement"] = diagnostics.disagreement(
-                    board.sample, predictions, incumbent
-                )
-        detailed[name] = record.model_copy(update=details)
-    return detailed
+    value = next((metric for metric in metrics.values() if metric.total), None)
+
+    def result(name: str, record: ScoredCandidate) -> CandidateResult:
+        predictions, sample = evaluations[name].predictions, board.sample
+        own = None if record.origin == "baseline" else predictions
+        rival = None if name == contract.incumbent else incumbent
+        return CandidateResult(
+            **dict(record),
+            **leads.get(name, {}),
+            eligible=name in eligible,
+            counts=diagnostics.counts(sample, predictions) if predictions else None,
+            calibration=diagnostics.calibration(sample, own) if own else None,
+            value_curve=diagnostics.value_curve(sample, value, own) if own and value else [],
+            disagreement=diagnostics.disagreement(sample, own, rival) if own and rival else None,
+        )
+
+    return {name: result(name, record) for name, record in records.items()}
 
 
 def _leads(
-    records: dict[str, Candidate], primary: Metric, repeats: int
-) -> dict[str, dict[str, object]]:
+    records: Mapping[str, ScoredCandidate], primary: Metric, repeats: int
+) -> dict[str, dict[str, Any]]:
     """A tied fold is shared among its leaders."""
     folds = {
         name: record.metrics[primary.name].folds
@@ -63,7 +69,7 @@ def _leads(
     }
 
 
-def pareto_fronts(records: dict[str, Candidate], primary: Metric) -> dict[str, list[str]]:
+def pareto_fronts(records: dict[str, CandidateResult], primary: Metric) -> dict[str, list[str]]:
     fronts = {}
     for cost in _PARETO_COSTS:
         points = {
@@ -85,13 +91,13 @@ def pareto_fronts(records: dict[str, Candidate], primary: Metric) -> dict[str, l
 
 
 def aggregation_views(
-    contract: Contract, board: Scoreboard, primary: Metric, entries: dict[str, Entry]
+    contract: Contract, board: Scoreboard, primary: Metric, evaluations: dict[str, Evaluation]
 ) -> list[AggregationView]:
     def scores(equal_by: str | None) -> dict[str, float]:
         estimates = {
-            name: board.estimate(primary, entry.predictions, equal_by)
-            for name, entry in entries.items()
-            if entry.predictions
+            name: board.estimate(primary, evaluation.predictions, equal_by)
+            for name, evaluation in evaluations.items()
+            if evaluation.predictions
         }
         return {name: each.score for name, each in estimates.items() if not each.undefined}
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from faircmp_report import limits
 from faircmp_report.contract import Contract
 from faircmp_report.evidence.estimate import Estimate
 from faircmp_report.evidence.sample import Sample
@@ -15,23 +14,24 @@ from faircmp_report.predictions import Predictions
 from faircmp_report.result.candidate import Score, Stratum
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats.contrast import Contrast
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils import limits
 
 Where = tuple[str, str] | None  # a stratum's column and level; None is all rows
 
 
 class Scoreboard:
-    def __init__(self, contract: Contract, cases: Cases, plan: SplitPlan) -> None:
-        self.cases, self.plan = cases, plan
+    def __init__(self, contract: Contract, targets: Targets, plan: SplitPlan) -> None:
+        self.targets, self.plan = targets, plan
         self.confidence = contract.metrics.confidence
-        self.sample = Sample.of(cases, plan, contract.design.seed)
+        self.sample = Sample.of(targets, plan, contract.design.seed)
         self._samples: dict[Where, Sample] = {None: self.sample}
         self._estimates: dict[tuple[Where, Metric, str, str | None], Estimate] = {}
         self._levels: dict[str, tuple[np.ndarray, list[str]]] = {}
 
     def levels(self, column: str) -> list[str]:
         if column not in self._levels:
-            codes, names = pd.factorize(self.cases.strata[column])
+            codes, names = pd.factorize(self.targets.strata[column])
             self._levels[column] = codes, list(names)
         return sorted(self._levels[column][1], key=_numbers_first)
 

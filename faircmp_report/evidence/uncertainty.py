@@ -21,7 +21,6 @@ from faircmp_report.stats.mcnemar import McNemar
 Spread = tuple[float, float]  # a standard error and its degrees of freedom
 _MOST_UNDEFINED_DRAWS = 0.01
 _AUC_CASES_PER_ROW = 4  # the AUC of normal scores is as sure as a share of about this many cases
-_BLIND_TO_CLASS_SHARES = ("balanced_accuracy", "recall", "specificity")
 _RANGES = {
     "share": (0, 1),
     "correlation": (-1, 1),
@@ -36,7 +35,7 @@ def contrast(a: Estimate, b: Estimate) -> Contrast:
     found = _a_minus_b(a, b)
     too_small = None if a.sample.uses_corrected_t else a.sample.too_small
     withheld = too_small or found.withheld or (None if found.varies else "no_variation")
-    found = replace(found, withheld=withheld, grain=a.grain)
+    found = replace(found, withheld=withheld, one_error_effect=a.one_error_effect)
     return found if a.metric.higher_is_better else found.negated()
 
 
@@ -132,15 +131,15 @@ def _own_spread(estimate: Estimate) -> Spread:
     if sample.uses_corrected_t:
         return _over_folds(sample, estimate.by_part)
     if estimate.right is not None:
-        cases = len(estimate.right)
-        return float(estimate.right.std() / np.sqrt(cases)), max(1, cases - 1)
+        targets = len(estimate.right)
+        return float(estimate.right.std() / np.sqrt(targets)), max(1, targets - 1)
     if estimate.placements:
         se, df = estimate.placements.se, np.inf
-    elif estimate.is_constant and estimate.metric.name in _BLIND_TO_CLASS_SHARES:
+    elif estimate.is_constant and estimate.metric.ignores_class_shares:
         se, df = 0.0, 1.0  # its draws differ only in which rare classes they happen to hold
     else:
         se, df = _over_draws(sample, estimate.draws, estimate.by_part)
-        if estimate.grain and sample.is_mostly_single_rows:
+        if estimate.one_error_effect and sample.is_mostly_single_rows:
             df = np.inf  # Wilson's interval already allows for a few mistakes
     return combined((se, max(1, min(df, sample.units_in_rarest_class - 1))), *_over_seeds(estimate))
 
@@ -172,14 +171,14 @@ def _interval(estimate: Estimate, se: float, df: float, confidence: float) -> In
 def _least_se(estimate: Estimate) -> float:
     """A few cases that happen to be easy must not make a score look sure."""
     sample = estimate.sample
-    if estimate.metric.name == "roc_auc":
-        cases = _AUC_CASES_PER_ROW * sample.rows_in_rarest_class
-        return float(np.sqrt(max(0, estimate.score * (1 - estimate.score)) / cases))
-    if estimate.right is not None or not estimate.grain:
+    if estimate.metric.paired_test == "delong":
+        targets = _AUC_CASES_PER_ROW * sample.rows_in_rarest_class
+        return float(np.sqrt(max(0, estimate.score * (1 - estimate.score)) / targets))
+    if estimate.right is not None or not estimate.one_error_effect:
         return 0.0
     # The SD of a count that expects one mistake, among the rows of the smallest class.
-    smallest = min(filter(None, np.bincount(sample.cases.truth[sample.rows])))
-    return float(estimate.grain * np.sqrt(max(0.25, 1 - 1 / smallest)))
+    smallest = min(filter(None, np.bincount(sample.targets.truth[sample.rows])))
+    return float(estimate.one_error_effect * np.sqrt(max(0.25, 1 - 1 / smallest)))
 
 
 def _seed_spread(estimate: Estimate, confidence: float) -> SeedSpread | None:

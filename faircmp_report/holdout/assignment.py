@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faircmp_report.digest import digest
 from faircmp_report.holdout.entries import SplitMade, pack, serials_in, unpack
 from faircmp_report.holdout.identity import Identity, identify
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.row_keys import cell_hashes
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table import Dataset
+from faircmp_report.table.table import Dataset
+from faircmp_report.utils.digest import digest
 
 _NEW, _DEVELOPMENT, _TEST, _LEFT_OUT = range(4)
 
@@ -63,7 +63,7 @@ class _Split:
     ) -> None:
         self.source, table = dataset.source, dataset.table
         unit = self.source.contract.data.unit
-        self.cases, self.serials = table.cases.take(order), identity.serials[order]
+        self.targets, self.serials = table.targets.take(order), identity.serials[order]
         self.units = cell_hashes(table.frame[unit])[order] if unit else None
         self.table = identity.table
         self.sides = np.full(len(order), _NEW)
@@ -81,9 +81,9 @@ class _Split:
             for side, units in ((_DEVELOPMENT, entry.development_units), (_TEST, entry.test_units)):
                 if self.units is not None and entry.table == self.table:
                     self.unit_sides[np.isin(self.units, unpack(units))] = side
-        if self.cut is not None and self.cases.time is not None:
+        if self.cut is not None and self.targets.time is not None:
             # A known id can return with another date. Nothing may train on the test's future.
-            wrong_side = np.where(self.cases.time >= self.cut, _DEVELOPMENT, _TEST)
+            wrong_side = np.where(self.targets.time >= self.cut, _DEVELOPMENT, _TEST)
             self.sides[self.sides == wrong_side] = _NEW
 
     def place_new_rows(self, share: float) -> None:
@@ -93,7 +93,7 @@ class _Split:
             self.cut = self._cut_of(self.sides)
             return
         bound = self._sides_of_groups()
-        if self.cases.time is None:
+        if self.targets.time is None:
             self.sides[new] = np.where(bound == _NEW, self._drawn(share), bound)[new]
             return
         by_time = self._sides_by_time(share)
@@ -104,7 +104,7 @@ class _Split:
 
     def _first_split(self, share: float) -> np.ndarray:
         try:
-            fold = SplitRule(self.cases).hold_out(share, self.source.contract.design.seed)
+            fold = SplitRule(self.targets).hold_out(share, self.source.contract.design.seed)
         except ValueError:  # scikit-learn: fewer rows on one side than there are classes
             fold = None
         if fold is None or not len(fold.train) or not len(fold.scored):
@@ -117,19 +117,19 @@ class _Split:
         return sides
 
     def _cut_of(self, sides: np.ndarray) -> float | None:
-        time = self.cases.time
+        time = self.targets.time
         return None if time is None else float(time[sides == _TEST].min())
 
     def _sides_of_groups(self) -> np.ndarray:
         """The side to which each row's unit, or a copy of the row, already belongs."""
-        bound, group = self.unit_sides.copy(), self.cases.group
+        bound, group = self.unit_sides.copy(), self.targets.group
         if group is not None:
             for side in (_DEVELOPMENT, _TEST):
                 bound[np.isin(group, group[self.sides == side])] = side
         return bound
 
     def _drawn(self, share: float) -> np.ndarray:
-        group = self.serials if self.cases.group is None else self.cases.group
+        group = self.serials if self.targets.group is None else self.targets.group
         groups, member_of = np.unique(group, return_inverse=True)
         rng = np.random.default_rng([self.source.contract.design.seed, int(self.serials.max())])
         return np.where(rng.random(len(groups))[member_of] < share, _TEST, _DEVELOPMENT)
@@ -137,7 +137,7 @@ class _Split:
     def _sides_by_time(self, share: float) -> np.ndarray:
         if self.cut is None:
             self.cut = self._cut_of(self._first_split(share))
-        return np.where(np.asarray(self.cases.time) >= self.cut, _TEST, _DEVELOPMENT)
+        return np.where(np.asarray(self.targets.time) >= self.cut, _TEST, _DEVELOPMENT)
 
     def entry(self, scheme: str, new: np.ndarray) -> SplitMade:
         def units(side: int) -> str:

@@ -5,17 +5,20 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from faircmp_report.digest import digest
 from faircmp_report.holdout.entries import Behaviour
 from faircmp_report.predictions import Predictions
-from faircmp_report.result.candidate import Candidate
+from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.utils.digest import digest
 
 TOLERANCE = 1e-6  # above another processor's rounding, and below any change that shows in a score
 _PROJECTIONS = 4
 
 
 def behaviour_of(
-    record: Candidate, predictions: Predictions | None, own_metrics: list[str], is_incumbent: bool
+    record: CandidateResult,
+    predictions: Predictions | None,
+    own_metrics: list[str],
+    is_incumbent: bool,
 ) -> Behaviour:
     """Its scores on `own_metrics` stand for those metrics' code."""
     ratings = {name: rating.level for name, rating in record.ratings.items()}

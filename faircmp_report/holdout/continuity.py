@@ -9,7 +9,7 @@ from faircmp_report.holdout.entries import Opened
 from faircmp_report.holdout.identity import identify
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.losses import Traces
-from faircmp_report.table import Dataset
+from faircmp_report.table.table import Dataset
 
 
 def assign_in_ledger(

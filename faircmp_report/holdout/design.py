@@ -7,12 +7,12 @@ from faircmp_report.contract import Contract
 from faircmp_report.contract.canonical import canonical
 from faircmp_report.contract.goals import default_criteria
 from faircmp_report.decision.rule import default_margin
-from faircmp_report.digest import digest
 from faircmp_report.holdout.behaviour import matched
 from faircmp_report.holdout.entries import Behaviour, DesignShown
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.result.decision import MetricInfo
-from faircmp_report.result.outlook import Revisions
+from faircmp_report.result.holdout import Revisions
+from faircmp_report.utils.digest import digest
 
 # The predictions themselves count, not the file's name, nor what is said of its past.
 _NOT_OF_A_CANDIDATE: Any = {"file": True, "read": True, "id": True, "declared": {"held_out"}}
@@ -73,13 +73,13 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Design:
+class RecordedDesign:
     fingerprint: str
     names: dict[str, str]  # what the ledger calls each candidate
     revisions: Revisions
 
 
-def record_showing(ledger: Ledger, table: str, proposal: Proposal) -> Design:
+def record_showing(ledger: Ledger, table: str, proposal: Proposal) -> RecordedDesign:
     """Finds the design among those whose results were shown, or adds it to them."""
     with ledger.locked():
         shown = [entry for entry in ledger.all(DesignShown) if entry.table == table]
@@ -97,7 +97,7 @@ def record_showing(ledger: Ledger, table: str, proposal: Proposal) -> Design:
         known = {(each.design, each.written, each.development) for each in shown}
         if (fingerprint, written, proposal.development) not in known:
             ledger.append(entry)
-    return Design(fingerprint, names, _revisions(shown, fingerprint, rules))
+    return RecordedDesign(fingerprint, names, _revisions(shown, fingerprint, rules))
 
 
 def _recognised(proposal: Proposal, shown: list[DesignShown]) -> tuple[str, dict[str, str]]:

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from faircmp_report.digest import digest
-from faircmp_report.holdout.earlier import UNKNOWN, Earlier
 from faircmp_report.holdout.entries import PartialKey, RowsSeen, pack, serials_in
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.row_keys import RowKeys
-from faircmp_report.table import Dataset
+from faircmp_report.holdout.row_matcher import UNKNOWN, RowMatcher
+from faircmp_report.table.table import Dataset
+from faircmp_report.utils.digest import digest
 
 _STRAY_PARTS = 0.1  # the share of rows that a partial key may mistake
 _FEW_MATCHES = 0.25  # the share of rows that chance alone may match
@@ -29,7 +29,7 @@ class Identity:
 
 def identify(dataset: Dataset, ledger: Ledger) -> Identity:
     keys, seen = RowKeys(dataset), ledger.all(RowsSeen)
-    earlier = [each for entry in seen if (each := Earlier(keys, entry)).has_this_target]
+    earlier = [each for entry in seen if (each := RowMatcher(keys, entry)).has_this_target]
     found, changed = _recognise(earlier, len(dataset.table), keys.id_only_counts)
     serials, so_far = found.serials, max((_end(entry) for entry in seen), default=0)
     new = np.flatnonzero(serials == UNKNOWN)
@@ -48,7 +48,7 @@ def identify(dataset: Dataset, ledger: Ledger) -> Identity:
 
 
 def _to_record(
-    alike: list[Earlier], new: np.ndarray, changed: np.ndarray, noted: set[str]
+    alike: list[RowMatcher], new: np.ndarray, changed: np.ndarray, noted: set[str]
 ) -> tuple[np.ndarray, set[str]]:
     """The rows to record, and the edited columns for whose sake known ones are among them.
 
@@ -64,13 +64,13 @@ def _to_record(
 
 
 class _Search:
-    def __init__(self, earlier: list[Earlier], rows: int) -> None:
+    def __init__(self, earlier: list[RowMatcher], rows: int) -> None:
         self._earlier = earlier
         self.serials = np.full(rows, UNKNOWN)
         self.tables: list[str] = []
         self.needed_order = False  # some rows were known only by their place
 
-    def by(self, way: Callable[[Earlier, np.ndarray], np.ndarray]) -> bool:
+    def by(self, way: Callable[[RowMatcher, np.ndarray], np.ndarray]) -> bool:
         """Whether it found any row that was still unknown."""
         before = len(self.tables)
         for each in self._earlier:
@@ -79,12 +79,12 @@ class _Search:
         return len(self.tables) > before
 
     def by_place(self) -> bool:
-        self.needed_order |= self.by(Earlier.by_place)
+        self.needed_order |= self.by(RowMatcher.by_place)
         return self.needed_order
 
     def by_parts(self) -> None:
-        if self.by(Earlier.by_parts):  # the table was edited, so small entries count too
-            self.by(partial(Earlier.by_parts, fewest=1))
+        if self.by(RowMatcher.by_parts):  # the table was edited, so small entries count too
+            self.by(partial(RowMatcher.by_parts, fewest=1))
 
     def disagreement(self, other: "_Search") -> float:
         both = (self.serials != UNKNOWN) & (other.serials != UNKNOWN)
@@ -95,11 +95,11 @@ class _Search:
 
 
 def _recognise(
-    earlier: list[Earlier], rows: int, id_only_counts: bool
+    earlier: list[RowMatcher], rows: int, id_only_counts: bool
 ) -> tuple[_Search, np.ndarray]:
     """Also the rows whose keys are not yet on record as they now stand."""
     ids, content = _Search(earlier, rows), _Search(earlier, rows)
-    is_unchanged = content.by(Earlier.by_sole_content)
+    is_unchanged = content.by(RowMatcher.by_sole_content)
     exact = content.serials.copy()
     if is_unchanged and (exact != UNKNOWN).mean() < _FEW_MATCHES:
         # In a coarse table, an aged row can equal what another row was yesterday.
@@ -112,7 +112,7 @@ def _recognise(
     others = {each.table for each in earlier if id_only_counts and each.shares_only_ids}
     others -= set(content.tables)
 
-    def by_id(each: Earlier, serials: np.ndarray) -> np.ndarray:
+    def by_id(each: RowMatcher, serials: np.ndarray) -> np.ndarray:
         return np.full(rows, UNKNOWN) if each.table in others else each.by_id(serials)
 
     # An id settles it, unless the rows' content shows that they were numbered anew.
@@ -122,8 +122,8 @@ def _recognise(
     twins = _Search(earlier, rows)
     twins.serials = exact
     for search in (content, twins):
-        search.by(Earlier.by_content_and_target)
-        search.by(Earlier.by_content)
+        search.by(RowMatcher.by_content_and_target)
+        search.by(RowMatcher.by_content)
     content.by_parts()
     content.by(by_id)
     return content, twins.serials == UNKNOWN
@@ -141,7 +141,7 @@ def _entry(
     return RowsSeen(
         table=table,
         target=keys.data.target,
-        task=keys.table.cases.task,
+        task=keys.table.targets.task.name,
         columns=list(keys.table.frame),
         key_columns=keys.key_columns,
         id_column=id_column,

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from faircmp_report.comparison import as_difference, over_constant
 from faircmp_report.contract import Contract
 from faircmp_report.decision.constraints import judge_limit
+from faircmp_report.evidence.comparison import as_difference, over_constant
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.lookup import describe
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Predictions
-from faircmp_report.result.candidate import Candidate, Score
+from faircmp_report.result.candidate import Score, ScoredCandidate
 from faircmp_report.result.decision import ConstraintRow, Decision
-from faircmp_report.result.outlook import Expectation
+from faircmp_report.result.holdout import Expectation
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats.contrast import t_quantile
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Validation:
     """What the development rows led one to expect of the choice."""
 
     decision: Decision
-    choice: Candidate
-    cases: Cases
+    choice: ScoredCandidate
+    targets: Targets
     plan: SplitPlan
 
 
@@ -35,11 +35,11 @@ def judge(
     contract: Contract,
     metrics: dict[str, Metric],
     validation: Validation,
-    cases: Cases,
+    targets: Targets,
     predictions: dict[str, Predictions],
 ) -> dict[str, Any]:
     """The fields of `Holdout` that the test predictions determine."""
-    board = Scoreboard(contract, cases, SplitPlan.single(len(cases)))
+    board = Scoreboard(contract, targets, SplitPlan.single(len(targets)))
     primary, selected = metrics[contract.primary], str(validation.decision.selected)
     scores = {
         name: board.scores(list(metrics.values()), each, contract.equal_by)
@@ -50,7 +50,7 @@ def judge(
         for name, each in predictions.items()
         if name != selected
     }
-    info, confidence = describe(primary, cases), contract.metrics.confidence
+    info, confidence = describe(primary, targets), contract.metrics.confidence
     tested = scores[selected][primary.name]
     expectation = _expectation(primary, validation, board.sample, tested, confidence)
     limits = _limits(contract, metrics, validation, board, predictions[selected])
@@ -73,14 +73,18 @@ def judge(
 def _expectation(
     primary: Metric, validation: Validation, test: Sample, tested: Score, confidence: float
 ) -> Expectation | None:
-    expected, plan, cases = validation.choice.metrics.get(primary.name), validation.plan, test.cases
+    expected, plan, targets = (
+        validation.choice.metrics.get(primary.name),
+        validation.plan,
+        test.targets,
+    )
     if expected is None or expected.score is None or tested.score is None:
         return None
-    scale = cases.weights.sum() / validation.cases.weights.sum() if primary.total else 1.0
+    scale = targets.weights.sum() / validation.targets.weights.sum() if primary.total else 1.0
     # A small test set can look surer than it is, so the folds' own spread is a floor.
     fold_rows = len(plan.rows) / len(plan.folds)
     fold_spread = expected.se if expected.sd is None else expected.sd
-    test_se = max(tested.se or 0, scale * (fold_spread or 0) * np.sqrt(fold_rows / len(cases)))
+    test_se = max(tested.se or 0, scale * (fold_spread or 0) * np.sqrt(fold_rows / len(targets)))
     df = len(plan.folds) - 1 or max(1, test.units_in_rarest_class - 1)
     # Two-sided, because the choice's validation score is the best of several and so too high.
     noise = t_quantile(0.5 + confidence / 2, df) * np.hypot(scale * (expected.se or 0), test_se)
@@ -110,7 +114,7 @@ def _limits(
         metric, equal_by = metrics[rule.metric], None if rule.stratum else contract.equal_by
         score = board.scores([metric], predictions, equal_by, rule.stratum)[metric.name]
         if metric.total and score.score is not None:  # the limit is on a total of development rows
-            growth = validation.cases.weights.sum() / board.sample.total_weight
+            growth = validation.targets.weights.sum() / board.sample.total_weight
             score = Score(score=score.score * growth)
         on_test = validation.choice.model_copy(update={"metrics": {metric.name: score}})
         result = judge_limit(rule.model_copy(update={"within": {}}), on_test, contract.primary)

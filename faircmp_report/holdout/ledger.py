@@ -10,8 +10,8 @@ from filelock import FileLock
 from pydantic import TypeAdapter
 
 from faircmp_report.errors import InputError
-from faircmp_report.files import write_whole
 from faircmp_report.holdout.entries import FORMAT, LedgerEntry
+from faircmp_report.utils.files import write_whole
 
 Kind = TypeVar("Kind")
 _RESTORE = "Restore it from a backup or from version control: it records which test rows are spent."

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from faircmp_report.contract import Source
+from faircmp_report.contract import LoadedContract
 from faircmp_report.errors import InputError
 from faircmp_report.holdout.assignment import Assignment
 from faircmp_report.holdout.entries import Opened, RowsSeen, Tested, pack
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.result import Report, read_report
-from faircmp_report.result.outlook import Opening
-from faircmp_report.table import Dataset
+from faircmp_report.result.holdout import Opening
+from faircmp_report.table.table import Dataset
 
 _LOST = "lost"  # in place of a design, so that no run replays such an opening
 _ONLY_FROZEN = "The ledger lost this opening; only its frozen model was found."
@@ -22,7 +22,7 @@ _ONLY_FROZEN = "The ledger lost this opening; only its frozen model was found."
 
 @dataclass(frozen=True)
 class Traces:
-    source: Source
+    source: LoadedContract
     results: dict[Path, list[Opening]]  # the openings that each result on this table lists
     models: list[Path]  # frozen models of this table that no ledger names
 

@@ -1,25 +1,26 @@
 """Step 5: the test set, opened last and only for the choice, the incumbent and the baseline."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from faircmp_report.contract import Source
-from faircmp_report.files import write_whole
-from faircmp_report.fitting.contest import Contest
-from faircmp_report.fitting.jobs import Failure, Outcome
+from faircmp_report.candidates.fitted import FittedCandidates
+from faircmp_report.candidates.lineup import Lineup
+from faircmp_report.contract import LoadedContract
+from faircmp_report.decision.assessment import Assessment
 from faircmp_report.holdout.behaviour import TOLERANCE
 from faircmp_report.holdout.entries import FrozenModel, Opened, Tested
 from faircmp_report.holdout.judging import Validation, judge
-from faircmp_report.holdout.vault import Vault
+from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.metrics.naive import baseline_output
-from faircmp_report.predictions import Predictions
-from faircmp_report.result.candidate import Candidate
-from faircmp_report.result.outlook import Holdout
+from faircmp_report.predictions import Failure, Predicted, Predictions
+from faircmp_report.result.holdout import Holdout
 from faircmp_report.result.report import BASELINE
-from faircmp_report.table import Table
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.table import Table
+from faircmp_report.utils.files import write_whole
 
 
 @dataclass(frozen=True)
@@ -32,85 +33,75 @@ class TestResult:
 
 @dataclass(frozen=True)
 class Finalists:
-    """What is needed to have the chosen models predict rows that they have not seen."""
+    """The outcome of validation, with the models that can predict rows which they have not seen."""
 
-    source: Source
+    source: LoadedContract
     development: Table
-    contest: Contest
-    candidates: dict[str, Candidate]
+    plan: SplitPlan
+    lineup: Lineup
+    assessment: Assessment
     metrics: dict[str, Metric]
 
-    def threshold(self, name: str) -> float | None:
-        return getattr(self.candidates[name].threshold, "value", None)
+    def predict(self, name: str, rows: Table) -> Predicted | Failure:
+        return self.lineup[name].predict(name, rows)
 
-    def frozen_model(self, frozen: FrozenModel | None) -> bytes | None:
-        """Only the very bytes that the ledger vouches for are ever unpickled."""
+    def predict_frozen(
+        self, name: str, frozen: FrozenModel | None, rows: Table
+    ) -> Predicted | Failure:
         path = self.source.frozen_folder / f"{frozen.sha256}.pkl" if frozen else None
         model = path.read_bytes() if path and path.is_file() else b""
-        return model if frozen and hashlib.sha256(model).hexdigest() == frozen.sha256 else None
+        # Only the very bytes that the ledger vouches for are ever unpickled.
+        if frozen is None or hashlib.sha256(model).hexdigest() != frozen.sha256:
+            return Failure("its model is not in the folder faircmp-frozen")
+        if set(frozen.features) - set(rows.frame) or frozen.classes != list(rows.targets.classes):
+            return Failure("the table no longer has its columns and classes")
+        kind = next(each for each in self.lineup.kinds if isinstance(each, FittedCandidates))
+        return kind.predict_with(model, name, rows.frame[frozen.features], frozen.threshold)
 
 
-def score_test(
-    vault: Vault, opening: int, finalists: Finalists, validation: Validation
-) -> TestResult | None:
+def score_test(sealed: SealedTestSet, opening: int, finalists: Finalists) -> TestResult | None:
     """None for a replay in which the choice does not reproduce the recorded score."""
-    contract, test = finalists.source.contract, vault.test
-    selected = str(validation.decision.selected)
+    contract, test, assessment = finalists.source.contract, sealed.test, finalists.assessment
+    selected = str(assessment.decision.selected)
     opened = {
         "status": "opened",
-        "date": vault.ledger.numbered(Opened)[opening].date.date(),
+        "date": sealed.ledger.numbered(Opened)[opening].date.date(),
         "unseen_level_rows": _rows_with_unseen_levels(finalists.development, test),
     }
-    recorded = vault.result_of(opening)
-    outcome, model = _predict(vault, finalists, selected)
-    if recorded and not _reproduces(recorded, outcome, finalists, test):
-        return None
-    if recorded and (frozen := finalists.frozen_model(recorded.model)):
+    recorded, outcome = sealed.result_of(opening), finalists.predict(selected, test)
+    if recorded:
+        if not _reproduces(recorded, outcome, finalists, test):
+            return None
         # Two fits of one model need not give the same bytes, and a signature covers the bytes.
-        job = replace(finalists.contest.final_job(selected, test.features), model=frozen)
-        again, _ = _predicted(finalists.contest.run_here(job))
-        if _reproduces(recorded, again, finalists, test):
-            outcome, model = again, frozen
+        frozen = finalists.predict_frozen(selected, recorded.model, test)
+        outcome = frozen if _reproduces(recorded, frozen, finalists, test) else outcome
     if isinstance(outcome, Failure):
-        return TestResult(vault.record(**opened, failed=True, error=outcome.reason))
-    predictions = {selected: outcome}
-    incumbent = contract.incumbent
-    if incumbent and incumbent != selected and finalists.candidates[incumbent].status == "ok":
-        theirs, _ = _predict(vault, finalists, incumbent)
-        predictions |= {} if isinstance(theirs, Failure) else {incumbent: theirs}
-    predictions[BASELINE] = Predictions((baseline_output(contract, validation.cases, len(test)),))
-    record = vault.record(
-        **opened, **judge(contract, finalists.metrics, validation, test.cases, predictions)
+        return TestResult(sealed.record(**opened, failed=True, error=outcome.reason))
+    predictions, incumbent = {selected: outcome.predictions}, contract.incumbent
+    if incumbent and incumbent != selected and assessment.candidates[incumbent].status == "ok":
+        theirs = finalists.predict(incumbent, test)
+        predictions |= {} if isinstance(theirs, Failure) else {incumbent: theirs.predictions}
+    targets = finalists.development.targets
+    predictions[BASELINE] = Predictions((baseline_output(contract, targets, len(test)),))
+    choice = assessment.candidates[selected]
+    validation = Validation(assessment.decision, choice, targets, finalists.plan)
+    record = sealed.record(
+        **opened, **judge(contract, finalists.metrics, validation, test.targets, predictions)
     )
-    _remember(vault, opening, finalists, selected, record, model)
-    return TestResult(record, test, predictions, model)
-
-
-def _predict(
-    vault: Vault, finalists: Finalists, name: str
-) -> tuple[Predictions | Failure, bytes | None]:
-    test = vault.test
-    if finished := vault.finished.get(name):
-        return finished.predictions(
-            np.arange(len(test)), test.cases, finalists.threshold(name)
-        ), None
-    return _predicted(finalists.contest.run_here(finalists.contest.final_job(name, test.features)))
-
-
-def _predicted(outcome: Outcome | Failure) -> tuple[Predictions | Failure, bytes | None]:
-    if isinstance(outcome, Failure):
-        return outcome, None
-    return Predictions((outcome.outputs["rows"],)), outcome.model
+    _remember(sealed, opening, finalists, selected, record, outcome.model)
+    return TestResult(record, test, predictions, outcome.model)
 
 
 def _reproduces(
-    recorded: Tested, outcome: Predictions | Failure, finalists: Finalists, test: Table
+    recorded: Tested, outcome: Predicted | Failure, finalists: Finalists, test: Table
 ) -> bool:
     if isinstance(outcome, Failure):
         return False
     metric, equal_by = finalists.metrics[recorded.primary], finalists.source.contract.equal_by
-    score = np.mean([metric.score(test.cases, output, equal_by) for output in outcome.seeds])
-    score *= test.cases.weights.sum() if metric.total else 1
+    score = np.mean(
+        [metric.score(test.targets, output, equal_by) for output in outcome.predictions.seeds]
+    )
+    score *= test.targets.weights.sum() if metric.total else 1
     before = np.nan if recorded.score.score is None else recorded.score.score
     return bool(np.isclose(score, before, rtol=TOLERANCE, atol=1e-12, equal_nan=True))
 
@@ -124,18 +115,18 @@ def _rows_with_unseen_levels(development: Table, test: Table) -> int:
 
 
 def _remember(
-    vault: Vault,
+    sealed: SealedTestSet,
     opening: int,
     finalists: Finalists,
     selected: str,
     record: Holdout,
     model: bytes | None,
 ) -> None:
-    with vault.ledger.locked():
-        if vault.result_of(opening):
+    with sealed.ledger.locked():
+        if sealed.result_of(opening):
             return
         primary = finalists.source.contract.primary
-        vault.ledger.append(
+        sealed.ledger.append(
             Tested(
                 opening=opening,
                 primary=primary,
@@ -154,6 +145,6 @@ def _frozen(finalists: Finalists, selected: str, model: bytes) -> FrozenModel:
     return FrozenModel(
         sha256=sha256,
         features=list(finalists.development.features),
-        classes=list(finalists.development.cases.classes),
-        threshold=finalists.threshold(selected),
+        classes=list(finalists.development.targets.classes),
+        threshold=getattr(finalists.assessment.candidates[selected].threshold, "value", None),
     )

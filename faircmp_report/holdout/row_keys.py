@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from faircmp_report.digest import digest
-from faircmp_report.table import Dataset
+from faircmp_report.table.table import Dataset
+from faircmp_report.utils.digest import digest
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _KEPT_BITS = 16  # of a fraction: about five digits, which outlast a spreadsheet's rounding
@@ -75,10 +75,10 @@ class RowKeys:
 
     @cached_property
     def target(self) -> np.ndarray:
-        cases = self.table.cases
-        if not cases.classes:
-            return cell_hashes(pd.Series(cases.truth))
-        return cell_hashes(pd.Series(cases.classes))[cases.truth]
+        targets = self.table.targets
+        if not targets.task.has_classes:
+            return cell_hashes(pd.Series(targets.truth))
+        return cell_hashes(pd.Series(targets.classes))[targets.truth]
 
     @cached_property
     def key_columns(self) -> list[str]:
@@ -149,8 +149,8 @@ class RowKeys:
 
     def is_recoded_target(self, name: str) -> bool:
         """Whether that column is the target under other labels, or on another scale."""
-        column, truth = self.table.frame[name], pd.Series(self.table.cases.truth)
-        if not self.table.cases.classes:
+        column, truth = self.table.frame[name], pd.Series(self.table.targets.truth)
+        if not self.table.targets.task.has_classes:
             return abs(column.rank().corr(truth.rank())) > 0.9999 if column.nunique() > 1 else False
         pairs = _distinct(cell_hashes(column) * _MIX + self.target)
         return pairs == column.nunique(dropna=False) == truth.nunique()

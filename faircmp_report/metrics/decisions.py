@@ -2,13 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from faircmp_report.contract.rules import Value
-from faircmp_report.metrics.metric import Scorer
-from faircmp_report.table.cases import Cases
+from faircmp_report.metrics.losses import mean_of
+from faircmp_report.metrics.metric import (
+    BINARY,
+    NO_POSITIVE,
+    ONE_CLASS,
+    BestConstant,
+    Metric,
+    MetricFactory,
+    Scorer,
+)
+from faircmp_report.table.targets import Targets
 
 
 @dataclass(frozen=True)
@@ -30,10 +40,13 @@ class Confusion:
         return np.where(counted, np.nan_to_num(by_class), 0).sum(axis=1) / counted.sum(axis=1)
 
 
-def of_confusion(formula: Callable[[Confusion], np.ndarray]) -> Callable[..., Scorer]:
-    def prepare(cases: Cases, decided: np.ndarray) -> Scorer:
-        k = len(cases.classes)
-        cell_totals = _totals_by(cases.truth * k + decided.astype(np.int64), k * k)
+_Formula = Callable[[Confusion], np.ndarray]
+
+
+def of_confusion(formula: _Formula) -> Callable[..., Scorer]:
+    def prepare(targets: Targets, decided: np.ndarray) -> Scorer:
+        k = len(targets.classes)
+        cell_totals = _totals_by(targets.truth * k + decided.astype(np.int64), k * k)
 
         def score(weights: np.ndarray) -> np.ndarray:
             cells = cell_totals(weights).reshape(-1, k, k)
@@ -99,3 +112,55 @@ def payoffs(value: Value) -> np.ndarray:
             [value.false_negative, value.true_positive + value.flagged],
         ]
     )
+
+
+def net_value(value: Value) -> Metric:
+    earned = payoffs(value)
+    return Metric(
+        "net_value", "net value",
+        "What the decisions earn less what they cost, at the contract's values.",
+        "decision", "free",
+        lambda targets, decided: mean_of(earned[targets.truth, decided.astype(int)]),
+        tasks=BINARY, total=True, constant=BestConstant("no action", decision=0),
+    )  # fmt: skip
+
+
+def _share(name: str, label: str, meaning: str, formula: _Formula, **traits: Any) -> Metric:
+    return Metric(name, label, meaning, "decision", "share", of_confusion(formula), **traits)
+
+
+_FLAG_ALL = BestConstant("flagging everyone", decision=1)
+_OF_A_CLASS = {"macro": True, "worst": 0.0, "paired_test": "mcnemar", "ignores_class_shares": True}
+METRICS: list[Metric | MetricFactory] = [
+    _share(
+        "accuracy", "accuracy", "The share of cases decided rightly.", accuracy,
+        # A threshold could make the baseline name the rarer class, which even noise beats.
+        paired_test="mcnemar", constant=BestConstant(follows_threshold=False),
+    ),
+    _share(
+        "balanced_accuracy", "balanced accuracy",
+        "The share of cases decided rightly, with every class counting the same.",
+        balanced_accuracy, undefined_when=ONE_CLASS, ignores_class_shares=True,
+    ),
+    _share(
+        "precision", "precision", "The share of flagged cases that are positive.", precision,
+        undefined_when="nothing is flagged", macro=True, constant=_FLAG_ALL, among="flagged",
+    ),
+    _share(
+        "recall", "recall", "The share of positive cases that are flagged.", recall,
+        undefined_when=NO_POSITIVE, among="positives", **_OF_A_CLASS,
+    ),
+    _share(
+        "specificity", "specificity", "The share of negative cases that are left alone.",
+        specificity, undefined_when="no row is negative", among="negatives", **_OF_A_CLASS,
+    ),
+    _share(
+        "f1", "F1", "The harmonic mean of precision and recall.", f1,
+        undefined_when="no row is positive or flagged", macro=True, worst=0.0, constant=_FLAG_ALL,
+    ),
+    Metric(
+        "mcc", "MCC", "The correlation between decisions and outcomes; 0 is guessing.",
+        "decision", "correlation", of_confusion(mcc), undefined_when=ONE_CLASS,
+    ),
+    MetricFactory("net_value", BINARY, net_value),
+]  # fmt: skip

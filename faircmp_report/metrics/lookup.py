@@ -2,47 +2,51 @@
 
 from pathlib import Path
 
-from faircmp_report import usercode
 from faircmp_report.contract import Contract
 from faircmp_report.contract.rules import is_own
-from faircmp_report.metrics.catalogue import ALL_NAMES, MACRO, built_in
+from faircmp_report.metrics.catalogue import built_in_metric, tasks_of
 from faircmp_report.metrics.metric import Metric, perfect_output
 from faircmp_report.metrics.own import own_metric
 from faircmp_report.result.decision import MetricInfo
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils import usercode
 
 
 def is_metric(name: str) -> bool:
-    return name in ALL_NAMES or is_own(name)
+    return bool(tasks_of(name)) or is_own(name)
 
 
-def deciding_metrics(aim: Contract) -> list[str]:
+def deciding_metrics(goal_contract: Contract) -> list[str]:
     """The primary, and those that a constraint or a criterion names."""
-    named = [*(rule.metric or "" for rule in aim.constraints), *(aim.decision.criteria or ())]
-    return list(dict.fromkeys([aim.primary, *filter(is_metric, named)]))
+    named = [
+        *(rule.metric or "" for rule in goal_contract.constraints),
+        *(goal_contract.decision.criteria or ()),
+    ]
+    return list(dict.fromkeys([goal_contract.primary, *filter(is_metric, named)]))
 
 
-def find_metric(name: str, contract: Contract, cases: Cases, folder: Path) -> Metric:
+def find_metric(name: str, contract: Contract, targets: Targets, folder: Path) -> Metric:
     if is_own(name):
-        return own_metric(name, usercode.load(name, folder), cases)
-    return built_in(cases.task, contract.metrics.value)[name]
+        return own_metric(name, usercode.load(name, folder), targets)
+    return built_in_metric(name, contract.metrics.value)
 
 
-def describe(metric: Metric, cases: Cases) -> MetricInfo:
+def describe(metric: Metric, targets: Targets) -> MetricInfo:
     return MetricInfo(
         label=metric.label,
         meaning=metric.meaning,
         higher_is_better=metric.higher_is_better,
-        best=_best(metric, cases),
-        macro=cases.task == "multiclass" and metric.name in MACRO,
+        best=_best(metric, targets),
+        macro=targets.task.is_multiclass and metric.macro,
+        worst=metric.worst,
         total=metric.total,
         own=metric.own,
     )
 
 
-def _best(metric: Metric, cases: Cases) -> float | None:
+def _best(metric: Metric, targets: Targets) -> float | None:
     if metric.scale != "free":
         return float(metric.higher_is_better)
-    score = metric.score(cases, perfect_output(cases))
-    scale = float(cases.weights.sum()) if metric.total else 1.0
+    score = metric.score(targets, perfect_output(targets))
+    scale = float(targets.weights.sum()) if metric.total else 1.0
     return None if score != score else round(score * scale, 9)

@@ -1,13 +1,14 @@
 """What a metric is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
 from faircmp_report.predictions import Output
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 # From sets of row weights (sets × rows) to one score for each set, NaN where it is undefined.
 # Totals, strata, reweighting and bootstrap draws differ only in those weights.
@@ -15,18 +16,48 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 Needs = Literal["decision", "ranking", "probability"]
 
 
+BINARY, REGRESSION = frozenset({"binary"}), frozenset({"regression"})
+CLASSIFICATION = BINARY | {"multiclass"}
+ONE_CLASS, NO_POSITIVE = "the rows hold only one class", "no row is positive"
+
+
+@dataclass(frozen=True)
+class BestConstant:
+    """The prediction that scores best without looking at a feature: the baseline."""
+
+    description: str | None = None  # None is the mean, or the class prior
+    quantile: float | None = None  # of a numeric target, in place of its mean
+    decision: int | None = None  # in a binary task, flagging everyone (1) or nobody (0)
+    follows_threshold: bool = True
+
+
+MEDIAN = BestConstant("the median", quantile=0.5)
+
+
 @dataclass(frozen=True)
 class Metric:
+    """A score as a function of row weights, with all that other code may ask about it."""
+
     name: str
     label: str
     meaning: str
     needs: Needs
     scale: Literal["share", "correlation", "error", "explained", "free"]
-    prepare: Callable[[Cases, np.ndarray], Scorer]  # does once what all weights have in common
+    prepare: Callable[[Targets, np.ndarray], Scorer]  # does once what all weights have in common
+    _: KW_ONLY
+    tasks: frozenset[str] = CLASSIFICATION
     higher_is_better: bool = True
     undefined_when: str = "it cannot be computed"
     total: bool = False  # the scorer gives the mean of a row, to be scaled up to all rows
     own: bool = False
+    macro: bool = False  # with several classes, it is the mean over them
+    constant: BestConstant = BestConstant()
+    worst: float | None = None  # the matrix's anchor, where the baseline is no fair worst case
+    at_most_one: bool = False  # an error that runs from 0 to 1
+    paired_test: Literal["bootstrap", "delong", "mcnemar"] = "bootstrap"  # for independent rows
+    among: Literal["all", "positives", "negatives", "flagged"] = "all"  # the rows of a share
+    ignores_class_shares: bool = False
+    objection: Callable[[Targets], str | None] | None = None  # why it cannot be the primary
 
     @property
     def sign(self) -> int:
@@ -47,13 +78,13 @@ class Metric:
             "probability": "it gives no probabilities",
         }[self.needs]
 
-    def scorer(self, cases: Cases, values: np.ndarray, equal_by: str | None = None) -> Scorer:
+    def scorer(self, targets: Targets, values: np.ndarray, equal_by: str | None = None) -> Scorer:
         """Pooled, or the mean over the levels of a stratum column."""
         if equal_by is None:
-            return _quiet(self.prepare(cases, values))
-        column = cases.strata[equal_by]
+            return _quiet(self.prepare(targets, values))
+        column = targets.strata[equal_by]
         levels = [np.flatnonzero(column == level) for level in sorted(set(column))]
-        parts = [(rows, self.prepare(cases.take(rows), values[rows])) for rows in levels]
+        parts = [(rows, self.prepare(targets.take(rows), values[rows])) for rows in levels]
 
         def mean_of_levels(weights: np.ndarray) -> np.ndarray:
             scores = np.array([score(weights[:, rows]) for rows, score in parts])
@@ -62,12 +93,25 @@ class Metric:
 
         return _quiet(mean_of_levels)
 
-    def score(self, cases: Cases, output: Output, equal_by: str | None = None) -> float:
+    def score(self, targets: Targets, output: Output, equal_by: str | None = None) -> float:
         """One plain score; NaN where it is undefined."""
         values = self.values_in(output)
         if values is None:
             return np.nan
-        return float(self.scorer(cases, values, equal_by)(cases.weights[None])[0])
+        return float(self.scorer(targets, values, equal_by)(targets.weights[None])[0])
+
+
+@dataclass(frozen=True)
+class MetricFactory:
+    """A metric that takes a parameter, as `NAME@PARAMETER`, or else the contract's prices."""
+
+    name: str
+    tasks: frozenset[str]
+    build: Callable[[Any], Metric]  # raises ValueError for a parameter that it cannot take
+    example: str | None = None  # of a parameter; None for one that takes `metrics.value`
+
+
+loss = partial(Metric, scale="error", higher_is_better=False)
 
 
 def _quiet(scorer: Scorer) -> Scorer:
@@ -79,9 +123,7 @@ def _quiet(scorer: Scorer) -> Scorer:
     return score
 
 
-def perfect_output(cases: Cases) -> Output:
-    if not cases.classes:
-        return Output("number", cases.truth)
-    if cases.task == "binary":
-        return Output("probability", cases.truth, cases.truth.astype(np.float64))
-    return Output("probability", cases.truth, np.eye(len(cases.classes))[cases.truth])
+def perfect_output(targets: Targets) -> Output:
+    if not targets.task.has_classes:
+        return Output("number", targets.truth)
+    return Output("probability", targets.truth, targets.task.as_columns(targets.truth))

@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from faircmp_report.metrics.metric import Scorer
-from faircmp_report.table.cases import Cases
+from faircmp_report.metrics.metric import NO_POSITIVE, ONE_CLASS, Metric, Scorer
+from faircmp_report.table.targets import Targets
 
 _Binary = Callable[[np.ndarray, np.ndarray], Scorer]
 
 
-def one_against_rest(binary: _Binary) -> Callable[[Cases, np.ndarray], Scorer]:
-    def prepare(cases: Cases, scores: np.ndarray) -> Scorer:
+def one_against_rest(binary: _Binary) -> Callable[[Targets, np.ndarray], Scorer]:
+    def prepare(targets: Targets, scores: np.ndarray) -> Scorer:
         if scores.ndim == 1:
-            return binary(cases.truth == 1, scores)
-        parts = [binary(cases.truth == k, scores[:, k]) for k in np.unique(cases.truth)]
+            return binary(targets.truth == 1, scores)
+        parts = [binary(targets.truth == k, scores[:, k]) for k in np.unique(targets.truth)]
 
         def macro(weights: np.ndarray) -> np.ndarray:
             by_class = np.array([part(weights) for part in parts])
@@ -69,3 +69,19 @@ def average_precision(is_positive: np.ndarray, scores: np.ndarray) -> Scorer:
         return np.einsum("ij,ij->i", weights.take(positives, axis=1), precision) / positive[:, -1]
 
     return score
+
+
+METRICS = [
+    Metric(
+        "roc_auc", "ROC AUC",
+        "The chance that a positive case is ranked above a negative one; 0.5 is guessing.",
+        "ranking", "share", one_against_rest(roc_auc),
+        undefined_when=ONE_CLASS, macro=True, worst=0.5, paired_test="delong",
+    ),
+    Metric(
+        "average_precision", "average precision",
+        "The precision of the ranked list, averaged over the positive cases.",
+        "ranking", "share", one_against_rest(average_precision),
+        undefined_when=NO_POSITIVE, macro=True,
+    ),
+]  # fmt: skip

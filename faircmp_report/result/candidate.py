@@ -85,7 +85,7 @@ class Tuning(Record):
     """Parameters whose chosen value is at an end of its range."""
 
 
-class Conduct(Record):
+class LearningTests(Record):
     """What test fits showed of a model that the user supplied."""
 
     prior_knowledge: Literal["fitted_state", "ignores_outcomes", "survives_shuffle"] | None = None
@@ -110,7 +110,7 @@ class Training(Record):
     takes_weights: bool = True
     warnings: list[str] = []
     tuning: Tuning | None = None
-    conduct: Conduct | None = None
+    learning_tests: LearningTests | None = None
     """None for a built-in family."""
 
 
@@ -160,44 +160,57 @@ class Robustness(Record):
     missing_share: float
 
 
-class Candidate(Record):
+class CandidateFacts(Record):
+    """What its kind knows of a candidate, before any score."""
+
     status: Literal["ok", "failed"]
     reason: str | None = None
     """Why it failed."""
-    origin: Literal["family", "estimator", "imported", "baseline"]
+    origin: str
+    """`family`, `estimator`, `imported` or `baseline`."""
     description: str
     """A noun phrase: "logistic regression", "lightgbm.LGBMClassifier", "the class prior"."""
     bets_on: str | None = None
     """One sentence on what a family assumes."""
     output: PredictionKind | None = None
-    eligible: bool = False
     trials: int | None = None
     fits: int = 0
     seconds: float = 0
     """Spent in all its fits."""
     seeds: int = 1
-    metrics: dict[str, Score] = {}
-    gain: float | None = None
-    improvement: float | None = None
-    lead_share: float | None = None
-    """The share of the folds in which it had the best primary score."""
-    repeats_led: int | None = None
-    """The reshuffles of the folds in which it had the best mean."""
-    strata: dict[str, dict[str, Stratum]] = {}
-    strata_gaps: dict[str, StrataGap] = {}
     cost: Cost | None = None
     ratings: dict[str, Rating] = {}
     complexity: Complexity | None = None
     training: Training | None = None
     threshold: Threshold | None = None
     declared: dict[str, JsonValue] = {}
-    counts: Counts | None = None
-    value_curve: list[tuple[float, float]] = []
-    """Threshold and net value."""
-    calibration: Calibration | None = None
-    disagreement: Disagreement | None = None
+
+
+class ScoredCandidate(CandidateFacts):
+    """With all the evidence that the decision may read."""
+
+    metrics: dict[str, Score] = {}
+    gain: float | None = None
+    improvement: float | None = None
+    strata: dict[str, dict[str, Stratum]] = {}
+    strata_gaps: dict[str, StrataGap] = {}
     robustness: Robustness | None = None
 
     def score(self, metric: str) -> float | None:
         """None if it failed, or the metric is undefined."""
         return self.metrics[metric].score if metric in self.metrics else None
+
+
+class CandidateResult(ScoredCandidate):
+    """With the evidence that explains the comparison, but never decides it."""
+
+    eligible: bool = False
+    lead_share: float | None = None
+    """The share of the folds in which it had the best primary score."""
+    repeats_led: int | None = None
+    """The repeats of the cross-validation in which it had the best mean."""
+    counts: Counts | None = None
+    value_curve: list[tuple[float, float]] = []
+    """Threshold and net value."""
+    calibration: Calibration | None = None
+    disagreement: Disagreement | None = None

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from faircmp_report.contract.fields import Record, Task
+from faircmp_report.contract.fields import Record, TaskName
 
 Role = Literal[
     "numeric", "categorical", "date",
@@ -34,7 +34,7 @@ class FileReading(Record):
 
 
 class DataSummary(Record):
-    task: Task
+    task: TaskName
     classes: dict[str, int]
     """Development rows of each class; if binary, the negative class and then the positive."""
     positive: str | None

@@ -18,6 +18,8 @@ class MetricInfo(Record):
     higher_is_better: bool
     best: float | None
     """The score of perfect predictions."""
+    worst: float | None = None
+    """The matrix's anchor, where that is not the baseline's score."""
     macro: bool = False
     total: bool = False
     """It grows with the number of rows."""

@@ -9,12 +9,14 @@ from pydantic import Field, ValidationError
 
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.model import Contract
-from faircmp_report.digest import digest
 from faircmp_report.errors import InputError
-from faircmp_report.result.candidate import Candidate
+from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.result.changes import Changes
 from faircmp_report.result.data import Check, DataSummary, Fairness, SplitSummary
 from faircmp_report.result.decision import AggregationView, Decision, MetricInfo, Pair
-from faircmp_report.result.outlook import Changes, Holdout, Recent, Revisions, Shift
+from faircmp_report.result.holdout import Holdout, Revisions
+from faircmp_report.result.shift import Recent, Shift
+from faircmp_report.utils.digest import digest
 
 FORMAT = 2
 # Raise it with any change that gives the same predictions another interval, verdict or decision.
@@ -69,8 +71,8 @@ class Report(Record):
     splits: SplitSummary
     metrics: dict[str, MetricInfo]
     """The primary, the secondary ones in order, then those that a constraint or goal needs."""
-    candidates: dict[str, Candidate]
-    baseline: Candidate
+    candidates: dict[str, CandidateResult]
+    baseline: CandidateResult
     pairs: list[Pair]
     pareto: dict[str, list[str]]
     """For a cost such as `size_bytes`, those whom nobody beats on both it and the score."""

@@ -4,71 +4,75 @@ from dataclasses import replace
 
 import numpy as np
 
-from faircmp_report.contract import Source
+from faircmp_report.contract import LoadedContract
 from faircmp_report.errors import InputError
 from faircmp_report.splits.plan import Fold, SplitPlan
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 
-def build_plan(source: Source, cases: Cases, *, folded: bool, nested: bool) -> SplitPlan:
+def build_plan(
+    source: LoadedContract, targets: Targets, *, folded: bool, nested: bool
+) -> SplitPlan:
     """`nested` adds the inner folds on which configurations and thresholds are chosen."""
     if not folded:
-        return SplitPlan.single(len(cases))
+        return SplitPlan.single(len(targets))
     design = source.contract.design
-    rows = np.arange(len(cases), dtype=np.int32)
-    folds = _checked_folds(source, cases, rows, "folds", design.repeats)
+    rows = np.arange(len(targets), dtype=np.int32)
+    folds = _checked_folds(source, targets, rows, "folds", design.repeats)
     final_inner: tuple[Fold, ...] = ()
     if nested:
         folds = tuple(
-            replace(fold, inner=_checked_folds(source, cases, fold.train, "inner_folds"))
+            replace(fold, inner=_checked_folds(source, targets, fold.train, "inner_folds"))
             for fold in folds
         )
-        final_inner = _checked_folds(source, cases, rows, "inner_folds")
+        final_inner = _checked_folds(source, targets, rows, "inner_folds")
     return SplitPlan(
-        "shuffled" if cases.time is None else "time", folds, design.repeats, final_inner
+        "shuffled" if targets.time is None else "time", folds, design.repeats, final_inner
     )
 
 
 def _checked_folds(
-    source: Source, cases: Cases, rows: np.ndarray, key: str, repeats: int = 1
+    source: LoadedContract, targets: Targets, rows: np.ndarray, key: str, repeats: int = 1
 ) -> tuple[Fold, ...]:
     design = source.contract.design
     k = getattr(design, key)
-    folds = _usable_folds(cases, rows, k, design.seed, repeats)
+    folds = _usable_folds(targets, rows, k, design.seed, repeats)
     if folds is None:
-        fewer = (n for n in range(k - 1, 1, -1) if _usable_folds(cases, rows, n, design.seed, 1))
-        raise _too_few(source, cases, rows, key, next(fewer, None))
+        fewer = (n for n in range(k - 1, 1, -1) if _usable_folds(targets, rows, n, design.seed, 1))
+        raise _too_few(source, targets, rows, key, next(fewer, None))
     return folds
 
 
 def _usable_folds(
-    cases: Cases, rows: np.ndarray, k: int, seed: int, repeats: int
+    targets: Targets, rows: np.ndarray, k: int, seed: int, repeats: int
 ) -> tuple[Fold, ...] | None:
     try:
-        folds = SplitRule(cases).folds(rows, k, seed, repeats)
+        folds = SplitRule(targets).folds(rows, k, seed, repeats)
     except ValueError:  # scikit-learn: more folds than rows
         return None
     sides = (side for fold in folds for side in (fold.train, fold.scored))
-    return tuple(folds) if all(_can_be_judged(cases, side) for side in sides) else None
+    return tuple(folds) if all(_can_be_judged(targets, side) for side in sides) else None
 
 
-def _can_be_judged(cases: Cases, rows: np.ndarray) -> bool:
-    return len(rows) >= 2 and (not cases.classes or bool(np.ptp(cases.truth[rows]) > 0))
+def _can_be_judged(targets: Targets, rows: np.ndarray) -> bool:
+    return len(rows) >= 2 and (
+        not targets.task.has_classes or bool(np.ptp(targets.truth[rows]) > 0)
+    )
 
 
 def _too_few(
-    source: Source, cases: Cases, rows: np.ndarray, key: str, workable: int | None
+    source: LoadedContract, targets: Targets, rows: np.ndarray, key: str, workable: int | None
 ) -> InputError:
     found = [f"{len(rows):,} {'development' if key == 'folds' else 'training'} rows"]
-    if cases.group is not None:
-        found.append(f"{len(np.unique(cases.group[rows])):,} units")
-    if cases.time is not None:
-        found.append(f"{len(np.unique(cases.time[rows])):,} timestamps")
-    if cases.classes:
-        counts = np.bincount(cases.truth[rows], minlength=len(cases.classes))
-        found.append(f"{counts.min():,} of the class '{cases.classes[counts.argmin()]}'")
-    need = "two classes" if cases.classes else "two rows"
+    if targets.group is not None:
+        found.append(f"{len(np.unique(targets.group[rows])):,} units")
+    if targets.time is not None:
+        found.append(f"{len(np.unique(targets.time[rows])):,} timestamps")
+    if targets.task.has_classes:
+        counts = np.bincount(targets.truth[rows], minlength=len(targets.classes))
+        found.append(f"{counts.min():,} of the class '{targets.classes[counts.argmin()]}'")
+    need = "two classes" if targets.task.has_classes else "two rows"
     k = getattr(source.contract.design, key)
     problem = f"too few rows for {k} folds: {', '.join(found)}. Every fold needs at least {need}."
     hint = f"{workable} folds would work: set design.{key}: {workable}." if workable else ""

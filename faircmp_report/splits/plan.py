@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from faircmp_report.digest import digest
+from faircmp_report.utils.digest import digest
 
 
 @dataclass(frozen=True)

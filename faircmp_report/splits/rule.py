@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, train_test_split
 
 from faircmp_report.splits.plan import Fold
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 # Of the units with rows on both sides of a cut in time, the share that goes to the later side.
 _LATER_SHARE = 0.3
@@ -17,52 +17,52 @@ _LATER_SHARE = 0.3
 class SplitRule:
     """Stratified by class, whole groups on one side, and forward in time, as the cases ask."""
 
-    cases: Cases
+    targets: Targets
 
     def folds(self, rows: np.ndarray, k: int, seed: int, repeats: int = 1) -> list[Fold]:
-        if self.cases.time is not None:
+        if self.targets.time is not None:
             return self._forward_folds(rows, k, seed)
         return self.partition(rows, k, seed, repeats)
 
     def partition(self, rows: np.ndarray, k: int, seed: int, repeats: int = 1) -> list[Fold]:
         """Folds that score every row once; time-ordered rows stay in whole windows."""
-        if self.cases.group is not None:
+        if self.targets.group is not None:
             rng = np.random.default_rng(seed)
             numbers = [self._dealt(rows, k, rng) for _ in range(repeats)]
-        elif self.cases.time is not None:
-            numbers = [time_windows(self.cases.time[rows], k)]
+        elif self.targets.time is not None:
+            numbers = [time_windows(self.targets.time[rows], k)]
         else:
             return self._plain_folds(rows, k, seed, repeats)
         return [Fold(rows[each != i], rows[each == i]) for each in numbers for i in range(k)]
 
     def hold_out(self, share: float, seed: int) -> Fold:
         """Development rows and test rows. With units in time order, some rows are in neither."""
-        rows = np.arange(len(self.cases))
-        if self.cases.time is not None:
-            is_test = _latest(self.cases.time, share)
+        rows = np.arange(len(self.targets))
+        if self.targets.time is not None:
+            is_test = _latest(self.targets.time, share)
             return self._without_straddlers(rows[~is_test], rows[is_test], seed)
         is_test = (
             self._plain_test(share, seed)
-            if self.cases.group is None
+            if self.targets.group is None
             else self._sampled_groups(rows, share, np.random.default_rng(seed))
         )
         return Fold(rows[~is_test], rows[is_test])
 
     def _labels(self, rows: np.ndarray) -> np.ndarray:
-        if not self.cases.classes:
+        if not self.targets.task.has_classes:
             return np.zeros(len(rows), dtype=np.int64)
-        return self.cases.written_order[self.cases.truth[rows]]
+        return self.targets.written_order[self.targets.truth[rows]]
 
     def _plain_test(self, share: float, seed: int) -> np.ndarray:
-        labels = self._labels(np.arange(len(self.cases)))
+        labels = self._labels(np.arange(len(self.targets)))
         # A class of one row cannot be stratified, so it stays in development.
         rows = np.flatnonzero(np.bincount(labels)[labels] > 1)
-        stratify = labels[rows] if self.cases.classes else None
+        stratify = labels[rows] if self.targets.task.has_classes else None
         _, test = train_test_split(rows, test_size=share, stratify=stratify, random_state=seed)
         return np.isin(np.arange(len(labels)), test)
 
     def _plain_folds(self, rows: np.ndarray, k: int, seed: int, repeats: int) -> list[Fold]:
-        kind = RepeatedStratifiedKFold if self.cases.classes else RepeatedKFold
+        kind = RepeatedStratifiedKFold if self.targets.task.has_classes else RepeatedKFold
         splitter = kind(n_splits=k, n_repeats=repeats, random_state=seed)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")  # a check reports it
@@ -70,9 +70,9 @@ class SplitRule:
 
     def _ranked_groups(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each row, its group's place in a queue where like groups stand together."""
-        assert self.cases.group is not None
+        assert self.targets.group is not None
         _, member_of, sizes = np.unique(
-            self.cases.group[rows], return_inverse=True, return_counts=True
+            self.targets.group[rows], return_inverse=True, return_counts=True
         )
         labels = self._labels(rows)
         rarity = np.argsort(np.argsort(np.bincount(labels), kind="stable"))[labels]
@@ -92,8 +92,8 @@ class SplitRule:
         return np.floor((place + 1) * share) > np.floor(place * share)
 
     def _forward_folds(self, rows: np.ndarray, k: int, seed: int) -> list[Fold]:
-        assert self.cases.time is not None
-        window = time_windows(self.cases.time[rows], k + 1)
+        assert self.targets.time is not None
+        window = time_windows(self.targets.time[rows], k + 1)
         return [
             self._without_straddlers(rows[window < i], rows[window == i], seed + i)
             for i in range(1, k + 1)
@@ -101,7 +101,7 @@ class SplitRule:
 
     def _without_straddlers(self, earlier: np.ndarray, later: np.ndarray, seed: int) -> Fold:
         """Gives each unit that spans the cut to one side, and leaves out its other rows."""
-        group = self.cases.group
+        group = self.targets.group
         if group is None:
             return Fold(earlier, later)
         spanning = np.random.default_rng(seed).permutation(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from faircmp_report.stats.jackknife import Pulls
+from faircmp_report.stats.jackknife import JackknifeInfluence
 
 MOST_DRAWS = 2000
 FEWEST_DRAWS = 200
@@ -69,13 +69,13 @@ class Resampling:
 
     def skew(self, scores: np.ndarray, se: float) -> float:
         """Of a score whose whole standard error is `se`; other sources of noise dilute it."""
-        pulls = self._pulls(scores)[0]
-        return pulls.skew * min(1, pulls.variance / se**2) ** 1.5 if se > 0 else 0.0
+        influence = self._influences(scores)[0]
+        return influence.skew * min(1, influence.variance / se**2) ** 1.5 if se > 0 else 0.0
 
-    def _pulls(self, scores: np.ndarray) -> list[Pulls]:
+    def _influences(self, scores: np.ndarray) -> list[JackknifeInfluence]:
         """`scores` has one for each set of weights. The first pulls are of what is drawn."""
         ends = np.cumsum([len(sets) for _, sets in self._sets])
-        return [Pulls.of(left_out) for left_out in np.split(scores, ends[:-1])[1:]]
+        return [JackknifeInfluence.of(left_out) for left_out in np.split(scores, ends[:-1])[1:]]
 
     def spread(self, scores: np.ndarray) -> tuple[float, float]:
         """The standard error and its degrees of freedom; undefined draws are skipped."""
@@ -83,14 +83,14 @@ class Resampling:
         defined = draws[np.isfinite(draws)]
         if len(defined) < 2 or units < 2:
             return 0.0, 1.0
-        pulls, *crossing = self._pulls(scores)
+        influence, *crossing = self._influences(scores)
         variance = defined.var(ddof=1) * units / (units - 1)
-        df = pulls.df(min(units, len(defined)) - 1)
-        if len(pulls.values) == units:  # the draws alone run narrow on few or unequal units
-            variance = max(variance, pulls.variance)
+        df = influence.df(min(units, len(defined)) - 1)
+        if len(influence.values) == units:  # the draws alone run narrow on few or unequal units
+            variance = max(variance, influence.variance)
         if self._in_time:
-            variance *= pulls.persistence
-            df = max(df / pulls.persistence, min(df, _FEWEST_BLOCK_DF))
+            variance *= influence.persistence
+            df = max(df / influence.persistence, min(df, _FEWEST_BLOCK_DF))
         if crossing:
             variance += max(0, crossing[0].variance - crossing[1].variance)
             df = min(df, crossing[0].df(max(1, self._kinds[1].count - 1)))

@@ -33,7 +33,7 @@ class Contrast:
     method: Method
     withheld: Withheld | None = None
     _: KW_ONLY
-    grain: float = 0  # what one unit, decided differently, adds to the difference
+    one_error_effect: float = 0  # what one unit, decided differently, adds to the difference
     skew: float = 0
     guards: bool = False  # a guardrail, which is judged on the interval
     cautious_df: float = np.inf  # for verdicts, where the method's own `df` presumes many cases
@@ -66,7 +66,7 @@ class Contrast:
         if bound < 0:
             # A true loss must come from units decided differently, whose count has this much
             # noise however few of them the sample happens to hold.
-            se = max(toward_tail(self.se, -self.skew), np.sqrt(-bound * self.grain))
+            se = max(toward_tail(self.se, -self.skew), np.sqrt(-bound * self.one_error_effect))
         return float(stdtr(self.df, (bound - self.difference) / se))
 
     def p_below(self, bound: float) -> float:
@@ -97,7 +97,10 @@ class Contrast:
         """For a guardrail, it takes in every loss that `p_above` cannot rule out."""
         if not self.guards:
             return self.difference - t * self.se
-        low, reach = self.difference - t * toward_tail(self.se, -self.skew), t * np.sqrt(self.grain)
+        low, reach = (
+            self.difference - t * toward_tail(self.se, -self.skew),
+            t * np.sqrt(self.one_error_effect),
+        )
         if reach**2 <= max(0, 4 * self.difference):
             return low
         return min(low, -(float(reach + np.sqrt(reach**2 - 4 * self.difference)) ** 2) / 4)

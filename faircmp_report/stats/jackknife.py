@@ -8,13 +8,13 @@ _MOST_MEMORY = 0.8
 
 
 @dataclass(frozen=True)
-class Pulls:
+class JackknifeInfluence:
     """Their squares add up to the score's variance."""
 
     values: np.ndarray
 
     @classmethod
-    def of(cls, left_out: np.ndarray) -> "Pulls":
+    def of(cls, left_out: np.ndarray) -> "JackknifeInfluence":
         defined = left_out[np.isfinite(left_out)]
         if len(defined) < 2:
             return cls(np.zeros(1))

@@ -5,13 +5,13 @@ import re
 
 import pandas as pd
 
-from faircmp_report import limits
-from faircmp_report.contract import Source
+from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import RowRule
 from faircmp_report.contract.secrets import words_of
 from faircmp_report.errors import InputError
 from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.where import rows_kept
+from faircmp_report.utils import limits
 
 _MOST_LISTED = 50
 _LEAST_SHARE = 1 / _MOST_LISTED
@@ -22,7 +22,9 @@ _PERSONAL = re.compile(
 )
 
 
-def note_common_values(source: Source, reader: ColumnReader, name: str, rule: RowRule) -> None:
+def note_common_values(
+    source: LoadedContract, reader: ColumnReader, name: str, rule: RowRule
+) -> None:
     """Notes the listed values that many rows share, and the ends of a range of numbers or dates."""
     if _PERSONAL.fullmatch(words_of(name)[-1]):
         return

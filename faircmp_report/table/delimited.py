@@ -11,13 +11,13 @@ import pyarrow.csv
 
 from faircmp_report.errors import InputError
 from faircmp_report.table.cells import BLANKS, is_blank
-from faircmp_report.table.dialect import LONGEST_ROW, Text
-from faircmp_report.table.grid import Grid, Request
-from faircmp_report.table.layout import HEAD_ROWS, Layout, find_layout, is_note, to_grid
-from faircmp_report.table.wording import count
+from faircmp_report.table.dialect import LONGEST_ROW, DelimitedText
+from faircmp_report.table.grid import Grid, ReadRequest
+from faircmp_report.table.layout import HEAD_ROWS, FileLayout, find_layout, is_note, to_grid
+from faircmp_report.utils.wording import count
 
 
-def read_delimited(text: Text, request: Request) -> Grid:
+def read_delimited(text: DelimitedText, request: ReadRequest) -> Grid:
     try:
         head = list(islice(text.records(), HEAD_ROWS))
         width = _usual_width(head)
@@ -42,7 +42,7 @@ def _usual_width(head: list[list[str]]) -> int:
 
 
 def _read_body(
-    text: Text, first: int, width: int, named: int, request: Request
+    text: DelimitedText, first: int, width: int, named: int, request: ReadRequest
 ) -> list[pa.ChunkedArray]:
     """Every record from `first` on. A record may lack or add only empty, unnamed fields."""
     irregular: dict[int, list[str]] = {}
@@ -71,7 +71,7 @@ def _read_body(
     return table.columns
 
 
-def _parse(text: Text, first: int, width: int, on_irregular: Any) -> pa.Table:
+def _parse(text: DelimitedText, first: int, width: int, on_irregular: Any) -> pa.Table:
     start = sum(len(line.encode()) for line in islice(text.lines(), text.line_of(first) - 1))
     schema = pa.schema([(str(position), pa.string()) for position in range(width)])
     reading = pyarrow.csv.ReadOptions(
@@ -115,7 +115,7 @@ def _first_stray(
 
 
 def _check_beyond_header(
-    text: Text, columns: list[pa.ChunkedArray], layout: Layout, request: Request
+    text: DelimitedText, columns: list[pa.ChunkedArray], layout: FileLayout, request: ReadRequest
 ) -> None:
     for column in columns[len(layout.names) :]:
         if (filled := np.flatnonzero(~is_blank(column))).size:
@@ -128,7 +128,7 @@ def _has_line_break(column: pa.ChunkedArray) -> bool:
     return any(b"\n" in content or b"\r" in content for content in contents)
 
 
-def _check_quotes(text: Text, request: Request) -> None:
+def _check_quotes(text: DelimitedText, request: ReadRequest) -> None:
     """A quotation mark that is never closed would swallow the rows below it."""
     reader = text.records(strict=True)
     while True:
@@ -144,7 +144,9 @@ def _check_quotes(text: Text, request: Request) -> None:
                 ) from None
 
 
-def _ragged(text: Text, record: int, found: int, width: int, request: Request) -> InputError:
+def _ragged(
+    text: DelimitedText, record: int, found: int, width: int, request: ReadRequest
+) -> InputError:
     return InputError(
         f"{request.file}, line {text.line_of(record)}: the row has {count(found, 'field')}, "
         f"but the table has {count(width, 'column')}.",

@@ -13,7 +13,7 @@ import charset_normalizer
 import numpy as np
 import pyarrow as pa
 
-from faircmp_report.table.grid import Request
+from faircmp_report.table.grid import ReadRequest
 
 LONGEST_ROW = 1 << 22  # bytes
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
@@ -22,7 +22,7 @@ _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
 
 @dataclass(frozen=True)
-class Text:
+class DelimitedText:
     utf8: bytes | Path  # a file that needs no decoding is not held in memory beside its cells
     line_ends: int
     encoding: str
@@ -59,15 +59,15 @@ class Text:
         return reader.line_num + 1
 
 
-def as_text(content: bytes, path: Path | None, request: Request) -> Text:
+def as_text(content: bytes, path: Path | None, request: ReadRequest) -> DelimitedText:
     """`path` is a file that holds just `content`, if there is one."""
     utf8, encoding = _as_utf8(content, request)
     line_ends = utf8.count(b"\n") or utf8.count(b"\r")
     origin = path if path and utf8 == content else utf8
-    return Text(origin, line_ends, encoding, *_find_dialect(utf8, request))
+    return DelimitedText(origin, line_ends, encoding, *_find_dialect(utf8, request))
 
 
-def _as_utf8(content: bytes, request: Request) -> tuple[bytes, str]:
+def _as_utf8(content: bytes, request: ReadRequest) -> tuple[bytes, str]:
     encoding = request.read.encoding
     hint = f"Save it as UTF-8 CSV, Excel or Parquet, or set {request.option('encoding')}."
     if encoding is None and content.isascii():
@@ -88,7 +88,7 @@ def _as_utf8(content: bytes, request: Request) -> tuple[bytes, str]:
     return text.replace("\0", "").encode(), _ENCODINGS.get(encoding, encoding)
 
 
-def _find_dialect(content: bytes, request: Request) -> tuple[str, str]:
+def _find_dialect(content: bytes, request: ReadRequest) -> tuple[str, str]:
     if typed := request.read.separator:
         separator = _SEPARATORS.get(typed.lower(), typed.replace("\\t", "\t"))
         if len(separator.encode()) != 1 or separator in '"\r\n\0':

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from faircmp_report.contract import Source
+from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.errors import InputError, suggest
 from faircmp_report.table.frames import read_frame
-from faircmp_report.table.grid import Grid, Request
+from faircmp_report.table.grid import Grid, ReadRequest
 from faircmp_report.table.labels import find_name
 from faircmp_report.table.opening import read_grid
 
 
-def find_file(source: Source, key: str, as_typed: str | Path) -> Path:
+def find_file(source: LoadedContract, key: str, as_typed: str | Path) -> Path:
     path = source.path(as_typed) if isinstance(as_typed, str) else as_typed
     try:
         if path.is_file():
@@ -30,12 +30,12 @@ def find_file(source: Source, key: str, as_typed: str | Path) -> Path:
     raise source.error(key, f"there is no file '{as_typed}'.", hint)
 
 
-def open_data(source: Source, frame: pd.DataFrame | None) -> Grid:
+def open_data(source: LoadedContract, frame: pd.DataFrame | None) -> Grid:
     data = source.contract.data
     if frame is not None:
         return open_frame(frame, data.read)
     path = find_file(source, "data.path", data.path)
-    return read_grid(path, Request(path.name, data.read, "data.read", (data.target,)))
+    return read_grid(path, ReadRequest(path.name, data.read, "data.read", (data.target,)))
 
 
 def open_frame(frame: pd.DataFrame, read: ReadOptions) -> Grid:
@@ -44,17 +44,19 @@ def open_frame(frame: pd.DataFrame, read: ReadOptions) -> Grid:
             f"data: must be a pandas DataFrame; found {type(frame).__name__}.",
             "Pass one table that holds the features and the target.",
         )
-    return read_frame(frame, Request("the DataFrame", read, "data.read"))
+    return read_frame(frame, ReadRequest("the DataFrame", read, "data.read"))
 
 
-def open_beside(source: Source, key: str, as_typed: str, main: Grid, needed: Sequence[str]) -> Grid:
+def open_beside(
+    source: LoadedContract, key: str, as_typed: str, main: Grid, needed: Sequence[str]
+) -> Grid:
     """Another file with the data file's columns, under the data file's names."""
     path = find_file(source, key, as_typed)
     read = source.contract.data.read
     if not main.has_header:
         read = read.model_copy(update={"header": False})
     expected = tuple(needed) if main.has_header else ()
-    grid = read_grid(path, Request(path.name, read, "data.read", expected))
+    grid = read_grid(path, ReadRequest(path.name, read, "data.read", expected))
     names = {name: find_name(name, grid.columns) for name in main.columns}
     if not main.has_header:
         names = _by_position(list(main.columns), list(grid.columns), source.contract.data.target)

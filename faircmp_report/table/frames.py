@@ -5,10 +5,10 @@ import pandas as pd
 import pyarrow as pa
 
 from faircmp_report.table.cells import cell_text, from_objects, tidy
-from faircmp_report.table.grid import Grid, Request, distinct_names
+from faircmp_report.table.grid import Grid, ReadRequest, distinct_names
 
 
-def read_parquet(content: bytes, request: Request) -> Grid:
+def read_parquet(content: bytes, request: ReadRequest) -> Grid:
     import pyarrow.parquet
 
     try:
@@ -22,7 +22,7 @@ def read_parquet(content: bytes, request: Request) -> Grid:
     return read_frame(frame, request, "Parquet")
 
 
-def read_frame(frame: pd.DataFrame, request: Request, format_name: str = "DataFrame") -> Grid:
+def read_frame(frame: pd.DataFrame, request: ReadRequest, format_name: str = "DataFrame") -> Grid:
     request.check_size(*frame.shape)
     if not len(frame):
         raise request.error("has no rows of data.", "Give a table with one row for each case.")

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from faircmp_report import limits
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.errors import InputError
 from faircmp_report.result.data import Exclusion
-from faircmp_report.table.wording import count
+from faircmp_report.utils import limits
+from faircmp_report.utils.wording import count
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """What is known about a file before it is opened."""
 
     file: str
@@ -42,7 +42,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Grid:
-    request: Request
+    request: ReadRequest
     columns: dict[str, pa.ChunkedArray]  # text, or the numbers and dates that a format stores
     rows: np.ndarray  # each row's number, as a spreadsheet would show it
     facts: dict[str, str]

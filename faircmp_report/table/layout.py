@@ -19,9 +19,9 @@ from faircmp_report.table.cells import (
     is_text,
     tidy,
 )
-from faircmp_report.table.grid import Grid, Request, distinct_names
+from faircmp_report.table.grid import Grid, ReadRequest, distinct_names
 from faircmp_report.table.numbers import plain_numbers, read_numbers
-from faircmp_report.table.wording import count
+from faircmp_report.utils.wording import count
 
 HEAD_ROWS = 100
 _QUANTITY = re.compile(r"[-+−(]?[$€£¥]? ?[-−]?[.,]?\d[-+\d.,/:' eETZ]*[%$€£]?\)?")
@@ -32,14 +32,14 @@ _TOTAL = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     names: list[str]  # none where there is no header
     first_row: int  # of the data, counted from 0
     rows_above: int  # filled rows above the table
     has_units: bool = False  # a row of units lies between the header and the data
 
 
-def find_layout(head: Sequence[Sequence[str]], request: Request) -> Layout:
+def find_layout(head: Sequence[Sequence[str]], request: ReadRequest) -> FileLayout:
     rows = [[tidy(cell) for cell in row] for row in head]
     if not any(map(any, rows)):
         raise request.error("is empty.", "Export the table again.")
@@ -53,9 +53,9 @@ def find_layout(head: Sequence[Sequence[str]], request: Request) -> Layout:
         top = next((at for at, row in enumerate(rows[:top]) if _filled(row) > 2), top)
     above = sum(map(any, rows[:top]))
     if not has_header:
-        return Layout([], top, above)
+        return FileLayout([], top, above)
     has_units = len(below) > 2 and _holds_units(rows[top + 1], below[1:])
-    return Layout(rows[top], top + 1 + has_units, above, has_units)
+    return FileLayout(rows[top], top + 1 + has_units, above, has_units)
 
 
 def find_named_row(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int | None:
@@ -126,7 +126,7 @@ def _holds_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 
 def to_grid(
-    columns: list[pa.ChunkedArray], layout: Layout, request: Request, facts: dict[str, str]
+    columns: list[pa.ChunkedArray], layout: FileLayout, request: ReadRequest, facts: dict[str, str]
 ) -> Grid:
     """Names the columns, and leaves out and counts what is not data."""
     written = [*layout.names, *[""] * len(columns)][: len(columns)]
@@ -149,7 +149,7 @@ def to_grid(
     return Grid(request, named, kept + layout.first_row + 1, facts, excluded, bool(layout.names))
 
 
-def _describe(layout: Layout, empty_rows: int) -> dict[str, str]:
+def _describe(layout: FileLayout, empty_rows: int) -> dict[str, str]:
     header = f"row {layout.first_row - layout.has_units}"
     facts = {"Header": header if layout.names else "none; the columns are named 1, 2, …"}
     if layout.rows_above:
@@ -160,7 +160,7 @@ def _describe(layout: Layout, empty_rows: int) -> dict[str, str]:
 
 
 def _name_columns(
-    columns: list[pa.ChunkedArray], written: list[str], layout: Layout, facts: dict[str, str]
+    columns: list[pa.ChunkedArray], written: list[str], layout: FileLayout, facts: dict[str, str]
 ) -> dict[str, pa.ChunkedArray]:
     used = [at for at, name in enumerate(written) if name or not is_blank(columns[at]).all()]
     if len(used) < len(columns):

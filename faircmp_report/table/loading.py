@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from faircmp_report import limits
-from faircmp_report.contract import Source
+from faircmp_report.checks import reading
+from faircmp_report.contract import LoadedContract
 from faircmp_report.errors import listing
 from faircmp_report.result.data import Check, Column, Exclusion
-from faircmp_report.table import findings
-from faircmp_report.table.cases import Cases
-from faircmp_report.table.companions import read_recent_rows, read_test_rows
+from faircmp_report.table.column_names import changed, resolve_columns, resolve_levels
 from faircmp_report.table.files import open_data
 from faircmp_report.table.groups import LARGEST_GROUP, Copies, can_be_split, join_units, unit_codes
 from faircmp_report.table.labels import MISSING_LEVEL, as_labels
@@ -21,13 +19,16 @@ from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.roles import COUNTER, Assigned, declared_roles, infer_roles
 from faircmp_report.table.rows import FileRows, type_rows
 from faircmp_report.table.selection import select_rows
-from faircmp_report.table.spelling import changed, spell_contract, spell_levels
 from faircmp_report.table.table import Dataset, Table
-from faircmp_report.table.target import Target, settle_target
-from faircmp_report.table.wording import count, share
+from faircmp_report.table.target import settle_target
+from faircmp_report.table.targets import Targets
+from faircmp_report.table.task import Task
+from faircmp_report.table.test_and_recent_files import read_recent_rows, read_test_rows
+from faircmp_report.utils import limits
+from faircmp_report.utils.wording import count, share
 
 
-def load_dataset(source: Source, frame: pd.DataFrame | None = None) -> Dataset:
+def load_dataset(source: LoadedContract, frame: pd.DataFrame | None = None) -> Dataset:
     """Reads `data.path`, or `frame` in its place, and the test and recent files beside it."""
     forget_prediction_files()
     dataset = _load(source, frame)
@@ -35,9 +36,9 @@ def load_dataset(source: Source, frame: pd.DataFrame | None = None) -> Dataset:
     return dataset
 
 
-def _load(source: Source, frame: pd.DataFrame | None) -> Dataset:
+def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
     grid = open_data(source, frame)
-    source = source.with_contract(spell_contract(source, grid))
+    source = source.with_contract(resolve_columns(source, grid))
     data, test = source.contract.data, source.contract.design.test
     declared = declared_roles(source)
     main = type_rows(source, ColumnReader(grid), declared)
@@ -67,7 +68,7 @@ def _load(source: Source, frame: pd.DataFrame | None) -> Dataset:
 
 
 def _all_roles(
-    source: Source, main: FileRows, declared: dict[str, Assigned]
+    source: LoadedContract, main: FileRows, declared: dict[str, Assigned]
 ) -> dict[str, Assigned]:
     varying = Assigned("ignored", "Differs between the rows of one case.")
     roles = dict.fromkeys(main.varying, varying) | declared
@@ -93,25 +94,25 @@ def _stacked(parts: list[pd.Series]) -> pd.Series:
 
 
 def _table(
-    source: Source, files: list[FileRows], roles: dict[str, Assigned], target: Target
+    source: LoadedContract, files: list[FileRows], roles: dict[str, Assigned], target: Task
 ) -> Table:
     data = source.contract.data
     values = {name: _stacked([rows.values(name) for rows in files]) for name in roles}
     columns = {name: _describe(values[name], assigned) for name, assigned in roles.items()}
     times = [_as_numbers(rows.used(rows.time)) for rows in files if rows.time]
     weights = [_as_numbers(rows.used(rows.weight)) for rows in files if rows.weight]
-    cases = Cases(
-        task=target.task,
+    targets = Targets(
+        task_name=target.name,
         classes=target.classes,
         truth=target.encode(values.pop(data.target)),
         weight=np.concatenate(weights) if weights else None,
         time=np.concatenate(times) if times else None,
         strata={name: _stratum(source, name, values[name]) for name in data.strata},
     )
-    frame = pd.DataFrame(values, index=pd.RangeIndex(len(cases)), copy=False)
+    frame = pd.DataFrame(values, index=pd.RangeIndex(len(targets)), copy=False)
     counters = tuple(name for name, assigned in roles.items() if assigned.note == COUNTER)
     numbers = np.concatenate([rows.kept + 1 for rows in files])
-    return Table(frame, columns, cases, numbers, counters=counters)
+    return Table(frame, columns, targets, numbers, counters=counters)
 
 
 def _describe(values: pd.Series, assigned: Assigned) -> Column:
@@ -127,7 +128,7 @@ def _as_numbers(values: pd.Series) -> np.ndarray:
     return values.to_numpy().astype(np.int64) / 1e6
 
 
-def _stratum(source: Source, name: str, values: pd.Series) -> np.ndarray:
+def _stratum(source: LoadedContract, name: str, values: pd.Series) -> np.ndarray:
     codes, distinct = pd.factorize(values)
     if len(distinct) > limits.STRATUM_LEVELS:
         raise source.error(
@@ -138,7 +139,7 @@ def _stratum(source: Source, name: str, values: pd.Series) -> np.ndarray:
     return np.array([*as_labels(pd.Series(distinct)), MISSING_LEVEL], dtype=object)[codes]
 
 
-def _group(source: Source, table: Table, main_rows: int) -> tuple[Table, Check]:
+def _group(source: LoadedContract, table: Table, main_rows: int) -> tuple[Table, Check]:
     data = source.contract.data
     group = _units(source, table, data.unit) if data.unit else None
     copies, together = None, False
@@ -153,14 +154,14 @@ def _group(source: Source, table: Table, main_rows: int) -> tuple[Table, Check]:
             adds_nothing = group is not None and joined.max() == group.max()
             together = adds_nothing or can_be_split(joined[:main_rows])
             group = joined if together and not adds_nothing else group
-    check = findings.check_copies(copies if fits or together else None, together)
+    check = reading.check_copies(copies if fits or together else None, together)
     if group is None:
         return table, check
-    cases = replace(table.cases, group=group.astype(np.int64))
-    return replace(table, cases=cases, grouped_by="unit" if data.unit else "copies"), check
+    targets = replace(table.targets, group=group.astype(np.int64))
+    return replace(table, targets=targets, grouped_by="unit" if data.unit else "copies"), check
 
 
-def _units(source: Source, table: Table, name: str) -> np.ndarray:
+def _units(source: LoadedContract, table: Table, name: str) -> np.ndarray:
     missing = table.columns[name].missing
     if missing > LARGEST_GROUP * len(table):
         raise source.error(
@@ -172,10 +173,10 @@ def _units(source: Source, table: Table, name: str) -> np.ndarray:
     return unit_codes(table.frame[name])
 
 
-def _settled(source: Source, table: Table, target: Target) -> Source:
-    levels = {name: sorted(set(values)) for name, values in table.cases.strata.items()}
-    contract = spell_levels(source, levels)
-    data = changed(contract.data, task=target.task, positive=target.positive)
+def _settled(source: LoadedContract, table: Table, target: Task) -> LoadedContract:
+    levels = {name: sorted(set(values)) for name, values in table.targets.strata.items()}
+    contract = resolve_levels(source, levels)
+    data = changed(contract.data, task=target.name, positive=target.positive)
     return source.with_contract(changed(contract, data=data))
 
 
@@ -195,17 +196,17 @@ def _excluded_ids(files: list[FileRows], table: Table, name: str | None) -> froz
     return frozenset(gone[~gone.isin(table.frame[name])]) if len(gone) else frozenset()
 
 
-def _checks(source: Source, files: list[FileRows], table: Table) -> list[Check]:
+def _checks(source: LoadedContract, files: list[FileRows], table: Table) -> list[Check]:
     contract, data = source.contract, source.contract.data
     main_rows = len(files[0].kept)
     return [
-        findings.check_task(table, contract, data.target, files[0].values(data.target)),
-        findings.check_missing_target(files, data.target),
-        findings.check_where(files[0]),
-        findings.check_missing_units(table, data.unit),
-        findings.check_spellings(table, contract),
-        findings.check_infinities(files, table),
-        findings.check_identifiers(table, contract),
-        findings.check_constants(table, contract),
-        findings.check_test_overlap(table, contract, len(table) - main_rows),
+        reading.check_task(table, contract, data.target, files[0].values(data.target)),
+        reading.check_missing_target(files, data.target),
+        reading.check_where(files[0]),
+        reading.check_missing_units(table, data.unit),
+        reading.check_spellings(table, contract),
+        reading.check_infinities(files, table),
+        reading.check_identifiers(table, contract),
+        reading.check_constants(table, contract),
+        reading.check_test_overlap(table, contract, len(table) - main_rows),
     ]

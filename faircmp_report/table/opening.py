@@ -10,13 +10,13 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from faircmp_report import limits
 from faircmp_report.errors import listing
 from faircmp_report.table.delimited import read_delimited
 from faircmp_report.table.dialect import as_text
 from faircmp_report.table.frames import read_parquet
-from faircmp_report.table.grid import Grid, Request
+from faircmp_report.table.grid import Grid, ReadRequest
 from faircmp_report.table.workbook import read_workbook
+from faircmp_report.utils import limits
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[..., Any]]] = {
@@ -28,7 +28,7 @@ _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _DAMAGED = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
-def read_grid(path: Path, request: Request) -> Grid:
+def read_grid(path: Path, request: ReadRequest) -> Grid:
     try:
         _check_bytes(path.stat().st_size, request)
         content, compression = _unpack(path.read_bytes(), request)
@@ -48,7 +48,7 @@ def read_grid(path: Path, request: Request) -> Grid:
     return grid
 
 
-def _unpack(content: bytes, request: Request) -> tuple[bytes, str]:
+def _unpack(content: bytes, request: ReadRequest) -> tuple[bytes, str]:
     for name, (signature, opener) in _COMPRESSIONS.items():
         if content.startswith(signature):
             with opener(io.BytesIO(content)) as stream:
@@ -62,14 +62,14 @@ def _unpack(content: bytes, request: Request) -> tuple[bytes, str]:
         return archive.read(_only_table(archive.namelist(), request)), "zip"
 
 
-def _read_within_limit(stream: io.BufferedIOBase, request: Request) -> bytes:
+def _read_within_limit(stream: io.BufferedIOBase, request: ReadRequest) -> bytes:
     # Measuring first keeps an oversized file out of memory.
     _check_bytes(stream.seek(limits.DECOMPRESSED_BYTES + 1), request)
     stream.seek(0)
     return stream.read()
 
 
-def _only_table(members: list[str], request: Request) -> str:
+def _only_table(members: list[str], request: ReadRequest) -> str:
     files = [
         name
         for name in members
@@ -82,7 +82,7 @@ def _only_table(members: list[str], request: Request) -> str:
     return files[0]
 
 
-def _check_bytes(size: int, request: Request) -> None:
+def _check_bytes(size: int, request: ReadRequest) -> None:
     if size > limits.DECOMPRESSED_BYTES:
         raise request.error(
             f"holds more than the limit of {limits.DECOMPRESSED_BYTES:,} bytes, uncompressed.",

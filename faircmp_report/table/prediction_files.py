@@ -5,23 +5,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from faircmp_report.contract import Source
+from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import ReadOptions, Where
 from faircmp_report.result.data import FileReading
+from faircmp_report.table.column_names import ColumnResolver
 from faircmp_report.table.files import find_file, open_frame
-from faircmp_report.table.grid import Request
+from faircmp_report.table.grid import ReadRequest
 from faircmp_report.table.labels import find_name
 from faircmp_report.table.opening import read_grid
 from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.rows import FileRows, type_outcome
 from faircmp_report.table.selection import apply_where
-from faircmp_report.table.spelling import Speller
 
 _open_files: dict[tuple[object, ...], ColumnReader] = {}
 
 
 def read_predictions(
-    source: Source,
+    source: LoadedContract,
     key: str,
     path: str | Path | pd.DataFrame,
     read: ReadOptions,
@@ -33,15 +33,15 @@ def read_predictions(
 ) -> tuple[pd.DataFrame, FileReading]:
     """The columns asked for, under those names. `text` columns are read as `data.id` is."""
     reader = _open(source, key, path, read, (*text, *required))
-    speller = Speller(source, reader.grid)
-    names = {name: speller.name(key, name) for name in (*text, *required)}
+    resolver = ColumnResolver(source, reader.grid)
+    names = {name: resolver.name(key, name) for name in (*text, *required)}
     names |= {name: own for name in optional if (own := find_name(name, reader.grid.columns))}
     columns = {
         name: reader.ids(own) if name in text else type_outcome(reader, own)
         for name, own in names.items()
     }
     rows = FileRows(reader, columns)
-    apply_where(source, f"{key}.where", speller.keys(f"{key}.where", where or {}), rows)
+    apply_where(source, f"{key}.where", resolver.keys(f"{key}.where", where or {}), rows)
     reading = reader.reading()
     for exclusion in reader.grid.excluded:
         reading.facts[f"Rows that {exclusion.reason}"] = f"{exclusion.rows:,} left out"
@@ -54,7 +54,7 @@ def forget_prediction_files() -> None:
 
 
 def _open(
-    source: Source,
+    source: LoadedContract,
     key: str,
     given: str | Path | pd.DataFrame,
     read: ReadOptions,
@@ -68,6 +68,6 @@ def _open(
     known = _open_files.get(identity)
     # Another candidate's columns may have led to another sheet.
     if known is None or not all(find_name(name, known.grid.columns) for name in names):
-        request = Request(path.name, read, f"{key}.read", names)
+        request = ReadRequest(path.name, read, f"{key}.read", names)
         _open_files[identity] = ColumnReader(read_grid(path, request))
     return _open_files[identity]

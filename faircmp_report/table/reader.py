@@ -23,7 +23,7 @@ from faircmp_report.table.dates import order_of
 from faircmp_report.table.grid import Grid
 from faircmp_report.table.labels import as_number, find_name
 from faircmp_report.table.parsing import Kind, Parse, parse_column
-from faircmp_report.table.wording import count
+from faircmp_report.utils.wording import count
 
 _DECIMAL_MARKS = {".": "point", ",": "comma"}
 _ANSWERS = ({"yes", "no"}, {"true", "false"}, {"y", "n"}, {"t", "f"})
@@ -62,7 +62,7 @@ class ColumnReader:
         if parse.kind == "text":
             return self.text(name, note=parse.note)
         if parse.unread is not None:
-            raise self._slips(name, parse.kind, parse.unread)
+            raise self._unreadable(name, parse.kind, parse.unread)
         way = self._settle(name, parse, like)
         self._used[name] = self._quantities(name, parse, way)
         return self._used[name]
@@ -197,7 +197,7 @@ class ColumnReader:
     def _cell(self, name: str, row: int) -> str:
         return cell_text(self.grid.columns[name][row].as_py()).strip()[:40]
 
-    def _slips(self, name: str, kind: Kind, rows: np.ndarray) -> Unclear:
+    def _unreadable(self, name: str, kind: Kind, rows: np.ndarray) -> Unclear:
         request = self.grid.request
         cells = dict.fromkeys(self._cell(name, row) for row in rows[:1000])
         verb = "is not a" if len(rows) == 1 else "are not a"

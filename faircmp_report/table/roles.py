@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from faircmp_report.contract import Contract, Source
+from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.result.data import Role
 from faircmp_report.table.reader import Typed
 
@@ -30,10 +30,12 @@ class Assigned:
     note: str | None = None
 
 
-def declared_roles(source: Source) -> dict[str, Assigned]:
+def declared_roles(source: LoadedContract) -> dict[str, Assigned]:
     """The columns that the contract keeps out of the features. The first role named wins."""
     contract, data = source.contract, source.contract.data
-    in_table = [spec for spec in contract.candidates.values() if spec.imported and not spec.file]
+    in_table = [
+        spec for spec in contract.candidates.values() if spec.prediction_columns and not spec.file
+    ]
     layout = [name for spec in in_table for name in (*spec.where, spec.seed_column)]
     predictions = [name for spec in in_table for name in spec.prediction_columns]
     claims: list[tuple[str, Sequence[str | None], Assigned | None]] = [

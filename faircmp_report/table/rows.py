@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from faircmp_report.contract import Contract, Source
+from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.result.data import FEATURE_ROLES, Exclusion, Role
 from faircmp_report.table.numbers import FEW_VALUES, WITHOUT_UNIT
 from faircmp_report.table.reader import ColumnReader, Typed, Unclear
@@ -53,7 +53,10 @@ class FileRows:
 
 
 def type_rows(
-    source: Source, reader: ColumnReader, settled: dict[str, Assigned], like: FileRows | None = None
+    source: LoadedContract,
+    reader: ColumnReader,
+    settled: dict[str, Assigned],
+    like: FileRows | None = None,
 ) -> FileRows:
     """Types every column by its role, or as the data file's column `like` it was."""
     contract, data = source.contract, source.contract.data

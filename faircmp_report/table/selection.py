@@ -5,18 +5,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from faircmp_report.contract import Contract, Source
+from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.data import Where
 from faircmp_report.errors import listing
 from faircmp_report.table.common_values import note_common_values
 from faircmp_report.table.rows import FileRows
 from faircmp_report.table.where import describe_values, rows_kept
-from faircmp_report.table.wording import count
+from faircmp_report.utils.wording import count
 
 NO_TARGET = "have no target"
 
 
-def apply_where(source: Source, key: str, where: Where, rows: FileRows) -> None:
+def apply_where(source: LoadedContract, key: str, where: Where, rows: FileRows) -> None:
     for name, rule in where.items():
         error = partial(source.error, f"{key}.{name}")
         kept, all_found = rows_kept(rows.reader, name, rule, error)
@@ -27,7 +27,7 @@ def apply_where(source: Source, key: str, where: Where, rows: FileRows) -> None:
             raise error(f"keeps no row of {rows.file}.", describe_values(rows.reader, name))
 
 
-def select_rows(source: Source, rows: FileRows) -> None:
+def select_rows(source: LoadedContract, rows: FileRows) -> None:
     """Leaves out, once and for everyone, the rows that cannot be compared on."""
     data = source.contract.data
     apply_where(source, "data.where", data.where, rows)
@@ -48,7 +48,9 @@ def is_long_form(contract: Contract) -> bool:
     return any((spec.where or spec.seed_column) and not spec.file for spec in specs)
 
 
-def _require(source: Source, key: str, rows: FileRows, reason: str, unwanted: pd.Series) -> None:
+def _require(
+    source: LoadedContract, key: str, rows: FileRows, reason: str, unwanted: pd.Series
+) -> None:
     rows.leave_out(reason, unwanted.to_numpy())
     if not len(rows.kept):
         name = getattr(source.contract.data, key)
@@ -66,7 +68,7 @@ def _check_weights(rows: FileRows, name: str, weights: pd.Series) -> None:
         )  # fmt: skip
 
 
-def _check_ids(source: Source, rows: FileRows, name: str) -> None:
+def _check_ids(source: LoadedContract, rows: FileRows, name: str) -> None:
     ids = rows.values(name)
     if ids.isna().any():
         places = rows.reader.grid.rows[rows.kept[ids.isna()]]
@@ -88,7 +90,7 @@ def _check_ids(source: Source, rows: FileRows, name: str) -> None:
         )
 
 
-def _keep_one_row_for_each_id(source: Source, rows: FileRows) -> None:
+def _keep_one_row_for_each_id(source: LoadedContract, rows: FileRows) -> None:
     data = source.contract.data
     if data.id is None:
         raise source.error(

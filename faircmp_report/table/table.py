@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from faircmp_report.contract import Source
-from faircmp_report.digest import digest
+from faircmp_report.contract import LoadedContract
 from faircmp_report.result.data import FEATURE_ROLES, Check, Column, Exclusion, FileReading
-from faircmp_report.table.cases import Cases
+from faircmp_report.table import roles
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.digest import digest
 
 
 def row_hashes(frame: pd.DataFrame) -> np.ndarray:
@@ -20,23 +21,43 @@ def row_hashes(frame: pd.DataFrame) -> np.ndarray:
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
+class RowInputs(Protocol):
+    """What one candidate needs of each row beyond the table, such as its finished predictions."""
+
+    @property
+    def follows_folds(self) -> bool: ...
+    @property
+    def reading(self) -> FileReading | None: ...
+    @property
+    def fingerprint(self) -> str: ...
+    def take(self, rows: np.ndarray) -> Self: ...
+
+
 @dataclass(frozen=True)
 class Table:
     # Every column of the file but the target, as float64, str or datetime64[us], with a plain
     # range index. The id, the unit and labels are str. Missing is NaN or NaT; nothing is infinite.
     frame: pd.DataFrame
     columns: dict[str, Column]  # in file order, the target included
-    cases: Cases
+    targets: Targets
     numbers: np.ndarray  # each row's place among the data rows of its file, from 1
     grouped_by: Literal["unit", "copies"] | None = None
     counters: tuple[str, ...] = ()  # columns that only number the rows
+    inputs: dict[str, RowInputs] = field(default_factory=dict)  # by candidate
 
     def __len__(self) -> int:
-        return len(self.cases)
+        return len(self.targets)
 
     def take(self, rows: np.ndarray) -> "Table":
         frame = self.frame.take(rows).reset_index(drop=True)
-        return replace(self, frame=frame, cases=self.cases.take(rows), numbers=self.numbers[rows])
+        inputs = {name: each.take(rows) for name, each in self.inputs.items()}
+        return replace(
+            self,
+            frame=frame,
+            targets=self.targets.take(rows),
+            numbers=self.numbers[rows],
+            inputs=inputs,
+        )
 
     def with_features_as_in(self, order: list[str]) -> "Table":
         """A fit can depend on the order of its columns, so a reordered file is put back."""
@@ -56,10 +77,10 @@ class Table:
     def fingerprint(self) -> str:
         """Covers all that a fit can depend on: features, roles, target, weights, groups, time."""
         roles = [(name, self.columns[name].role) for name in self.named(*FEATURE_ROLES)]
-        cases = self.cases
+        targets = self.targets
         return digest(
-            roles, row_hashes(self.features), cases.classes,
-            cases.truth, cases.weight, cases.group, cases.time,
+            roles, row_hashes(self.features), targets.classes,
+            targets.truth, targets.weight, targets.group, targets.time,
         )  # fmt: skip
 
 
@@ -68,15 +89,18 @@ class RecentRows:
     """`data.recent`, typed as the table is."""
 
     frame: pd.DataFrame  # every feature, and the prediction columns that the file has
-    truth: np.ndarray | None  # coded as `Cases.truth`, for the rows that have a label
+    truth: np.ndarray | None  # coded as `Targets.truth`, for the rows that have a label
     group: np.ndarray | None  # int64 codes of `data.unit`, where the file has that column
+    in_plan: np.ndarray | None = None  # for a window of the table: which predictions are its own
 
 
 @dataclass(frozen=True)
 class Dataset:
     """All that was read for a contract, before any split."""
 
-    source: Source  # with `task` and `positive` filled in, and names spelt as the file has them
+    source: (
+        LoadedContract  # with `task` and `positive` filled in, and names spelt as the file has them
+    )
     table: Table  # the rows of `design.test`, where that is a file, come last
     given: pd.DataFrame | None = None  # what was passed in place of `data.path`
     supplied_test_rows: int = 0
@@ -85,3 +109,16 @@ class Dataset:
     excluded_ids: frozenset[str] = frozenset()  # `data.id` of excluded rows
     reading: list[FileReading] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)  # what reading found; no test label is used
+
+
+def identifiers_of(table: Table) -> list[str]:
+    """The columns whose values name a case."""
+    return [
+        *table.named("id", "unit"),
+        *columns_noted(table, roles.COUNTER, roles.IDENTIFIER),
+        *filter(roles.is_named_like_id, table.columns),
+    ]
+
+
+def columns_noted(table: Table, *notes: str) -> list[str]:
+    return [name for name, column in table.columns.items() if column.note in notes]

@@ -1,39 +1,25 @@
 """The task, the classes and the positive class."""
 
 import json
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from faircmp_report import limits
-from faircmp_report.contract import Contract, Source
-from faircmp_report.contract.fields import Task
+from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract.fields import TaskName
 from faircmp_report.errors import listing, suggest
+from faircmp_report.metrics.catalogue import tasks_of
+from faircmp_report.metrics.metric import REGRESSION
 from faircmp_report.table.cells import cell_text, fold
-from faircmp_report.table.labels import as_number, encode_labels, find_label, two_spellings
+from faircmp_report.table.labels import as_number, find_label, two_spellings
 from faircmp_report.table.numbers import FEW_VALUES
+from faircmp_report.table.task import Task, task_of
+from faircmp_report.utils import limits
 
-_REGRESSION_METRICS = ("mae", "rmse", "r2", "mape")
 _AFFIRMATIVE = ("1", "yes", "true", "y")
 
 
-@dataclass(frozen=True)
-class Target:
-    task: Task
-    classes: tuple[str, ...] = ()
-
-    @property
-    def positive(self) -> str | None:
-        return self.classes[1] if self.task == "binary" else None
-
-    def encode(self, values: pd.Series) -> np.ndarray:
-        if self.task == "regression":
-            return values.to_numpy(dtype=np.float64, copy=True)
-        return encode_labels(values, self.classes)
-
-
-def settle_target(source: Source, values: pd.Series) -> Target:
+def settle_target(source: LoadedContract, values: pd.Series) -> Task:
     """`values` are the target's numbers or labels, none missing."""
     data = source.contract.data
     counts = values.value_counts().sort_index()
@@ -46,15 +32,15 @@ def settle_target(source: Source, values: pd.Series) -> Target:
     task = data.task or _infer_task(source.contract, counts)
     if task == "regression":
         _refuse_positive(source, "a regression")
-        return Target(task)
+        return task_of(task)
     _check_classes(source, task, counts)
     labels = [cell_text(value) for value in counts.index]
     if task == "multiclass":
         _refuse_positive(source, f"a task with {len(labels)} classes ({listing(labels)})")
         is_numeric = not np.isnan([as_number(label) for label in labels]).any()
-        return Target(task, tuple(sorted(labels, key=as_number if is_numeric else str)))
+        return task_of(task, tuple(sorted(labels, key=as_number if is_numeric else str)))
     positive = _positive(source, labels, counts.to_numpy())
-    return Target(task, (labels[1 - labels.index(positive)], positive))
+    return task_of(task, (labels[1 - labels.index(positive)], positive))
 
 
 def respelling_hint(column: str, spellings: list[str]) -> str:
@@ -63,13 +49,13 @@ def respelling_hint(column: str, spellings: list[str]) -> str:
     return f"`replace: {replacement}` under `data.read`"
 
 
-def _infer_task(contract: Contract, counts: pd.Series) -> Task:
-    classes: Task = "binary" if len(counts) == 2 else "multiclass"
+def _infer_task(contract: Contract, counts: pd.Series) -> TaskName:
+    classes: TaskName = "binary" if len(counts) == 2 else "multiclass"
     data = contract.data
     has_classes = any(spec.probabilities for spec in contract.candidates.values())
     if not pd.api.types.is_float_dtype(counts.index) or data.target in data.categorical:
         return classes
-    if contract.metrics.primary in _REGRESSION_METRICS:
+    if tasks_of(contract.metrics.primary or "") == REGRESSION:
         return "regression"
     return classes if has_classes or len(counts) == 2 or _are_codes(counts) else "regression"
 
@@ -83,7 +69,7 @@ def _are_codes(counts: pd.Series) -> bool:
     return bool(counts.mean() >= (2 if are_consecutive else 5))
 
 
-def _check_classes(source: Source, task: Task, counts: pd.Series) -> None:
+def _check_classes(source: LoadedContract, task: TaskName, counts: pd.Series) -> None:
     data = source.contract.data
     if len(counts) > limits.CLASSES:
         raise source.error(
@@ -108,7 +94,7 @@ def _check_classes(source: Source, task: Task, counts: pd.Series) -> None:
         )
 
 
-def _refuse_positive(source: Source, task: str) -> None:
+def _refuse_positive(source: LoadedContract, task: str) -> None:
     if source.contract.data.positive is not None:
         raise source.error(
             "data.positive",
@@ -117,7 +103,7 @@ def _refuse_positive(source: Source, task: str) -> None:
         )
 
 
-def _positive(source: Source, labels: list[str], counts: np.ndarray) -> str:
+def _positive(source: LoadedContract, labels: list[str], counts: np.ndarray) -> str:
     data = source.contract.data
     if data.positive is not None:
         found = find_label(data.positive, labels)

@@ -8,15 +8,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from faircmp_report import limits
 from faircmp_report.errors import listing, suggest
 from faircmp_report.table.cells import cell_text, from_objects, tidy
-from faircmp_report.table.grid import Grid, Request
+from faircmp_report.table.grid import Grid, ReadRequest
 from faircmp_report.table.labels import find_name
 from faircmp_report.table.layout import HEAD_ROWS, find_layout, find_named_row, to_grid
+from faircmp_report.utils import limits
 
 
-def read_workbook(content: bytes, request: Request) -> Grid:
+def read_workbook(content: bytes, request: ReadRequest) -> Grid:
     import python_calamine
 
     try:
@@ -37,7 +37,7 @@ def read_workbook(content: bytes, request: Request) -> Grid:
     return to_grid(columns, layout, request, {"Format": "workbook", "Sheet": sheet.name})
 
 
-def _check_extent(content: bytes, request: Request) -> None:
+def _check_extent(content: bytes, request: ReadRequest) -> None:
     """One stray cell in a far corner would make the reader fill all the space before it."""
     if not content.startswith(b"PK"):
         return
@@ -62,7 +62,7 @@ def _area(cells: list[tuple[bytes, bytes]]) -> int:
     return max(widths, default=0) * max((int(row) for _, row in cells), default=0)
 
 
-def _choose_sheet(book: Any, shown: list[str], request: Request) -> Any:
+def _choose_sheet(book: Any, shown: list[str], request: ReadRequest) -> Any:
     load = partial(book.get_sheet_by_name, load_merged_cells=False)
     if typed := request.read.sheet:
         name = find_name(typed, book.sheet_names)
@@ -85,7 +85,7 @@ def _choose_sheet(book: Any, shown: list[str], request: Request) -> Any:
     return tables[0]
 
 
-def _is_headed_by(sheet: Any, request: Request) -> bool:
+def _is_headed_by(sheet: Any, request: ReadRequest) -> bool:
     head = _head(sheet)
     top = find_named_row(head, request.expected) or 0
     filled = [sum(map(bool, row)) for row in head]

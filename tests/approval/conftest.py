@@ -5,8 +5,8 @@ import pytest
 from support import keys
 from support.approval import OWNER, VALIDATOR, faircmp, scored_rows, sign, write_contract
 
-from faircmp_report import output
 from faircmp_report.approval.tickets import service
+from faircmp_report.storage import output
 
 UNRULY = {"/close\r\n/merge @all": "p", "{noformat}[~ceo] ```[code]<b>@[1:ceo]": "q"}
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from support.approval import OWNER, VALIDATOR, faircmp, result_of
 
-from faircmp_report.approval.diff import differences
+from faircmp_report.approval.diff.changes import differences
 from faircmp_report.approval.nightly.alerts import alerts
 from faircmp_report.result import Report
 

@@ -11,12 +11,13 @@ from filelock import FileLock
 from support import ticket_servers as servers
 from support.approval import OWNER, faircmp, result_of, scored_rows, write_contract
 
-from faircmp_report import output, workflow
+from faircmp_report import pipeline
 from faircmp_report.approval import nightly
 from faircmp_report.approval.nightly.history import History
 from faircmp_report.approval.nightly.inputs import inputs_digest
 from faircmp_report.approval.stored import Pdf
 from faircmp_report.contract import load_contract
+from faircmp_report.storage import output
 
 pytestmark = pytest.mark.usefixtures("without_pdf", "pauses")
 REVERSED = (0.7, 2.0)
@@ -69,7 +70,7 @@ def test_other_bytes_with_the_same_rows_add_no_run(project, monkeypatch):
     project.night()
     scored_rows().to_csv(project.folder / "rows.csv", index=False, lineterminator="\r\n")
     assert "Nothing changed" in project.night().stdout
-    monkeypatch.setattr(workflow, "run", fails(AssertionError("compared again")))
+    monkeypatch.setattr(pipeline, "run", fails(AssertionError("compared again")))
     assert "Nothing changed" in project.night().stdout
     assert len(project.runs) == 1
 

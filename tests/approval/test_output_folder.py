@@ -12,10 +12,10 @@ import pytest
 from support import runs
 from support.approval import OWNER, faircmp, scored_rows, sign, write_contract
 
-from faircmp_report import output
-from faircmp_report.manifest import altered_files
-from faircmp_report.output_folder import NAMES
-from faircmp_report.progress import Progress
+from faircmp_report.storage import output
+from faircmp_report.storage.manifest import altered_files
+from faircmp_report.storage.output_folder import NAMES
+from faircmp_report.utils.progress import Progress
 
 
 def contents(folder, pattern="[!.]*"):

@@ -21,7 +21,7 @@ from support.approval import (
     write_contract,
 )
 
-from faircmp_report.manifest import write_manifest
+from faircmp_report.storage.manifest import write_manifest
 
 
 def mismatches(path):

@@ -11,7 +11,7 @@ from faircmp_report.checks.leak import check_target_leak
 from faircmp_report.checks.near_duplicates import check_near_duplicates
 from faircmp_report.checks.sample_size import check_test_size
 from faircmp_report.checks.values import check_sentinels
-from faircmp_report.table import Cases
+from faircmp_report.table.targets import Targets
 
 
 @pytest.fixture
@@ -110,8 +110,8 @@ def test_natural_clusters_are_not_near_duplicates(rng):
     ],
 )
 def test_the_smallest_test_set(rows, groups, positives, status):
-    cases = Cases("binary", ("no", "yes"), (np.arange(100) < positives).astype(np.int64))
-    assert check_test_size(cases, rows, groups and np.arange(rows) % groups).status == status
+    targets = Targets("binary", ("no", "yes"), (np.arange(100) < positives).astype(np.int64))
+    assert check_test_size(targets, rows, groups and np.arange(rows) % groups).status == status
 
 
 def test_a_tiny_test_set_blocks_before_any_fit(tmp_path):

@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 from support.runs import QUICK, binary_table, faircmp, run_command, scored_table, write_contract
 
-from faircmp_report import evidence_files
-from faircmp_report.cli import main
+from faircmp_report.cli.group import main
+from faircmp_report.storage import evidence_files
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = {"design": QUICK, "candidates": ["logistic", "tree"]}
@@ -150,9 +150,8 @@ def test_render_needs_only_the_result(tmp_path):
 
 
 def test_help_imports_no_heavy_library():
-    code = (
-        "import sys, faircmp_report.cli; print({'pandas', 'pydantic', 'rich'} & set(sys.modules))"
-    )
+    code = "import sys, faircmp_report.cli.group; "
+    code += "print({'pandas', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from support.runs import QUICK, binary_table, report_of, run_command, write_contract
 
+from faircmp_report.candidates.fitting.redaction import public_error, public_warning
 from faircmp_report.contract import load_contract
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.environment import expanded, masked
 from faircmp_report.contract.secrets import WITHHELD, published_params, published_prose
 from faircmp_report.errors import InputError
-from faircmp_report.fitting.redaction import public_error, public_warning
 
 MODELS = """
 import warnings

@@ -14,14 +14,14 @@ import pytest
 from ruamel.yaml import YAML
 from support.runs import binary_table, faircmp, report_of
 
-from faircmp_report import limits
-from faircmp_report.cli import main
+from faircmp_report.candidates.fitting.families import families
+from faircmp_report.cli.group import main
 from faircmp_report.contract import Contract, load_contract
 from faircmp_report.contract.model import Design
 from faircmp_report.decision.measures import OTHER_MEASURES
-from faircmp_report.fitting.families import families
-from faircmp_report.metrics.catalogue import ALL_NAMES
+from faircmp_report.metrics.catalogue import CATALOGUE
 from faircmp_report.result import Report
+from faircmp_report.utils import limits
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "examples/README.md"]
@@ -79,7 +79,7 @@ def test_links_lead_somewhere_and_examples_are_valid(path):
 
 def test_every_key_and_metric_of_the_contract_is_described():
     described = code_words("".join(map(page, ("contract", "reading", "challenger", "document"))))
-    assert keys_of(Contract) | ALL_NAMES | set(OTHER_MEASURES) <= described
+    assert keys_of(Contract) | set(CATALOGUE) | set(OTHER_MEASURES) <= described
 
 
 def test_the_defaults_and_families_are_the_real_ones():

@@ -37,14 +37,14 @@ def test_a_total_is_compared_between_strata_per_1000_rows():
 def test_the_counts_stand_beside_the_value():
     old = challenge_report().candidates["old"].counts
     value = 500 * old.true_positive - 200 * old.flagged
-    cases = (
+    targets = (
         old.flagged,
         old.true_positive,
         old.false_positive,
         old.false_negative,
         old.true_negative,
     )
-    assert "old " + " ".join(f"{n:,.0f}" for n in (*cases, value)) in challenge("evidence")
+    assert "old " + " ".join(f"{n:,.0f}" for n in (*targets, value)) in challenge("evidence")
 
 
 def test_a_total_is_scaled_before_it_is_set_against_the_test():

@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from faircmp_report.document import columns, numbers, words
-from faircmp_report.document.blocks import Table, row
+from faircmp_report.document.blocks import TableBlock, row
 from faircmp_report.document.brand import contrast_with_white
 from faircmp_report.document.view import coarse_decimals, supported_decimals
 from faircmp_report.result.candidate import Score
@@ -122,7 +122,7 @@ def test_markdown_holds_only_text_and_code(text, as_name):
 def test_a_wide_table_is_split_and_loses_no_cell():
     head = ["Candidate", *(f"Metric {n}" for n in range(15))]
     rows = [row(name, *(f"0.{n:03} ± 0.{n:03}" for n in range(15))) for name in ("a", "b" * 80)]
-    parts = columns.parts(Table("", head, rows))
+    parts = columns.parts(TableBlock("", head, rows))
     assert len(parts) > 1
     assert all(part.head[0] == "Candidate" for part in parts)
     assert [cell for part in parts for cell in part.rows[1].cells[1:]] == rows[1].cells[1:]

@@ -17,7 +17,7 @@ from faircmp_report.errors import InputError
 from faircmp_report.holdout.entries import RowsSeen, unpack
 from faircmp_report.holdout.identity import identify
 from faircmp_report.holdout.ledger import Ledger
-from faircmp_report.table import load_dataset
+from faircmp_report.table.loading import load_dataset
 
 OLD = 300
 

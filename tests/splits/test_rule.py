@@ -9,7 +9,7 @@ from support.tables import real_table
 
 from faircmp_report.errors import InputError
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table import Cases
+from faircmp_report.table.targets import Targets
 
 
 def every_fold(plan):
@@ -32,9 +32,9 @@ def test_a_user_can_reproduce_the_splits(tmp_path, positive):
 
 
 def test_distinct_times_are_split_as_scikit_learn_splits_them():
-    cases = Cases("regression", (), np.zeros(103), time=np.arange(103.0))
-    ours = SplitRule(cases).folds(np.arange(103), 5, 0)
-    for fold, (train, scored) in zip(ours, TimeSeriesSplit(5).split(cases.time), strict=True):
+    targets = Targets("regression", (), np.zeros(103), time=np.arange(103.0))
+    ours = SplitRule(targets).folds(np.arange(103), 5, 0)
+    for fold, (train, scored) in zip(ours, TimeSeriesSplit(5).split(targets.time), strict=True):
         assert (fold.train.tolist(), fold.scored.tolist()) == (train.tolist(), scored.tolist())
 
 
@@ -44,10 +44,10 @@ def test_no_unit_or_timestamp_straddles_a_split(seed, units, grouped, timed):
     rng = np.random.default_rng(seed)
     group = rng.permutation(np.repeat(np.arange(units), rng.integers(1, 9, units)))
     time = rng.integers(0, 15, len(group)).astype(float) if timed else None
-    cases = Cases(
+    targets = Targets(
         "binary", ("0", "1"), np.arange(len(group)) % 2, None, group if grouped else None, time
     )
-    rule, rows = SplitRule(cases), np.arange(len(group))
+    rule, rows = SplitRule(targets), np.arange(len(group))
     for fold in [rule.hold_out(0.2, seed), *rule.folds(rows, 4, seed, repeats=2)]:
         assert len(fold.scored)
         assert not set(fold.train) & set(fold.scored)

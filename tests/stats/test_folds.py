@@ -13,15 +13,15 @@ from statsmodels.stats.weightstats import DescrStatsW
 from support.boards import binary, numbers
 
 from faircmp_report.contract import load_contract
+from faircmp_report.decision.assessment import metric_finder
 from faircmp_report.decision.rule import decide
-from faircmp_report.evidence.gathering import baseline_entry, gather
+from faircmp_report.evidence.gathering import baseline_evaluation, gather
 from faircmp_report.evidence.scoreboard import Scoreboard
-from faircmp_report.predictions import Entry, Output, Predictions
-from faircmp_report.result.candidate import Candidate
+from faircmp_report.predictions import Evaluation, Output, Predictions
+from faircmp_report.result.candidate import CandidateFacts
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.splits.rule import SplitRule
 from faircmp_report.stats.contrast import Contrast, combined, holm, regret_bound
-from faircmp_report.workflow.assessment import metric_finder
 
 BY_HAND = {
     "A": [0.86, 0.84, 0.88, 0.83, 0.87],
@@ -34,37 +34,41 @@ def near(expected, digits=6):
     return approx(expected, abs=0.51 * 10**-digits)
 
 
-def plan_of(cases, folds, repeats):
-    rows = np.arange(len(cases))
-    return SplitPlan("shuffled", tuple(SplitRule(cases).folds(rows, folds, 0, repeats)), repeats)
+def plan_of(targets, folds, repeats):
+    rows = np.arange(len(targets))
+    return SplitPlan("shuffled", tuple(SplitRule(targets).folds(rows, folds, 0, repeats)), repeats)
 
 
-def judged(cases, plan, outputs, primary):
+def judged(targets, plan, outputs, primary):
     written = {
-        "data": {"path": "table.csv", "target": "y", "task": cases.task},
+        "data": {"path": "table.csv", "target": "y", "task": targets.task.name},
         "metrics": {"primary": primary, "margin": 0.01},
     }
     contract = load_contract(written).contract
     board, record = (
-        Scoreboard(contract, cases, plan),
-        Candidate(status="ok", origin="imported", description="given"),
+        Scoreboard(contract, targets, plan),
+        CandidateFacts(status="ok", origin="imported", description="given"),
     )
-    entries = {name: Entry(record, Predictions((output,))) for name, output in outputs.items()}
-    entries["baseline"] = baseline_entry(contract, board)
-    evidence = gather(contract, board, metric_finder(cases, Path())(contract, [primary]), entries)
+    evaluations = {
+        name: Evaluation(record, Predictions((output,))) for name, output in outputs.items()
+    }
+    evaluations["baseline"] = baseline_evaluation(contract, board)
+    evidence = gather(
+        contract, board, metric_finder(targets, Path())(contract, [primary]), evaluations
+    )
     decision, pairs = decide(contract, evidence)
     return evidence, decision, {(pair.a, pair.b): pair for pair in pairs}
 
 
 def with_fold_scores(scores):
     """Each score is one less the fold's mean absolute error."""
-    cases = numbers(np.linspace(0, 9, 200))
-    plan = plan_of(cases, 5, 1)
+    targets = numbers(np.linspace(0, 9, 200))
+    plan = plan_of(targets, 5, 1)
     outputs = {
-        name: Output("number", cases.truth[plan.rows] + 1 - np.repeat(folds, 40))
+        name: Output("number", targets.truth[plan.rows] + 1 - np.repeat(folds, 40))
         for name, folds in scores.items()
     }
-    return judged(cases, plan, outputs, "mae")
+    return judged(targets, plan, outputs, "mae")
 
 
 def regrets(evidence):
@@ -127,8 +131,8 @@ def test_the_baseline_hurdle_is_one_sided_times_the_candidates():
 
 def test_the_published_comparison_of_four_kernels():
     features, truth = make_moons(n_samples=100, noise=0.352, random_state=1)
-    cases = binary(truth)
-    plan = plan_of(cases, 10, 10)
+    targets = binary(truth)
+    plan = plan_of(targets, 10, 10)
     kernels = {
         "rbf": SVC(),
         "linear": SVC(kernel="linear"),
@@ -144,7 +148,7 @@ def test_the_published_comparison_of_four_kernels():
         return Output("score", None, np.concatenate(scores))
 
     outputs = {name: output(model) for name, model in kernels.items()}
-    evidence, _, pairs = judged(cases, plan, outputs, "roc_auc")
+    evidence, _, pairs = judged(targets, plan, outputs, "roc_auc")
     means = [record.score("roc_auc") for record in evidence.candidates.values()]
     assert means == near([0.9400, 0.9300, 0.9044, 0.6852], 4)
     t = [evidence.contrasts[pair].difference / evidence.contrasts[pair].se for pair in pairs]

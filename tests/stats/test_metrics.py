@@ -11,10 +11,10 @@ from support.boards import binary, metric, numbers
 
 from faircmp_report.contract.rules import Value
 from faircmp_report.metrics import losses
-from faircmp_report.metrics.catalogue import ALL_NAMES, built_in
+from faircmp_report.metrics.catalogue import CATALOGUE, built_in
 from faircmp_report.predictions import Output
 from faircmp_report.stats.calibration import ece_if_calibrated, reliability
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 ROWS = 120
 
@@ -59,15 +59,15 @@ def weight_sets(rng):
     return np.vstack([np.ones(ROWS), rng.uniform(0.1, 5, ROWS), rng.poisson(1, (8, ROWS))])
 
 
-def assert_equal_under_weights(name, oracle, cases, values, weights):
-    scorer = metric(name, cases).scorer(cases, values)
-    expected = [oracle(cases.truth, values, sample_weight=line) for line in weights[:3]]
+def assert_equal_under_weights(name, oracle, targets, values, weights):
+    scorer = metric(name, targets).scorer(targets, values)
+    expected = [oracle(targets.truth, values, sample_weight=line) for line in weights[:3]]
     assert scorer(weights)[:3] == approx(expected, abs=1e-12)
     assert scorer(weights[:3]) == approx(expected, abs=1e-12)
 
 
 def test_no_metric_is_left_out():
-    assert {*OF_DECISIONS, *OF_SCORES, *OF_NUMBERS, "ece", "net_value"} == ALL_NAMES
+    assert {*OF_DECISIONS, *OF_SCORES, *OF_NUMBERS, "ece", "net_value"} == set(CATALOGUE)
 
 
 @pytest.mark.parametrize("tied", [False, True])
@@ -79,11 +79,11 @@ def test_classification(name, classes, tied):
     votes = rng.integers(1, 4, (ROWS, classes)) if tied else rng.uniform(0, 3, (ROWS, classes))
     votes = votes + np.eye(classes)[truth]
     shares = votes / votes.sum(axis=1, keepdims=True)
-    cases = Cases("binary" if classes == 2 else "multiclass", tuple("abcd"[:classes]), truth)
+    targets = Targets("binary" if classes == 2 else "multiclass", tuple("abcd"[:classes]), truth)
     scores = shares[:, 1] if classes == 2 else shares
     values = shares.argmax(axis=1) if name in OF_DECISIONS else scores
     oracle = (OF_DECISIONS | OF_SCORES)[name]
-    assert_equal_under_weights(name, oracle, cases, values, weight_sets(rng))
+    assert_equal_under_weights(name, oracle, targets, values, weight_sets(rng))
 
 
 @pytest.mark.parametrize("name", OF_NUMBERS)
@@ -97,9 +97,9 @@ def test_regression(name):
 @pytest.mark.parametrize("name", ["precision", "f1"])
 def test_a_class_that_is_never_predicted_counts_as_zero(name):
     truth, decided = np.array([0, 0, 1, 1, 2, 2]), np.array([0, 0, 1, 0, 1, 1])
-    cases = Cases("multiclass", tuple("abc"), truth)
+    targets = Targets("multiclass", tuple("abc"), truth)
     expected = getattr(sk, f"{name}_score")(truth, decided, average="macro", zero_division=0)
-    assert metric(name, cases).score(cases, Output("label", decided)) == approx(expected)
+    assert metric(name, targets).score(targets, Output("label", decided)) == approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -113,22 +113,22 @@ def test_a_class_that_is_never_predicted_counts_as_zero(name):
         ("mape", numbers([0, 1, 2]), [1, 2, 3]),
     ],
 )
-def test_an_undefined_score_is_never_a_number(name, cases, values):
-    assert np.isnan(metric(name, cases).scorer(cases, np.array(values))(np.ones((1, 3)))[0])
+def test_an_undefined_score_is_never_a_number(name, targets, values):
+    assert np.isnan(metric(name, targets).scorer(targets, np.array(values))(np.ones((1, 3)))[0])
 
 
 def test_net_value_is_the_counts_at_their_prices():
-    cases = binary([1] * 100 + [0] * 900)
+    targets = binary([1] * 100 + [0] * 900)
     flagged = np.repeat([1, 0, 1, 0], [80, 20, 180, 720])
     value = built_in("binary", Value(true_positive=500, flagged=-100))["net_value"]
-    assert 1000 * value.score(cases, Output("label", flagged)) == approx(80 * 500 - 260 * 100)
+    assert 1000 * value.score(targets, Output("label", flagged)) == approx(80 * 500 - 260 * 100)
 
 
 @pytest.mark.parametrize(("bins", "expected"), [(2, 0), (4, 0.15), (8, 0.35)])
 def test_calibration_error_by_hand(bins, expected):
-    cases, forecast = binary([0, 0, 1, 0, 1, 0, 1, 1]), np.array([1, 2, 3, 4, 6, 7, 8, 9]) / 10
-    assert losses.ece(cases, forecast, bins)(np.ones((1, 8)))[0] == approx(expected, abs=1e-12)
-    assert losses.brier(cases, forecast)(np.ones((1, 8)))[0] == approx(0.175)
+    targets, forecast = binary([0, 0, 1, 0, 1, 0, 1, 1]), np.array([1, 2, 3, 4, 6, 7, 8, 9]) / 10
+    assert losses.ece(targets, forecast, bins)(np.ones((1, 8)))[0] == approx(expected, abs=1e-12)
+    assert losses.brier(targets, forecast)(np.ones((1, 8)))[0] == approx(0.175)
 
 
 def test_reliability_bins_equal_scikit_learns():
@@ -138,8 +138,8 @@ def test_reliability_bins_equal_scikit_learns():
     observed, mean = calibration_curve(happened, forecast, n_bins=10, strategy="quantile")
     expected = np.column_stack([mean, observed, np.full(10, 50)])
     assert np.array(reliability(forecast, happened, np.ones(500))) == approx(expected)
-    cases = binary(happened)
-    found = metric("ece", cases).score(cases, Output("probability", None, forecast))
+    targets = binary(happened)
+    found = metric("ece", targets).score(targets, Output("probability", None, forecast))
     assert found == approx(np.abs(observed - mean).mean())
 
 

@@ -11,7 +11,7 @@ from support.boards import CONTRACT, binary, contrast_of, metric, numbers, score
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 SEEDS_A = np.array([0.912, 0.905, 0.918, 0.909, 0.915])
 SEEDS_B = np.array([0.908, 0.906, 0.910, 0.903, 0.913])
@@ -27,10 +27,10 @@ def disagreeing(only_a, only_b, rows):
 
 
 def test_delong_equals_proc():
-    cases = binary([1] * 5 + [0] * 7)
+    targets = binary([1] * 5 + [0] * 7)
     a = [0.9, 0.8, 0.7, 0.6, 0.4, 0.6, 0.5, 0.3, 0.3, 0.2, 0.2, 0.1]
     b = [0.8, 0.5, 0.9, 0.3, 0.4, 0.7, 0.5, 0.6, 0.2, 0.4, 0.1, 0.3]
-    found = contrast_of("roc_auc", cases, a, b)
+    found = contrast_of("roc_auc", targets, a, b)
     assert (found.method, found.withheld) == ("delong", "few_units")
     assert (found.difference, found.se, found.p, *found.interval(0.95)) == approx(
         (0.228571, 0.135902, 0.092592, -0.037792, 0.494935), abs=1e-6
@@ -71,8 +71,8 @@ def test_recall_is_compared_on_the_positive_rows():
 
 
 def test_whole_customers_are_resampled():
-    cases, a, b = disagreeing(10, 4, 40)
-    truth, a, b = (np.repeat(values, 5) for values in (cases.truth, a, b))
+    targets, a, b = disagreeing(10, 4, 40)
+    truth, a, b = (np.repeat(values, 5) for values in (targets.truth, a, b))
     found = contrast_of("accuracy", binary(truth, group=np.arange(200) // 5), a, b)
     assert (found.method, found.difference) == ("bootstrap", approx(0.15))
     assert found.se == approx(0.090485, rel=0.05)
@@ -112,18 +112,18 @@ def test_seed_noise_enters_a_difference():
 
 @pytest.mark.parametrize("wrong", [0, 1, 12])
 def test_a_share_of_independent_rows_gets_wilsons_interval(wrong):
-    cases, _, decided = disagreeing(wrong, 0, 80)
+    targets, _, decided = disagreeing(wrong, 0, 80)
     alpha = 2 * stats.norm.sf(stats.t.isf(0.025, 79))  # so that its z is our t
     expected = proportion_confint(80 - wrong, 80, alpha, method="wilson")
-    assert score_of("accuracy", cases, decided).interval == approx(expected)
+    assert score_of("accuracy", targets, decided).interval == approx(expected)
 
 
 @pytest.mark.parametrize("group", [None, np.minimum(np.arange(301), 280)], ids=["rows", "copies"])
 def test_a_class_of_one_row_widens_a_macro_score_by_about_its_own_share(group):
     truth = np.array([2, *[0, 1] * 150])
-    cases = Cases("multiclass", ("a", "b", "c"), truth, group=group)
+    targets = Targets("multiclass", ("a", "b", "c"), truth, group=group)
     decided = Predictions((Output("label", np.where(truth == 2, 0, truth)),))
-    board = Scoreboard(CONTRACT, cases, SplitPlan.single(301))
-    (found,) = board.scores([metric("balanced_accuracy", cases)], decided, None).values()
+    board = Scoreboard(CONTRACT, targets, SplitPlan.single(301))
+    (found,) = board.scores([metric("balanced_accuracy", targets)], decided, None).values()
     assert found.score == pytest.approx(2 / 3)
     assert 2 / 3 - 0.4 < found.interval[0] < 2 / 3 - 0.2  # one row is worth a third

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from pytest import approx
 
-from faircmp_report.evidence.reweighting import recent_weights
+from faircmp_report.shift.reweighting import recent_weights
 from faircmp_report.stats.weighting import (
     anchored,
     effective_rows,

@@ -1,7 +1,9 @@
 """What a release stored still opens. Each folder here was written once, and is never rewritten."""
 
 import json
+import pickle
 import shutil
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -79,3 +81,26 @@ def test_its_nights_go_on_and_monitor_its_frozen_model(refittable):
     tested = signed["test"]["metrics"][chosen][primary]["score"]
     assert monitored["metrics"][primary]["score"] == pytest.approx(tested, rel=0.2)
     assert night["test"]["openings"] == 1
+
+
+@pytest.mark.parametrize("stored", WITH_A_MODEL, indirect=True, ids=lambda folder: folder.name)
+def test_its_model_loads_and_gives_its_stored_predictions(refittable, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.delitem(sys.modules, "models", raising=False)
+    model = pickle.loads(Path("report/evidence/model.pkl").read_bytes())
+    sides = pd.read_parquet("report/evidence/rows.parquet")
+    rows = pd.read_csv("rows.csv", parse_dates=["since"]).iloc[sides.row[sides.set == "test"] - 1]
+    features = rows[["a", "b", "plan", "since"]]
+    stored = pd.read_parquet("report/evidence/test_predictions.parquet")
+    if "boosting/seed 1/score 0" in stored:
+        found, expected = model.predict_proba(features)[:, 1], stored["boosting/seed 1/score 0"]
+    else:
+        found, expected = model.predict(features), stored["ours/seed 1/decided"]
+    assert found == pytest.approx(expected.to_numpy())
+
+
+def test_a_new_model_names_none_of_our_modules(tmp_path):
+    table = runs.binary_table().assign(since=pd.date_range("2020-01-01", periods=240)[::-1])
+    model = runs.run(tmp_path, table, design=runs.QUICK, candidates=["boosting"]).evidence.model
+    assert b"date_parts" in model
+    assert b"faircmp_report." not in model

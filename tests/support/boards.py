@@ -9,39 +9,41 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.lookup import find_metric
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.cases import Cases
+from faircmp_report.table.targets import Targets
 
 CONTRACT = load_contract({"data": {"path": "table.csv", "target": "y"}}).contract
 
 
 def binary(truth, **more):
-    return Cases("binary", ("0", "1"), np.asarray(truth, dtype=np.int64), **more)
+    return Targets("binary", ("0", "1"), np.asarray(truth, dtype=np.int64), **more)
 
 
 def numbers(truth, **more):
-    return Cases("regression", (), np.asarray(truth, dtype=np.float64), **more)
+    return Targets("regression", (), np.asarray(truth, dtype=np.float64), **more)
 
 
-def metric(name, cases):
-    return find_metric(name, CONTRACT, cases, Path())
+def metric(name, targets):
+    return find_metric(name, CONTRACT, targets, Path())
 
 
-def predicted(cases, values):
+def predicted(targets, values):
     """One row of `values` for each seed: numbers, or the positive class's probabilities."""
     seeds = np.atleast_2d(np.asarray(values, dtype=np.float64))
-    if not cases.classes:
+    if not targets.classes:
         return Predictions(tuple(Output("number", seed) for seed in seeds))
     return Predictions(tuple(Output("probability", (s > 0.5).astype(np.int64), s) for s in seeds))
 
 
-def _board(cases, plan):
-    return Scoreboard(CONTRACT, cases, plan or SplitPlan.single(len(cases)))
+def _board(targets, plan):
+    return Scoreboard(CONTRACT, targets, plan or SplitPlan.single(len(targets)))
 
 
-def score_of(name, cases, values, plan=None):
-    return _board(cases, plan).scores([metric(name, cases)], predicted(cases, values), None)[name]
+def score_of(name, targets, values, plan=None):
+    return _board(targets, plan).scores([metric(name, targets)], predicted(targets, values), None)[
+        name
+    ]
 
 
-def contrast_of(name, cases, a, b, plan=None):
-    pair = (predicted(cases, values) for values in (a, b))
-    return _board(cases, plan).contrast(metric(name, cases), *pair, None)
+def contrast_of(name, targets, a, b, plan=None):
+    pair = (predicted(targets, values) for values in (a, b))
+    return _board(targets, plan).contrast(metric(name, targets), *pair, None)

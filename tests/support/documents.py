@@ -73,7 +73,7 @@ def report_of(outcome, task="binary"):
     }
     twins = {"plain": linear, "twin": {"family": linear, "ratings": {"interpretability": "low"}}}
     near_twins = twins | {"twin": twins["twin"] | {"params": {"alpha": 1.1}}}
-    cases = {
+    targets = {
         "adopt": {},
         "trade-off": {"contract": {"candidates": twins}},
         "replaced on the matrix": {"contract": {"candidates": near_twins, "incumbent": "twin"}},
@@ -92,7 +92,7 @@ def report_of(outcome, task="binary"):
         "one candidate": {"contract": {"candidates": {"plain": linear}}},
         "failed candidate": {"objects": {"broken": Broken()}},
     }
-    case = {"frame": frame} | cases[outcome]
+    case = {"frame": frame} | targets[outcome]
     return compared(base | case.pop("contract", {}), **case)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from faircmp_report.contract import load_contract
-from faircmp_report.table import load_dataset
+from faircmp_report.table.loading import load_dataset
 
 REAL_TABLES = Path(__file__).parents[3] / "shared" / "data"
 

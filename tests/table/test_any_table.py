@@ -68,6 +68,6 @@ def test_a_generated_table_is_read_or_refused(tmp_path_factory, text, keys, othe
     table = dataset.table
     assert set(table.frame.dtypes.astype(str)) <= {"float64", "str", "datetime64[us]"}
     assert not np.isinf(table.frame.select_dtypes("float64").to_numpy(dtype=float)).any()
-    assert len(table.frame) == len(table.numbers) == np.isfinite(table.cases.truth).sum()
+    assert len(table.frame) == len(table.numbers) == np.isfinite(table.targets.truth).sum()
     codes = [check.code for check in dataset.checks + check_data(table, dataset.source.contract)]
     assert len(codes) == len(set(codes)) == 19

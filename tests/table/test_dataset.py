@@ -4,7 +4,7 @@ import pytest
 from support.tables import cells, excluded, finding, load, noisy_table, roles
 
 from faircmp_report.errors import InputError
-from faircmp_report.table import encode_labels, find_label
+from faircmp_report.table.labels import encode_labels, find_label
 
 
 def with_target(values):
@@ -29,18 +29,22 @@ def with_target(values):
 )
 def test_the_task_and_the_positive_class_are_inferred(values, task, classes):
     dataset = load(with_target(values))
-    assert (dataset.table.cases.task, dataset.table.cases.classes) == (task, classes)
+    assert (dataset.table.targets.task.name, dataset.table.targets.classes) == (task, classes)
     data = dataset.source.contract.data
     assert (data.task, data.positive) == (task, classes[1] if task == "binary" else None)
 
 
 def test_a_typed_positive_class_is_coded_as_one():
-    assert load(with_target([0.0, 1.0, 1.0]), positive="0.0").table.cases.truth.tolist() == [
+    assert load(with_target([0.0, 1.0, 1.0]), positive="0.0").table.targets.truth.tolist() == [
         1,
         0,
         0,
     ]
-    assert load(with_target(["a", "B", "B"]), positive="b").table.cases.truth.tolist() == [0, 1, 1]
+    assert load(with_target(["a", "B", "B"]), positive="b").table.targets.truth.tolist() == [
+        0,
+        1,
+        1,
+    ]
 
 
 def test_a_doubtful_task_is_said_and_the_contract_settles_it():
@@ -48,7 +52,7 @@ def test_a_doubtful_task_is_said_and_the_contract_settles_it():
     assert finding(load(grades).checks, "task").status == "warning"
     for settled in ({"task": "regression"}, {"sections": {"metrics": {"primary": "mae"}}}):
         dataset = load(grades, **settled)
-        assert dataset.table.cases.truth.tolist() == [3.0, 4.0, 5.0] * 5
+        assert dataset.table.targets.truth.tolist() == [3.0, 4.0, 5.0] * 5
         assert finding(dataset.checks, "task").status == "passed"
 
 
@@ -93,8 +97,8 @@ def test_unusable_rows_are_left_out_once_and_counted():
     }
     assert dataset.excluded_ids == set("abcd")
     assert dataset.table.numbers.tolist() == [5, 6, 7]
-    assert dataset.table.cases.weight.tolist() == [2, 3, 1]
-    assert np.diff(dataset.table.cases.time).tolist() == [86400, -86400]
+    assert dataset.table.targets.weight.tolist() == [2, 3, 1]
+    assert np.diff(dataset.table.targets.time).tolist() == [86400, -86400]
     assert list(dataset.table.features) == ["x"]
     assert finding(dataset.checks, "missing_target").status == "warning"
 
@@ -171,7 +175,7 @@ def test_names_are_spelt_as_the_file_has_them():
     assert (contract.candidates["old"].column, contract.accept[0].columns) == ("Score", ["x"])
     assert list(dataset.table.features) == ["plan", "age", "seen", "x"]
     assert roles(dataset)["Score"] == "prediction"
-    assert dataset.table.cases.strata["Band"].tolist() == ["1", "1", "2", "2", "(missing)"]
+    assert dataset.table.targets.strata["Band"].tolist() == ["1", "1", "2", "2", "(missing)"]
 
 
 def test_identifiers_are_kept_out_and_measurements_are_not():
@@ -209,18 +213,18 @@ def test_copies_share_a_group_whatever_the_row_order(copied):
     originals = np.concatenate([np.arange(200), np.arange(copied) % 200])
     frame = noisy_table().take(originals)
     dataset = load(frame)
-    group = dataset.table.cases.group
+    group = dataset.table.targets.group
     assert (dataset.table.grouped_by, len(dataset.table)) == ("copies", 200 + copied)
     assert len(set(group)) == 200
     assert (group == group[originals]).all()
-    assert (load(frame[::-1]).table.cases.group[::-1] == group).all()
+    assert (load(frame[::-1]).table.targets.group[::-1] == group).all()
     assert f"in {copied} rows" in finding(dataset.checks, "copied_rows").message
 
 
 def test_rows_that_repeat_by_nature_are_not_grouped():
     frame = noisy_table(400).assign(a=lambda rows: rows.a.round(), b=lambda rows: rows.b.round())
     dataset = load(frame)
-    assert dataset.table.cases.group is None
+    assert dataset.table.targets.group is None
     assert finding(dataset.checks, "copied_rows").status == "passed"
 
 
@@ -229,7 +233,7 @@ def test_units_keep_their_rows_and_their_copies_together():
     frame.loc[[10, 20, 30], ["a", "b"]] = frame.loc[0, ["a", "b"]].to_numpy()
     frame.loc[[198, 100], "person"] = None
     dataset = load(frame, unit="person")
-    group = dataset.table.cases.group
+    group = dataset.table.targets.group
     assert dataset.table.grouped_by == "unit"
     assert np.flatnonzero(group == group[0]).tolist() == [0, 1, 10, 11, 20, 21, 30, 31]
     assert np.flatnonzero(group == group[100]).tolist() == [100, 198]

@@ -14,8 +14,8 @@ import pytest
 import xlwt
 from support.tables import cells, excluded, load, roles
 
-from faircmp_report import limits
 from faircmp_report.errors import InputError
+from faircmp_report.utils import limits
 
 HEADER = "city,amount,visits,y\n"
 ROWS = "Zürich,1.5,3,yes\nSão Paulo,-20.25,7,no\nZürich,300.5,7,no\nCórdoba,4.75,12,yes\n"
@@ -32,7 +32,7 @@ def assert_is_the_table(dataset):
         ["Córdoba", 4.75, 12],
     ]
     assert frame.dtypes.astype(str).tolist() == ["str", "float64", "float64"]
-    assert dataset.table.cases.truth.tolist() == [1, 0, 0, 1]
+    assert dataset.table.targets.truth.tolist() == [1, 0, 0, 1]
 
 
 def zipped(**members):
@@ -104,7 +104,7 @@ def test_a_row_that_is_not_data_is_left_out_and_counted(write, text, reason):
 def test_a_totals_row_without_a_label_is_known_by_its_sums(write):
     rows = "".join(f"{x * x},{x + 0.5}\n" for x in range(1, 7))
     dataset = load(write(f"x,y\n{rows}91,24\n"))
-    assert dataset.table.cases.truth.tolist() == [1.5, 2.5, 3.5, 4.5, 5.5, 6.5]
+    assert dataset.table.targets.truth.tolist() == [1.5, 2.5, 3.5, 4.5, 5.5, 6.5]
     assert excluded(dataset) == {"are totals": 1}
 
 
@@ -255,7 +255,7 @@ def test_a_sheets_mixed_cells_get_one_type(tmp_path):
     assert cells(table.frame["code"]) == ["1", "A", "1"]
     assert cells(table.frame["2026"]) == [1.5, 2.5, None]
     assert cells(table.frame["seen"]) == [*pd.to_datetime(["2026-02-01 00", "2026-02-03 12"]), None]
-    assert table.cases.classes == ("False", "True")
+    assert table.targets.classes == ("False", "True")
 
 
 def test_a_stray_cell_in_a_far_corner_is_refused_before_it_fills_memory(tmp_path):

@@ -5,7 +5,8 @@ from support.tables import cells, excluded, finding, load, noisy_table
 
 from faircmp_report.contract.data import ReadOptions, RowRule
 from faircmp_report.errors import InputError
-from faircmp_report.table import prediction_files, read_predictions
+from faircmp_report.table import prediction_files
+from faircmp_report.table.prediction_files import read_predictions
 
 DATA = "zip;on;amount;y\n01234;13/01/2026;1,5;yes\n98101;14/01/2026;2,5;no\n"
 
@@ -24,7 +25,7 @@ def test_a_test_file_is_typed_as_the_data_file_and_comes_last(with_test_file):
     test = "Y;AMOUNT;on;zip;extra\nno;1.234;01/02/2026;98101;x\n;7;01/02/2026;98101;x\n"
     dataset = with_test_file(DATA, test)
     assert cells(dataset.table.frame.iloc[-1]) == ["98101", pd.Timestamp("2026-02-01"), 1234]
-    assert dataset.table.cases.truth.tolist() == [1, 0, 0]
+    assert dataset.table.targets.truth.tolist() == [1, 0, 0]
     assert (dataset.supplied_test_rows, dataset.table.numbers.tolist()) == (1, [1, 2, 1])
     assert excluded(dataset) == {"of the test file have no target": 1}
     assert [reading.file for reading in dataset.reading] == ["table.csv", "test.csv"]
@@ -38,7 +39,7 @@ def test_a_test_label_in_another_spelling_stops_until_it_is_merged(with_test_fil
     with pytest.raises(InputError, match=r'{"3": {">50K\.": ">50K"}}'):
         with_test_file(data, test, target=3)
     merged = with_test_file(data, test, target=3, read={"replace": {3: {">50K.": ">50K"}}})
-    assert merged.table.cases.truth.tolist() == [1, 0, 1, 0]
+    assert merged.table.targets.truth.tolist() == [1, 0, 1, 0]
 
 
 def test_a_test_file_needs_every_feature_but_no_ignored_column(with_test_file):

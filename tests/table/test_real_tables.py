@@ -52,11 +52,11 @@ def test_air_quality_has_day_first_dates_and_a_sentinel():
     assert dates.is_monotonic_increasing
     assert dates[0] == pd.Timestamp("2004-03-10")
     assert excluded(dataset) == {"have no target": 1683}
-    assert dataset.table.cases.truth.min() > 0
+    assert dataset.table.targets.truth.min() > 0
 
 
 def test_the_copies_of_a_white_wine_share_a_group():
-    group = load(real_table("winequality-white.csv"), target="quality").table.cases.group
+    group = load(real_table("winequality-white.csv"), target="quality").table.targets.group
     assert len(set(group)) == 4898 - 937
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from faircmp_report.result import Report
-from faircmp_report.result.outlook import Change
+from faircmp_report.result.changes import Change
 
 
 def templates_and_logo(old: Report, new: Report) -> Iterator[Change]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from faircmp_report.result import Report
+from faircmp_report.result.changes import Change
 from faircmp_report.result.decision import Decision, MatrixRow
-from faircmp_report.result.outlook import Change
 
 _TIMINGS = (
     "fit_seconds", "latency_p50_ms", "latency_p95_ms", "latency_p99_ms", "rows_per_second",

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from faircmp_report import limits
 from faircmp_report.approval.text import figure
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.document import labels
@@ -13,8 +12,9 @@ from faircmp_report.document.words import plain
 from faircmp_report.errors import listing
 from faircmp_report.result import Report
 from faircmp_report.result.candidate import Score
+from faircmp_report.result.changes import Change
 from faircmp_report.result.data import Check
-from faircmp_report.result.outlook import Change
+from faircmp_report.utils import limits
 
 _MEETS = {
     "passed": "now meets",

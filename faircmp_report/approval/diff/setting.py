@@ -7,7 +7,7 @@ from faircmp_report.approval.fields import Differing, differing
 from faircmp_report.approval.text import brief
 from faircmp_report.errors import listing
 from faircmp_report.result import Report
-from faircmp_report.result.outlook import Change
+from faircmp_report.result.changes import Change
 
 _MOST_CONTRACT_KEYS = 20
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from faircmp_report.approval.diff import choice, differences, findings
-from faircmp_report.approval.nightly.history import Entry, History
+from faircmp_report.approval.diff import choice, findings
+from faircmp_report.approval.diff.changes import differences
+from faircmp_report.approval.nightly.history import History, StoredNight
 from faircmp_report.approval.stored import Stored
 from faircmp_report.approval.text import one_line
 from faircmp_report.result import Report, read_report
@@ -31,11 +32,11 @@ def alerts(history: History, signed: Stored | None, report: Report) -> tuple[lis
     return messages, all(change.needs_person for change in decided)
 
 
-def known_choice(history: History) -> Entry | None:
+def known_choice(history: History) -> StoredNight | None:
     return next((entry for entry in reversed(history.entries) if entry.night.sets_choice), None)
 
 
-def _later(entry: Entry | None, signed: Stored | None) -> Report | None:
+def _later(entry: StoredNight | None, signed: Stored | None) -> Report | None:
     if signed and (not entry or signed.report.created > entry.night.created):
         return signed.report
     return read_report(entry.folder) if entry else None

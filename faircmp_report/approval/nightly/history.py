@@ -20,12 +20,12 @@ from typing import Literal, TypeVar
 from filelock import FileLock, Timeout
 from pydantic import Field
 
-from faircmp_report import manifest
 from faircmp_report.approval.stored import Pdf, Stored, open_stored
 from faircmp_report.contract.fields import Record
 from faircmp_report.errors import EnvironmentFailure, InputError
-from faircmp_report.files import write_whole
-from faircmp_report.output_folder import has_signature, other_files, was_signed_as_copy
+from faircmp_report.storage import manifest
+from faircmp_report.storage.output_folder import has_signature, other_files, was_signed_as_copy
+from faircmp_report.utils.files import write_whole
 
 FORMAT = 1
 _STATE, _NIGHT = "history.json", "night.json"
@@ -68,7 +68,7 @@ class State(Record):
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoredNight:
     folder: Path
     night: Night
 
@@ -87,7 +87,9 @@ class Entry:
         """Whether it has a file that no night wrote, or that someone has edited."""
         entries = manifest.read_manifest(self.folder) or {}
         present = [name for name in entries if (self.folder / name).is_file()]
-        edited = any(manifest.entry_of(self.folder / name) != entries[name] for name in present)
+        edited = any(
+            manifest.evaluation_of(self.folder / name) != entries[name] for name in present
+        )
         return edited or bool(other_files(self.folder, present))
 
     @property
@@ -106,7 +108,9 @@ class History:
         self.state = _read(State, folder / _STATE)
         for leftover in folder.glob(".*.partial"):
             _remove(leftover)
-        found = [Entry(path.parent, _read(Night, path)) for path in self._runs.glob(f"*/{_NIGHT}")]
+        found = [
+            StoredNight(path.parent, _read(Night, path)) for path in self._runs.glob(f"*/{_NIGHT}")
+        ]
         self.entries = sorted(found, key=lambda entry: entry.night.number)
 
     def remember(self, **fields: object) -> None:
@@ -124,11 +128,11 @@ class History:
             yield staging
             write_whole(staging / _NIGHT, _as_json(night))
             self._runs.mkdir(exist_ok=True)
-            self.entries.append(Entry(staging.rename(self._free_name(night.created)), night))
+            self.entries.append(StoredNight(staging.rename(self._free_name(night.created)), night))
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, entry: StoredNight) -> None:
         shutil.rmtree(entry.folder.rename(self._scratch()))
         self.entries.remove(entry)
 
@@ -148,7 +152,7 @@ class History:
             self._signed.mkdir(exist_ok=True)
             write_whole(self._signed / name, pdf.content)
 
-    def is_signed(self, entry: Entry) -> bool:
+    def is_signed(self, entry: StoredNight) -> bool:
         """In its folder, or as a copy."""
         adopted = self._signed.glob(f"{_stamp(entry.night.created)}-*.pdf")
         return bool(entry.signed_files) or was_signed_as_copy(entry.folder) or any(adopted)

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from faircmp_report import document
-from faircmp_report.approval.diff import signature_standing
-from faircmp_report.approval.nightly.history import Entry, History, Night
+from faircmp_report.approval.diff.changes import signature_standing
+from faircmp_report.approval.nightly.history import History, Night, StoredNight
 from faircmp_report.approval.stored import Stored
 from faircmp_report.approval.text import figure, moment
-from faircmp_report.digest import digest
 from faircmp_report.document.brand import brand
 from faircmp_report.document.environment import environment
-from faircmp_report.files import write_whole
 from faircmp_report.result import read_report
+from faircmp_report.utils.digest import digest
+from faircmp_report.utils.files import write_whole
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def sign_off(signed: Stored | None, fingerprint: str) -> str:
     return f"The run of {moment(signed.report.created)} was {standing}"
 
 
-def _row(entry: Entry) -> _Row:
+def _row(entry: StoredNight) -> _Row:
     files = {"HTML": "report.html", "PDF": "report.pdf"}
     return _Row(
         night=entry.night,

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from faircmp_report import __version__
-from faircmp_report.contract import Contract, Source
+from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.environment import variables_in
 from faircmp_report.contract.goals import metric_names
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.rules import is_own
-from faircmp_report.digest import digest
+from faircmp_report.utils.digest import digest
 
 
-def inputs_digest(source: Source) -> str | None:
+def inputs_digest(source: LoadedContract) -> str | None:
     """None where the user's code runs: it may read anything, so only running it shows a change."""
     if _runs_user_code(source.contract):
         return None
@@ -26,7 +26,7 @@ def inputs_digest(source: Source) -> str | None:
     return digest(contract, variables, files, _versions(), _openings(source))
 
 
-def _named_files(source: Source) -> list[str]:
+def _named_files(source: LoadedContract) -> list[str]:
     contract = source.contract
     data, appearance = contract.data, contract.document
     named = [data.path, data.recent, contract.design.test, appearance.logo, appearance.templates]
@@ -55,7 +55,7 @@ def _versions() -> list[str]:
     return [sys.version, __version__, *sorted({f"{d['Name']} {d['Version']}" for d in found})]
 
 
-def _openings(source: Source) -> list[str]:
+def _openings(source: LoadedContract) -> list[str]:
     """Only a person adds these; the ledger's other entries are added by nights too."""
     found: list[Path] = []
     for ledger in ledgers_near(source):

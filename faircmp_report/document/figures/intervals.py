@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from faircmp_report.document import grounds, labels
+from faircmp_report.document import decision_reasons, labels
 from faircmp_report.document.figures import canvas as c
 from faircmp_report.document.view import View
 from faircmp_report.result.candidate import Interval
@@ -37,7 +37,9 @@ def scores(view: View, names: list[str], tall: bool) -> str:
 def _role(view: View, name: str) -> str:
     roles = [
         "incumbent" if name == view.contract.incumbent else "",
-        grounds.picked(view) if name == view.decision.selected != view.contract.incumbent else "",
+        decision_reasons.picked(view)
+        if name == view.decision.selected != view.contract.incumbent
+        else "",
         "" if view.decision.standings[name].eligible else "not eligible",
     ]
     role = ", ".join(filter(None, roles))

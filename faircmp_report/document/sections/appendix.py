@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from faircmp_report.contract.candidates import Dimension
 from faircmp_report.document import labels, numbers
-from faircmp_report.document.blocks import Section, Table, facts, row
+from faircmp_report.document.blocks import Section, TableBlock, facts, row
 from faircmp_report.document.sections import strata
 from faircmp_report.document.sections.scores import verdict_of
 from faircmp_report.document.view import View
@@ -90,7 +90,7 @@ def _methods(view: View) -> Iterator[tuple[str, str]]:
     yield "Other metrics", " ".join(meanings)
 
 
-def _pairs(view: View) -> Table:
+def _pairs(view: View) -> TableBlock:
     pairs = every = view.report.pairs
     if len(every) > MOST_PAIRS:
         pairs = [pair for pair in every if view.focus in (pair.a, pair.b)]
@@ -128,10 +128,10 @@ def _pairs(view: View) -> Table:
         else "",
         f"All {len(every)} pairs are in result.json." if len(pairs) < len(every) else "",
     )
-    return Table(f"Paired differences in {view.metric}", head, rows, caption, "llrrrrl")
+    return TableBlock(f"Paired differences in {view.metric}", head, rows, caption, "llrrrrl")
 
 
-def _settings(view: View) -> Table:
+def _settings(view: View) -> TableBlock:
     trained = ((name, view.candidate(name).training) for name in view.everyone)
     found = [(view.short(name), _training(view, name, known)) for name, known in trained if known]
     return facts("How each was trained", found)
@@ -170,7 +170,7 @@ def _dimension(dimension: Dimension) -> str:
     return f"{setting(dimension.start)} to {setting(dimension.end)}{scale}"
 
 
-def _fold_scores(view: View) -> Table:
+def _fold_scores(view: View) -> TableBlock:
     size, repeats = view.report.splits.folds, view.report.splits.repeats
 
     def listed(folds: list[float]) -> str:
@@ -212,13 +212,13 @@ def _column(name: str, column: Column) -> str:
     return f"{name} ({known})" if known else name
 
 
-def _openings(view: View) -> Table:
+def _openings(view: View) -> TableBlock:
     history = view.test.history if view.test.openings > 1 else []
     rows = [
         row(numbers.day(opening.date), view.short(opening.selected), opening.reason or "None given")
         for opening in history
     ]
-    return Table("Openings of the test set", ["Date", "Model", "Reason"], rows, align="lll")
+    return TableBlock("Openings of the test set", ["Date", "Model", "Reason"], rows, align="lll")
 
 
 def _provenance(view: View) -> Iterator[tuple[str, str]]:

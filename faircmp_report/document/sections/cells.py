@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from faircmp_report.document import numbers
-from faircmp_report.document.blocks import Cell, Row, Table, row
+from faircmp_report.document.blocks import Cell, Row, TableBlock, row
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count
 from faircmp_report.result.candidate import Score
@@ -31,13 +31,13 @@ def candidate_rows(
 
 def by_candidate(
     view: View, title: str, names: list[str], measures: dict[str, list[str]], caption: str = ""
-) -> Table:
+) -> TableBlock:
     """A few measures of each candidate, laid out whichever way takes fewer lines."""
     if len(measures) < len(names) <= MOST_ACROSS:
         rows = [row(measure, *cells) for measure, cells in measures.items()]
-        return Table(title, ["Measure", *map(view.short, names)], rows, caption)
+        return TableBlock(title, ["Measure", *map(view.short, names)], rows, caption)
     rows = candidate_rows(view, names, measures.values())
-    return Table(title, ["Candidate", *measures], rows, caption)
+    return TableBlock(title, ["Candidate", *measures], rows, caption)
 
 
 def known_columns(columns: dict[str, list[str]]) -> dict[str, list[str]]:

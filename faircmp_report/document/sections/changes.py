@@ -1,10 +1,10 @@
 """What changed since the last signed run, or else the last run."""
 
 from faircmp_report.document import numbers
-from faircmp_report.document.blocks import Block, Cell, Section, Table, Text, row
+from faircmp_report.document.blocks import Block, Cell, Section, TableBlock, TextBlock, row
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, count, sentences, series
-from faircmp_report.result.outlook import Changes
+from faircmp_report.result.changes import Changes
 
 
 def section(view: View) -> Section:
@@ -20,7 +20,7 @@ def _blocks(changes: Changes) -> list[Block]:
         "That sign-off is stale: its evidence has changed." if changes.stale else "",
     )
     if not changes.items:
-        return [Text("Nothing that matters has changed", [since])]
+        return [TextBlock("Nothing that matters has changed", [since])]
     urgent = sum(change.needs_person for change in changes.items)
     title = f"{count(urgent, 'change needs', 'changes need')} a person"
     rows = [
@@ -32,4 +32,4 @@ def _blocks(changes: Changes) -> list[Block]:
         for change in sorted(changes.items, key=lambda change: not change.needs_person)
     ]
     head = ["Topic", "Change", "Action"]
-    return [Table(title if urgent else "No change needs a person", head, rows, since, "lll")]
+    return [TableBlock(title if urgent else "No change needs a person", head, rows, since, "lll")]

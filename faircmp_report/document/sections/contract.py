@@ -4,7 +4,7 @@ from faircmp_report.contract.data import RowRule
 from faircmp_report.contract.model import TunedThreshold
 from faircmp_report.contract.rules import Value
 from faircmp_report.document import labels, numbers
-from faircmp_report.document.blocks import Row, Section, Table, row
+from faircmp_report.document.blocks import Row, Section, TableBlock, row
 from faircmp_report.document.view import View
 from faircmp_report.document.words import (
     capital,
@@ -23,7 +23,7 @@ def section(view: View) -> Section:
     caption = (
         "A term marked (default) was not written in the contract: nobody chose it for this case."
     )
-    terms = Table("", [], rows, caption if view.report.defaults else "", "ll")
+    terms = TableBlock("", [], rows, caption if view.report.defaults else "", "ll")
     return Section("contract", "Contract", [terms, _entrants(view)])
 
 
@@ -189,7 +189,7 @@ def _rule(view: View) -> str:
     )
 
 
-def _entrants(view: View) -> Table:
+def _entrants(view: View) -> TableBlock:
     rows = []
     for name, candidate in view.report.candidates.items():
         what = (
@@ -208,4 +208,4 @@ def _entrants(view: View) -> Table:
         ]
         rows.append(row(name, sentences(text, aliases and f"Also shown as {series(aliases)}.")))
     title = "The candidates, by default" if view.is_default("candidates") else "The candidates"
-    return Table(title, [], rows, align="ll")
+    return TableBlock(title, [], rows, align="ll")

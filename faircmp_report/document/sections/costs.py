@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from faircmp_report.document import labels, numbers
-from faircmp_report.document.blocks import Block, Figure, Table, row
+from faircmp_report.document.blocks import Block, Figure, TableBlock, row
 from faircmp_report.document.figures import curves
 from faircmp_report.document.sections.cells import (
     MOST_PLOTTED,
@@ -70,7 +70,7 @@ def _costs(view: View) -> Iterator[Block]:
         f"The figures of {view.names(declared)} are declared, not measured." if declared else "",
     )
     rows = candidate_rows(view, list(costs), columns.values())
-    yield Table("What each costs to run", ["Candidate", *columns], rows, caption)
+    yield TableBlock("What each costs to run", ["Candidate", *columns], rows, caption)
 
 
 def _front(view: View) -> Iterator[Block]:
@@ -117,7 +117,7 @@ def _ratings(view: View) -> Iterator[Block]:
         else "",
     )
     rows, head = candidate_rows(view, view.scored, columns.values()), ["Candidate", *columns]
-    yield Table(
+    yield TableBlock(
         "How each is rated" if keys else "How complex each is", head, rows, caption, "l" * len(head)
     )
     yield _rubric(view, keys)
@@ -135,12 +135,12 @@ def _complexity(view: View, name: str) -> str:
     return f"{numbers.fixed(found.value)} {found.measure}{'' if found.exact else ' (a count)'}"
 
 
-def _rubric(view: View, keys: list[str]) -> Table:
+def _rubric(view: View, keys: list[str]) -> TableBlock:
     rows = []
     for key in keys:
         own = view.contract.decision.rubric.get(key, {})
         meanings = {**RUBRIC.get(key, {}), **{str(level): text for level, text in own.items()}}
         rows.append(row(capital(key), *(meanings.get(level, "Not defined.") for level in _LEVELS)))
-    return Table(
+    return TableBlock(
         "What the ratings mean", ["Rating", *map(capital, _LEVELS)], rows, "", "llll", True
     )

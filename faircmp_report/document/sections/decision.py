@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from faircmp_report.document import brief, holdout, numbers
-from faircmp_report.document.blocks import Block, Cell, Section, Table, Text, row
+from faircmp_report.document.blocks import Block, Cell, Section, TableBlock, TextBlock, row
 from faircmp_report.document.recommendation import recommendation
 from faircmp_report.document.sections.cells import with_interval
 from faircmp_report.document.sections.hurdles import constraint_table
@@ -13,9 +13,13 @@ from faircmp_report.result.report import BASELINE
 
 
 def section(view: View) -> Section:
-    blocks = [Text("Recommendation", recommendation(view)), *_holdout(view), *_monitoring(view)]
+    blocks = [
+        TextBlock("Recommendation", recommendation(view)),
+        *_holdout(view),
+        *_monitoring(view),
+    ]
     lists = {"Conditions": view.contract.conditions, "Limits": list(_limits(view))}
-    blocks += [Text(title, bullets=bullets) for title, bullets in lists.items() if bullets]
+    blocks += [TextBlock(title, bullets=bullets) for title, bullets in lists.items() if bullets]
     return Section("decision", "Decision", blocks)
 
 
@@ -27,7 +31,7 @@ def _holdout(view: View) -> Iterator[Block]:
         title = (
             "The test set is closed" if test.status == "closed" else "The test could not be made"
         )
-        yield Text(title, [sentences(holdout.result(view), brief.earlier_test(view))])
+        yield TextBlock(title, [sentences(holdout.result(view), brief.earlier_test(view))])
         return
     others = [name for name in test.metrics if name != chosen]
     head = ["Metric", f"{view.short(chosen)}, validation", f"{view.short(chosen)}, test"]
@@ -43,7 +47,7 @@ def _holdout(view: View) -> Iterator[Block]:
         if metric in test.metrics[chosen]
     ]
     title = f"The test set {'fails' if test.failed else 'does not contradict'} the choice"
-    yield Table(title, head, rows, _holdout_caption(view))
+    yield TableBlock(title, head, rows, _holdout_caption(view))
     if test.limits:
         yield constraint_table(view, "The limits on the test rows", test.limits, [chosen])
 
@@ -84,7 +88,7 @@ def _monitoring(view: View) -> Iterator[Block]:
         return
     model = f"{view.name(found.selected)}, as frozen on {numbers.day(found.frozen_on)}"
     if found.unavailable:
-        yield Text(
+        yield TextBlock(
             "Monitoring", [f"{model}, was not scored on new rows: {sentence(found.unavailable)}"]
         )
         return
@@ -97,7 +101,9 @@ def _monitoring(view: View) -> Iterator[Block]:
         for metric, score in found.metrics.items()
     ]
     caption = f"{model}, on {count(found.rows, 'row')} labelled since. This is not a new test."
-    yield Table("Monitoring", ["Metric", "Score", f"{view.confidence} interval"], rows, caption)
+    yield TableBlock(
+        "Monitoring", ["Metric", "Score", f"{view.confidence} interval"], rows, caption
+    )
 
 
 def _limits(view: View) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from faircmp_report.document import labels, numbers
 from faircmp_report.document.alerts import FAIRNESS
-from faircmp_report.document.blocks import Block, Cell, Section, Table, Text, row
+from faircmp_report.document.blocks import Block, Cell, Section, TableBlock, TextBlock, row
 from faircmp_report.document.sections.cells import candidate_rows, known_columns
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, count, sentence, sentences, series, setting
@@ -24,7 +24,7 @@ def _status(status: str) -> Cell:
     return Cell(capital(status.replace("_", " ")), tone=_TONES[status])
 
 
-def _conditions(view: View) -> Table:
+def _conditions(view: View) -> TableBlock:
     items = view.report.fairness
     tally = Counter[str](item.status for item in items)
     found = [f"{tally[key]} {key.replace('_', ' ')}" for key in _TONES if tally[key]]
@@ -37,10 +37,10 @@ def _conditions(view: View) -> Table:
         tally["unknown"] and "Unknown means that it was neither checked nor declared.",
     )
     head = ["Condition", "Status", "Basis"]
-    return Table(title, head, rows, caption, "lll")
+    return TableBlock(title, head, rows, caption, "lll")
 
 
-def _budget(view: View) -> Table | None:
+def _budget(view: View) -> TableBlock | None:
     names = [name for name in view.everyone if view.candidate(name).origin != "imported"]
     entrants = [view.candidate(name) for name in names]
     if not entrants:
@@ -68,7 +68,7 @@ def _budget(view: View) -> Table | None:
         "A last fit on all development rows gives the model whose cost is measured.",
     )
     rows = candidate_rows(view, names, columns.values())
-    return Table(title, ["Candidate", *columns], rows, caption)
+    return TableBlock(title, ["Candidate", *columns], rows, caption)
 
 
 def _steps(view: View, name: str) -> str:
@@ -81,7 +81,7 @@ def _steps(view: View, name: str) -> str:
     return f"{steps}; {count(stuck, 'fit')} not converged" if stuck else steps
 
 
-def _declared(view: View) -> Table | None:
+def _declared(view: View) -> TableBlock | None:
     declared = {name: view.candidate(name).declared for name in view.everyone}
     declared = {name: facts for name, facts in declared.items() if facts}
     rows = []
@@ -93,7 +93,7 @@ def _declared(view: View) -> Table | None:
         return None
     caption = "Declared by their owners, never verified. Facts that differ are in bold."
     head = ["Fact", *map(view.short, declared)]
-    return Table("Models trained elsewhere", head, rows, caption, "l" * len(head))
+    return TableBlock("Models trained elsewhere", head, rows, caption, "l" * len(head))
 
 
 def _checks(view: View) -> Block | None:
@@ -113,6 +113,6 @@ def _checks(view: View) -> Block | None:
         if check.status == status
     ]
     if not rows:
-        return Text("The checks found nothing", caption=caption) if passed else None
+        return TextBlock("The checks found nothing", caption=caption) if passed else None
     title = f"The checks made {count(len(rows), 'finding')}"
-    return Table(title, ["Check", "Status", "Finding"], rows, caption, "lll")
+    return TableBlock(title, ["Check", "Status", "Finding"], rows, caption, "lll")

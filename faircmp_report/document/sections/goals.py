@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from faircmp_report.document import grounds, labels
-from faircmp_report.document.blocks import Block, Cell, Table, row
+from faircmp_report.document import decision_reasons, labels
+from faircmp_report.document.blocks import Block, Cell, TableBlock, row
 from faircmp_report.document.sections.contract import values
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, sentence, sentences
@@ -15,16 +15,16 @@ from faircmp_report.result.decision import (
 def blocks(view: View) -> Iterator[Block]:
     if not view.report.goals:
         return
-    aims = [("Main goal", view.decision), *view.report.goals.items()]
-    same = all(goal.selected == view.decision.selected for _, goal in aims)
+    goal_contracts = [("Main goal", view.decision), *view.report.goals.items()]
+    same = all(goal.selected == view.decision.selected for _, goal in goal_contracts)
     rows = [
-        row("Judged on", *(view.heading(goal.primary) for _, goal in aims)),
-        row("Terms", *(_terms(view, name, goal) for name, goal in aims)),
+        row("Judged on", *(view.heading(goal.primary) for _, goal in goal_contracts)),
+        row("Terms", *(_terms(view, name, goal) for name, goal in goal_contracts)),
         *(
-            row(view.short(n), *(_under(view, n, goal) for _, goal in aims))
+            row(view.short(n), *(_under(view, n, goal) for _, goal in goal_contracts))
             for n in view.featured(10)
         ),
-        row("Answer", *(_answer(view, goal) for _, goal in aims), style="total"),
+        row("Answer", *(_answer(view, goal) for _, goal in goal_contracts), style="total"),
     ]
     title = "Every goal gives the same answer" if same else "Another goal gives another answer"
     caption = sentences(
@@ -32,8 +32,8 @@ def blocks(view: View) -> Iterator[Block]:
         "" if same else "A different answer comes from a change of goal, not from an error.",
         "Only the main goal is tested and signed.",
     )
-    head = ["Goal", *(name for name, _ in aims)]
-    yield Table(title, head, rows, caption, "l" * len(head), peers=True)
+    head = ["Goal", *(name for name, _ in goal_contracts)]
+    yield TableBlock(title, head, rows, caption, "l" * len(head), peers=True)
 
 
 def _terms(view: View, name: str, goal: Decision) -> str:
@@ -49,7 +49,7 @@ def _terms(view: View, name: str, goal: Decision) -> str:
 
 def _under(view: View, name: str, goal: Decision) -> Cell:
     score = view.number(goal.standings[name].score, goal.primary)
-    return Cell(score, grounds.standing(view, name, goal).lower())
+    return Cell(score, decision_reasons.standing(view, name, goal).lower())
 
 
 def _answer(view: View, goal: Decision) -> str:

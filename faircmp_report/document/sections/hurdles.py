@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from faircmp_report.contract.rules import Constraint
-from faircmp_report.document import grounds, labels, numbers
-from faircmp_report.document.blocks import Block, Cell, Table, row
+from faircmp_report.document import decision_reasons, labels, numbers
+from faircmp_report.document.blocks import Block, Cell, TableBlock, row
 from faircmp_report.document.sections.cells import candidate_row, candidate_rows
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, count, sentences, spelt
@@ -26,7 +26,7 @@ def constraints(view: View) -> Iterator[Block]:
     found = view.decision.constraints
     if not found or not view.scored:
         return
-    eligible = len(grounds.eligible(view))
+    eligible = len(decision_reasons.eligible(view))
     entrants, verb = count(len(view.everyone), "candidate"), "meet" if eligible > 1 else "meets"
     title = f"{eligible or 'None'} of {entrants} {verb} every constraint"
     caption = sentences(
@@ -41,15 +41,15 @@ def constraints(view: View) -> Iterator[Block]:
 
 def constraint_table(
     view: View, title: str, found: list[ConstraintRow], names: list[str], caption: str = ""
-) -> Table:
+) -> TableBlock:
     rules = [capital(labels.constraint(view, item.constraint)) for item in found]
     cells = [
         [_outcome(view, item.constraint, item.results.get(n)) for n in names] for item in found
     ]
     if len(names) > max(len(found), 4):
-        return Table(title, ["Candidate", *rules], candidate_rows(view, names, cells), caption)
+        return TableBlock(title, ["Candidate", *rules], candidate_rows(view, names, cells), caption)
     rows = [row(rule, *outcomes) for rule, outcomes in zip(rules, cells, strict=True)]
-    return Table(title, ["Constraint", *map(view.short, names)], rows, caption)
+    return TableBlock(title, ["Constraint", *map(view.short, names)], rows, caption)
 
 
 def _outcome(view: View, rule: Constraint, result: ConstraintResult | None) -> Cell:
@@ -81,13 +81,13 @@ def progress(view: View) -> Iterator[Block]:
     }
     verdicts = {cell.text.partition(":")[0] for cells in hurdles.values() for cell in cells}
     rows = [
-        candidate_row(view, name, [grounds.standing(view, name), *cells])
+        candidate_row(view, name, [decision_reasons.standing(view, name), *cells])
         for name, *cells in zip(view.everyone, *hurdles.values(), strict=True)
     ]
     size = len(decision.shortlist)
     title = f"{spelt(size)} {'candidates were' if size > 1 else 'candidate was'} shortlisted"
     caption = sentences(
-        grounds.shortlist(view),
+        decision_reasons.shortlist(view),
         f"Differences in {view.metric} have {view.confidence} intervals; the verdicts also allow "
         "for the number of candidates."
         if hurdles
@@ -95,7 +95,7 @@ def progress(view: View) -> Iterator[Block]:
         "“Not shown” means not shown to be better." if "Not shown" in verdicts else "",
         "“No worse” means shown to be at most the margin behind." if "No worse" in verdicts else "",
     )
-    yield Table(title, ["Candidate", "Outcome", *hurdles], rows, caption, "llll")
+    yield TableBlock(title, ["Candidate", "Outcome", *hurdles], rows, caption, "llll")
 
 
 def _hurdle(view: View, hurdle: Hurdle | None) -> Cell:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from faircmp_report.document import grounds, labels, numbers
-from faircmp_report.document.blocks import Block, Cell, Row, Table, Text, row
+from faircmp_report.document import decision_reasons, labels, numbers
+from faircmp_report.document.blocks import Block, Cell, Row, TableBlock, TextBlock, row
 from faircmp_report.document.sections.cells import by_candidate, known_columns
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, sentences, series
@@ -16,14 +16,14 @@ MOST_IN_MATRIX = 10
 
 def table(view: View) -> Iterator[Block]:
     decision = view.decision
-    competed = grounds.on_matrix(view)
+    competed = decision_reasons.on_matrix(view)
     shown = view.featured(max(MOST_IN_MATRIX, len(competed) + 3), competed)
     names = [name for name in shown if name in decision.scores]
     if len(view.scored) < 2:
         return
     if not decision.matrix or not names:
         if decision.left_out:
-            yield Text("The weighted matrix has no criterion", [_left_out(view)])
+            yield TextBlock("The weighted matrix has no criterion", [_left_out(view)])
         return
     rows = [_criterion(view, item, names) for item in decision.matrix]
     rows.append(row("Points", "100%", *(_total(view, name) for name in names), style="total"))
@@ -39,7 +39,7 @@ def table(view: View) -> Iterator[Block]:
         "The other candidates are in result.json." if len(names) < len(decision.scores) else "",
     )
     head = ["Criterion", "Weight", *map(view.short, names)]
-    yield Table(_matrix_title(view), head, rows, caption, whole=True)
+    yield TableBlock(_matrix_title(view), head, rows, caption, whole=True)
 
 
 def _left_out(view: View) -> str:
@@ -51,11 +51,11 @@ def _left_out(view: View) -> str:
 
 def _matrix_title(view: View) -> str:
     decision = view.decision
-    if grounds.runner_up(view) is None:
+    if decision_reasons.runner_up(view) is None:
         return "The weighted matrix did not decide, and is shown for reference"
     if decision.tie:
         return "The weighted matrix ties, so the simpler model is chosen"
-    competed = view.names(grounds.on_matrix(view))
+    competed = view.names(decision_reasons.on_matrix(view))
     return f"Of {competed}, the weighted matrix chooses {view.name(decision.selected)}"
 
 
@@ -80,8 +80,8 @@ def _weight(view: View, weight: float) -> str:
 
 
 def _total(view: View, name: str) -> Cell:
-    competed = name in grounds.on_matrix(view)
-    return Cell(grounds.matrix_points(view, name), tone="" if competed else "quiet")
+    competed = name in decision_reasons.on_matrix(view)
+    return Cell(decision_reasons.matrix_points(view, name), tone="" if competed else "quiet")
 
 
 def sensitivity(view: View) -> Iterator[Block]:
@@ -99,7 +99,7 @@ def sensitivity(view: View) -> Iterator[Block]:
     })  # fmt: skip
     if len(view.scored) < 2 or not columns:
         return
-    flip = grounds.sensitivity(view)
+    flip = decision_reasons.sensitivity(view)
     caption = sentences(
         flip,
         f"To lead is to have the best {view.metric}, alone or in a tie."

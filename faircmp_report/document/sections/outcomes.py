@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from faircmp_report.document import numbers
-from faircmp_report.document.blocks import Block, Figure, Table
+from faircmp_report.document.blocks import Block, Figure, TableBlock
 from faircmp_report.document.figures import curves
 from faircmp_report.document.sections.cells import by_candidate, candidate_row
 from faircmp_report.document.view import View
@@ -36,7 +36,7 @@ def _counts(view: View) -> Iterator[Block]:
     if rows:
         counted = "The summed weights of the" if view.contract.data.weight else "The"
         caption = f"{counted} development rows by outcome, averaged over any repeats and seeds."
-        yield Table("The cases behind the value", head, rows, caption)
+        yield TableBlock("The cases behind the value", head, rows, caption)
 
 
 def _value_curve(view: View) -> Iterator[Block]:
@@ -68,7 +68,7 @@ def _disagreement(view: View) -> Iterator[Block]:
     ]
     if rows:
         head = ["Challenger", "Cases", "Share of all", "Challenger right", "Incumbent right"]
-        yield Table(
+        yield TableBlock(
             f"Cases decided differently from {view.name(view.contract.incumbent)}", head, rows
         )
 
@@ -97,7 +97,7 @@ def _calibration(view: View) -> Iterator[Block]:
     yield _calibration_table(view, found)
 
 
-def _calibration_table(view: View, found: dict[str, Calibration]) -> Table:
+def _calibration_table(view: View, found: dict[str, Calibration]) -> TableBlock:
     columns = {
         "Brier score": [known.brier for known in found.values()],
         "Calibration error (ECE)": [known.ece for known in found.values()],

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from faircmp_report.document import claims, grounds, labels, numbers
-from faircmp_report.document.blocks import Block, Cell, Figure, Table, Text
+from faircmp_report.document import claims, decision_reasons, labels, numbers
+from faircmp_report.document.blocks import Block, Cell, Figure, TableBlock, TextBlock
 from faircmp_report.document.figures import curves, intervals
 from faircmp_report.document.sections.cells import (
     MOST_PLOTTED,
@@ -22,8 +22,10 @@ def blocks(view: View) -> Iterator[Block]:
     if view.scored:
         yield _primary(view)
     if unscored := view.everyone[len(view.scored) :]:
-        reasons = [f"{view.name(name)}: {grounds.unscored(view, name)}" for name in unscored]
-        yield Text(
+        reasons = [
+            f"{view.name(name)}: {decision_reasons.unscored(view, name)}" for name in unscored
+        ]
+        yield TextBlock(
             f"{count(len(unscored), 'candidate has', 'candidates have')} no score", [], reasons
         )
     if view.scored:
@@ -35,7 +37,7 @@ def blocks(view: View) -> Iterator[Block]:
         yield from _optimism(view)
 
 
-def _primary(view: View) -> Table:
+def _primary(view: View) -> TableBlock:
     names = [*view.scored, BASELINE]
     scores = [view.score(name) for name in names]
     entrants = [view.candidate(name) for name in view.scored]
@@ -61,7 +63,7 @@ def _primary(view: View) -> Table:
     )
     rows = candidate_rows(view, names, columns.values())
     title = title if len(view.scored) > 1 else f"{view.name(best)} against the baseline"
-    return Table(title, ["Candidate", *columns], rows, caption)
+    return TableBlock(title, ["Candidate", *columns], rows, caption)
 
 
 def _secondary(view: View) -> Iterator[Block]:
@@ -82,7 +84,7 @@ def _secondary(view: View) -> Iterator[Block]:
         macro and f"Each class counts the same (macro average) in {macro}.",
         *_undefined(view, names, metrics),
     )
-    yield Table("The other metrics", ["Candidate", *map(view.heading, metrics)], rows, caption)
+    yield TableBlock("The other metrics", ["Candidate", *map(view.heading, metrics)], rows, caption)
 
 
 def _mean_and_spread(view: View, name: str, metric: str) -> Cell:
@@ -193,7 +195,7 @@ def _seeds(view: View) -> Iterator[Block]:
             f"{view.heading(view.primary)} over the training seeds. The interval covers seed noise "
             "alone. Every other score here is the mean over the seeds, never the best seed."
         )
-        yield Table("How much the training seed matters", head, rows, caption)
+        yield TableBlock("How much the training seed matters", head, rows, caption)
 
 
 def _optimism(view: View) -> Iterator[Block]:
@@ -210,4 +212,4 @@ def _optimism(view: View) -> Iterator[Block]:
             "The best of several configurations tends to look better than it is, so only the "
             "score on unseen folds counts. Inner folds train on fewer rows, which can mask this."
         )
-        yield Table("The score that tuned a model is not its performance", head, rows, caption)
+        yield TableBlock("The score that tuned a model is not its performance", head, rows, caption)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from faircmp_report import limits
-from faircmp_report.document.blocks import Block, Cell, Table, row
+from faircmp_report.document.blocks import Block, Cell, TableBlock, row
 from faircmp_report.document.numbers import UNKNOWN, fixed, span
 from faircmp_report.document.sections.cells import candidate_row, with_interval
 from faircmp_report.document.view import View
 from faircmp_report.document.words import clipped, named, sentences
+from faircmp_report.utils import limits
 
 MOST_CANDIDATES, MOST_INTERVALS = 5, 200
 
@@ -36,7 +36,7 @@ def _heading(view: View, metric: str) -> str:
     return view.heading(metric) + (" per 1,000 rows" if view.report.metrics[metric].total else "")
 
 
-def _primary(view: View, focus: str, column: str) -> Table:
+def _primary(view: View, focus: str, column: str) -> TableBlock:
     names, strata = view.featured(MOST_CANDIDATES), view.candidate(focus).strata[column]
     rows = [
         row(
@@ -60,7 +60,7 @@ def _primary(view: View, focus: str, column: str) -> Table:
         f"A dash: fewer than {limits.SMALLEST_STRATUM} rows, or undefined." if blank else "",
         "The other candidates are in result.json." if len(names) < len(view.scored) else "",
     )
-    return Table(title, [column, "Rows", *map(view.short, names)], rows, caption)
+    return TableBlock(title, [column, "Rows", *map(view.short, names)], rows, caption)
 
 
 def _aggregation(view: View) -> Iterator[Block]:
@@ -77,7 +77,7 @@ def _aggregation(view: View) -> Iterator[Block]:
         rule = view.contract.metrics.aggregate
         used = f"counts each level of {named(rule.equal)} equally" if rule else "pools the rows"
         head = ["Candidate", "Rows pooled", "Levels equal"]
-        yield Table(title, head, rows, f"The contract {used}.")
+        yield TableBlock(title, head, rows, f"The contract {used}.")
 
 
 def other_metrics(view: View) -> Iterator[Block]:
@@ -93,7 +93,7 @@ def other_metrics(view: View) -> Iterator[Block]:
 
 def _other_metrics(
     view: View, name: str, column: str, levels: list[str], metrics: list[str]
-) -> Table:
+) -> TableBlock:
     terse = len(levels) * len(metrics) > MOST_INTERVALS
     rows = []
     for level in levels:
@@ -101,4 +101,4 @@ def _other_metrics(
         rows.append(row(level, *(cell.text if terse else cell for cell in cells)))
     title = f"The other metrics of {view.name(name)} by {named(column)}"
     head = [column, *(_heading(view, metric) for metric in metrics)]
-    return Table(title, head, rows, "Their intervals are in result.json." if terse else "")
+    return TableBlock(title, head, rows, "Their intervals are in result.json." if terse else "")

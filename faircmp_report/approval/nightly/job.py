@@ -1,0 +1,222 @@
+"""The scheduled job: compares again when an input changed, and wakes a person only if it must."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from faircmp_report.approval.diff.changes import changes_since, describe, differences
+from faircmp_report.approval.diff.choice import in_words
+from faircmp_report.approval.nightly.alerts import alerts, known_choice
+from faircmp_report.approval.nightly.history import History, Night, StoredNight, locked
+from faircmp_report.approval.nightly.index import sign_off, write_index
+from faircmp_report.approval.nightly.inputs import inputs_digest
+from faircmp_report.approval.stored import Stored, open_stored, require_intact
+from faircmp_report.approval.text import moment
+from faircmp_report.contract import LoadedContract, load_contract
+from faircmp_report.document.own_templates import templates_digest
+from faircmp_report.errors import FaircmpError, InputError
+from faircmp_report.result import Report, read_report
+from faircmp_report.utils.progress import Progress
+
+if TYPE_CHECKING:
+    from faircmp_report.approval.tickets.destination import Destination
+    from faircmp_report.pipeline import Run
+
+
+@dataclass(frozen=True)
+class Settings:
+    history: Path
+    signed: Path | None = None
+    ticket: "Destination | None" = None
+    keep: int | None = None
+    wait: float = 600
+    jobs: int | None = None
+    scheduler: str | None = None
+    cache: bool = True
+
+
+def nightly(
+    contract: Path, settings: Settings, progress: Progress, say: Callable[[str], None]
+) -> bool:
+    """Returns whether a person is needed."""
+    source = load_contract(contract)
+    with locked(settings.history, settings.wait) as history:
+        if settings.signed:
+            _adopt(history, settings.signed, progress)
+        signed = history.last_signed()
+        for line in _bring_up_to_date(source, history, signed, settings, progress):
+            say(line)
+        history.move_latest()
+        if settings.keep:
+            _prune(history, settings.keep, say)
+        write_index(history, signed)
+        failure = _attach(history, settings.ticket, progress, say) if settings.ticket else None
+        needed = _announce(history, say)
+    if failure and not needed:
+        raise failure
+    if failure:
+        progress.warn(str(failure))
+    return needed
+
+
+def _adopt(history: History, path: Path, progress: Progress) -> None:
+    stored = open_stored(path)
+    require_intact(stored, path, "the signed run")
+    if stored.pdf and stored.signed_by:
+        history.adopt(stored.pdf)
+    else:
+        progress.warn(f"{path} has no signature yet, so tonight's run is not held against it.")
+
+
+def _bring_up_to_date(
+    source: LoadedContract,
+    history: History,
+    signed: Stored | None,
+    settings: Settings,
+    progress: Progress,
+) -> list[str]:
+    # Taken before the run, so that a file which changes during it is read again the next night.
+    inputs = inputs_digest(source)
+    last = history.entries[-1] if history.entries else None
+    state = history.state
+    if (
+        last
+        and inputs
+        and settings.cache
+        and (state.inputs, state.inputs_run) == (inputs, last.name)
+    ):
+        return _unchanged(last, signed)
+    run = _compare(source, settings, progress)
+    if last and _says_the_same(read_report(last.folder), run.report):
+        lines = _unchanged(last, signed)
+    else:
+        lines = _add(history, run, signed, settings, progress)
+    history.remember(inputs=inputs, inputs_run=history.entries[-1].name)
+    return lines
+
+
+def _unchanged(last: StoredNight, signed: Stored | None) -> list[str]:
+    said = f"Nothing changed since the run of {moment(last.night.created)}; no run was added."
+    return [said, sign_off(signed, last.night.fingerprint)] if signed else [said]
+
+
+def _compare(source: LoadedContract, settings: Settings, progress: Progress) -> "Run":
+    from faircmp_report import pipeline
+
+    options = pipeline.Options(
+        nightly=True,
+        jobs=settings.jobs,
+        scheduler=settings.scheduler,
+        cache=settings.cache,
+        fork=True,
+    )
+    run = pipeline.run(source.writing_to(settings.history), options, progress)
+    templates = templates_digest(run.templates)
+    return replace(run, report=run.report.model_copy(update={"templates": templates}))
+
+
+def _says_the_same(last: Report, report: Report) -> bool:
+    """Monitoring, checks, the logo and the templates can change without the fingerprint."""
+    news = [change for change in differences(last, report) if change.topic != "versions"]
+    return (
+        last.fingerprint == report.fingerprint and last.templates == report.templates and not news
+    )
+
+
+def _add(
+    history: History, run: "Run", signed: Stored | None, settings: Settings, progress: Progress
+) -> list[str]:
+    from faircmp_report import document
+    from faircmp_report.storage import output
+
+    earlier = signed or (open_stored(history.entries[-1].folder) if history.entries else None)
+    changes = changes_since(earlier, run.report) if earlier else None
+    run = replace(run, report=run.report.model_copy(update={"changes": changes}))
+    with history.adding(_night(history, run.report, signed, settings)) as folder:
+        output.save(run, folder, output.usable_formats(output.FORMATS, progress), progress)
+    news = describe(changes) if changes else []
+    return [f"Wrote {history.entries[-1].folder}.", document.headline(run.report), *news]
+
+
+def _night(history: History, report: Report, signed: Stored | None, settings: Settings) -> Night:
+    raised, sets_choice = alerts(history, signed, report)
+    standings = report.decision.standings
+    return Night(
+        number=history.entries[-1].night.number + 1 if history.entries else 1,
+        created=report.created,
+        fingerprint=report.fingerprint,
+        decision=in_words(report.decision),
+        ready=report.decision.ready,
+        rows=report.data.rows,
+        metric=report.metrics[report.decision.primary].label,
+        scores={name: at.score for name, at in standings.items() if at.score is not None},
+        alerts=raised,
+        sets_choice=sets_choice,
+        ticket=settings.ticket.address if settings.ticket else None,
+    )
+
+
+def _prune(history: History, keep: int, say: Callable[[str], None]) -> None:
+    """Spares a run that is signed, holds a user's files, or is news to a person or a ticket."""
+    spared = [known_choice(history), *_unannounced(history)]
+    for entry in history.entries[:-keep]:
+        owed = entry.night.ticket and _is_owed(history, entry, entry.night.ticket)
+        if not (history.is_signed(entry) or entry.holds_other_files or owed or entry in spared):
+            history.remove(entry)
+            say(f"Removed the run {entry.name}.")
+
+
+def _is_owed(history: History, entry: StoredNight, address: str) -> bool:
+    sent = history.state.attached.get(address, {})
+    return sent.get(entry.name) != entry.document.stat().st_size
+
+
+def _attach(
+    history: History, ticket: "Destination", progress: Progress, say: Callable[[str], None]
+) -> FaircmpError | None:
+    """Sends what the ticket lacks, oldest first. What fails stays owed for the next night."""
+    failure: FaircmpError | None = None
+    for entry in history.entries:
+        wanted = entry.night.ticket == ticket.address or entry is history.entries[-1]
+        if not (wanted and _is_owed(history, entry, ticket.address)):
+            continue
+        try:
+            _send(history, entry, ticket, progress, say)
+        except FaircmpError as error:
+            failure = type(error)(
+                error.problem, f"{error.hint} The next night tries again.".strip()
+            )
+            if not isinstance(error, InputError):  # one damaged run must not hold up the others
+                break
+    return failure
+
+
+def _send(
+    history: History,
+    entry: StoredNight,
+    ticket: "Destination",
+    progress: Progress,
+    say: Callable[[str], None],
+) -> None:
+    size, attached = entry.document.stat().st_size, history.state.attached
+    # A history often starts from the very comparison that a person has just attached.
+    first = entry.night.number == 1 and not entry.signed_files
+    say(ticket.attach(entry.folder, progress, unless_known=first))
+    sent = attached.get(ticket.address, {}) | {entry.name: size}
+    history.remember(attached=attached | {ticket.address: sent})
+
+
+def _unannounced(history: History) -> list[StoredNight]:
+    announced = history.state.announced
+    return [e for e in history.entries if e.night.alerts and e.name not in announced]
+
+
+def _announce(history: History, say: Callable[[str], None]) -> bool:
+    """Comes last, so that a night which dies before its end is announced by the next."""
+    pending = _unannounced(history)
+    for entry in pending:
+        for alert in entry.night.alerts:
+            say(f"A person is needed ({entry.name}): {alert}")
+    history.remember(announced=(*history.state.announced, *(entry.name for entry in pending)))
+    return bool(pending)

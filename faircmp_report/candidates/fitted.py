@@ -1,0 +1,71 @@
+"""Candidates that are cross-validated here: the built-in families and users' estimators."""
+
+from typing import Any
+
+import pandas as pd
+
+from faircmp_report.candidates.fitting.jobs import PredictJob
+from faircmp_report.candidates.fitting.learning_tests import LEARNING_TEST_FITS
+from faircmp_report.candidates.fitting.provenance import own_files
+from faircmp_report.candidates.fitting.recipe import recipes_for
+from faircmp_report.candidates.fitting.runner import FitRunner
+from faircmp_report.candidates.fitting.tuning import Choice
+from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
+from faircmp_report.contract import LoadedContract
+from faircmp_report.predictions import Evaluation, Failure, Predicted
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.table import RecentRows, Table
+from faircmp_report.utils.progress import Progress
+
+_MOST_RECENT_ROWS = 20_000
+
+
+class FittedCandidates(CandidateKind):
+    _runner: FitRunner
+
+    def __init__(self, source: LoadedContract, names: list[str], development: Table) -> None:
+        super().__init__(source, names, development)
+        self._recipes = {recipe.name: recipe for recipe in recipes_for(source, len(development))}
+        design = source.contract.design
+        folds, seeds = design.folds * design.repeats, len(design.training_seeds or [0])
+        for recipe in self._recipes.values():
+            inner = len(recipe.configurations) * design.inner_folds * recipe.is_nested
+            tests = 0 if recipe.family else LEARNING_TEST_FITS
+            self.fits += (folds + 1) * inner + folds * seeds + 1 + tests
+            self.needs_inner_folds |= recipe.is_nested
+            self.versions |= {n: v for n, v in recipe.code.items() if not n.endswith(".py")}
+        self.versions.pop("sklearn", None)
+
+    def evaluate(
+        self, plan: SplitPlan, workers: Workers, progress: Progress
+    ) -> dict[str, Evaluation]:
+        recipes = list(self._recipes.values())
+        self._runner = FitRunner(self.source, self.development, plan, recipes, workers, progress)
+        return self._runner.evaluations()
+
+    def identity(self, name: str, evaluation: Evaluation) -> Any:
+        recipe = self._recipes[name]
+        if recipe.instance is not None:
+            return super().identity(name, evaluation)
+        return own_files(recipe.code)
+
+    def drifts(self, evaluations: dict[str, Evaluation], recent: RecentRows) -> Drifts:
+        frame = recent.frame[[name for name in self.development.features if name in recent.frame]]
+        sample = frame.iloc[:: 1 + len(frame) // _MOST_RECENT_ROWS].reset_index(drop=True)
+        return self._runner.drifts(evaluations, sample)
+
+    def predict(self, name: str, rows: Table) -> Predicted | Failure:
+        return self._runner.predict(name, rows.features)
+
+    def predict_with(
+        self, model: bytes, name: str, features: pd.DataFrame, threshold: float | None
+    ) -> Predicted | Failure:
+        """With a model that an earlier run kept."""
+        return self._runner.run_here(PredictJob(name, None, Choice({}, threshold), features, model))
+
+    def close(self) -> None:
+        if hasattr(self, "_runner"):
+            self._runner.close()
+
+
+KIND = FittedCandidates

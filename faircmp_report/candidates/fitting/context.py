@@ -1,0 +1,178 @@
+"""The development rows and the rules of training, as every worker holds them."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+
+from faircmp_report.candidates.fitting.families import Preparation
+from faircmp_report.candidates.fitting.fitted_model import (
+    FittedModel,
+    training_weights,
+    weight_argument,
+)
+from faircmp_report.candidates.fitting.preparation import FeatureLayout
+from faircmp_report.candidates.fitting.recipe import Recipe
+from faircmp_report.candidates.fitting.redaction import in_full, public_warning
+from faircmp_report.candidates.fitting.search import Configuration
+from faircmp_report.contract import Contract
+from faircmp_report.contract.model import TunedThreshold
+from faircmp_report.metrics.lookup import find_metric
+from faircmp_report.metrics.metric import Metric
+from faircmp_report.splits.plan import Fold, SplitPlan
+from faircmp_report.splits.rule import SplitRule
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.digest import digest
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One fold after preprocessing, which every candidate and configuration shares."""
+
+    fold: Fold
+    preparer: Any
+    train: Any
+    scored: Any
+    stressed: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Log:
+    """What happened in one job's fits."""
+
+    fits: int = 0
+    seconds: float = 0
+    unconverged: int = 0
+    warnings: dict[str, str] = field(default_factory=dict)  # as published, and in full
+    trial_scores: list[float | None] = field(default_factory=list)
+
+    def note(self, public: str, full: str) -> None:
+        self.warnings.setdefault(public, full)
+
+
+def _nothing() -> None:
+    return None
+
+
+@dataclass
+class FitContext:
+    features: pd.DataFrame
+    targets: Targets
+    layout: FeatureLayout
+    plan: SplitPlan
+    contract: Contract
+    folder: Path
+    recipes: dict[str, Recipe]
+    on_fit: Callable[[], None] = _nothing  # restarts the clock of the time limit
+    _prepared: dict[tuple[str, Preparation], Prepared] = field(default_factory=dict)
+    _outer: int | None = None
+
+    @cached_property
+    def primary(self) -> Metric:
+        return self._metric(self.contract.primary)
+
+    @cached_property
+    def threshold_metric(self) -> Metric | None:
+        policy = self.contract.design.threshold
+        return self._metric(policy.tune) if isinstance(policy, TunedThreshold) else None
+
+    def _metric(self, name: str) -> Metric:
+        return find_metric(name, self.contract, self.targets, self.folder)
+
+    @property
+    def seeds(self) -> list[int]:
+        return self.contract.design.training_seeds or [self.contract.design.seed]
+
+    def enter(self, outer: int | None) -> Fold:
+        """Moves to an outer fold, or to all rows for None, and forgets the last one's matrices."""
+        if outer != self._outer:
+            self._prepared.clear()
+            self._outer = outer
+        if outer is None:
+            return Fold(np.arange(len(self.targets)), np.arange(0), self.plan.final_inner)
+        return self.plan.folds[outer]
+
+    def prepared(self, fold: Fold, kind: Preparation) -> Prepared:
+        key = (digest(fold.train, fold.scored), kind)
+        if key not in self._prepared:
+            self._prepared[key] = self.prepare(fold, kind)
+        return self._prepared[key]
+
+    def prepare(self, fold: Fold, kind: Preparation) -> Prepared:
+        preparer = self.layout.preparer(kind, kept=not len(fold.scored))
+        train = preparer.fit_transform(self.rows(fold.train))
+        scored = preparer.transform(self.rows(fold.scored)) if len(fold.scored) else None
+        return Prepared(fold, preparer, train, scored)
+
+    def rows(self, rows: np.ndarray) -> pd.DataFrame:
+        return self.features.take(rows).reset_index(drop=True)
+
+    def fit(
+        self,
+        recipe: Recipe,
+        configuration: Configuration,
+        seed: int,
+        data: Prepared,
+        log: Log,
+        truth: np.ndarray | None = None,
+    ) -> FittedModel:
+        """`truth` replaces the training rows' outcomes."""
+        self.on_fit()
+        targets = self.targets.take(data.fold.train)
+        targets = targets if truth is None else replace(targets, truth=truth)
+        seen, target = np.arange(0), targets.truth
+        if targets.task.has_classes:
+            seen, target = np.unique(targets.truth, return_inverse=True)
+        core = recipe.build(configuration, seed)
+        weights = training_weights(targets, self.contract.design.class_weight is not None)
+        argument = weight_argument(core) if weights is not None else None
+        estimator = self._completed(recipe, core, targets)
+        np.random.seed(seed)  # for a user's estimator that draws from the global generator
+        arguments = {argument: weights} if argument else {}
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            estimator.fit(private(recipe, data.train), target, **arguments)
+        _record(log, caught or [])
+        if estimator is not core and hasattr(estimator, "cv"):
+            estimator.cv = None  # row numbers are no part of the model
+        return FittedModel(estimator, seen)
+
+    def _completed(self, recipe: Recipe, core: Any, targets: Targets) -> Any:
+        """Adds what a family needs around its estimator."""
+        if recipe.preparation == "native" and self.layout.categorical:
+            core.set_params(categorical_features=list(range(len(self.layout.categorical))))
+        if recipe.family and recipe.family.scales_target and not targets.task.has_classes:
+            from sklearn.compose import TransformedTargetRegressor
+            from sklearn.preprocessing import StandardScaler
+
+            return TransformedTargetRegressor(core, transformer=StandardScaler())
+        if recipe.spec.family == "svm":
+            from sklearn.calibration import CalibratedClassifierCV
+
+            return CalibratedClassifierCV(core, cv=self._calibration_folds(targets), ensemble=False)
+        return core
+
+    def _calibration_folds(self, targets: Targets) -> list[tuple[np.ndarray, np.ndarray]]:
+        design = self.contract.design
+        folds = SplitRule(targets).partition(
+            np.arange(len(targets)), design.inner_folds, design.seed
+        )
+        return [(fold.train, fold.scored) for fold in folds if len(fold.scored)]
+
+
+def private(recipe: Recipe, features: Any) -> Any:
+    """A user's estimator may write into its input, which the other candidates share."""
+    return features if recipe.family else features.copy()
+
+
+def _record(log: Log, caught: list[warnings.WarningMessage]) -> None:
+    log.fits += 1
+    log.unconverged += any(issubclass(each.category, ConvergenceWarning) for each in caught)
+    for each in caught:
+        if not issubclass(each.category, ConvergenceWarning | ResourceWarning):
+            log.note(public_warning(each), in_full(each.message, each.category))

@@ -1,0 +1,107 @@
+"""What a final model costs to serve, from raw rows to prediction."""
+
+import threading
+import time
+import tracemalloc
+from collections.abc import Callable
+
+import numpy as np
+import psutil
+
+from faircmp_report.candidates.fitting.context import FitContext
+from faircmp_report.candidates.fitting.fitted_model import FittedModel
+from faircmp_report.contract import Contract
+from faircmp_report.contract.goals import every_goal
+from faircmp_report.result.candidate import Cost
+
+_THROUGHPUT_ROWS = 1000
+_WARM_UP_CALLS = 3
+_FEWEST_CALLS = 10
+
+
+def judges_tail_latency(contract: Contract) -> bool:
+    names = {
+        name
+        for goal_contract in every_goal(contract)
+        for name in (
+            *(rule.metric for rule in goal_contract.constraints),
+            *(goal_contract.decision.criteria or ()),
+        )
+    }
+    return bool(names & {"latency_p95_ms", "latency_p99_ms"})
+
+
+def measure(
+    context: FitContext,
+    fitted_model: FittedModel,
+    model: bytes | None,
+    fit_seconds: float,
+    fit_bytes: int,
+) -> Cost:
+    def timed(rows: int, call: int) -> float:
+        context.on_fit()
+        frame = context.rows((np.arange(rows) + call * rows) % len(context.targets))
+        started = time.perf_counter()
+        fitted_model.output(frame, context.targets, None)
+        return time.perf_counter() - started
+
+    batch = context.contract.deployment.batch_size
+    calls = _repeated(lambda call: timed(batch, call), judges_tail_latency(context.contract))
+    p50, p95, p99 = np.percentile(calls, (50, 95, 99)) * 1000
+    serving_bytes = len(model or b"") + _traced(lambda: timed(batch, 0))
+    return Cost(
+        source="measured",
+        fit_seconds=fit_seconds,
+        latency_p50_ms=p50,
+        latency_p95_ms=p95,
+        latency_p99_ms=p99,
+        latency_calls=len(calls),
+        batch_size=batch,
+        rows_per_second=_THROUGHPUT_ROWS / timed(_THROUGHPUT_ROWS, 0),
+        size_bytes=len(model) if model else None,
+        peak_memory_mb=max(fit_bytes, serving_bytes) / 1e6,
+    )
+
+
+def _repeated(timed: Callable[[int], float], for_tails: bool) -> list[float]:
+    """A tail that the decision rests on gets enough calls to be more than the slowest one."""
+    most, seconds = (500, 5.0) if for_tails else (100, 0.1)
+    for call in range(_WARM_UP_CALLS):
+        timed(call)
+    calls: list[float] = []
+    while len(calls) < most and (len(calls) < _FEWEST_CALLS or sum(calls) < seconds):
+        calls.append(timed(len(calls)))
+    return calls
+
+
+def _traced(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+class PeakMemory:
+    """How far the process grows during a block. Sampling also sees what C libraries allocate."""
+
+    def __enter__(self) -> "PeakMemory":
+        self._process, self._done = psutil.Process(), threading.Event()
+        self._start = self._peak = self._resident()
+        self._thread = threading.Thread(target=self._sample, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+        self.bytes = max(self._peak, self._resident()) - self._start
+
+    def _resident(self) -> int:
+        memory = self._process.memory_info()
+        return int(memory.rss - getattr(memory, "shared", 0))  # library code is not the model's
+
+    def _sample(self) -> None:
+        while not self._done.wait(0.01):
+            self._peak = max(self._peak, self._resident())

@@ -1,0 +1,70 @@
+"""Our own parts of a final model.
+
+A pickle names them as `faircmp_report.NAME`, so that this module can move. Their names and
+attributes are a stored format.
+"""
+
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import Pipeline
+
+
+class KeepMissing(TransformerMixin, BaseEstimator):
+    """Leaves gaps for boosting to use, but fills a column that is empty in the training rows."""
+
+    def fit(self, numbers: Any, target: Any = None) -> "KeepMissing":
+        self.empty_ = np.asarray(pd.isna(numbers)).all(axis=0)
+        return self
+
+    def transform(self, numbers: Any) -> np.ndarray:
+        values = np.asarray(numbers, dtype=np.float64)
+        return np.where(self.empty_, 0.0, values) if self.empty_.any() else values
+
+
+def date_parts(dates: pd.DataFrame) -> np.ndarray:
+    """Each date as days since 1970, month, weekday and hour."""
+    parts = []
+    for _, column in dates.items():
+        days = (column - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        parts += [days, column.dt.month, column.dt.weekday, column.dt.hour]
+    return np.column_stack([part.to_numpy(np.float64, na_value=np.nan) for part in parts])
+
+
+def as_pipeline(preparer: Any, estimator: Any) -> Any:
+    """The fitted steps as one object that takes the table's columns."""
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return ModelChain(preparer, estimator)
+    return Pipeline([("prepare", preparer), ("model", estimator)])
+
+
+class ModelChain:
+    """For a model that has `fit` and `predict` but is no scikit-learn estimator."""
+
+    def __init__(self, preparer: Any, estimator: Any) -> None:
+        self.preparer, self.estimator = preparer, estimator
+
+    def __getattr__(self, name: str) -> Callable[[Any], Any]:
+        if name not in ("predict", "predict_proba", "decision_function"):
+            raise AttributeError(name)
+        method = getattr(self.estimator, name)
+        return lambda frame: method(self.preparer.transform(frame))
+
+
+def serialized(pipeline: Any) -> bytes | None:
+    try:
+        return bytes(cloudpickle.dumps(pipeline, protocol=pickle.HIGHEST_PROTOCOL))
+    except (
+        TypeError,
+        pickle.PicklingError,
+    ):  # it holds a lock or a connection; its size is unknown
+        return None
+
+
+for _part in (KeepMissing, date_parts, ModelChain):
+    _part.__module__ = "faircmp_report"

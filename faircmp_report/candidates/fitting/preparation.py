@@ -1,0 +1,102 @@
+"""The preprocessing that is learned inside each training fold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
+
+from faircmp_report.candidates.fitting.families import Preparation
+from faircmp_report.candidates.fitting.model_steps import KeepMissing, date_parts
+from faircmp_report.table.table import Table
+from faircmp_report.utils import limits
+
+_LARGEST_DENSE_CELLS = 20_000_000
+_LARGEST_DENSE_GROWTH = 3
+
+
+@dataclass(frozen=True)
+class FeatureLayout:
+    numeric: list[str]
+    dates: list[str]
+    categorical: list[str]
+    sparse: bool  # fixed for the whole table, so that no fold gets another format
+    pools: bool = True  # some column has too many levels; counting them is slow, so only then
+
+    @classmethod
+    def of(cls, table: Table) -> "FeatureLayout":
+        numeric, dates, categorical = map(table.named, ("numeric", "date", "categorical"))
+        levels = [table.columns[name].levels or limits.ENCODED_LEVELS for name in categorical]
+        columns = len(numeric) + len(dates) + len(categorical)
+        width = len(numeric) + len(dates) + sum(min(n, limits.ENCODED_LEVELS) for n in levels)
+        blows_up = width > _LARGEST_DENSE_GROWTH * columns
+        sparse = blows_up and width * len(table) > _LARGEST_DENSE_CELLS
+        pools = max(levels, default=0) + 1 >= limits.ENCODED_LEVELS  # a gap is one more
+        return cls(numeric, dates, categorical, sparse, pools)
+
+    def preparer(self, kind: Preparation, *, kept: bool = True) -> Any:
+        """One that is `kept` becomes part of a final model, and so uses scikit-learn's encoder."""
+        if kind == "none":
+            return FunctionTransformer()
+        if not self.dates and not self.categorical:
+            return _for_numbers(kind)
+        dates = make_pipeline(FunctionTransformer(date_parts), _for_numbers(kind))
+        # Categories come first for `native`, so that the model can be told where they are.
+        parts = [
+            ("numeric", _for_numbers(kind), self.numeric),
+            ("dates", dates, self.dates),
+            ("categorical", self._for_categories(kind, kept), self.categorical),
+        ]
+        return ColumnTransformer(
+            [part for part in (reversed(parts) if kind == "native" else parts) if part[2]],
+            sparse_threshold=1 if self.sparse and kind != "native" else 0,
+        )
+
+    def _for_categories(self, kind: Preparation, kept: bool) -> Any:
+        """A missing cell is a level of its own, and rare levels are pooled."""
+        most = limits.ENCODED_LEVELS if self.pools else None
+        if kind == "native":
+            return OrdinalEncoder(
+                handle_unknown="use_encoded_value",
+                unknown_value=-1,
+                encoded_missing_value=limits.ENCODED_LEVELS,
+                max_categories=most,
+            )
+        if not (kept or self.pools or self.sparse):
+            return QuickOneHot()
+        return OneHotEncoder(
+            handle_unknown="infrequent_if_exist",
+            max_categories=most,
+            sparse_output=self.sparse,
+        )
+
+
+def _for_numbers(kind: Preparation) -> Any:
+    if kind == "native":
+        return KeepMissing()
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    return make_pipeline(imputer, StandardScaler()) if kind == "scaled" else imputer
+
+
+class QuickOneHot(TransformerMixin, BaseEstimator):
+    """The same matrix as OneHotEncoder's, without turning each cell into a Python string."""
+
+    def fit(self, frame: pd.DataFrame, target: Any = None) -> "QuickOneHot":
+        self.levels_ = [pa.array(column).unique().sort() for _, column in frame.items()]
+        return self
+
+    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+        matrix, start = np.zeros((len(frame), sum(map(len, self.levels_)))), 0
+        for (_, column), levels in zip(frame.items(), self.levels_, strict=True):
+            places = np.asarray(compute.index_in(pa.array(column), levels).fill_null(-1))
+            known = np.flatnonzero(places >= 0)
+            matrix[known, start + places[known]] = 1
+            start += len(levels)
+        return matrix

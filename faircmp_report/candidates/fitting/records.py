@@ -1,0 +1,121 @@
+"""Turns a candidate's finished jobs into its evaluation."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from faircmp_report.candidates.fitting import stress
+from faircmp_report.candidates.fitting.context import FitContext
+from faircmp_report.candidates.fitting.jobs import CostFacts, FoldFacts, LearningTestFacts, Outcome
+from faircmp_report.candidates.fitting.recipe import Recipe
+from faircmp_report.candidates.fitting.search import on_edge
+from faircmp_report.candidates.fitting.tuning import Choice
+from faircmp_report.predictions import Evaluation, Output, Predictions, Stressed
+from faircmp_report.result.candidate import CandidateFacts, Rating, Threshold, Training, Tuning
+
+_MOST_WARNINGS = 3
+
+
+def unscored(recipe: Recipe, reason: str | None = None) -> CandidateFacts:
+    family = recipe.family
+    defaults = family.ratings if family else {}
+    ratings = {name: Rating(level=level, default=True) for name, level in defaults.items()}
+    ratings |= {
+        name: Rating(level=level, default=False) for name, level in recipe.spec.ratings.items()
+    }
+    return CandidateFacts(
+        status="failed" if reason else "ok",
+        reason=reason,
+        origin="family" if family else "estimator",
+        description=family.description if family else _without_folders(str(recipe.spec.estimator)),
+        bets_on=family.bets_on if family else None,
+        trials=len(recipe.configurations),
+        ratings=ratings,
+    )
+
+
+def _without_folders(reference: str) -> str:
+    return reference.replace("\\", "/").rpartition("/")[2]
+
+
+def predictions_of(context: FitContext, folds: list[Outcome[FoldFacts]]) -> Predictions:
+    outputs = [Output.joined(seed) for seed in zip(*(fold.outputs for fold in folds), strict=True)]
+    return Predictions.covering(context.plan, outputs)
+
+
+def evaluation_of(
+    context: FitContext,
+    recipe: Recipe,
+    folds: list[Outcome[FoldFacts]],
+    tuned: Outcome[FoldFacts],
+    measured: Outcome[CostFacts],
+    tested: Outcome[LearningTestFacts] | None,
+    say: Callable[[str], None],
+) -> Evaluation:
+    """`tuned` is the choice made on all development rows, and `measured` its final fit."""
+    predictions = predictions_of(context, folds)
+    logs = [outcome.facts.log for outcome in (*folds, tuned, measured, tested) if outcome]
+    warned = list({k: v for log in logs for k, v in log.warnings.items()}.items())
+    for _, in_full in warned[:_MOST_WARNINGS]:
+        say(f"{recipe.name} warned: {in_full}")
+    steps = [n for fold in folds for n in fold.facts.steps if n is not None]
+    final = tuned.facts.choice
+    training = Training(
+        preprocess=recipe.preparation,
+        params=recipe.params | final.configuration,
+        steps=(min(steps), max(steps)) if steps else None,
+        unconverged_fits=sum(log.unconverged for log in logs),
+        warnings=[public for public, _ in warned[:_MOST_WARNINGS]],
+        tuning=_tuning(recipe, final, [fold.facts.choice for fold in folds]),
+        learning_tests=tested.facts.tests if tested else None,
+        **vars(measured.facts.traits),
+    )
+    facts = CandidateFacts(
+        **unscored(recipe).model_dump(exclude_unset=True),
+        output=predictions.kind,
+        fits=sum(log.fits for log in logs),
+        seconds=sum(log.seconds for log in logs) + (measured.facts.cost.fit_seconds or 0),
+        seeds=len(context.seeds),
+        cost=measured.facts.cost,
+        complexity=measured.facts.complexity,
+        training=training,
+        threshold=_threshold(context, recipe, predictions, final),
+    )
+    return Evaluation(facts, predictions, _stressed(context, folds))
+
+
+def _tuning(recipe: Recipe, final: Choice, by_fold: list[Choice]) -> Tuning | None:
+    if len(recipe.configurations) == 1:
+        return None
+    scores = [choice.inner_score for choice in by_fold if choice.inner_score is not None]
+    return Tuning(
+        space=recipe.space,
+        chosen=final.configuration,
+        chosen_by_fold=[choice.configuration for choice in by_fold],
+        selection_score=float(np.mean(scores)) if len(scores) == len(by_fold) else None,
+        on_edge=on_edge(final.configuration, recipe.configurations),
+    )
+
+
+def _threshold(
+    context: FitContext, recipe: Recipe, predictions: Predictions, final: Choice
+) -> Threshold | None:
+    if not context.targets.task.has_classes:
+        return None
+    if predictions.kind != "probability":
+        return Threshold(policy="own_labels")
+    if recipe.spec.threshold is not None:
+        return Threshold(policy="own_cutoff", value=recipe.spec.threshold)
+    if recipe.tunes_threshold:
+        return Threshold(policy="tuned", value=final.threshold)
+    fixed = recipe.fixed_threshold
+    return Threshold(policy="most_probable" if fixed is None else "fixed", value=fixed)
+
+
+def _stressed(context: FitContext, folds: list[Outcome[FoldFacts]]) -> list[Stressed]:
+    found = []
+    for outer, fold in enumerate(folds[: context.plan.folds_per_repeat]):
+        places = stress.stressed_places(context, outer)
+        outputs = {"clean": fold.outputs[0].take(places), **fold.stressed}
+        found.append(Stressed(context.plan.folds[outer].scored[places], outputs))
+    return found

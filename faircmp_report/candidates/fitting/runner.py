@@ -1,0 +1,183 @@
+"""Runs every fitted candidate through the plan: folds, then costs, then rows from outside."""
+
+import importlib.util
+from collections.abc import Sequence
+
+import pandas as pd
+
+from faircmp_report.candidates.fitting import machine, records
+from faircmp_report.candidates.fitting.cache import Cache
+from faircmp_report.candidates.fitting.context import FitContext
+from faircmp_report.candidates.fitting.jobs import (
+    CostFacts,
+    CostJob,
+    F,
+    FoldJob,
+    Job,
+    LearningTestJob,
+    Outcome,
+    PredictJob,
+)
+from faircmp_report.candidates.fitting.keys import Keys
+from faircmp_report.candidates.fitting.pool import Executor, Pool
+from faircmp_report.candidates.fitting.preparation import FeatureLayout
+from faircmp_report.candidates.fitting.recipe import Recipe
+from faircmp_report.candidates.fitting.tuning import Choice
+from faircmp_report.candidates.kind import Workers
+from faircmp_report.contract import LoadedContract
+from faircmp_report.errors import EnvironmentFailure
+from faircmp_report.predictions import Evaluation, Failure, Output, Predicted, Predictions
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.table import Table
+from faircmp_report.utils.progress import Progress
+
+
+def _cluster(context: FitContext, address: str) -> Executor:
+    if importlib.util.find_spec("distributed") is None:
+        hint = 'Install it with: pip install ".[dask]" (in the checkout).'
+        raise EnvironmentFailure("--scheduler needs Dask, which is not installed.", hint)
+    from faircmp_report.candidates.fitting.cluster import Cluster
+
+    return Cluster(context, address)
+
+
+class FitRunner:
+    def __init__(
+        self,
+        source: LoadedContract,
+        table: Table,
+        plan: SplitPlan,
+        recipes: Sequence[Recipe],
+        workers: Workers,
+        progress: Progress,
+    ) -> None:
+        by_name = {recipe.name: recipe for recipe in recipes}
+        self._context = FitContext(
+            table.features,
+            table.targets,
+            FeatureLayout.of(table),
+            plan,
+            source.contract,
+            source.folder,
+            by_name,
+        )
+        self._progress = progress
+        self._keys = Keys(self._context, table)
+        self._cache = Cache(source.cache_folder if workers.cache else None)
+        self._local = Pool(self._context, workers.jobs or machine.cores(), fork=workers.fork)
+        self._for_folds = (
+            _cluster(self._context, workers.scheduler) if workers.scheduler else self._local
+        )
+        self._failures: dict[str, str] = {}
+        self._choices: dict[tuple[str, int | None], Choice] = {}
+        self._models: dict[str, bytes | None] = {}
+
+    def close(self) -> None:
+        self._local.close()
+        self._cache.trim()
+
+    def evaluations(self) -> dict[str, Evaluation]:
+        context, outers = self._context, range(len(self._context.plan.folds))
+        by_effort = sorted(
+            context.recipes.values(), key=lambda r: -(r.family.effort if r.family else 9)
+        )
+        jobs = [FoldJob(recipe.name, outer) for outer in (None, *outers) for recipe in by_effort]
+        last, own = outers[-1], [r.name for r in by_effort if self._keys.runs_user_code(r)]
+        first = [job for job in jobs if job.candidate not in own or job.outer == last]
+        done = self._run("Fitting", first, self._for_folds)
+        for name in set(own) & set(self._standing):
+            self._keys.observe(name, done[name, last])
+        rest = [job for job in jobs if job not in first and job.candidate in self._standing]
+        done |= self._run("Fitting own models", rest, self._for_folds)
+        self._choices = {key: outcome.facts.choice for key, outcome in done.items()}
+        untested = [name for name in self._standing if not context.recipes[name].family]
+        tests = [LearningTestJob(name, last, self._choices[name, last]) for name in untested]
+        tested = self._run("Testing own models", tests, self._for_folds)
+        measured = self._measure()
+        return {
+            name: Evaluation(records.unscored(recipe, self._failures[name]))
+            if name in self._failures
+            else records.evaluation_of(
+                context,
+                recipe,
+                [done[name, outer] for outer in outers],
+                done[name, None],
+                measured[name, None],
+                tested.get((name, last)),
+                self._progress.say,
+            )
+            for name, recipe in context.recipes.items()
+        }
+
+    def drifts(
+        self, evaluations: dict[str, Evaluation], recent: pd.DataFrame
+    ) -> dict[str, tuple[Output, Output]]:
+        """What the first fold's model says of its scored rows and of `recent`; it saw neither."""
+        jobs = [PredictJob(name, 0, self._choices[name, 0], recent) for name in self._standing]
+        done = self._run("Scoring recent rows", jobs, self._local, fatal=False)
+        first_fold = self._context.plan.spans[0]
+        return {
+            name: (predictions.seeds[0].take(first_fold), done[name, 0].outputs[0])
+            for name in self._standing
+            if (name, 0) in done and (predictions := evaluations[name].predictions)
+        }
+
+    def predict(self, name: str, frame: pd.DataFrame) -> Predicted | Failure:
+        """With the model that was fitted on all development rows."""
+        choice, model = self._choices[name, None], self._models.get(name)
+        return self.run_here(PredictJob(name, None, choice, frame, model))
+
+    def run_here(self, job: PredictJob) -> Predicted | Failure:
+        """On this machine and past the cache, for rows that must leave no trace."""
+        ((_, outcome),) = self._local.run([job], lambda running: None, alone=True)
+        if isinstance(outcome, Failure):
+            return outcome
+        return Predicted(Predictions(tuple(outcome.outputs)), outcome.model)
+
+    @property
+    def _standing(self) -> list[str]:
+        return [name for name in self._context.recipes if name not in self._failures]
+
+    def _measure(self) -> dict[tuple[str, int | None], Outcome[CostFacts]]:
+        jobs = [CostJob(name, None, self._choices[name, None]) for name in self._standing]
+        measured = self._run("Measuring cost", jobs, self._local, alone=True)
+        self._models = {name: outcome.model for (name, _), outcome in measured.items()}
+        return measured
+
+    def _run(
+        self,
+        stage: str,
+        jobs: Sequence[Job[F]],
+        executor: Executor,
+        *,
+        alone: bool = False,
+        fatal: bool = True,
+    ) -> dict[tuple[str, int | None], Outcome[F]]:
+        keys: dict[Job, str | None] = {job: self._keys.of(job) for job in jobs}
+        stored = {job: self._cache.get(key, job.reports) for job, key in keys.items()}
+        done = {(job.candidate, job.outer): found for job, found in stored.items() if found}
+        waiting = [job for job, found in stored.items() if not found]
+        if not waiting:
+            return done
+        self._progress.begin(stage, len(jobs))
+        try:
+            for job, outcome in executor.run(
+                waiting, lambda running: self._progress.update(len(done), running), alone=alone
+            ):
+                if isinstance(outcome, Failure):
+                    self._fail(job, outcome, fatal)
+                else:
+                    self._cache.put(keys[job], outcome)
+                    done[job.candidate, job.outer] = outcome
+            self._progress.update(len(jobs), [])
+        finally:
+            self._progress.end()
+        return done
+
+    def _fail(self, job: Job, failure: Failure, fatal: bool) -> None:
+        in_full = failure.detail or failure.reason
+        if not fatal:
+            self._progress.warn(f"{job.candidate} could not score the recent rows: {in_full}")
+        elif job.candidate not in self._failures:
+            self._progress.warn(f"{job.candidate} failed: {in_full}")
+            self._failures[job.candidate] = failure.reason

@@ -1,0 +1,76 @@
+"""The protocol that every kind of candidate meets. tests/candidates holds each kind to it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from faircmp_report.contract import LoadedContract
+from faircmp_report.predictions import Evaluation, Failure, Output, Predicted
+from faircmp_report.result.data import Check
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
+from faircmp_report.utils.progress import Progress
+
+Drifts = dict[str, tuple[Output, Output]]  # each candidate's output on earlier and on recent rows
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where fits run."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    cache: bool = True
+    fork: bool = False
+
+
+class CandidateKind(ABC):
+    """The contract's candidates of one kind. The methods stand in the order of their calls."""
+
+    fits = 0  # that `evaluate` will make
+    needs_inner_folds = False
+
+    @classmethod
+    def read_inputs(cls, dataset: Dataset, names: list[str]) -> dict[str, RowInputs]:
+        """Before the split. They travel with the rows, so those of test rows are sealed too."""
+        return {}
+
+    def __init__(self, source: LoadedContract, names: list[str], development: Table) -> None:
+        self.source, self.names, self.development = source, names, development
+        self.versions: dict[str, str] = {}  # of the libraries that these models need
+
+    def check(
+        self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
+    ) -> list[Check]:
+        """Refuses, or reports, what shows without a fit. It must not read a test row's target."""
+        return []
+
+    @abstractmethod
+    def evaluate(
+        self, plan: SplitPlan, workers: Workers, progress: Progress
+    ) -> dict[str, Evaluation]:
+        """Each candidate's predictions on the plan, and the facts that may be claimed for it."""
+
+    def identity(self, name: str, evaluation: Evaluation) -> Any:
+        """JSON values that tell the model from another, for the ledger."""
+        return evaluation.predictions and evaluation.predictions.fingerprint
+
+    def drifts(self, evaluations: dict[str, Evaluation], recent: RecentRows) -> Drifts:
+        """By default, only where the recent rows are among those that were scored."""
+        late = recent.in_plan
+        if late is None or late.all() or not late.any():
+            return {}
+        return {
+            name: (predictions.seeds[0].take(~late), predictions.seeds[0].take(late))
+            for name in self.names
+            if (predictions := evaluations[name].predictions)
+        }
+
+    @abstractmethod
+    def predict(self, name: str, rows: Table) -> Predicted | Failure:
+        """The final model's predictions for other rows, whose targets it must not read."""
+
+    def close(self) -> None:  # noqa: B027
+        """Ends its processes."""

@@ -1,0 +1,61 @@
+"""All the candidates of a run, whatever their kinds."""
+
+from dataclasses import replace
+from importlib import import_module
+from typing import Self
+
+from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
+from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract.candidates import KINDS
+from faircmp_report.predictions import Evaluation
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.table import Dataset, RecentRows, Table
+from faircmp_report.utils.progress import Progress
+
+
+def _kinds(contract: Contract) -> dict[type[CandidateKind], list[str]]:
+    return {
+        import_module(f"{__package__}.{module}").KIND: [
+            name for name, spec in contract.candidates.items() if spec.module == module
+        ]
+        for module in KINDS
+    }
+
+
+def with_inputs(dataset: Dataset) -> Dataset:
+    kinds = _kinds(dataset.source.contract).items()
+    inputs = {
+        n: each for kind, names in kinds for n, each in kind.read_inputs(dataset, names).items()
+    }
+    return replace(dataset, table=replace(dataset.table, inputs=inputs))
+
+
+class Lineup:
+    """As a context manager, it ends the kinds' processes."""
+
+    def __init__(self, source: LoadedContract, development: Table) -> None:
+        self._names = list(source.contract.candidates)
+        self.kinds = [k(source, names, development) for k, names in _kinds(source.contract).items()]
+
+    def __getitem__(self, name: str) -> CandidateKind:
+        return next(kind for kind in self.kinds if name in kind.names)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for kind in self.kinds:
+            kind.close()
+
+    @property
+    def fits(self) -> int:
+        return sum(kind.fits for kind in self.kinds)
+
+    def evaluate(
+        self, plan: SplitPlan, workers: Workers, progress: Progress
+    ) -> dict[str, Evaluation]:
+        by_kind = {kind: kind.evaluate(plan, workers, progress) for kind in self.kinds}
+        return {name: by_kind[self[name]][name] for name in self._names}
+
+    def drifts(self, evaluations: dict[str, Evaluation], recent: RecentRows) -> Drifts:
+        return {n: each for k in self.kinds for n, each in k.drifts(evaluations, recent).items()}

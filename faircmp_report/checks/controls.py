@@ -1,0 +1,258 @@
+"""Was it fair? Each condition is verified, merely declared, unknown, or not met."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from faircmp_report.contract import Contract
+from faircmp_report.errors import listing
+from faircmp_report.result.candidate import CandidateResult, Training
+from faircmp_report.result.data import Fairness, SplitSummary
+from faircmp_report.result.holdout import Holdout
+
+# Declared facts that are conditions of the contest. The others, such as size, are its results.
+_CONDITIONS = (
+    "steps", "batch_size", "optimiser", "schedule", "checkpoint", "preprocessing", "augmentation",
+    "sampling", "feature_freshness", "runtime", "latency_batch_size", "precision", "device",
+)  # fmt: skip
+_RESOURCES = ("parameters", "peak_memory_mb", "latency_p50_ms", "latency_p95_ms", "latency_p99_ms")
+
+
+def check_controls(
+    contract: Contract, candidates: dict[str, CandidateResult], splits: SplitSummary, test: Holdout
+) -> list[Fairness]:
+    controls = _Controls(contract, {n: c for n, c in candidates.items() if c.status == "ok"})
+    found = {
+        "same_rows": ("verified", "Every candidate and the baseline were scored on the same rows."),
+        "same_folds": controls.folds(splits),
+        "same_metric": ("verified", "One calculation scored every candidate's predictions."),
+        "preprocessing": controls.preprocessing(),
+        "same_budget": controls.budget(),
+        "same_seeds": controls.seeds(),
+        "same_stopping": controls.stopping(),
+        "same_threshold": controls.threshold(),
+        "same_weights": controls.weights(),
+        "same_conditions": controls.conditions(),
+        "test_untouched": _untouched(test, controls),
+    }
+    return [
+        Fairness.model_validate(
+            dict(zip(("code", "status", "message", "candidates"), (code, *finding), strict=False))
+        )
+        for code, finding in found.items()
+        if finding
+    ]
+
+
+Finding = tuple[str, str] | tuple[str, str, list[str]] | None
+
+
+def _differences(by_name: Mapping[str, Any]) -> str | None:
+    """Who has which value, where they are not all the same."""
+    groups = defaultdict(list)
+    for name, value in by_name.items():
+        groups[f"{value:,}" if isinstance(value, int) else str(value)].append(name)
+    if len({value.casefold() for value in groups}) < 2:
+        return None
+    return "; ".join(f"{value} for {listing(names, 4)}" for value, names in groups.items())
+
+
+class _Controls:
+    def __init__(self, contract: Contract, candidates: dict[str, CandidateResult]) -> None:
+        self.contract, self.candidates = contract, candidates
+        self.trained: dict[str, Training] = {
+            n: c.training for n, c in candidates.items() if c.training
+        }
+        self.imported = [name for name in candidates if name not in self.trained]
+        self.undeclared = [n for n in self.imported if not candidates[n].declared.get("held_out")]
+        tests = {
+            n: training.learning_tests
+            for n, training in self.trained.items()
+            if training.learning_tests
+        }
+        self.own_code = [name for name, learning_tests in tests.items() if learning_tests.own_code]
+        self.pretrained = [
+            name for name, learning_tests in tests.items() if learning_tests.prior_knowledge
+        ]
+        self.unrepeatable = [
+            n for n, learning_tests in tests.items() if learning_tests.repeatable is False
+        ]
+        self.untested = [
+            name
+            for name, learning_tests in tests.items()
+            if learning_tests.repeatable is None and not learning_tests.prior_knowledge
+        ]
+        self.searching = [
+            name
+            for name, training in self.trained.items()
+            if training.searches_inside
+            or (training.learning_tests and training.learning_tests.searches_inside)
+        ]
+
+    def unseen(self, known: str, rows: str) -> Finding:
+        """`known` is what holds here, and the rest is whether a model knew those rows before."""
+        if self.pretrained:
+            return "not_met", f"{listing(self.pretrained, 4)} may have been trained on the {rows}."
+        if unknown := [*self.undeclared, *self.untested]:
+            doubt = f"Nothing shows that {listing(unknown, 4)} never saw the {rows}."
+            return "unknown", f"{known} {doubt}", unknown
+        if self.imported:
+            said = f"It is declared that {listing(self.imported, 4)} never saw the {rows}."
+            return "declared", f"{known} {said}"
+        return "verified", known
+
+    def folds(self, splits: SplitSummary) -> Finding:
+        shared = f"All share one plan of {splits.folds * splits.repeats} folds."
+        known = "There is one evaluation set." if splits.kind == "single" else shared
+        return self.unseen(known, "scored rows")
+
+    def preprocessing(self) -> Finding:
+        if self.pretrained:
+            return "not_met", f"Part of {listing(self.pretrained, 4)} was not learned in the folds."
+        said = [n for n in self.imported if "preprocessing" in self.candidates[n].declared]
+        hidden = [name for name in (*self.imported, *self.own_code) if name not in said]
+        inside = "Imputing, encoding and scaling were learned inside each training fold."
+        parts = [inside] if self.trained else []
+        if hidden:
+            parts.append(f"What {listing(hidden, 4)} does to the data cannot be seen from here.")
+            return "unknown", " ".join(parts), hidden
+        if said:
+            return "declared", " ".join([*parts, f"That of {listing(said, 4)} is as declared."])
+        return "verified", inside
+
+    def budget(self) -> Finding:
+        trials = {name: c.trials for name, c in self.candidates.items() if c.trials is not None}
+        unequal = _differences(trials)
+        inside = self.searching
+        problems = (
+            [f"Tuning effort was unequal. Configurations tried: {unequal}."] if unequal else []
+        )
+        if inside:
+            problems.append(f"The budget does not count the search inside {listing(inside, 4)}.")
+        if problems:
+            return "not_met", " ".join(problems)
+        if silent := [name for name in self.candidates if name not in trials]:
+            return (
+                "unknown",
+                f"The tuning effort behind {listing(silent, 4)} is not stated.",
+                silent,
+            )
+        count = next(iter(trials.values()), 1)
+        equal = f"Each candidate tried {count:,} configuration{'' if count == 1 else 's'}."
+        if count < self.contract.design.budget:
+            equal += f" The budget of {self.contract.design.budget} is more than their spaces hold."
+        if self.own_code:
+            doubt = f"Tuning inside the code of {listing(self.own_code, 4)} would not be counted."
+            return "unknown", f"{equal} {doubt}", self.own_code
+        return "declared" if self.imported else "verified", equal
+
+    def seeds(self) -> Finding:
+        if self.unrepeatable:
+            names = listing(self.unrepeatable, 4)
+            return "not_met", f"{names} gives other predictions at each fit: seed its randomness."
+        counts = {name: record.seeds for name, record in self.candidates.items()}
+        shared = self.contract.design.training_seeds or []
+        own = [name for name, training in self.trained.items() if training.seeds != shared]
+        if len(shared) > 1:
+            counts |= dict.fromkeys(own, 1)
+        if unequal := _differences(counts):
+            return "not_met", f"The number of training seeds differs: {unequal}."
+        count = next(iter(counts.values()), 1)
+        message = (
+            f"Each score is the mean over {count} seeds." if count > 1 else "Each has one seed."
+        )
+        if own:
+            return "declared", f"{message} The user set the `random_state` of {listing(own, 4)}."
+        if unknown := [*self.imported, *self.untested]:
+            return "unknown", f"{message} Which {listing(unknown, 4)} used cannot be seen.", unknown
+        return "verified", message
+
+    def stopping(self) -> Finding:
+        if own := [name for name, training in self.trained.items() if training.own_stopping]:
+            return (
+                "not_met",
+                f"The shared rule for when to stop does not hold for {listing(own, 4)}.",
+            )
+        if not any(training.steps for training in self.trained.values()):
+            return None
+        limit = self.contract.design.max_steps
+        return (
+            "verified",
+            f"Iterative families take at most {limit:,} steps, and hold no rows back.",
+        )
+
+    def threshold(self) -> Finding:
+        policies = {n: c.threshold for n, c in self.candidates.items() if c.threshold}
+        shared = self.contract.design.threshold
+
+        def worded(policy: str, value: float | None) -> str:
+            if policy == "own_labels":
+                # With no threshold asked for, a model's own label is its most probable class.
+                return "the most probable class" if shared is None else "its own labels"
+            words = {"most_probable": "the most probable class", "tuned": "tuned on training rows"}
+            return words.get(policy, f"a cut-off of {value or 0:g}")
+
+        rules = {name: worded(t.policy, t.value) for name, t in policies.items()}
+        if unequal := _differences(rules):
+            return "not_met", f"Threshold policies differ: {unequal}."
+        if not rules:
+            return None
+        if labelled := [name for name in self.imported if policies[name].policy == "own_labels"]:
+            doubt = (
+                f"The rule behind the labels of {listing(labelled, 4)} cannot be seen from here."
+            )
+            return "unknown", doubt, labelled
+        return "verified", f"One rule turns scores into decisions: {next(iter(rules.values()))}."
+
+    def weights(self) -> Finding:
+        contract = self.contract
+        kinds = ["balanced class weights"] if contract.design.class_weight else []
+        kinds += ["row weights"] if contract.data.weight else []
+        if not kinds or not self.trained:
+            return None
+        which = " and ".join(kinds)
+        if unable := [
+            name for name, training in self.trained.items() if not training.takes_weights
+        ]:
+            return "not_met", f"{listing(unable, 4)} cannot take {which}, and trained without."
+        return "verified", f"Every fitted candidate trained with the same {which}."
+
+    def conditions(self) -> Finding:
+        facts = {
+            name: {k: v for k, v in self.candidates[name].declared.items() if k != "held_out"}
+            for name in self.imported
+        }
+        for name, record in self.candidates.items():
+            if name in self.trained and any(
+                "latency_batch_size" in each for each in facts.values()
+            ):
+                facts[name] = {"latency_batch_size": getattr(record.cost, "batch_size", None)}
+
+        def differing(keys: tuple[str, ...]) -> list[str]:
+            by_key = {key: {n: f[key] for n, f in facts.items() if key in f} for key in keys}
+            return [key.replace("_", " ") for key, values in by_key.items() if _differences(values)]
+
+        if not any(facts.values()):
+            return None
+        conditions, resources = differing(_CONDITIONS), differing(_RESOURCES)
+        if conditions:
+            return "not_met", f"The declared facts differ in {', '.join(conditions + resources)}."
+        rest = f" They differ in {', '.join(resources)}." if resources else ""
+        return "declared", f"The training conditions that are declared agree.{rest}"
+
+
+def _untouched(test: Holdout, controls: _Controls) -> Finding:
+    if test.status == "none":
+        return None  # page 1 says that there is no test set
+    often = "twice" if test.openings == 2 else f"{test.openings} times"
+    problems = [f"The test rows were opened {often}."] if test.openings > 1 else []
+    if test.status == "closed" and test.openings == 1:
+        rows = "The test rows" if test.opened_rows is None else f"{test.opened_rows:,} test rows"
+        problems.append(f"{rows} were opened once before.")
+    if test.seen_before:
+        problems.append(f"{test.seen_before:,} test rows had been seen before.")
+    if problems:
+        return "not_met", " ".join(problems)
+    if test.lookalike_opened:
+        return "unknown", "The ledger cannot tell whether these rows were opened in another form."
+    return controls.unseen("No test row was used here before the choice was made.", "test rows")

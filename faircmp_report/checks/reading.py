@@ -1,0 +1,220 @@
+"""The checks that reading itself answers."""
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.checks.status import blocked, not_applicable, passed, quoted, warning
+from faircmp_report.contract import Contract
+from faircmp_report.result.data import Check
+from faircmp_report.table import roles
+from faircmp_report.table.groups import FEW_COPIES, Copies
+from faircmp_report.table.labels import two_spellings
+from faircmp_report.table.rows import FileRows
+from faircmp_report.table.selection import NO_TARGET
+from faircmp_report.table.table import Table, columns_noted
+from faircmp_report.utils.wording import count, itemise, share
+
+_MOST_LEVELS_TO_COMPARE = 5_000
+
+
+def check_missing_target(files: list[FileRows], target: str) -> Check:
+    code = "missing_target"
+    missing = sum(rows.left_out[NO_TARGET] for rows in files)
+    if not missing:
+        return passed(code, "Every row has a target.")
+    whole = missing + sum(len(rows.kept) for rows in files)
+    message = (
+        f"The target is missing in {count(missing, 'row')} ({share(missing, whole)}), left out for "
+        "every model. If outcomes are missing for a reason, the scores do not speak for such cases."
+    )
+    return warning(code, message, [target], headline=missing > 0.1 * whole)
+
+
+def check_task(table: Table, as_written: Contract, target: str, values: pd.Series) -> Check:
+    code, task = "task", table.targets.task.name
+    if as_written.data.task:
+        return passed(code, f"The contract says that the task is {task}, and the target fits.")
+    is_whole = pd.api.types.is_float_dtype(values) and (values == values.round()).all()
+    distinct = values.nunique()
+    is_doubtful = is_whole and 2 < distinct <= min(30, len(values) / 2)
+    if not is_doubtful or as_written.metrics.primary:
+        return passed(code, f"The target's values make this a {task} task.")
+    taken, other = (
+        ("classes", "regression") if task != "regression" else ("a quantity", "multiclass")
+    )
+    message = (
+        f"'{target}' holds {distinct} different whole numbers, which were taken as {taken}. "
+        f"If that is wrong, set `data.task: {other}`."
+    )
+    return warning(code, message, [target])
+
+
+def check_spellings(table: Table, contract: Contract) -> Check:
+    code = "two_spellings"
+    names = [*table.named("categorical", "unit"), *table.targets.strata]
+    levels = {name: table.frame[name].dropna().unique() for name in names}
+    found = [
+        name
+        for name, values in levels.items()
+        if pd.api.types.is_string_dtype(values.dtype)
+        and len(values) <= _MOST_LEVELS_TO_COMPARE
+        and two_spellings(values)
+    ]
+    found += [contract.data.target] if two_spellings(table.targets.classes) else []
+    if not found:
+        return passed(code, "No label is spelt in two ways.")
+    message = (
+        f"Some levels of {quoted(found)} differ only in letter case, spacing or a full stop, and "
+        "were kept apart. If they mean the same, correct the file or use `data.read.replace`."
+    )
+    return warning(code, message, found, headline=contract.data.unit in found)
+
+
+def check_infinities(files: list[FileRows], table: Table) -> Check:
+    code = "infinite_values"
+    counts = {
+        name: sum(int(np.isin(rows.columns[name].infinite, rows.kept).sum()) for rows in files)
+        for name in table.named("numeric", "prediction")
+        if any(len(rows.columns[name].infinite) for rows in files)
+    }
+    found = {name: cells for name, cells in counts.items() if cells}
+    if not found:
+        return passed(code, "No value is infinite.")
+    places = itemise([f"{cells:,} in '{name}'" for name, cells in found.items()])
+    message = (
+        f"Values that are infinite or beyond ±3.4e38 count as missing for every model: {places}. "
+        "Cap them in the file if their size matters."
+    )
+    return warning(code, message, list(found))
+
+
+def check_identifiers(table: Table, contract: Contract) -> Check:
+    code = "identifiers"
+    if not contract.fits_models:
+        return not_applicable(code)
+    found = columns_noted(table, roles.COUNTER, roles.IDENTIFIER)
+    if not found:
+        return passed(code, "No feature looks like an identifier or a row counter.")
+    message = (
+        f"Kept out of the features as identifiers, row counters or free text: {quoted(found)}. "
+        "To use one, list it in `data.categorical` or `data.read.numeric`."
+    )
+    return Check(code=code, status="passed", message=message, columns=found)
+
+
+def check_constants(table: Table, contract: Contract) -> Check:
+    code = "constant_columns"
+    if not contract.fits_models:
+        return not_applicable(code)
+    found = [
+        name
+        for name in columns_noted(table, roles.EMPTY, roles.CONSTANT)
+        if name not in contract.data.where
+    ]
+    if not found:
+        return passed(code, "No feature is empty or constant.")
+    message = (
+        f"Kept out of the features as empty or the same in every row: {quoted(found)}. "
+        "If that is a surprise, check the export; if not, list them in `data.ignore`."
+    )
+    return warning(code, message, found)
+
+
+def check_copies(copies: Copies | None, kept_together: bool) -> Check:
+    code = "copied_rows"
+    if copies is None:
+        return not_applicable(code)
+    if not copies.repeats:
+        return passed(code, "No row repeats another's features.")
+    found = (
+        f"Another row's features are repeated in {count(copies.repeats, 'row')} "
+        f"({share(copies.repeats, len(copies.codes))})"
+    )
+    if copies.are_few:
+        return passed(code, f"{found}, too few to move a score.")
+    if kept_together:
+        message = (
+            f"{found}. Identical rows count as one case and stay on one side of every split, so "
+            "that no model is scored on a row that it has memorised. None was deleted."
+        )
+        return warning(code, message, [])
+    if not copies.look_copied or copies.chance > 0.1:
+        return passed(code, f"{found}, as is natural where the features have few values.")
+    message = (
+        f"{found}, and they can fall on both sides of a split, which favours models that "
+        "memorise. If they are copies of one case, remove them from the file."
+    )
+    return warning(code, message, [], headline=True)
+
+
+def check_where(rows: FileRows) -> Check:
+    code = "unmatched_where"
+    if not rows.unmatched:
+        return passed(code, "Every value that `where` lists is in the table.")
+    message = (
+        f"A value listed in `where` for {quoted(rows.unmatched)} is in no row, so other rows "
+        "than were meant may be in or out. Check its spelling."
+    )
+    return warning(code, message, rows.unmatched, headline=True)
+
+
+def check_missing_units(table: Table, unit: str | None) -> Check:
+    code = "missing_unit"
+    if unit is None:
+        return not_applicable(code, "The contract names no unit.")
+    missing = table.columns[unit].missing
+    if not missing:
+        return passed(code, "Every row has a unit.")
+    message = (
+        f"'{unit}' is missing in {count(missing, 'row')}. They might belong together, so they were "
+        "kept on one side of every split, as one unit. Fill the column in to do better."
+    )
+    return warning(code, message, [unit])
+
+
+def check_test_overlap(table: Table, contract: Contract, test_rows: int) -> Check:
+    code, data = "test_overlap", contract.data
+    if not test_rows:
+        return not_applicable(code, "No test file was supplied.")
+    split = len(table) - test_rows
+    overlaps: dict[str | None, int] = {}
+    if contract.fits_models:
+        overlaps[None] = _copied_into_test(table.features, split)
+    if data.unit:
+        units = table.frame[data.unit]
+        overlaps[data.unit] = int(units[split:].dropna().isin(units[:split].unique()).sum())
+    if table.targets.time is not None:
+        time = table.targets.time
+        overlaps[data.time] = int((time[split:] <= time[:split].max()).sum())
+    faults = {
+        data.time: "no later than the last development row",
+        data.unit: "from a unit that is also in the development data",
+        None: "identical in every feature to a development row",
+    }
+    found = {name: rows for name, rows in overlaps.items() if rows}
+    if not found:
+        return passed(code, "The test file overlaps the development data no more than by chance.")
+    parts = itemise([f"{count(rows, 'row')} {faults[name]}" for name, rows in found.items()])
+    message = (
+        f"Of its {test_rows:,} rows, the test file has {parts}. The test score would not be that "
+        "of new cases. Remove the overlap from one of the files."
+    )
+    return blocked(code, message, [name for name in found if name])
+
+
+def _copied_into_test(features: pd.DataFrame, split: int) -> int:
+    copies = Copies.among(features)
+    shared = np.isin(copies.codes[split:], copies.codes[:split])
+    # Where the development rows repeat each other as often, that is the nature of the data.
+    own = pd.Series(copies.codes[:split]).duplicated(keep=False).mean()
+    is_natural = copies.chance > 0.01 and shared.mean() <= 2 * max(own, copies.chance)
+    twins = int(shared.sum())
+    return 0 if is_natural or _are_chance_twins(twins, len(shared), own, split) else twins
+
+
+def _are_chance_twins(twins: int, test_rows: int, own_share: float, development_rows: int) -> bool:
+    """Too few to move a score, and about as common as among the development rows."""
+    from scipy.special import bdtrc
+
+    rate = min(1.0, own_share + 2 / development_rows)  # one more pair, since none seen is not never
+    return twins <= FEW_COPIES * test_rows and bool(bdtrc(twins - 1, test_rows, rate) > 0.001)

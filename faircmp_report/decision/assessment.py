@@ -1,0 +1,110 @@
+"""From predictions to evidence and a decision, for the main goal and the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from faircmp_report.contract import Contract
+from faircmp_report.contract.goals import for_goal
+from faircmp_report.contract.rules import Value
+from faircmp_report.decision.rule import decide
+from faircmp_report.evidence import overview
+from faircmp_report.evidence.gathering import baseline_evaluation, gather
+from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.metrics.catalogue import is_priced
+from faircmp_report.metrics.lookup import deciding_metrics, find_metric
+from faircmp_report.metrics.metric import Metric
+from faircmp_report.predictions import Evaluation
+from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.result.decision import AggregationView, Decision, MetricInfo, Pair
+from faircmp_report.result.report import BASELINE
+from faircmp_report.table.targets import Targets
+
+MetricsFor = Callable[[Contract, list[str]], dict[str, Metric]]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Its fields are those of `Report`."""
+
+    metrics: dict[str, MetricInfo]
+    candidates: dict[str, CandidateResult]
+    baseline: CandidateResult
+    pairs: list[Pair]
+    pareto: dict[str, list[str]]
+    aggregation: list[AggregationView]
+    decision: Decision
+    goals: dict[str, Decision]
+
+
+def metric_finder(targets: Targets, folder: Path) -> MetricsFor:
+    """Gives one object for one metric, so that goals share its scores."""
+    found: dict[tuple[str, Value | None], Metric] = {}
+
+    def metric(goal_contract: Contract, name: str) -> Metric:
+        key = (name, goal_contract.metrics.value if is_priced(name) else None)
+        if key not in found:
+            found[key] = find_metric(name, goal_contract, targets, folder)
+        return found[key]
+
+    return lambda goal_contract, names: {name: metric(goal_contract, name) for name in names}
+
+
+def shown_metrics(contract: Contract) -> list[str]:
+    """The primary, the secondary ones, then those that a constraint or a goal needs."""
+    names = [contract.primary, *(contract.metrics.secondary or ()), *deciding_metrics(contract)]
+    for goal in contract.goals:
+        # A goal's net value may be at its own prices, and so stands only in its own answer.
+        names += [n for n in deciding_metrics(for_goal(contract, goal)) if not is_priced(n)]
+    return list(dict.fromkeys(names))
+
+
+def assess(
+    contract: Contract,
+    board: Scoreboard,
+    evaluations: dict[str, Evaluation],
+    metrics_for: MetricsFor,
+) -> Assessment:
+    metrics = metrics_for(contract, shown_metrics(contract))
+    everyone = {BASELINE: baseline_evaluation(contract, board)} | evaluations
+    evidence = gather(contract, board, metrics, everyone)
+    decision, pairs = decide(contract, evidence)
+    eligible = [name for name, standing in decision.standings.items() if standing.eligible]
+    scored = evidence.candidates | {BASELINE: evidence.baseline}
+    records = overview.with_details(contract, board, metrics, everyone, scored, eligible)
+    baseline, infos, goals = records.pop(BASELINE), dict(evidence.metrics), {}
+    for name in contract.goals:
+        goals[name], theirs = decide_for(for_goal(contract, name), board, evaluations, metrics_for)
+        infos |= {key: info for key, info in theirs.items() if key not in infos}
+    primary = metrics[contract.primary]
+    rivals = {name: evaluation for name, evaluation in evaluations.items() if name != BASELINE}
+    return Assessment(
+        metrics=infos,
+        candidates=records,
+        baseline=baseline,
+        pairs=pairs,
+        pareto=overview.pareto_fronts(records, primary),
+        aggregation=overview.aggregation_views(contract, board, primary, rivals),
+        decision=decision,
+        goals=goals,
+    )
+
+
+def decide_for(
+    goal_contract: Contract,
+    board: Scoreboard,
+    evaluations: dict[str, Evaluation],
+    metrics_for: MetricsFor,
+) -> tuple[Decision, dict[str, MetricInfo]]:
+    """The decision alone, with no more scores than it needs."""
+    strata = list(
+        dict.fromkeys(rule.stratum[0] for rule in goal_contract.constraints if rule.stratum)
+    )
+    goal_contract = goal_contract.model_copy(
+        update={"data": goal_contract.data.model_copy(update={"strata": strata})}
+    )
+    everyone = evaluations | {BASELINE: baseline_evaluation(goal_contract, board)}
+    evidence = gather(
+        goal_contract, board, metrics_for(goal_contract, deciding_metrics(goal_contract)), everyone
+    )
+    return decide(goal_contract, evidence)[0], evidence.metrics

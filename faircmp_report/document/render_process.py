@@ -1,0 +1,100 @@
+"""Makes the documents, in this process or in one that loads its libraries while the fits run."""
+
+import importlib
+import multiprocessing
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, Self
+
+from faircmp_report import document
+from faircmp_report.errors import EnvironmentFailure, FaircmpError
+from faircmp_report.result import Report
+from faircmp_report.utils.parent_watch import exit_with_parent
+from faircmp_report.utils.progress import Progress
+
+
+class Renderer:
+    def pdf_problem(self) -> str | None:
+        return document.pdf_problem()
+
+    def render(
+        self,
+        report: Report,
+        formats: Collection[str],
+        templates: Path | None,
+        progress: Progress,
+        beside: dict[str, str],
+    ) -> dict[str, bytes]:
+        return document.render(report, formats, templates, progress, beside=beside)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """There is nothing to end."""
+
+
+def start_renderer(formats: Collection[str]) -> Renderer:
+    """Call it early, and only in a process that is ours to fork."""
+    gains = sys.platform == "linux" and "pdf" in formats and "weasyprint" not in sys.modules
+    return _ForkedRenderer() if gains else Renderer()
+
+
+class _ForkedRenderer(Renderer):
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("fork")
+        self._connection, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def pdf_problem(self) -> str | None:
+        return self._answer()
+
+    def render(
+        self,
+        report: Report,
+        formats: Collection[str],
+        templates: Path | None,
+        progress: Progress,
+        beside: dict[str, str],
+    ) -> dict[str, bytes]:
+        self._connection.send((report, formats, templates, beside))
+        files, warnings = self._answer()
+        for message in warnings:
+            progress.warn(message)
+        return dict(files)
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.join()
+
+    def _answer(self) -> Any:
+        try:
+            answer = self._connection.recv()
+        except EOFError:
+            raise EnvironmentFailure("The process that makes the documents crashed.") from None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+
+class _Gathered(Progress):
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+
+def _serve(connection: Any) -> None:
+    exit_with_parent()
+    connection.send(problem := document.pdf_problem())
+    importlib.import_module(f"faircmp_report.document.{'page' if problem else 'pdf'}")
+    (report, formats, templates, beside), progress = connection.recv(), _Gathered()
+    try:
+        files = document.render(report, formats, templates, progress, beside=beside)
+        connection.send((files, progress.warnings))
+    except (FaircmpError, OSError, MemoryError) as error:
+        connection.send(error)

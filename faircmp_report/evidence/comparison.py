@@ -1,0 +1,41 @@
+"""What the evidence hands to the decision."""
+
+from dataclasses import dataclass
+
+from faircmp_report.result.candidate import Score, ScoredCandidate
+from faircmp_report.result.decision import Difference, MetricInfo
+from faircmp_report.stats.contrast import Contrast
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Contrasts are first minus second, turned so that above 0 is better for the first."""
+
+    metrics: dict[str, MetricInfo]
+    candidates: dict[str, ScoredCandidate]
+    baseline: ScoredCandidate
+    contrasts: dict[tuple[str, str], Contrast]  # on the primary; both orders, the baseline too
+    guardrails: dict[tuple[int, str], Contrast]  # by constraint's place and challenger
+    rows: int
+    units: int
+    units_in_rarest_class: int
+
+
+def as_difference(contrast: Contrast, info: MetricInfo, confidence: float) -> Difference:
+    """Back in the metric's own sign."""
+    plain = contrast if info.higher_is_better else contrast.negated()
+    return Difference(
+        difference=plain.difference + 0.0,
+        interval=plain.interval(confidence) if plain.varies else None,
+        p=plain.p if plain.varies else None,
+        method=plain.method,
+        withheld=plain.withheld,
+    )
+
+
+def over_constant(difference: Difference, own: Score, other: Score) -> Difference:
+    """Against a score that cannot vary, the interval is the model's own, which knows its range."""
+    if other.score is None or other.interval or not (own.interval and difference.interval):
+        return difference
+    low, high = (end - other.score for end in own.interval)
+    return difference.model_copy(update={"interval": (low, high)})

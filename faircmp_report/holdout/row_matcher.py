@@ -1,0 +1,168 @@
+"""The ways of finding today's rows among those that one entry of the ledger recorded."""
+
+from functools import cached_property
+from itertools import combinations, islice
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.holdout.entries import PartialKey, RowsSeen, serials_in, unpack
+from faircmp_report.holdout.row_keys import RowKeys, are_copies, cell_hashes, plain_name
+from faircmp_report.utils.digest import digest
+
+UNKNOWN = -1
+_FEWEST_HITS, _LEAST_HIT_SHARE = 5, 0.25
+_MOST_PAIRINGS = 30
+
+
+class RowMatcher:
+    """Each `by_` takes the serials known so far, and gives every row's place here, or -1."""
+
+    def __init__(self, keys: RowKeys, entry: RowsSeen) -> None:
+        self._keys, self._entry, self.table = keys, entry, entry.table
+        today = {plain_name(name): name for name in keys.table.frame}
+        today |= {name: name for name in keys.table.frame}
+        found = {old: today.get(old) or today.get(plain_name(old)) for old in entry.columns}
+        self._names = {old: new for old, new in found.items() if new}
+        self.shares_columns = 2 * len(self._names) >= min(len(found), keys.table.frame.shape[1])
+        lost = [old for old in found if old not in self._names]
+        gained = [new for new in keys.table.frame if new not in self._names.values()]
+        self._nowhere = np.full(len(keys.table), UNKNOWN)
+        if lost and gained and self.has_this_target:
+            self._pair_renamed(lost, gained)
+
+    def _pair_renamed(self, lost: list[str], gained: list[str]) -> None:
+        """Tries the pairings that keep the columns' order. A wrong one matches no hash."""
+        kept, size = self._names, min(len(lost), len(gained))
+        pairings = (
+            kept | dict(zip(old, new, strict=True))
+            for old in combinations(lost, size)
+            for new in combinations(gained, size)
+        )
+        best, most = kept, -1
+        for self._names in islice(pairings, _MOST_PAIRINGS):
+            hits = sum(self._finds(part, self._nowhere < 0) for part in self._entry.partial_keys)
+            hits += bool((self.by_content(self._nowhere) != UNKNOWN).any())
+            if hits > most:
+                best, most = self._names, hits
+        self._names = best
+
+    @property
+    def has_this_target(self) -> bool:
+        """Under either name, unless both are columns: another target has its own test rows."""
+        old, new = plain_name(self._entry.target), plain_name(self._keys.data.target)
+        others = {plain_name(name) for name in (*self._entry.columns, *self._keys.table.frame)}
+        is_alike = self.shares_columns and self._entry.task == self._keys.table.targets.task.name
+        if old != new and self._entry.target in self._keys.table.frame:
+            return is_alike and self._keys.is_recoded_target(self._entry.target)
+        return old == new or (is_alike and not {old, new} & others)
+
+    def edited_columns(self, changed: np.ndarray) -> set[str]:
+        """Today's key columns that are in no partial key which still finds the changed rows."""
+        parts = (part for part in self._entry.partial_keys if part.decimals is None)
+        intact = (self._today(part.columns) for part in parts if self._finds(part, changed))
+        return set(self._keys.key_columns).difference(*intact)
+
+    @property
+    def shares_only_ids(self) -> bool:
+        """The target and every other column differ, though the rows stand in the same order."""
+        keys, rows, digests = self._keys, len(self._serials), self._entry.column_digests
+        if not digests or rows > len(keys.table) or not keys.data.id:
+            return False
+        ids = digest(cell_hashes(keys.table.frame[keys.data.id][:rows]))[:16]
+        return set(digests) & set(keys.column_digests(rows)) == {ids}
+
+    @property
+    def is_keyed_alike(self) -> bool:
+        entry, keys = self._entry, self._keys
+        return (entry.key_columns, entry.id_column) == (keys.key_columns, keys.data.id)
+
+    def __len__(self) -> int:
+        return len(self._serials)
+
+    def by_id(self, serials: np.ndarray) -> np.ndarray:
+        entry = self._entry
+        return self._by_whole([entry.id_column] if entry.id_column else [], entry.id_keys or "")
+
+    def by_sole_content(self, serials: np.ndarray) -> np.ndarray:
+        """For rows that have no twin."""
+        places = self.by_content(serials)
+        if (places == UNKNOWN).all():
+            return places
+        content = self._keys.content(self._today(self._entry.key_columns))
+        return np.where(pd.Series(content).duplicated(keep=False), UNKNOWN, places)
+
+    def by_content_and_target(self, serials: np.ndarray) -> np.ndarray:
+        return self._by_whole(self._entry.key_columns, self._entry.case_keys, with_target=True)
+
+    def by_content(self, serials: np.ndarray) -> np.ndarray:
+        return self._by_whole(self._entry.key_columns, self._entry.content_keys)
+
+    def by_parts(self, serials: np.ndarray, fewest: int = _FEWEST_HITS) -> np.ndarray:
+        """A part counts only where it finds far more of the missing rows than chance would."""
+        places, taken = self._nowhere.copy(), np.isin(self._serials, serials)
+        for part in self._entry.partial_keys:
+            unknown = (serials == UNKNOWN) & (places == UNKNOWN)
+            at_most = min(unknown.sum(), (~taken).sum())
+            if at_most < fewest or not self._has(part.columns):
+                continue
+            found = self._by_part(part)
+            hits = unknown & (found >= 0) & ~taken[found]
+            if hits.sum() >= max(fewest, _LEAST_HIT_SHARE * at_most):
+                places[hits], taken[found[hits]] = found[hits], True
+        return places
+
+    def by_place(self, serials: np.ndarray) -> np.ndarray:
+        """The first rows have the target and half of the other columns as they were."""
+        rows, digests = len(self._serials), self._entry.column_digests
+        if not digests or rows > len(serials) or np.isin(self._serials, serials).all():
+            return self._nowhere
+        (target, *others), (now, *others_now) = digests, self._keys.column_digests(rows)
+        kept = len(set(others) & set(others_now))
+        same = target == now and 2 * kept >= min(len(others), len(others_now))
+        places = np.arange(len(serials))
+        return np.where(same & (places < rows), places, UNKNOWN)
+
+    def confirms(self, serials: np.ndarray) -> np.ndarray:
+        """The rows whose content is what was recorded under their serial."""
+        columns, places = self._entry.key_columns, pd.Index(self._serials).get_indexer(serials)
+        if not columns or not self._has(columns):
+            return np.zeros(len(serials), dtype=bool)
+        stored = unpack(self._entry.content_keys)[places]
+        return (places >= 0) & are_copies(stored, self._keys.content(self._today(columns)))
+
+    def fill(self, serials: np.ndarray, places: np.ndarray) -> bool:
+        """Gives unknown rows the serials found for them, and no serial to two rows."""
+        found = np.where(places >= 0, self._serials[places], UNKNOWN)
+        fresh = (serials == UNKNOWN) & (found != UNKNOWN) & ~np.isin(found, serials)
+        fresh &= ~pd.Series(found).duplicated().to_numpy()
+        serials[fresh] = found[fresh]
+        return bool(fresh.any())
+
+    @cached_property
+    def _serials(self) -> np.ndarray:
+        return serials_in(self._entry.serials)
+
+    def _by_part(self, part: PartialKey) -> np.ndarray:
+        return self._places(part.keys, self._keys.partial(self._today(part.columns), part.decimals))
+
+    def _finds(self, part: PartialKey, rows: np.ndarray) -> bool:
+        enough = _LEAST_HIT_SHARE * min(len(self), rows.sum())
+        return self._has(part.columns) and bool((self._by_part(part)[rows] >= 0).sum() >= enough)
+
+    def _has(self, columns: list[str]) -> bool:
+        return self._names.keys() >= set(columns)
+
+    def _today(self, columns: list[str]) -> list[str]:
+        return [self._names[name] for name in columns]
+
+    def _by_whole(self, columns: list[str], stored: str, with_target: bool = False) -> np.ndarray:
+        if not columns or not self._has(columns):
+            return self._nowhere
+        return self._places(stored, self._keys.whole(self._today(columns), with_target))
+
+    def _places(self, stored: str, keys: np.ndarray | None) -> np.ndarray:
+        if keys is None:
+            return self._nowhere
+        known = pd.Series(np.arange(len(self._serials)), unpack(stored))
+        return known[~known.index.duplicated(False)].reindex(keys, fill_value=UNKNOWN).to_numpy()

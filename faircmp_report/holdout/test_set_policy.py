@@ -1,0 +1,113 @@
+"""Whether the test set is opened, and what follows from it for sign-off."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from faircmp_report.candidates.fitting.provenance import code_behind, own_files
+from faircmp_report.contract import Contract
+from faircmp_report.decision.assessment import Assessment
+from faircmp_report.errors import InputError
+from faircmp_report.holdout.behaviour import behaviour_of
+from faircmp_report.holdout.design import Proposal, RecordedDesign, record_showing
+from faircmp_report.holdout.monitoring import monitor
+from faircmp_report.holdout.opening import Finalists, TestResult, score_test
+from faircmp_report.holdout.sealed_test_set import SealedTestSet
+from faircmp_report.metrics.lookup import deciding_metrics, is_own
+from faircmp_report.predictions import Evaluation
+from faircmp_report.result.data import Check
+from faircmp_report.result.holdout import Holdout
+
+
+@dataclass(frozen=True)
+class OpeningRequest:
+    """What the person, or the nightly job, asked of the test set."""
+
+    draft: bool = False
+    reopen: str | None = None
+    nightly: bool = False
+    confirm: Callable[[int], bool] | None = None  # asked before that many rows are first opened
+
+    def __post_init__(self) -> None:
+        if self.reopen is not None and not self.reopen.strip():
+            raise InputError("--reopen needs a reason.", "The approver will read it.")
+        if self.reopen is not None and self.draft:
+            raise InputError("--draft never opens the test set.", "Leave out --reopen or --draft.")
+
+
+def design_of(
+    sealed: SealedTestSet,
+    finalists: Finalists,
+    published: Contract,
+    evaluations: dict[str, Evaluation],
+) -> RecordedDesign:
+    """Records that this design's results were shown."""
+    contract, folder, assessment = (
+        finalists.source.contract,
+        finalists.source.folder,
+        finalists.assessment,
+    )
+    own_metrics = [name for name in deciding_metrics(contract) if is_own(name)]
+    code: dict[str, Any] = {name: own_files(code_behind(name, folder)) for name in own_metrics}
+    code |= {n: finalists.lineup[n].identity(n, each) for n, each in evaluations.items()}
+    behaviours = {
+        name: behaviour_of(
+            record, evaluations[name].predictions, own_metrics, name == contract.incumbent
+        )
+        for name, record in assessment.candidates.items()
+    }
+    primary = assessment.metrics[contract.primary]
+    proposal = Proposal(published, primary, sealed.development_fingerprint, behaviours, code)
+    return record_showing(sealed.ledger, sealed.assignment.identity.table, proposal)
+
+
+def evaluate_on_test_set(
+    sealed: SealedTestSet,
+    finalists: Finalists,
+    design: RecordedDesign,
+    checks: list[Check],
+    asked: OpeningRequest,
+) -> TestResult:
+    decision = finalists.assessment.decision
+    if not len(sealed.test):
+        draft: Any = "draft" if asked.draft else None  # asking for one must still give one
+        return TestResult(
+            Holdout(status="none", closed_because=draft, earlier=sealed.tested_elsewhere)
+        )
+    bars = {"draft": asked.draft, "blocked": is_blocked(checks), "no_choice": not decision.selected}
+    because = next((reason for reason, barred in bars.items() if barred), None)
+    if not (because or sealed.openings) and asked.confirm and not asked.confirm(len(sealed.test)):
+        because = "draft"
+    not_reproduced: list[int] = []
+    while because is None and decision.selected:
+        opening = sealed.admit(
+            design,
+            decision.selected,
+            may_open=not asked.nightly,
+            reason=asked.reopen,
+            not_reproduced=not_reproduced,
+        )
+        if opening is None:
+            break
+        if result := score_test(sealed, opening, finalists):
+            return result
+        not_reproduced.append(opening)
+    monitoring = monitor(sealed, finalists) if asked.nightly else None
+    closed = sealed.closed(because or ("nightly" if asked.nightly else "changed"), design)
+    changed = ["design"] if not_reproduced else closed.changed
+    return TestResult(closed.model_copy(update={"monitoring": monitoring, "changed": changed}))
+
+
+def is_blocked(checks: list[Check]) -> bool:
+    return any(check.status == "blocked" for check in checks)
+
+
+def with_readiness(assessment: Assessment, checks: list[Check], test: Holdout) -> Assessment:
+    """Another goal is ready only where it chooses the model that met the test set."""
+    main = assessment.decision
+    ready = bool(main.selected) and not (is_blocked(checks) or test.closed_because or test.failed)
+    goals = {
+        name: goal.model_copy(update={"ready": ready and goal.selected == main.selected})
+        for name, goal in assessment.goals.items()
+    }
+    return replace(assessment, decision=main.model_copy(update={"ready": ready}), goals=goals)

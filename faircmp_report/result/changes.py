@@ -1,0 +1,24 @@
+"""What changed between two runs."""
+
+import datetime
+from typing import Literal
+
+from faircmp_report.contract.fields import Record
+
+
+class Change(Record):
+    topic: Literal[
+        "data", "contract", "versions", "scores", "constraints", "checks", "shift", "decision"
+    ]
+    message: str
+    needs_person: bool = False
+
+
+class Changes(Record):
+    since: datetime.datetime
+    since_fingerprint: str
+    signed_by: list[str] = []
+    """The roles that signed that run."""
+    stale: bool = False
+    """That sign-off's evidence has changed."""
+    items: list[Change]

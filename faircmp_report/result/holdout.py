@@ -1,0 +1,83 @@
+"""Whether the result will hold: shift, the test set, monitoring and changes between runs."""
+
+import datetime
+from typing import Literal
+
+from faircmp_report.contract.fields import Record
+from faircmp_report.result.candidate import Score
+from faircmp_report.result.decision import ConstraintRow, Difference
+
+
+class Opening(Record):
+    date: datetime.date
+    selected: str
+    reason: str | None
+    """Given with `--reopen`."""
+
+
+class Expectation(Record):
+    """The choice's test score against what validation led one to expect."""
+
+    validation: float
+    """A total is scaled to the test rows."""
+    bound: float
+    """A test score worse than this fails the choice."""
+    contradicted: bool
+
+
+class EarlierTest(Record):
+    date: datetime.date
+    selected: str
+    rows: int
+    primary: str
+    score: Score
+    failed: bool
+
+
+class Monitoring(Record):
+    """The frozen model of the last opening, on labelled rows that came after it."""
+
+    selected: str
+    frozen_on: datetime.date
+    rows: int
+    metrics: dict[str, Score]
+    unavailable: str | None = None
+
+
+class Holdout(Record):
+    status: Literal["opened", "closed", "none"]
+    closed_because: Literal["draft", "nightly", "no_choice", "blocked", "changed"] | None = None
+    """`changed`: these rows were opened for another design or other data."""
+    changed: list[Literal["design", "data"]] = []
+    """Which of them differ from the last opening's."""
+    openings: int = 0
+    history: list[Opening] = []
+    opened_rows: int | None = None
+    """How many of today's test rows those openings used."""
+    date: datetime.date | None = None
+    """Of this result's opening, which a rerun replays."""
+    seen_before: int = 0
+    """Test rows that another split used for development or opened, or that were monitored."""
+    lookalike_opened: bool = False
+    """Test rows were opened for a table with these columns, none of whose rows is recognised."""
+    unseen_level_rows: int = 0
+    """Test rows with a category that no development row has."""
+    metrics: dict[str, dict[str, Score]] = {}
+    """For the choice, the incumbent and `baseline`."""
+    versus: dict[str, Difference] = {}
+    """The choice minus the incumbent and minus `baseline`, on the primary metric."""
+    expectation: Expectation | None = None
+    limits: list[ConstraintRow] = []
+    failed: bool = False
+    error: str | None = None
+    """Why the choice could not be scored."""
+    earlier: EarlierTest | None = None
+    """The table's last test, where this run has none."""
+    monitoring: Monitoring | None = None
+
+
+class Revisions(Record):
+    """What the ledger knows of earlier designs on these rows."""
+
+    designs_seen: int = 0
+    changed_after_results: list[Literal["metric", "margin", "weights", "constraints"]] = []

@@ -1,0 +1,1 @@
+"""Data drift: whether recent rows differ, and whether that changes the decision."""

@@ -1,0 +1,1 @@
+"""The output folder: the result, the evidence files and the manifest."""

@@ -1,0 +1,81 @@
+"""The digest of each file in an output folder, so that any later release can tell an edit."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from faircmp_report.contract.fields import Record
+from faircmp_report.utils.files import write_whole
+
+NAME = "manifest.json"
+
+
+class Entry(Record):
+    size: int
+    sha256: str
+
+
+class _Manifest(Record):
+    format: Literal[1] = 1
+    files: dict[str, Entry]
+
+
+def write_manifest(
+    folder: Path, written: Iterable[Path], others: Mapping[str, Entry] | None = None
+) -> Path:
+    """`others` are files that were not written again, with the digests that they had."""
+    files = {**(others or {}), **entries_of(folder, written)}
+    write_whole(folder / NAME, _Manifest(files=files).model_dump_json(indent=1).encode() + b"\n")
+    return folder / NAME
+
+
+def read_manifest(folder: Path) -> dict[str, Entry] | None:
+    """None if it is missing or is no manifest of ours."""
+    try:
+        return _Manifest.model_validate_json((folder / NAME).read_bytes()).files
+    except (OSError, ValidationError):
+        return None
+
+
+def entries_of(folder: Path, paths: Iterable[Path]) -> dict[str, Entry]:
+    return {path.relative_to(folder).as_posix(): evaluation_of(path) for path in paths}
+
+
+def evaluation_of(path: Path) -> Entry:
+    with path.open("rb") as stream:
+        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+    return Entry(size=path.stat().st_size, sha256=sha256)
+
+
+def digests(entries: Mapping[str, Entry]) -> dict[str, str]:
+    return {name: entry.sha256 for name, entry in entries.items()}
+
+
+def is_inside(folder: Path, name: str) -> bool:
+    """Whether the folder has this file, and not a link to one elsewhere."""
+    path = folder / name
+    return path.is_file() and path.resolve().is_relative_to(folder.resolve())
+
+
+def altered_files(folder: Path) -> list[str]:
+    """One sentence for each file that is not as it was written."""
+    entries = read_manifest(folder)
+    if entries is None:
+        return [f"{NAME} is missing or damaged, so the files cannot be checked."]
+    problems = []
+    for name, entry in entries.items():
+        if not is_inside(folder, name):
+            problems.append(f"{name} is missing.")
+        elif not _matches(folder / name, entry):
+            problems.append(f"{name} has been changed since it was written.")
+    return problems
+
+
+def _matches(path: Path, entry: Entry) -> bool:
+    if path.suffix != ".pdf":
+        return evaluation_of(path) == entry
+    # Signatures are appended to a PDF, and the PDF's own checks cover what was appended.
+    return hashlib.sha256(path.read_bytes()[: entry.size]).hexdigest() == entry.sha256

@@ -1,0 +1,122 @@
+"""Writes the output folder. Until the last moment, what was there before stays whole."""
+
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from faircmp_report import document
+from faircmp_report.contract import LoadedContract
+from faircmp_report.contract.writing import to_yaml
+from faircmp_report.document.own_templates import templates_digest
+from faircmp_report.document.render_process import Renderer
+from faircmp_report.errors import EnvironmentFailure
+from faircmp_report.result import Report, read_report
+from faircmp_report.result.report import was_edited
+from faircmp_report.storage import manifest
+from faircmp_report.storage.output_folder import NAMES, PDF, move_in, require_ours, staging_in
+from faircmp_report.utils.files import write_whole
+from faircmp_report.utils.progress import Progress
+
+if TYPE_CHECKING:
+    from faircmp_report.storage.evidence_files import RowEvidence
+
+FORMATS = ("html", "pdf")
+_HERE = Renderer()
+
+
+@dataclass(frozen=True)
+class Run:
+    report: Report
+    evidence: "RowEvidence"
+    templates: Path | None = None
+
+
+def templates_of(source: LoadedContract) -> Path | None:
+    typed = source.contract.document.templates
+    if typed and not source.path(typed).is_dir():
+        raise source.error("document.templates", f"'{typed}' is not a folder.")
+    return source.path(typed) if typed else None
+
+
+def usable_formats(
+    formats: Collection[str], progress: Progress, renderer: Renderer = _HERE
+) -> list[str]:
+    if "pdf" in formats and (problem := renderer.pdf_problem()):
+        progress.warn(f"No PDF will be written. {problem}")
+        return [name for name in formats if name != "pdf"]
+    return list(formats)
+
+
+def require_writable(folder: Path) -> None:
+    """Before any long work. Leaves no folder behind."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        problem = f"Cannot write to {folder}: {error.strerror}."
+        raise EnvironmentFailure(problem, "Choose another folder with -o.") from None
+    require_ours(folder)
+
+
+def save(
+    run: Run, folder: Path, formats: Collection[str], progress: Progress, renderer: Renderer = _HERE
+) -> list[Path]:
+    from faircmp_report.storage.evidence_files import write_evidence
+
+    require_ours(folder)
+    with staging_in(folder) as staging:
+        entries = manifest.entries_of(staging, write_evidence(run.evidence, staging / "evidence"))
+        evidence = manifest.digests(entries)
+        facts = {"evidence": evidence, "templates": templates_digest(run.templates)}
+        report = run.report.model_copy(update=facts)
+        records = {
+            "result.json": report.to_json(),
+            "contract.resolved.yaml": to_yaml(report.contract).encode(),
+        }
+        beside = evidence | document.file_digests(records)
+        files = renderer.render(report, formats, run.templates, progress, beside) | records
+        _stage(staging, files, entries)
+        move_in(staging, [*entries, *files], {*NAMES, *entries}, progress)
+    return [folder / file for file in files]
+
+
+def render_again(
+    folder: Path, formats: Collection[str], templates: Path | None, progress: Progress
+) -> list[Path]:
+    read_report(folder)  # refuses any other folder before it is touched
+    with staging_in(folder) as staging:
+        report, stored = read_report(folder), (folder / "result.json").read_bytes()
+        if was_edited(stored):
+            progress.warn("result.json was edited after the run. These documents cannot be signed.")
+        entries = manifest.read_manifest(folder) or {}
+        beside = {n: sha for n, sha in manifest.digests(entries).items() if n in NAMES and n != PDF}
+        beside |= document.file_digests({"result.json": stored})
+        formats = usable_formats(formats, progress)
+        files = document.render(report, formats, templates, progress, stored, beside)
+        if PDF not in files and _contradicts_pdf(files, folder):
+            progress.warn("report.pdf covers the other documents, so it is made again too.")
+            files = document.render(report, [*formats, "pdf"], templates, progress, stored, beside)
+        _stage(staging, files, entries)
+        changed = [name for name in files if not _holds(folder / name, files[name])]
+        if changed:
+            move_in(staging, changed, changed, progress)
+    return [folder / file for file in files]
+
+
+def _stage(staging: Path, files: dict[str, bytes], others: dict[str, manifest.Entry]) -> None:
+    for name, content in files.items():
+        write_whole(staging / name, content)
+    manifest.write_manifest(staging, [staging / name for name in files], others)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
+def _contradicts_pdf(files: dict[str, bytes], folder: Path) -> bool:
+    from faircmp_report.document.seal import sealed_folder
+
+    bound = sealed_folder(folder / PDF)
+    return bound is not None and not document.file_digests(files).items() <= bound.items()

@@ -1,0 +1,117 @@
+"""The files that go with the data file: a supplied test set, and recent rows."""
+
+import pandas as pd
+
+from faircmp_report.contract import LoadedContract
+from faircmp_report.errors import listing
+from faircmp_report.result.data import FEATURE_ROLES, FileReading
+from faircmp_report.table.cells import cell_text
+from faircmp_report.table.files import open_beside
+from faircmp_report.table.groups import unit_codes
+from faircmp_report.table.labels import two_spellings
+from faircmp_report.table.reader import ColumnReader, Typed
+from faircmp_report.table.roles import Assigned
+from faircmp_report.table.rows import FileRows, type_rows
+from faircmp_report.table.selection import apply_where, select_rows
+from faircmp_report.table.table import RecentRows
+from faircmp_report.table.target import respelling_hint
+from faircmp_report.table.task import Task
+from faircmp_report.utils.wording import count
+
+
+def read_test_rows(
+    source: LoadedContract, path: str, main: FileRows, roles: dict[str, Assigned], target: Task
+) -> FileRows:
+    data = source.contract.data
+    unused = {"ignored"} if source.contract.fits_models else {"ignored", *FEATURE_ROLES}
+    needed = [name for name, assigned in roles.items() if assigned.role not in unused]
+    rows = _read(source, "design.test", path, main, roles, [*needed, *data.strata, *data.where])
+    for name, typed in main.columns.items():
+        if name not in rows.columns:
+            blank = typed.values[:0].reindex(range(len(rows.reader.grid)))
+            rows.columns[name] = Typed(blank, typed.kind)
+    select_rows(source, rows)
+    _check_labels(source, "design.test", rows, rows.values(data.target), target)
+    if data.id:
+        _check_ids_differ(source, main.values(data.id), rows.values(data.id), rows.file)
+    return rows
+
+
+def read_recent_rows(
+    source: LoadedContract, path: str, main: FileRows, roles: dict[str, Assigned], target: Task
+) -> tuple[RecentRows, FileReading]:
+    data = source.contract.data
+    features = [name for name, assigned in roles.items() if assigned.role in FEATURE_ROLES]
+    rows = _read(source, "data.recent", path, main, roles, features * source.contract.fits_models)
+    # A rule on time marks off the past, which recent rows are meant to lie beyond.
+    where = {
+        name: rule
+        for name, rule in data.where.items()
+        if name in rows.columns
+        and name not in (data.time, data.target)
+        and rows.columns[name].kind != "date"
+    }
+    apply_where(source, "data.where", where, rows)
+    shown = [
+        name
+        for name in roles
+        if name in rows.columns and roles[name].role in (*FEATURE_ROLES, "prediction")
+    ]
+    if not shown:
+        problem = f"{rows.file} has no feature or prediction column of {main.file}."
+        raise source.error("data.recent", problem, "Give it the same columns.")
+    frame = pd.DataFrame({name: rows.values(name) for name in shown})
+    labels = rows.values(data.target).dropna() if data.target in rows.columns else pd.Series()
+    _check_labels(source, "data.recent", rows, labels, target)
+    group = unit_codes(rows.values(data.unit)) if data.unit in rows.columns else None
+    reading = rows.reader.reading()
+    if left_out := sum(exclusion.rows for exclusion in rows.excluded):
+        reading.facts["Rows left out"] = f"{left_out:,}, as outside the population or not data"
+    return RecentRows(frame, target.encode(labels) if len(labels) else None, group), reading
+
+
+def _read(
+    source: LoadedContract,
+    key: str,
+    path: str,
+    main: FileRows,
+    roles: dict[str, Assigned],
+    needed: list[str],
+) -> FileRows:
+    reader = ColumnReader(open_beside(source, key, path, main.reader.grid, needed))
+    return type_rows(source, reader, roles, main)
+
+
+def _check_labels(
+    source: LoadedContract, key: str, rows: FileRows, labels: pd.Series, target: Task
+) -> None:
+    if not target.has_classes:
+        return
+    unknown = [cell_text(label) for label in labels[target.encode(labels) < 0].unique()]
+    if not unknown:
+        return
+    hint = (
+        "If it is a class under another name, respell it with `data.read.replace`. No model can "
+        "learn a class that it never sees: leave such rows out with `data.where`."
+    )
+    if groups := two_spellings([*target.classes, unknown[0]]):
+        spellings = sorted(groups[0], key=lambda label: label not in target.classes)
+        merging = respelling_hint(source.contract.data.target, spellings)
+        hint = f"If it is another spelling, merge them with {merging}."
+    raise source.error(
+        key,
+        f"{rows.file} has the label {listing(unknown)}; the data has {listing(target.classes)}.",
+        hint,
+    )
+
+
+def _check_ids_differ(source: LoadedContract, main: pd.Series, test: pd.Series, file: str) -> None:
+    shared = test[test.isin(main)]
+    if len(shared):
+        raise source.error(
+            "design.test",
+            f"{file} overlaps the development data in {count(len(shared), 'id')}: "
+            f"{listing(shared, most=3)}.",
+            "Remove those rows from one file. If each file numbers its own rows, move the column "
+            "from `data.id` to `data.ignore`.",
+        )

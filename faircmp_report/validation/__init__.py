@@ -1,0 +1,1 @@
+"""Validates a contract against its table, and fills in its defaults."""

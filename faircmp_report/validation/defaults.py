@@ -1,0 +1,104 @@
+"""Fills in every default, so that the contract is complete before any fit."""
+
+from typing import Any
+
+from faircmp_report.candidates.fitting.families import default_lineup
+from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract.candidates import CandidateSpec
+from faircmp_report.contract.goals import default_criteria
+from faircmp_report.contract.rules import Baseline
+from faircmp_report.decision.rule import default_margin
+from faircmp_report.errors import listing
+from faircmp_report.metrics.catalogue import built_in, is_priced
+from faircmp_report.metrics.lookup import describe, find_metric
+from faircmp_report.table.labels import find_label
+from faircmp_report.table.targets import Targets
+from faircmp_report.validation.references import check_references
+from faircmp_report.validation.signs_and_units import check_signs_and_units
+
+
+def test_of(contract: Contract, *, folded: bool) -> float | str:
+    return (0.2 if folded else 0.0) if contract.design.test is None else contract.design.test
+
+
+def resolve(source: LoadedContract, targets: Targets, *, folded: bool) -> LoadedContract:
+    """`targets` are the development rows."""
+    contract = source.contract
+    design = {
+        "test": test_of(contract, folded=folded),
+        "training_seeds": contract.design.training_seeds or [contract.design.seed],
+        "repeats": contract.design.repeats if targets.time is None else 1,  # time has one order
+    }
+    primary, secondary = _metrics(contract, targets)
+    criteria = contract.decision.criteria
+    lineup, _ = default_lineup(targets.task, len(targets))
+    goals = {
+        name: goal.model_copy(update={"baseline": _baseline(source, goal.baseline, targets)})
+        for name, goal in contract.goals.items()
+    }
+    contract = _with(
+        contract,
+        design=design,
+        metrics={"primary": primary, "secondary": secondary},
+        decision={
+            "criteria": default_criteria(primary, secondary) if criteria is None else criteria
+        },
+    ).model_copy(
+        update={
+            "title": contract.title or f"Choice of a model for {contract.data.target}",
+            "candidates": contract.candidates
+            or {n: CandidateSpec.model_validate({"family": n}) for n in lineup},
+            "baseline": _baseline(source, contract.baseline, targets),
+            "goals": goals,
+        }
+    )
+    check_references(source.with_contract(contract), targets)
+    check_signs_and_units(source.with_contract(contract), targets)
+    if contract.metrics.margin is None:
+        info = describe(find_metric(primary, contract, targets, source.folder), targets)
+        contract = _with(contract, metrics={"margin": default_margin(info)})
+    return source.with_contract(contract)
+
+
+def _with(contract: Contract, **sections: dict[str, Any]) -> Contract:
+    changed = {key: getattr(contract, key).model_copy(update=new) for key, new in sections.items()}
+    return contract.model_copy(update=changed)
+
+
+def _metrics(contract: Contract, targets: Targets) -> tuple[str, list[str]]:
+    usual, given = targets.task.usual_metrics, contract.metrics
+    primary = given.primary or usual[0]
+    priced = [name for name in built_in(targets.task.name, given.value) if is_priced(name)]
+    secondary = [*usual, *priced] if given.secondary is None else given.secondary
+    return primary, [name for name in dict.fromkeys(secondary) if name != primary]
+
+
+def _baseline(
+    source: LoadedContract, baseline: Baseline | None, targets: Targets
+) -> Baseline | None:
+    if baseline is None:
+        return None
+    if label := find_label(baseline.constant, targets.classes):
+        return Baseline(constant=label)
+    try:
+        number = float(baseline.constant)
+    except ValueError:
+        number = float("nan")
+    if (
+        abs(number) < 1e300
+        if not targets.task.has_classes
+        else targets.task.is_binary and 0 <= number <= 1
+    ):
+        return baseline
+    wanted = f"one of {listing(targets.classes)}" if targets.task.has_classes else "a number"
+    also = ", or a probability" if targets.task.is_binary else ""
+    problem = f"'{baseline.constant}' cannot be predicted."
+    raise source.error("baseline.constant", problem, f"Use {wanted}{also}.")
+
+
+def defaulted_keys(source: LoadedContract) -> list[str]:
+    keys = []
+    for section, values in source.contract.model_dump().items():
+        is_record = hasattr(getattr(source.contract, section), "model_dump")
+        keys += [section, *(f"{section}.{key}" for key in values)] if is_record else [section]
+    return [key for key in keys if key not in source.given]

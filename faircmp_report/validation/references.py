@@ -1,0 +1,165 @@
+"""Refuses a contract whose sections name things that do not exist."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract.fields import Level
+from faircmp_report.contract.goals import RATINGS, for_goal
+from faircmp_report.contract.model import TunedThreshold
+from faircmp_report.decision.measures import OTHER_MEASURES
+from faircmp_report.errors import suggest
+from faircmp_report.metrics.catalogue import built_in, is_priced, tasks_of
+from faircmp_report.metrics.lookup import find_metric, is_metric, is_own
+from faircmp_report.result.report import BASELINE
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils import limits
+
+
+def check_references(source: LoadedContract, targets: Targets) -> None:
+    contract = source.contract
+    _check_candidates(source)
+    _check_policies(source, targets)
+    goal_contracts = {f"goals.{name}.": for_goal(contract, name) for name in contract.goals}
+    for goal, goal_contract in {"": contract, **goal_contracts}.items():
+        for key, name, others in _named_metrics(goal_contract, goal):
+            if name not in others:
+                _check_metric(source, goal_contract, targets, key, name, others)
+        _check_constraints(source, goal_contract, goal)
+        _check_criteria(source, goal_contract, goal)
+    if len(contract.metrics.secondary or ()) >= limits.METRICS:
+        problem = f"there are more than {limits.METRICS} metrics."
+        raise source.error("metrics.secondary", problem, "Keep those that bear on the decision.")
+
+
+def _ratings(contract: Contract) -> list[str]:
+    own = (name for spec in contract.candidates.values() for name in spec.ratings)
+    return list(dict.fromkeys([*RATINGS, *contract.decision.rubric, *own]))
+
+
+def _named_metrics(goal_contract: Contract, goal: str) -> Iterator[tuple[str, str, list[str]]]:
+    """Each key that names a metric, with the other names that it may take."""
+    yield f"{goal or 'metrics.'}primary", goal_contract.primary, []
+    for name in goal_contract.metrics.secondary or ():
+        if not goal or not is_priced(name):
+            yield f"{goal or 'metrics.'}secondary", name, []
+    if isinstance(goal_contract.design.threshold, TunedThreshold):
+        yield "design.threshold.tune", goal_contract.design.threshold.tune, []
+    for place, rule in enumerate(goal_contract.constraints):
+        if rule.metric:
+            plain_limit = rule.max_loss is None and not rule.stratum
+            yield (
+                f"{goal}constraints.{place}",
+                rule.metric,
+                [*OTHER_MEASURES] if plain_limit else [],
+            )
+    for name in goal_contract.decision.criteria or ():
+        yield (
+            f"{goal or 'decision.'}criteria.{name}",
+            name,
+            [*OTHER_MEASURES, *_ratings(goal_contract)],
+        )
+
+
+def _check_metric(
+    source: LoadedContract,
+    goal_contract: Contract,
+    targets: Targets,
+    key: str,
+    name: str,
+    others: list[str],
+) -> None:
+    known = built_in(targets.task.name, goal_contract.metrics.value)
+    if is_priced(name) and name not in known and targets.task.name in tasks_of(name):
+        hint = "Add them, as in metrics.value: {true_positive: 500, flagged: -100}."
+        raise source.error(key, f"{name} needs the value of each outcome.", hint)
+    if tasks_of(name) and targets.task.name not in tasks_of(name):
+        raise source.error(key, f"{name} does not suit a {targets.task} task.", suggest("", known))
+    if name in OTHER_MEASURES:
+        problem = f"'{name}' has no interval and no strata, so it cannot stand here."
+        raise source.error(
+            key, problem, "Use it as a criterion, or in a limit with `min` or `max`."
+        )
+    if not is_metric(name):
+        raise source.error(key, f"'{name}' is not known here.", suggest(name, [*known, *others]))
+    try:
+        metric = find_metric(name, goal_contract, targets, source.folder)
+    except Exception as error:  # a parameter, or whatever the user's own metric raises
+        if not is_own(name):
+            raise source.error(key, f"cannot use '{name}': {error}.") from None
+        problem = f"cannot use '{name}': {type(error).__name__}: {error}"
+        raise source.error(key, problem, "Write it as def name(y_true, y_pred) -> float.") from None
+    if key.endswith(".tune") and metric.needs != "decision":
+        raise source.error(key, f"{name} does not depend on a threshold.", "Use f1 or net_value.")
+    if key.endswith("primary") and metric.objection and (why := metric.objection(targets)):
+        raise source.error(key, f"{metric.label} is undefined, since {why}.")
+
+
+def _check_candidates(source: LoadedContract) -> None:
+    contract = source.contract
+    if BASELINE in contract.candidates:
+        hint = "Rename it. To compare with a model in use, name it as `incumbent`."
+        raise source.error(f"candidates.{BASELINE}", "that name is the baseline's own.", hint)
+    if "" in contract.candidates:
+        raise source.error("candidates", "a candidate has no name.")
+    if contract.incumbent:
+        _require_candidate(source, "incumbent", contract.incumbent)
+    if len({role.casefold().replace(".", "_") for role in contract.signoff}) < len(
+        contract.signoff
+    ):
+        raise source.error(
+            "signoff", "a role is repeated.", "Give each signer a role of their own."
+        )
+    if clash := [n for n in _ratings(contract) if n in OTHER_MEASURES or is_metric(n)]:
+        raise source.error(
+            "candidates", f"the rating '{clash[0]}' has a measure's name.", "Rename it."
+        )
+
+
+def _require_candidate(source: LoadedContract, key: str, name: str) -> None:
+    candidates = source.contract.candidates
+    if name not in candidates:
+        raise source.error(key, f"'{name}' is not a candidate.", suggest(name, candidates))
+
+
+def _check_policies(source: LoadedContract, targets: Targets) -> None:
+    contract = source.contract
+    thresholds = {f"candidates.{n}.threshold": s.threshold for n, s in contract.candidates.items()}
+    for key, threshold in {"design.threshold": contract.design.threshold, **thresholds}.items():
+        if threshold is not None and not targets.task.is_binary:
+            raise source.error(key, f"a {targets.task} task has no threshold.", "Remove it.")
+    if contract.design.class_weight and not targets.task.has_classes:
+        raise source.error("design.class_weight", "regression has no classes.", "Remove it.")
+    seeds = contract.design.training_seeds or []
+    if len(set(seeds)) < len(seeds):
+        raise source.error("design.training_seeds", "a seed is repeated.", "List each once.")
+
+
+def _check_constraints(source: LoadedContract, goal_contract: Contract, goal: str) -> None:
+    for place, rule in enumerate(goal_contract.constraints):
+        key = f"{goal}constraints.{place}"
+        if rule.max_loss is not None and not goal_contract.incumbent:
+            problem = "`max_loss` is a loss against the incumbent, and there is none."
+            raise source.error(key, problem, "Name the `incumbent`, or use `min` or `max`.")
+        if rule.rating and rule.rating not in _ratings(goal_contract):
+            raise source.error(
+                key,
+                f"nobody is rated on '{rule.rating}'.",
+                suggest(rule.rating, _ratings(goal_contract)),
+            )
+        for name in rule.met_by or ():
+            _require_candidate(source, key, name)
+
+
+def _check_criteria(source: LoadedContract, goal_contract: Contract, goal: str) -> None:
+    criteria, key = goal_contract.decision.criteria or {}, f"{goal or 'decision.'}criteria"
+    if not any(criterion.weight for criterion in criteria.values()):
+        raise source.error(
+            key, "no criterion has any weight.", "Give at least one a weight above 0."
+        )
+    for name in criteria.keys() & set(_ratings(goal_contract)):
+        if criteria[name].worst is not None or criteria[name].best is not None:
+            levels = ", ".join(get_args(Level))
+            raise source.error(
+                f"{key}.{name}", f"a rating runs over {levels}.", "Give only its weight."
+            )

@@ -1,0 +1,38 @@
+"""The checks that need the candidates' results, joined to those that were made before the fits."""
+
+from faircmp_report.checks.acceptance import with_acceptances
+from faircmp_report.checks.history import check_earlier_test
+from faircmp_report.checks.performance import check_near_perfect, check_unpredicted_class
+from faircmp_report.checks.shift import check_shift
+from faircmp_report.checks.training import check_training
+from faircmp_report.decision.assessment import Assessment, MetricsFor
+from faircmp_report.predictions import Evaluation
+from faircmp_report.result.data import Check
+from faircmp_report.shift.analysis import Drift
+from faircmp_report.validation.setup import Setup
+
+
+def check_results(
+    setup: Setup,
+    evaluations: dict[str, Evaluation],
+    assessment: Assessment,
+    drift: Drift,
+    metrics_for: MetricsFor,
+) -> list[Check]:
+    contract, targets, plan = setup.source.contract, setup.development.targets, setup.plan
+    sealed, selected = setup.sealed, assessment.decision.selected
+    screens = metrics_for(contract, list(targets.task.near_perfect))
+    checks = [
+        *setup.checks,
+        *check_training(contract, assessment.candidates),
+        check_near_perfect(evaluations, screens, targets, plan, setup.checks),
+        check_unpredicted_class(evaluations, selected, targets, plan),
+        check_shift(drift.features, drift.recent, backtest=plan.kind == "time"),
+        check_earlier_test(
+            sealed.tested_elsewhere,
+            selected,
+            has_test=len(sealed.test) > 0,
+            lookalike=sealed.lookalike_was_opened,
+        ),
+    ]
+    return with_acceptances(checks, contract)
