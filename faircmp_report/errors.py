@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from faircmp_report.utils.wording import listing
+
 
 class FaircmpError(Exception):
     exit_status = 1
@@ -24,13 +26,6 @@ class InputError(FaircmpError):
     """A file, a contract or an option is wrong."""
 
     exit_status = 2
-
-
-def listing(names: Iterable[object], most: int = 8) -> str:
-    """Quotes the first few names and counts the rest."""
-    quoted = [f"'{name}'" for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
 
 
 def suggest(found: str, known: Iterable[str], most: int = 20) -> str:

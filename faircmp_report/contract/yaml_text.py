@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from faircmp_report.errors import InputError
 from faircmp_report.utils import limits
+from faircmp_report.utils.encoding import detect_encoding
 
 _QUOTING_HINT = (
     "Indent with spaces, and put quotes around text that starts with one of > | * & % @ ` "
@@ -28,7 +28,7 @@ def read_yaml(path: Path) -> tuple[Any, dict[str, int]]:
         mark = error.context_mark or error.problem_mark
         problem = f"{path.name}, line {mark.line + 1}: not valid YAML: {error.problem}."
         raise InputError(problem, _QUOTING_HINT) from None
-    except (YAMLError, RecursionError):
+    except (YAMLError, RecursionError, UnicodeError):
         raise InputError(f"{path.name} is not a YAML contract.", _QUOTING_HINT) from None
 
 
@@ -41,12 +41,10 @@ def _text_of(path: Path) -> str:
             f"{path.name} is over the limit of {limits.CONTRACT_BYTES:,} bytes for a contract."
         )
         raise InputError(problem, "If it is a table, add `--target COLUMN`.")
-    decoded = from_bytes(
-        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if decoded is None:
+    content = path.read_bytes()
+    if (encoding := detect_encoding(content)) is None:
         raise InputError(f"{path.name} is not text.", "If it is a table, add `--target COLUMN`.")
-    return str(decoded).replace("\N{NO-BREAK SPACE}", " ")
+    return content.decode(encoding).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _is_parameter(path: tuple[str, ...]) -> bool:

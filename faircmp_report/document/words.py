@@ -6,11 +6,12 @@ medium can set it apart in its own way.
 
 import json
 import re
-from collections.abc import Iterable
 
 from markupsafe import Markup, escape
 
-from faircmp_report.document.numbers import as_written, fixed
+from faircmp_report.document.numbers import as_written
+from faircmp_report.utils.wording import count as count
+from faircmp_report.utils.wording import series as series
 
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
 _NAME = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
@@ -59,18 +60,6 @@ def _inert(found: re.Match[str]) -> str:
 
 def _code_span(text: str) -> str:
     return "`" + (text.replace("`", "'").strip() or " ") + "`"
-
-
-def series(items: Iterable[str], most: int = 99, last: str = "and") -> str:
-    """Gives "a, b and c", or "a, b and 7 more"."""
-    items = list(items)
-    if len(items) > most + 1:
-        items = [*items[:most], f"{len(items) - most:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def count(number: float, noun: str, plural: str = "") -> str:
-    return f"{fixed(number)} {noun if round(number) == 1 else plural or noun + 's'}"
 
 
 def spelt(number: int) -> str:

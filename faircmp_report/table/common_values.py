@@ -36,7 +36,7 @@ def note_common_values(
 
 
 def _is_common(reader: ColumnReader, name: str, value: str) -> bool:
-    with contextlib.suppress(InputError):  # alone, it may look like a slip for its neighbour
+    with contextlib.suppress(InputError):  # alone, it may look like a typo of a similar value
         rows, _ = rows_kept(reader, name, RowRule(values=[value]), InputError)
         return "@" not in value and rows.sum() >= max(
             limits.SMALLEST_STRATUM, _LEAST_SHARE * len(rows)

@@ -1,4 +1,4 @@
-"""Dates and times of day in their common spellings."""
+"""Parses dates and times of day. One order of day, month and year must fit a whole column."""
 
 import numpy as np
 import pandas as pd
@@ -6,70 +6,66 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from faircmp_report.table.cells import extract, matches, normalise
-from faircmp_report.table.numbers import Readings
+from faircmp_report.table.numbers import ParsedValues
 
-_MONTHS = (
-    "jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?",
-    "aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?",
-)  # fmt: skip
-_CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-_ZONE = r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
-_DATE = r"(?P<a>\d{1,4})(?P<mark>[-/.]) ?(?P<b>\d\d?)[-/.] ?(?P<c>\d{4}|\d\d?)"
-_DATE_AND_TIME = rf"^{_DATE}(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
-# Each brings a spelling whose order is certain to year-month-day. A month's name is by now "m3".
-_REWRITES = (
-    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +", ""),
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
+_FORMATS = {
+    DAY_FIRST: [f"%d{mark}%m{mark}{year}" for mark in "/.-" for year in ("%Y", "%y")],
+    MONTH_FIRST: [f"%m{mark}%d{mark}{year}" for mark in "/.-" for year in ("%Y", "%y")],
+    YEAR_FIRST: ["%y-%m-%d"],
+}
+_UNAMBIGUOUS_FORMATS = [
+    "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m", "%Y/%m", "%m/%Y", "%Y年%m月%d日",
+    "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y", "%d %b %y", "%b %d %y",
+]  # fmt: skip
+# pandas would take these for dates: words such as "today", whole numbers, versions such as
+# 1.2.10, and codes such as 1-2-34 or 1234-5.
+_NOT_DATES = (
+    r"^(?:\D*|\d{1,7}|(?:\d[-.]\d\d?|\d\d[-.]\d)[-.]\d\d|\d{4}[-/]\d)$"
+    r"|^(?:\d\d?/)?(?:[03-9]\d|1[0-8]|2[1-9])\d\d(?:\d{4}|[-/]\d\d)?$"
+)
+_RESPELLINGS = (
     (r"(\d)(?:st|nd|rd|th)\b", r"\1"),
-    (r"^(\d\d?)[-/. ]*m(\d\d?)_[-/, ]*(\d{4}|\d\d)\b", r"y\3-\2-\1"),
-    (r"^m(\d\d?)_[-/ ]*(\d\d?)[-/, ]+(\d{4}|\d\d)\b", r"y\3-\1-\2"),
-    (r"^(\d{4})[-/ ]*m(\d\d?)_[-/ ]*(\d)", r"\1-\2-\3"),
-    (r"^m(\d\d?)_[-/, ]*(\d{4})$", r"\2-\1-1"),
-    (r"^y([0-6]\d-)", r"20\1"),
-    (r"^y(\d\d-)", r"19\1"),
-    (r"^y", ""),
-    (r"^((?:19|20)\d\d)[-/](\d\d)$", r"\1-\2-1"),
-    (r"^(\d\d?)/((?:19|20)\d\d)$", r"\2-\1-1"),
-    (r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3"),
-    (r"^(\d{4})年(\d\d?)月(\d\d?)日", r"\1-\2-\3"),
+    (r"([-/.]) ", r"\1"),
+    (r"[-/., ]*([a-z]{3})(?:r?uary|t?ember|ober|ust|ch|il|[ety])?[-/., ]*", r" \1 "),
+    (r"( \d\d?)[-/, ]+(\d+)$", r"\1 \2"),
+    (r"^ ", ""),
     *((rf"^(\d{{4}})[- ]?q{quarter}$", rf"\1-{3 * quarter - 2}-1") for quarter in (1, 2, 3, 4)),
 )
-DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
-_NOT_A_TIME = np.datetime64("NaT", "us")
+_CENTURY = np.datetime64("2069-01-01") - np.datetime64("1969-01-01")
+# Times of day have a pattern of their own, since pandas refuses 24:00.
+_CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+_ZONE = r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
+_DATE_AND_TIME = rf"^{_WEEKDAY}(?P<date>.{{6,}}?)(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
 
 
-def read_dates(values: pa.Array) -> Readings:
+def read_dates(values: pa.Array) -> ParsedValues:
     """Reads distinct texts in each order of day, month and year. Zones are brought to UTC."""
-    found, parts = extract(_with_plain_dates(values), _DATE_AND_TIME)
-    a, b, c = (_numbers(parts[name]) for name in "abc")
-    opens_with_year, ends_with_year = matches(parts["a"], "...."), matches(parts["c"], "....")
-    short = ~opens_with_year & ~ends_with_year
-    # 1.2.10 is a version and 1-2-3 a code.
-    padded = matches(parts["a"], "^..$") & matches(parts["b"], "..")
-    found = found & (~short | (matches(parts["c"], "..") & (padded | matches(parts["mark"], "/"))))
-    year = np.where(short, _full_year(c), c)
-    orders = {DAY_FIRST: (year, b, a), MONTH_FIRST: (year, a, b)}
-    if (found & short & matches(parts["mark"], "-")).any():
-        orders[YEAR_FIRST] = (_full_year(a), b, c)
+    _, parts = extract(pc.utf8_lower(normalise(values, "NFKC")), _DATE_AND_TIME)
     time = np.round((_seconds(parts) - _zone_seconds(parts)) * 1e6).astype("timedelta64[us]")
-    certain = _days(a, b, c)
-    ways = {
-        order: np.where(
-            found, np.where(opens_with_year, certain, _days(*fields)) + time, _NOT_A_TIME
-        )
-        for order, fields in orders.items()
-    }
-    return Readings.best_of(ways)
+    days = parts["date"].dictionary_encode()  # a million timestamps hold few distinct days
+    texts = days.dictionary
+    for pattern, replacement in _RESPELLINGS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    texts = pc.if_else(matches(texts, _NOT_DATES), "", texts)
+    dates = np.full(len(texts), "NaT", "datetime64[us]")
+    unambiguous = _fill_dates(dates, texts, _UNAMBIGUOUS_FORMATS)
+    orders = list(_FORMATS) if matches(texts, r"^\d\d-\d\d-\d\d$").any() else list(_FORMATS)[:2]
+    ways = {order: _fill_dates(unambiguous, texts, _FORMATS[order]) for order in orders}
+    return ParsedValues.best_of(
+        {order: ways[order][days.indices.to_numpy()] + time for order in ways}
+    )
 
 
-def read_dates_as(values: pa.Array, date_format: str) -> Readings:
-    dates = pd.to_datetime(values.to_pandas(), format=date_format, errors="coerce", utc=True)
-    return Readings({"": dates.dt.tz_localize(None).to_numpy("datetime64[us]")})
+def read_dates_as(values: pa.Array, date_format: str) -> ParsedValues:
+    return ParsedValues({"": _to_datetime(values, date_format)})
 
 
-def read_clock_times(values: pa.Array) -> Readings:
+def read_clock_times(values: pa.Array) -> ParsedValues:
     found, parts = extract(pc.utf8_lower(values), f"^{_CLOCK}$")
     hours = np.where(found & matches(values, ":"), _seconds(parts) / 3600, np.nan)
-    return Readings({"": hours}, "Times of day are read as hours since midnight.")
+    return ParsedValues({"": hours}, "Times of day are read as hours since midnight.")
 
 
 def order_of(date_format: str) -> str | None:
@@ -78,31 +74,25 @@ def order_of(date_format: str) -> str | None:
     return min(found, key=found.__getitem__) if min(found.values()) >= 0 else None
 
 
-def _with_plain_dates(values: pa.Array) -> pa.Array:
-    text = pc.utf8_lower(normalise(values, "NFKC"))
-    if matches(text, r"^\d{4}-\d\d-\d\d").all():
-        return text
-    if matches(text, "[a-z]{3}").any():
-        for number, name in enumerate(_MONTHS, 1):
-            text = pc.replace_substring_regex(text, rf"{name}\.?([^a-z]|$)", rf"m{number}_\1")
-    for pattern, replacement in _REWRITES:
-        text = pc.replace_substring_regex(text, pattern, replacement)
-    return text
+def _to_datetime(texts: pa.Array, date_format: str) -> np.ndarray:
+    dates = pd.to_datetime(texts.to_pandas(), format=date_format, errors="coerce", utc=True)
+    return dates.dt.tz_localize(None).to_numpy("datetime64[us]")
+
+
+def _fill_dates(dates: np.ndarray, texts: pa.Array, formats: list[str]) -> np.ndarray:
+    """Fills each gap in `dates` by the first format that fits its text."""
+    dates = dates.copy()
+    for date_format in formats:
+        gaps = np.isnat(dates)
+        found = _to_datetime(texts.filter(gaps), date_format)
+        if "%y" in date_format:  # two-digit years run from 1970, and pandas starts at 1969
+            found = np.where(found < np.datetime64("1970"), found + _CENTURY, found)
+        dates[gaps] = found
+    return dates
 
 
 def _numbers(digits: pa.Array) -> np.ndarray:
     return pc.if_else(pc.equal(digits, ""), "0", digits).cast(pa.float64()).to_numpy()
-
-
-def _full_year(year: np.ndarray) -> np.ndarray:
-    return year + np.where(year < 70, 2000, 1900)
-
-
-def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1).astype(np.int64).astype("timedelta64[D]")
-    real = (year >= 1) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
-    return np.where(real, days, _NOT_A_TIME)
 
 
 def _seconds(parts: dict[str, pa.Array]) -> np.ndarray:

@@ -65,7 +65,7 @@ def _read_body(
         raise _ragged(text, first + ragged[0][0], ragged[0][1], named, request) from None
     if any(_has_line_break(column) for column in table.columns):
         _check_quotes(text, request)
-    table = _put_back(table, irregular)
+    table = _insert_irregular(table, irregular)
     if stray := _first_stray(table, irregular, named):
         raise _ragged(text, first + stray[0], stray[1], named, request)
     return table.columns
@@ -89,14 +89,14 @@ def _parse(text: DelimitedText, first: int, width: int, on_irregular: Any) -> pa
         return pyarrow.csv.read_csv(stream, reading, parsing, converting)
 
 
-def _put_back(table: pa.Table, irregular: dict[int, list[str]]) -> pa.Table:
+def _insert_irregular(table: pa.Table, irregular: dict[int, list[str]]) -> pa.Table:
     if not irregular:
         return table
-    mended = {
+    padded = {
         name: [cells[at] if at < len(cells) else "" for cells in irregular.values()]
         for at, name in enumerate(table.column_names)
     }
-    whole = pa.concat_tables([table, pa.table(mended, table.schema)])
+    whole = pa.concat_tables([table, pa.table(padded, table.schema)])
     if min(irregular) == len(table):
         return whole
     regular = np.delete(np.arange(len(whole)), list(irregular))

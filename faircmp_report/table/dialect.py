@@ -9,16 +9,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-import numpy as np
 import pyarrow as pa
 
+from faircmp_report.table.cells import fold
 from faircmp_report.table.grid import ReadRequest
+from faircmp_report.utils.encoding import ENCODINGS, detect_encoding
 
 LONGEST_ROW = 1 << 22  # bytes
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
-_DETECTED = ",;\t|"
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_USUAL = [",", ";", "\t", "|"]
 
 
 @dataclass(frozen=True)
@@ -68,24 +67,18 @@ def as_text(content: bytes, path: Path | None, request: ReadRequest) -> Delimite
 
 
 def _as_utf8(content: bytes, request: ReadRequest) -> tuple[bytes, str]:
-    encoding = request.read.encoding
+    encoding = request.read.encoding or detect_encoding(content)
     hint = f"Save it as UTF-8 CSV, Excel or Parquet, or set {request.option('encoding')}."
-    if encoding is None and content.isascii():
-        return content.replace(b"\0", b""), "UTF-8"
     if encoding is None:
-        # What is valid UTF-8 is meant as UTF-8, however odd its characters look to the library.
-        fitting = charset_normalizer.from_bytes(
-            content, cp_isolation=list(_ENCODINGS), threshold=np.inf, preemptive_behaviour=False
-        )
-        match = min(fitting, key=lambda each: list(_ENCODINGS).index(each.encoding), default=None)
-        if match is None:
-            raise request.error("is not text in UTF-8, UTF-16 or Windows-1252.", hint)
-        encoding = match.encoding
+        hint += " The name of a compressed file must end in .gz, .bz2, .xz or .zip."
+        raise request.error("is not text in UTF-8, UTF-16 or Windows-1252.", hint)
+    if encoding == "ascii" and not request.read.encoding:  # decoding would copy a large file twice
+        return content.replace(b"\0", b""), "UTF-8"
     try:
         text = content.decode(encoding).removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
         raise request.error(f"cannot be read as {encoding}: {error}.", hint) from None
-    return text.replace("\0", "").encode(), _ENCODINGS.get(encoding, encoding)
+    return text.replace("\0", "").encode(), ENCODINGS.get(encoding, encoding)
 
 
 def _find_dialect(content: bytes, request: ReadRequest) -> tuple[str, str]:
@@ -97,28 +90,13 @@ def _find_dialect(content: bytes, request: ReadRequest) -> tuple[str, str]:
                 f"Set {request.option('separator')} to one character, or to tab.",
             )
         return separator, '"'
-    stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
-    lines = [line.rstrip("\n") for line in islice(stream, 30) if line.strip()]
-    fitting = int(np.searchsorted(np.cumsum([len(line) for line in lines]), 10_000))
-    sample = "\n".join(lines[: max(fitting, 4)])[:200_000]
-    possible = _beside_names(sample, request.expected) or list(_DETECTED)
-    if len(possible) == 1 and "'" not in sample:
-        return possible[0], '"'
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(sample, delimiters=possible) if sample else None
+    lines = content[:200_000].splitlines()[:30]
+    sample = b"\n".join(line for line in lines if line.strip()).decode(errors="ignore")
+    # Cells such as A|B|C mislead the library, so it is offered only what delimits a known name.
+    names = {fold(name) for name in request.expected if not name.isdigit()}
+    possible = [mark for mark in _USUAL if names & {*map(fold, re.split(f"[{mark}\n]", sample))}]
+    dialect = clevercsv.Detector().detect(sample or ",", delimiters=possible or _USUAL)
     quote = "'" if dialect and dialect.quotechar == "'" and '"' not in sample else '"'
-    return (dialect and dialect.delimiter) or possible[0], quote
-
-
-def _beside_names(sample: str, names: Iterable[str]) -> list[str]:
-    """The separator stands beside the target's name; commas and pipes in cells do not."""
-    edge = f"([{_DETECTED}]|^|$)"
-    found = {
-        mark
-        for name in names
-        if not name.isdigit()
-        for pair in re.findall(rf"""(?im){edge}[ "']*{re.escape(name)}[ "']*{edge}""", sample)
-        for mark in pair
-    }
-    return [mark for mark in _DETECTED if mark in found]
+    return (dialect and dialect.delimiter) or (possible or _USUAL)[0], quote

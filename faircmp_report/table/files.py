@@ -47,7 +47,7 @@ def open_frame(frame: pd.DataFrame, read: ReadOptions) -> Grid:
     return read_frame(frame, ReadRequest("the DataFrame", read, "data.read"))
 
 
-def open_beside(
+def open_with_same_columns(
     source: LoadedContract, key: str, as_typed: str, main: Grid, needed: Sequence[str]
 ) -> Grid:
     """Another file with the data file's columns, under the data file's names."""

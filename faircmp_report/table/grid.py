@@ -29,6 +29,13 @@ class ReadRequest:
     def option(self, name: str) -> str:
         return f"`{self.read_key}.{name}`"
 
+    def check_bytes(self, size: int) -> None:
+        if size > limits.DECOMPRESSED_BYTES:
+            raise self.error(
+                f"holds more than the limit of {limits.DECOMPRESSED_BYTES:,} bytes, uncompressed.",
+                "Compare on fewer rows or columns.",
+            )
+
     def check_size(self, rows: int, columns: int) -> None:
         sizes = (
             (columns, limits.COLUMNS, "columns", "Leave out the columns that no model uses."),

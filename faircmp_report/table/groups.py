@@ -33,14 +33,16 @@ class Copies:
 
     @cached_property
     def chance(self) -> float:
-        """How likely a row is to have a twin if its columns were drawn independently."""
+        """How likely a row is to have a duplicate if its columns were drawn independently."""
         originals = np.flatnonzero(~pd.Series(self.codes).duplicated())
-        twins = float(len(originals))
+        duplicates = float(len(originals))
         for _, values in self.features.items():
-            twins *= (values.take(originals).value_counts(normalize=True, dropna=False) ** 2).sum()
-            if twins < 1e-9:
+            duplicates *= (
+                values.take(originals).value_counts(normalize=True, dropna=False) ** 2
+            ).sum()
+            if duplicates < 1e-9:
                 break
-        return float(-np.expm1(-twins))
+        return float(-np.expm1(-duplicates))
 
     @property
     def look_copied(self) -> bool:

@@ -1,4 +1,4 @@
-"""From a contract to its dataset."""
+"""Loads the dataset that a contract describes."""
 
 from dataclasses import replace
 
@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from faircmp_report.checks import reading
 from faircmp_report.contract import LoadedContract
-from faircmp_report.errors import listing
 from faircmp_report.result.data import Check, Column, Exclusion
 from faircmp_report.table.column_names import changed, resolve_columns, resolve_levels
 from faircmp_report.table.files import open_data
@@ -16,16 +15,16 @@ from faircmp_report.table.groups import LARGEST_GROUP, Copies, can_be_split, joi
 from faircmp_report.table.labels import MISSING_LEVEL, as_labels
 from faircmp_report.table.prediction_files import forget_prediction_files
 from faircmp_report.table.reader import ColumnReader
-from faircmp_report.table.roles import COUNTER, Assigned, declared_roles, infer_roles
+from faircmp_report.table.roles import COUNTER, AssignedRole, declared_roles, infer_roles
 from faircmp_report.table.rows import FileRows, type_rows
 from faircmp_report.table.selection import select_rows
 from faircmp_report.table.table import Dataset, Table
-from faircmp_report.table.target import settle_target
+from faircmp_report.table.target import resolve_task
 from faircmp_report.table.targets import Targets
 from faircmp_report.table.task import Task
 from faircmp_report.table.test_and_recent_files import read_recent_rows, read_test_rows
 from faircmp_report.utils import limits
-from faircmp_report.utils.wording import count, share
+from faircmp_report.utils.wording import count, listing, share
 
 
 def load_dataset(source: LoadedContract, frame: pd.DataFrame | None = None) -> Dataset:
@@ -43,7 +42,7 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
     declared = declared_roles(source)
     main = type_rows(source, ColumnReader(grid), declared)
     select_rows(source, main)
-    target = settle_target(source, main.values(data.target))
+    target = resolve_task(source, main.values(data.target))
     roles = _all_roles(source, main, declared)
     files = [main]
     if isinstance(test, str):
@@ -55,7 +54,7 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
         recent, recent_reading = read_recent_rows(source, data.recent, main, roles, target)
         reading.append(recent_reading)
     return Dataset(
-        source=_settled(source, table, target),
+        source=_resolved_contract(source, table, target),
         table=table,
         given=frame,
         supplied_test_rows=len(table) - len(main.kept),
@@ -68,9 +67,9 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
 
 
 def _all_roles(
-    source: LoadedContract, main: FileRows, declared: dict[str, Assigned]
-) -> dict[str, Assigned]:
-    varying = Assigned("ignored", "Differs between the rows of one case.")
+    source: LoadedContract, main: FileRows, declared: dict[str, AssignedRole]
+) -> dict[str, AssignedRole]:
+    varying = AssignedRole("ignored", "Differs between the rows of one case.")
     roles = dict.fromkeys(main.varying, varying) | declared
     others = {name: typed for name, typed in main.columns.items() if name not in roles}
     inferred = infer_roles(others, main.kept, source.contract)
@@ -94,7 +93,7 @@ def _stacked(parts: list[pd.Series]) -> pd.Series:
 
 
 def _table(
-    source: LoadedContract, files: list[FileRows], roles: dict[str, Assigned], target: Task
+    source: LoadedContract, files: list[FileRows], roles: dict[str, AssignedRole], target: Task
 ) -> Table:
     data = source.contract.data
     values = {name: _stacked([rows.values(name) for rows in files]) for name in roles}
@@ -115,7 +114,7 @@ def _table(
     return Table(frame, columns, targets, numbers, counters=counters)
 
 
-def _describe(values: pd.Series, assigned: Assigned) -> Column:
+def _describe(values: pd.Series, assigned: AssignedRole) -> Column:
     levels = values.nunique() if assigned.role == "categorical" else None
     missing = int(values.isna().sum())
     return Column(role=assigned.role, missing=missing, levels=levels, note=assigned.note)
@@ -147,9 +146,9 @@ def _group(source: LoadedContract, table: Table, main_rows: int) -> tuple[Table,
     if fits or (table.features.shape[1] and not data.id and not data.unit):
         everywhere = Copies.among(table.features)
         copies = Copies(everywhere.codes[:main_rows], table.features[:main_rows])
-        # Chance twins matter only to a model that memorises, and would chain the units together.
-        twins_count = fits and group is None
-        if not data.time and copies.look_copied and (twins_count or copies.chance < 0.01):
+        # Chance duplicates matter only to a model that memorises, and would chain units together.
+        chance_counts = fits and group is None
+        if not data.time and copies.look_copied and (chance_counts or copies.chance < 0.01):
             joined = everywhere.codes if group is None else join_units(group, everywhere.codes)
             adds_nothing = group is not None and joined.max() == group.max()
             together = adds_nothing or can_be_split(joined[:main_rows])
@@ -173,7 +172,7 @@ def _units(source: LoadedContract, table: Table, name: str) -> np.ndarray:
     return unit_codes(table.frame[name])
 
 
-def _settled(source: LoadedContract, table: Table, target: Task) -> LoadedContract:
+def _resolved_contract(source: LoadedContract, table: Table, target: Task) -> LoadedContract:
     levels = {name: sorted(set(values)) for name, values in table.targets.strata.items()}
     contract = resolve_levels(source, levels)
     data = changed(contract.data, task=target.name, positive=target.positive)

@@ -25,14 +25,14 @@ FEW_VALUES = 12  # no more than this may be codes
 
 
 @dataclass(frozen=True)
-class Readings:
+class ParsedValues:
     """Values under each convention that reads the most cells. An unread cell is NaN or NaT."""
 
     ways: dict[str, np.ndarray]  # the only key is "" where the convention makes no difference
     note: str | None = None
 
     @classmethod
-    def best_of(cls, ways: dict[str, np.ndarray], note: str | None = None) -> "Readings":
+    def best_of(cls, ways: dict[str, np.ndarray], note: str | None = None) -> "ParsedValues":
         first, *others = ways.values()
         if all(np.array_equal(first, other, equal_nan=True) for other in others):
             return cls({"": first}, note)
@@ -45,7 +45,7 @@ class Readings:
 
 
 def plain_numbers(column: pa.ChunkedArray, missing: Iterable[str]) -> np.ndarray | None:
-    """The quick way, for a column in which every cell is written as a program writes it."""
+    """The fast path, for a column in which every cell is written as a program writes it."""
     if pa.types.is_timestamp(column.type):
         return None
     if not is_text(column):
@@ -61,7 +61,7 @@ def plain_numbers(column: pa.ChunkedArray, missing: Iterable[str]) -> np.ndarray
     return numbers.to_numpy()
 
 
-def read_numbers(values: pa.Array) -> Readings:
+def read_numbers(values: pa.Array) -> ParsedValues:
     """Reads distinct texts with a decimal point and with a decimal comma."""
     text = normalise(values, "NFKC")
     for written, plain in (("[−–]", "-"), ("’", "'"), ("∞", "inf"), (" +", " ")):
@@ -77,7 +77,7 @@ def read_numbers(values: pa.Array) -> Readings:
     found &= has_unit & ~(percent & matches(parts["exponent"], "."))
     sign = np.where(opened | matches(signs, "-"), -1.0, 1.0)
     ways = {mark: sign * _magnitudes(parts["digits"], exponent, found, mark) for mark in ".,"}
-    return Readings.best_of(ways, _note_on(unit))
+    return ParsedValues.best_of(ways, _note_on(unit))
 
 
 def _note_on(unit: str) -> str | None:

@@ -1,4 +1,4 @@
-"""What one column's cells are, judged by that column alone."""
+"""Infers a column's type from its own cells."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from faircmp_report.table.dates import read_clock_times, read_dates, read_dates_
 from faircmp_report.table.numbers import (
     EITHER_WAY,
     FEW_VALUES,
-    Readings,
+    ParsedValues,
     plain_numbers,
     read_numbers,
 )
@@ -25,7 +25,7 @@ _SAMPLE = 200
 
 
 @dataclass(frozen=True)
-class Parse:
+class ParsedColumn:
     kind: Kind
     ways: dict[str, np.ndarray]  # each row's value, under each convention that fits; none for text
     tokens: frozenset[str] = frozenset()  # the cells that were taken as missing
@@ -35,10 +35,10 @@ class Parse:
 
 def parse_column(
     column: pa.ChunkedArray, read: ReadOptions, respelt: dict[str, str], kind: Kind | None
-) -> Parse:
+) -> ParsedColumn:
     """Finds the column's kind or, given one, reads it as that."""
     if pa.types.is_timestamp(column.type) and kind != "number":
-        return Parse("date", {"": column.to_numpy()})
+        return ParsedColumn("date", {"": column.to_numpy()})
     missing = NO_QUANTITY | set(read.missing)
     if kind != "date" and not respelt and (quick := _quick_numbers(column, read, missing, kind)):
         return quick
@@ -46,23 +46,23 @@ def parse_column(
     known = ~among(levels.values, missing)
     values = levels.values.filter(known)
     if kind is None and not len(values):
-        return Parse("text", {})
+        return ParsedColumn("text", {})
     attempts = [
-        _spread(found, readings, levels, known, missing)
+        _expand_to_rows(found, readings, levels, known, missing)
         for found, readings in _attempts(values, read, kind)
         if kind or _is_convincing(found, readings, values, len(column))
     ]
     if attempts:
         return min(attempts, key=lambda parse: 0 if parse.unread is None else len(parse.unread))
     padded = _are_padded_codes(values)
-    return Parse(
+    return ParsedColumn(
         "text", {}, note="Read as codes, since they have leading zeros." if padded else None
     )
 
 
 def _quick_numbers(
     column: pa.ChunkedArray, read: ReadOptions, missing: frozenset[str], kind: Kind | None
-) -> Parse | None:
+) -> ParsedColumn | None:
     numbers = plain_numbers(column, missing)
     if numbers is None:
         return None
@@ -70,16 +70,16 @@ def _quick_numbers(
     if kind is None and len(known) and (_could_be_dates(known) or _fits_format(column, read)):
         return None
     if not is_text(column):
-        return Parse("number", {"": numbers})
+        return ParsedColumn("number", {"": numbers})
     gaps = column.filter(np.isnan(numbers)) if len(known) < len(numbers) else column[:0]
     tokens = frozenset(pc.utf8_trim(gaps, BLANKS).unique().to_pylist())
     head = pc.utf8_trim(column[:_SAMPLE], BLANKS).combine_chunks()
     if (matches(head, r"\d\.\d") & ~matches(head, EITHER_WAY)).any():
-        return Parse("number", {".": numbers}, tokens)
-    # Decimal points further down and leading zeros need the careful way.
+        return ParsedColumn("number", {".": numbers}, tokens)
+    # Decimal points further down and leading zeros need the full parser.
     if not len(known) or pc.any(pc.match_substring_regex(column, r"\.|^\s*0\d")).as_py():
         return None
-    return Parse("number", {"": numbers}, tokens)
+    return ParsedColumn("number", {"": numbers}, tokens)
 
 
 def _could_be_dates(numbers: np.ndarray) -> bool:
@@ -95,8 +95,8 @@ def _fits_format(column: pa.ChunkedArray, read: ReadOptions) -> bool:
 
 def _attempts(
     values: pa.Array, read: ReadOptions, kind: Kind | None
-) -> list[tuple[Kind, Readings]]:
-    readers: list[tuple[Kind, Callable[[pa.Array], Readings]]] = [
+) -> list[tuple[Kind, ParsedValues]]:
+    readers: list[tuple[Kind, Callable[[pa.Array], ParsedValues]]] = [
         ("date", read_dates), ("number", read_numbers), ("number", read_clock_times),
     ]  # fmt: skip
     if read.date_format:
@@ -114,8 +114,8 @@ def _are_padded_codes(values: pa.Array) -> bool:
     return bool(matches(values, r"^0\d+$").any() and not matches(values, r"\d[.,]\d").any())
 
 
-def _is_convincing(kind: Kind, readings: Readings, values: pa.Array, rows: int) -> bool:
-    """Whether the unread cells are slips among quantities, rather than levels as in 1, 2, 3+."""
+def _is_convincing(kind: Kind, readings: ParsedValues, values: pa.Array, rows: int) -> bool:
+    """Whether the unread cells are typos, rather than levels as in 1, 2, 3+."""
     unread = int(readings.unread.sum())
     read = len(values) - unread
     if not unread:
@@ -130,13 +130,13 @@ def _is_convincing(kind: Kind, readings: Readings, values: pa.Array, rows: int) 
     return seldom_repeat or (read > FEW_VALUES and read >= 9 * unread)
 
 
-def _spread(
-    kind: Kind, readings: Readings, levels: Levels, known: np.ndarray, missing: frozenset[str]
-) -> Parse:
-    """From the distinct, known values back to the rows."""
+def _expand_to_rows(
+    kind: Kind, readings: ParsedValues, levels: Levels, known: np.ndarray, missing: frozenset[str]
+) -> ParsedColumn:
+    """Maps the parsed distinct values back to the rows."""
     places = np.where(known, np.cumsum(known) - 1, -1)[levels.codes]
     gap = np.datetime64("NaT", "us") if kind == "date" else np.nan
     ways = {way: np.append(values, gap)[places] for way, values in readings.ways.items()}
-    parse = Parse(kind, ways, levels.present(missing), note=readings.note)
+    parse = ParsedColumn(kind, ways, levels.present(missing), note=readings.note)
     unread = np.flatnonzero(np.append(readings.unread, False)[places])
     return replace(parse, unread=unread) if len(unread) else parse

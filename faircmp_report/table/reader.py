@@ -1,4 +1,4 @@
-"""A grid's columns as float64, str or datetime64[us], with doubts settled by the whole file."""
+"""Converts columns to float64, str or datetime64[us]; other columns resolve an ambiguity."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from faircmp_report.errors import InputError, listing
+from faircmp_report.errors import InputError
 from faircmp_report.result.data import FileReading
 from faircmp_report.table.cells import (
     NO_QUANTITY,
@@ -22,8 +22,8 @@ from faircmp_report.table.cells import (
 from faircmp_report.table.dates import order_of
 from faircmp_report.table.grid import Grid
 from faircmp_report.table.labels import as_number, find_name
-from faircmp_report.table.parsing import Kind, Parse, parse_column
-from faircmp_report.utils.wording import count
+from faircmp_report.table.parsing import Kind, ParsedColumn, parse_column
+from faircmp_report.utils.wording import count, listing
 
 _DECIMAL_MARKS = {".": "point", ",": "comma"}
 _ANSWERS = ({"yes", "no"}, {"true", "false"}, {"y", "n"}, {"t", "f"})
@@ -31,12 +31,12 @@ _LARGEST = float(np.finfo(np.float32).max)  # trees and many libraries compute i
 _COMMON_LEVEL = 0.2
 
 
-class Unclear(InputError):
-    """A column that cannot be typed without the user. It is no fault where nothing uses it."""
+class AmbiguousColumn(InputError):
+    """A column whose type or format is ambiguous. Callers ignore it if the column is unused."""
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedColumn:
     values: pd.Series
     kind: Kind
     note: str | None = None
@@ -49,11 +49,13 @@ class ColumnReader:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self._read = grid.request.read
-        self._parses: dict[tuple[str, Kind | None], Parse] = {}
-        self._used: dict[str, Typed] = {}
+        self._parses: dict[tuple[str, Kind | None], ParsedColumn] = {}
+        self._used: dict[str, TypedColumn] = {}
         self._check_options()
 
-    def typed(self, name: str, kind: Kind | None = None, like: Typed | None = None) -> Typed:
+    def typed(
+        self, name: str, kind: Kind | None = None, like: TypedColumn | None = None
+    ) -> TypedColumn:
         """The column as its cells suggest, as `kind`, or as `like` was read from another file."""
         kind = like.kind if like else kind
         if kind == "text" or (kind is None and name in self.grid.categories):
@@ -63,27 +65,31 @@ class ColumnReader:
             return self.text(name, note=parse.note)
         if parse.unread is not None:
             raise self._unreadable(name, parse.kind, parse.unread)
-        way = self._settle(name, parse, like)
+        way = self._choose_convention(name, parse, like)
         self._used[name] = self._quantities(name, parse, way)
         return self._used[name]
 
     def text(
-        self, name: str, like: Typed | None = None, note: str | None = None, is_target: bool = False
-    ) -> Typed:
+        self,
+        name: str,
+        like: TypedColumn | None = None,
+        note: str | None = None,
+        is_target: bool = False,
+    ) -> TypedColumn:
         levels = self._levels(name)
-        missing = like.tokens if like else self._doubtful_missing(levels, is_target)
+        missing = like.tokens if like else self._ambiguous_missing(levels, is_target)
         return self._as_text(name, levels, missing, note)
 
-    def labels(self, name: str, like: Typed | None = None) -> Typed:
+    def labels(self, name: str, like: TypedColumn | None = None) -> TypedColumn:
         """Text, even where the cells are numbers."""
         parse = self._parse(name, None)
         if parse.kind != "number" or parse.unread is not None:
             return self.text(name, like)
         return self._as_text(name, self._levels(name).without_point_zero(), parse.tokens, None)
 
-    def ids(self, name: str) -> Typed:
+    def ids(self, name: str) -> TypedColumn:
         """Every file's ids are read this way, so that they can be joined."""
-        return Typed(self._levels(name).without_point_zero().series(NO_VALUE), "text")
+        return TypedColumn(self._levels(name).without_point_zero().series(NO_VALUE), "text")
 
     def reading(self) -> FileReading:
         facts = dict(self.grid.facts)
@@ -100,9 +106,9 @@ class ColumnReader:
             facts["Respelt"] = f"values of {listing(self._read.replace)}, as the contract says"
         return FileReading(file=self.grid.request.file, facts=facts)
 
-    def cell_error(self, name: str, row: int, problem: str, hint: str) -> Unclear:
+    def cell_error(self, name: str, row: int, problem: str, hint: str) -> AmbiguousColumn:
         place = f"{self.grid.request.file}, row {self.grid.rows[row]}, column '{name}'"
-        return Unclear(f"{place}: {problem}", hint)
+        return AmbiguousColumn(f"{place}: {problem}", hint)
 
     def _check_options(self) -> None:
         request = self.grid.request
@@ -123,26 +129,28 @@ class ColumnReader:
     def _levels(self, name: str) -> Levels:
         return Levels.of(self.grid.columns[name], self._respelt(name))
 
-    def _as_text(self, name: str, levels: Levels, also: frozenset[str], note: str | None) -> Typed:
+    def _as_text(
+        self, name: str, levels: Levels, also: frozenset[str], note: str | None
+    ) -> TypedColumn:
         missing = (NO_VALUE | set(self._read.missing) | also) - set(self._read.not_missing)
         if kept := sorted(levels.present(NOT_AVAILABLE | {"None"}) - missing):
             note = note or f"{listing(kept)} is read as a level, not as missing."
         values = _with_plain_booleans(levels, missing)
-        self._used[name] = Typed(values, "text", note, levels.present(missing))
+        self._used[name] = TypedColumn(values, "text", note, levels.present(missing))
         return self._used[name]
 
-    def _parse(self, name: str, kind: Kind | None) -> Parse:
+    def _parse(self, name: str, kind: Kind | None) -> ParsedColumn:
         if (name, kind) not in self._parses:
             column = self.grid.columns[name]
             self._parses[name, kind] = parse_column(column, self._read, self._respelt(name), kind)
         return self._parses[name, kind]
 
     @cached_property
-    def _clear_columns(self) -> list[Parse]:
+    def _clear_columns(self) -> list[ParsedColumn]:
         parses = (self._parse(name, None) for name in self.grid.columns)
         return [parse for parse in parses if parse.kind != "text" and parse.unread is None]
 
-    def _settle(self, name: str, parse: Parse, like: Typed | None) -> str:
+    def _choose_convention(self, name: str, parse: ParsedColumn, like: TypedColumn | None) -> str:
         """The one convention that fits: by the column, the contract, or the other columns."""
         if len(parse.ways) == 1:
             return next(iter(parse.ways))
@@ -161,43 +169,45 @@ class ColumnReader:
             return "."
         raise self._ambiguous(name, parse, row)
 
-    def _quantities(self, name: str, parse: Parse, way: str) -> Typed:
+    def _quantities(self, name: str, parse: ParsedColumn, way: str) -> TypedColumn:
         values = parse.ways[way]
         if parse.kind == "date":
-            return Typed(pd.Series(values, copy=False), "date", parse.note, parse.tokens, way)
+            return TypedColumn(pd.Series(values, copy=False), "date", parse.note, parse.tokens, way)
         infinite = np.abs(values) > _LARGEST
         emptied = [old for old, new in self._respelt(name).items() if not new]
         sentinels = [as_number(code.replace(",", ".")) for code in (*self._read.missing, *emptied)]
         gone = infinite | np.isin(values, sentinels)
         values = np.where(gone, np.nan, values) if gone.any() else values
         series = pd.Series(values, copy=False)
-        return Typed(series, "number", parse.note, parse.tokens, way, np.flatnonzero(infinite))
+        return TypedColumn(
+            series, "number", parse.note, parse.tokens, way, np.flatnonzero(infinite)
+        )
 
-    def _doubtful_missing(self, levels: Levels, is_target: bool) -> frozenset[str]:
+    def _ambiguous_missing(self, levels: Levels, is_target: bool) -> frozenset[str]:
         """Which of NA, None and their like mean "no value" in this column of text."""
-        doubtful = levels.present(NO_QUANTITY - NO_VALUE)
-        if not doubtful:
-            return doubtful
+        ambiguous = levels.present(NO_QUANTITY - NO_VALUE)
+        if not ambiguous:
+            return ambiguous
         others = levels.values.filter(~among(levels.values, NO_QUANTITY))
         answers = len(others) <= 6 and set(pc.utf8_lower(others).to_pylist()) in _ANSWERS
         if answers or not len(others):
-            return doubtful - {token for token in doubtful if token.lower() == "unknown"}
-        doubtful &= NOT_AVAILABLE | {"-", "--", "."} if len(others) > 1 else NOT_AVAILABLE
+            return ambiguous - {token for token in ambiguous if token.lower() == "unknown"}
+        ambiguous &= NOT_AVAILABLE | {"-", "--", "."} if len(others) > 1 else NOT_AVAILABLE
         if matches(others, "^[A-Z]{2,5}$").mean() > 0.5:  # North America, or Namibia
-            doubtful -= {"NA"}
+            ambiguous -= {"NA"}
         if is_target:
-            return doubtful
-        habits = {token for parse in self._clear_columns for token in parse.tokens}
+            return ambiguous
+        used_elsewhere = {token for parse in self._clear_columns for token in parse.tokens}
         return frozenset(
             token
-            for token in doubtful & habits
+            for token in ambiguous & used_elsewhere
             if among(levels.values, [token])[levels.codes].mean() < _COMMON_LEVEL
         )
 
     def _cell(self, name: str, row: int) -> str:
         return cell_text(self.grid.columns[name][row].as_py()).strip()[:40]
 
-    def _unreadable(self, name: str, kind: Kind, rows: np.ndarray) -> Unclear:
+    def _unreadable(self, name: str, kind: Kind, rows: np.ndarray) -> AmbiguousColumn:
         request = self.grid.request
         cells = dict.fromkeys(self._cell(name, row) for row in rows[:1000])
         verb = "is not a" if len(rows) == 1 else "are not a"
@@ -209,7 +219,7 @@ class ColumnReader:
             f"{formats} A feature can instead go in `data.categorical` or `data.ignore`.",
         )  # fmt: skip
 
-    def _ambiguous(self, name: str, parse: Parse, row: int) -> Unclear:
+    def _ambiguous(self, name: str, parse: ParsedColumn, row: int) -> AmbiguousColumn:
         option = self.grid.request.option
         meanings = " or ".join(
             dict.fromkeys(cell_text(values[row].item()) for values in parse.ways.values())

@@ -9,7 +9,7 @@ import pandas as pd
 
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.result.data import Role
-from faircmp_report.table.reader import Typed
+from faircmp_report.table.reader import TypedColumn
 
 EMPTY = "Empty."
 CONSTANT = "The same in every row."
@@ -25,12 +25,12 @@ _ROLES_BY_KIND: dict[str, Role] = {"number": "numeric", "text": "categorical", "
 
 
 @dataclass(frozen=True)
-class Assigned:
+class AssignedRole:
     role: Role
     note: str | None = None
 
 
-def declared_roles(source: LoadedContract) -> dict[str, Assigned]:
+def declared_roles(source: LoadedContract) -> dict[str, AssignedRole]:
     """The columns that the contract keeps out of the features. The first role named wins."""
     contract, data = source.contract, source.contract.data
     in_table = [
@@ -38,14 +38,14 @@ def declared_roles(source: LoadedContract) -> dict[str, Assigned]:
     ]
     layout = [name for spec in in_table for name in (*spec.where, spec.seed_column)]
     predictions = [name for spec in in_table for name in spec.prediction_columns]
-    claims: list[tuple[str, Sequence[str | None], Assigned | None]] = [
-        ("data.id", [data.id], Assigned("id")),
-        ("data.unit", [data.unit], Assigned("unit")),
-        ("data.time", [data.time], Assigned("time")),
-        ("data.weight", [data.weight], Assigned("weight")),
-        ("candidates", predictions, Assigned("prediction")),
-        ("candidates", layout, Assigned("ignored", "Tells the models' rows apart.")),
-        ("data.ignore", data.ignore, Assigned("ignored", "Ignored by the contract.")),
+    claims: list[tuple[str, Sequence[str | None], AssignedRole | None]] = [
+        ("data.id", [data.id], AssignedRole("id")),
+        ("data.unit", [data.unit], AssignedRole("unit")),
+        ("data.time", [data.time], AssignedRole("time")),
+        ("data.weight", [data.weight], AssignedRole("weight")),
+        ("candidates", predictions, AssignedRole("prediction")),
+        ("candidates", layout, AssignedRole("ignored", "Tells the models' rows apart.")),
+        ("data.ignore", data.ignore, AssignedRole("ignored", "Ignored by the contract.")),
         ("data.strata", data.strata, None),
     ]
     for key, names, _ in claims:
@@ -53,16 +53,16 @@ def declared_roles(source: LoadedContract) -> dict[str, Assigned]:
             problem = f"'{data.target}' is the target, and can have no other role."
             raise source.error(key, problem, "Name another column.")
     roles = {name: role for _, names, role in reversed(claims) for name in names if name and role}
-    return roles | {data.target: Assigned("target")}
+    return roles | {data.target: AssignedRole("target")}
 
 
 def infer_roles(
-    columns: dict[str, Typed], rows: np.ndarray, contract: Contract
-) -> dict[str, Assigned]:
+    columns: dict[str, TypedColumn], rows: np.ndarray, contract: Contract
+) -> dict[str, AssignedRole]:
     """Roles for the other columns, from the `rows` of the data file that are used."""
-    insisted = {*contract.data.categorical, *contract.data.read.numeric, *contract.data.strata}
+    declared = {*contract.data.categorical, *contract.data.read.numeric, *contract.data.strata}
     notes = {
-        name: _why_useless(name, typed, rows, name in insisted) for name, typed in columns.items()
+        name: _why_useless(name, typed, rows, name in declared) for name, typed in columns.items()
     }
     if all(notes.values()):  # a table's only measurement may well run 1, 2, 3, …
         notes = {
@@ -70,9 +70,9 @@ def infer_roles(
             for name, note in notes.items()
         }
     return {
-        name: Assigned("ignored", notes[name])
+        name: AssignedRole("ignored", notes[name])
         if notes[name]
-        else Assigned(_ROLES_BY_KIND[typed.kind], typed.note)
+        else AssignedRole(_ROLES_BY_KIND[typed.kind], typed.note)
         for name, typed in columns.items()
     }
 
@@ -81,14 +81,14 @@ def is_named_like_id(name: str) -> bool:
     return bool(_ID_WORDS.search(name))
 
 
-def _why_useless(name: str, typed: Typed, rows: np.ndarray, insisted: bool) -> str | None:
+def _why_useless(name: str, typed: TypedColumn, rows: np.ndarray, declared: bool) -> str | None:
     known = typed.values.take(rows).dropna()
     if known.empty:
         return EMPTY
     # One value beside gaps is a flag, and so a feature.
     if len(known) == len(rows) and (known == known.iloc[0]).all():
         return CONSTANT
-    if insisted or typed.kind == "date":
+    if declared or typed.kind == "date":
         return None
     if typed.kind == "number":
         if (known != known.round()).any():

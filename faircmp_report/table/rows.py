@@ -9,16 +9,16 @@ import pandas as pd
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.result.data import FEATURE_ROLES, Exclusion, Role
 from faircmp_report.table.numbers import FEW_VALUES, WITHOUT_UNIT
-from faircmp_report.table.reader import ColumnReader, Typed, Unclear
-from faircmp_report.table.roles import Assigned, is_named_like_id
+from faircmp_report.table.reader import AmbiguousColumn, ColumnReader, TypedColumn
+from faircmp_report.table.roles import AssignedRole, is_named_like_id
 
 
 @dataclass
 class FileRows:
     reader: ColumnReader
-    columns: dict[str, Typed]
-    time: Typed | None = None
-    weight: Typed | None = None
+    columns: dict[str, TypedColumn]
+    time: TypedColumn | None = None
+    weight: TypedColumn | None = None
     kept: np.ndarray = field(init=False)  # positions
     left_out: Counter[str] = field(default_factory=Counter)
     varying: set[str] = field(default_factory=set)  # in long form, what differs within one id
@@ -38,7 +38,7 @@ class FileRows:
         ]
         return [*self.reader.grid.excluded, *own]
 
-    def used(self, typed: Typed) -> pd.Series:
+    def used(self, typed: TypedColumn) -> pd.Series:
         if len(self.kept) == len(typed.values):
             return typed.values
         return typed.values.take(self.kept).reset_index(drop=True)
@@ -55,7 +55,7 @@ class FileRows:
 def type_rows(
     source: LoadedContract,
     reader: ColumnReader,
-    settled: dict[str, Assigned],
+    settled: dict[str, AssignedRole],
     like: FileRows | None = None,
 ) -> FileRows:
     """Types every column by its role, or as the data file's column `like` it was."""
@@ -75,8 +75,8 @@ def type_rows(
 
 
 def _type_column(
-    contract: Contract, reader: ColumnReader, name: str, role: Role | None, like: Typed | None
-) -> Typed:
+    contract: Contract, reader: ColumnReader, name: str, role: Role | None, like: TypedColumn | None
+) -> TypedColumn:
     """`role` is None for what may be a feature."""
     data = contract.data
     if role in ("id", "unit"):
@@ -89,39 +89,39 @@ def _type_column(
         return reader.labels(name, like)
     try:
         return reader.typed(name, "number" if name in data.read.numeric else None, like)
-    except Unclear:
+    except AmbiguousColumn:
         text = reader.text(name)
         if role or (like is None and _can_stay_text(contract, name, text)):
             return text
         raise
 
 
-def _can_stay_text(contract: Contract, name: str, text: Typed) -> bool:
+def _can_stay_text(contract: Contract, name: str, text: TypedColumn) -> bool:
     """Whether a column that is no clear number or date does no harm as text."""
     return not contract.fits_models or is_named_like_id(name) or text.values.nunique() < 2
 
 
-def type_outcome(reader: ColumnReader, name: str) -> Typed:
+def type_outcome(reader: ColumnReader, name: str) -> TypedColumn:
     """A target or a prediction: numbers, or labels, of which "36 months" may be one."""
     typed = reader.typed(name)
     are_labels = typed.note == WITHOUT_UNIT and typed.values.nunique() <= FEW_VALUES
     return typed if typed.kind == "number" and not are_labels else reader.text(name, is_target=True)
 
 
-def _type_target(contract: Contract, reader: ColumnReader, like: Typed | None) -> Typed:
+def _type_target(contract: Contract, reader: ColumnReader, like: TypedColumn | None) -> TypedColumn:
     data = contract.data
     is_number = data.task == "regression" or data.target in data.read.numeric
     if is_number or (like and like.kind == "number"):
         return reader.typed(data.target, "number", like)
     try:
         return type_outcome(reader, data.target)
-    except Unclear:
+    except AmbiguousColumn:
         if data.task is None:
             raise
         return reader.text(data.target, is_target=True)
 
 
-def _type_time(reader: ColumnReader, name: str, like: Typed | None) -> Typed:
+def _type_time(reader: ColumnReader, name: str, like: TypedColumn | None) -> TypedColumn:
     typed = reader.typed(name, like=like)
     if typed.kind != "text":
         return typed

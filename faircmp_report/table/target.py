@@ -1,4 +1,4 @@
-"""The task, the classes and the positive class."""
+"""Infers the task, the classes and the positive class."""
 
 import json
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.fields import TaskName
-from faircmp_report.errors import listing, suggest
+from faircmp_report.errors import suggest
 from faircmp_report.metrics.catalogue import tasks_of
 from faircmp_report.metrics.metric import REGRESSION
 from faircmp_report.table.cells import cell_text, fold
@@ -15,11 +15,12 @@ from faircmp_report.table.labels import as_number, find_label, two_spellings
 from faircmp_report.table.numbers import FEW_VALUES
 from faircmp_report.table.task import Task, task_of
 from faircmp_report.utils import limits
+from faircmp_report.utils.wording import listing
 
 _AFFIRMATIVE = ("1", "yes", "true", "y")
 
 
-def settle_target(source: LoadedContract, values: pd.Series) -> Task:
+def resolve_task(source: LoadedContract, values: pd.Series) -> Task:
     """`values` are the target's numbers or labels, none missing."""
     data = source.contract.data
     counts = values.value_counts().sort_index()

@@ -3,24 +3,23 @@
 import pandas as pd
 
 from faircmp_report.contract import LoadedContract
-from faircmp_report.errors import listing
 from faircmp_report.result.data import FEATURE_ROLES, FileReading
 from faircmp_report.table.cells import cell_text
-from faircmp_report.table.files import open_beside
+from faircmp_report.table.files import open_with_same_columns
 from faircmp_report.table.groups import unit_codes
 from faircmp_report.table.labels import two_spellings
-from faircmp_report.table.reader import ColumnReader, Typed
-from faircmp_report.table.roles import Assigned
+from faircmp_report.table.reader import ColumnReader, TypedColumn
+from faircmp_report.table.roles import AssignedRole
 from faircmp_report.table.rows import FileRows, type_rows
 from faircmp_report.table.selection import apply_where, select_rows
 from faircmp_report.table.table import RecentRows
 from faircmp_report.table.target import respelling_hint
 from faircmp_report.table.task import Task
-from faircmp_report.utils.wording import count
+from faircmp_report.utils.wording import count, listing
 
 
 def read_test_rows(
-    source: LoadedContract, path: str, main: FileRows, roles: dict[str, Assigned], target: Task
+    source: LoadedContract, path: str, main: FileRows, roles: dict[str, AssignedRole], target: Task
 ) -> FileRows:
     data = source.contract.data
     unused = {"ignored"} if source.contract.fits_models else {"ignored", *FEATURE_ROLES}
@@ -29,7 +28,7 @@ def read_test_rows(
     for name, typed in main.columns.items():
         if name not in rows.columns:
             blank = typed.values[:0].reindex(range(len(rows.reader.grid)))
-            rows.columns[name] = Typed(blank, typed.kind)
+            rows.columns[name] = TypedColumn(blank, typed.kind)
     select_rows(source, rows)
     _check_labels(source, "design.test", rows, rows.values(data.target), target)
     if data.id:
@@ -38,7 +37,7 @@ def read_test_rows(
 
 
 def read_recent_rows(
-    source: LoadedContract, path: str, main: FileRows, roles: dict[str, Assigned], target: Task
+    source: LoadedContract, path: str, main: FileRows, roles: dict[str, AssignedRole], target: Task
 ) -> tuple[RecentRows, FileReading]:
     data = source.contract.data
     features = [name for name, assigned in roles.items() if assigned.role in FEATURE_ROLES]
@@ -75,10 +74,10 @@ def _read(
     key: str,
     path: str,
     main: FileRows,
-    roles: dict[str, Assigned],
+    roles: dict[str, AssignedRole],
     needed: list[str],
 ) -> FileRows:
-    reader = ColumnReader(open_beside(source, key, path, main.reader.grid, needed))
+    reader = ColumnReader(open_with_same_columns(source, key, path, main.reader.grid, needed))
     return type_rows(source, reader, roles, main)
 
 

@@ -9,25 +9,26 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.contract.data import RowRule
-from faircmp_report.errors import InputError, listing
+from faircmp_report.errors import InputError
 from faircmp_report.table.cells import NO_VALUE, NOT_AVAILABLE, fold
 from faircmp_report.table.labels import MISSING_LEVEL, as_number
-from faircmp_report.table.reader import ColumnReader, Unclear
+from faircmp_report.table.reader import AmbiguousColumn, ColumnReader
+from faircmp_report.utils.wording import listing
 
-Complaint = Callable[[str, str], InputError]
+ErrorFactory = Callable[[str, str], InputError]
 _NAMES_FOR_MISSING = NO_VALUE | NOT_AVAILABLE | {MISSING_LEVEL, "None"}
 _ANSWERS = ({"true", "yes", "y"}, {"false", "no", "n"})
 _ISO_DATE = re.compile(r"\d{4}(-\d\d?(-\d\d?([ T]\d\d:\d\d(:\d\d)?)?)?)?")
 
 
 def rows_kept(
-    reader: ColumnReader, name: str, rule: RowRule, error: Complaint
+    reader: ColumnReader, name: str, rule: RowRule, error: ErrorFactory
 ) -> tuple[np.ndarray, bool]:
     """Also whether each listed value is in some row."""
     is_range = rule.start is not None or rule.end is not None
     try:
         values = reader.typed(name).values
-    except Unclear:
+    except AmbiguousColumn:
         if is_range:
             raise
         values = reader.text(name).values
@@ -49,7 +50,7 @@ def describe_values(reader: ColumnReader, name: str) -> str:
     return f"The column '{name}' holds {listing(levels)}."
 
 
-def _among(values: pd.Series, listed: list[str], error: Complaint) -> tuple[np.ndarray, bool]:
+def _among(values: pd.Series, listed: list[str], error: ErrorFactory) -> tuple[np.ndarray, bool]:
     is_text = pd.api.types.is_string_dtype(values)
     levels = list(values.dropna().unique()) if is_text else []
     found, complete = np.zeros(len(values), dtype=bool), True
@@ -66,7 +67,7 @@ def _among(values: pd.Series, listed: list[str], error: Complaint) -> tuple[np.n
     return found, complete
 
 
-def _spellings(typed: str, levels: list[str], listed: list[str], error: Complaint) -> list[str]:
+def _spellings(typed: str, levels: list[str], listed: list[str], error: ErrorFactory) -> list[str]:
     if len(typed) == 1 and typed in levels:  # the codes a and A may differ
         return [typed]
     wanted, number = fold(typed), as_number(typed)
@@ -81,7 +82,9 @@ def _spellings(typed: str, levels: list[str], listed: list[str], error: Complain
     return alike
 
 
-def _between(values: pd.Series, start: str | None, end: str | None, error: Complaint) -> np.ndarray:
+def _between(
+    values: pd.Series, start: str | None, end: str | None, error: ErrorFactory
+) -> np.ndarray:
     bounds = [bound for bound in (start, end) if bound is not None]
     if pd.api.types.is_string_dtype(values) and not np.isnan([*map(as_number, bounds)]).any():
         values = values.map(as_number, na_action="ignore").astype(float)
@@ -93,7 +96,7 @@ def _between(values: pd.Series, start: str | None, end: str | None, error: Compl
     return kept.to_numpy()
 
 
-def _span(typed: str, values: pd.Series, error: Complaint) -> tuple[object, object]:
+def _span(typed: str, values: pd.Series, error: ErrorFactory) -> tuple[object, object]:
     """The first and last value that a bound covers: a day has all its hours, a month its days."""
     if pd.api.types.is_string_dtype(values):
         return typed, typed

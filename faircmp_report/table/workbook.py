@@ -8,12 +8,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from faircmp_report.errors import listing, suggest
+from faircmp_report.errors import suggest
 from faircmp_report.table.cells import cell_text, from_objects, tidy
 from faircmp_report.table.grid import Grid, ReadRequest
 from faircmp_report.table.labels import find_name
 from faircmp_report.table.layout import HEAD_ROWS, find_layout, find_named_row, to_grid
 from faircmp_report.utils import limits
+from faircmp_report.utils.wording import listing
 
 
 def read_workbook(content: bytes, request: ReadRequest) -> Grid:
@@ -28,7 +29,7 @@ def read_workbook(content: bytes, request: ReadRequest) -> Grid:
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise request.error(
             f"is not a workbook that can be read: {error}.",
-            "Save it again without a password, or as CSV.",
+            "Save it again without a password, or as CSV. The name of an archive must end in .zip.",
         ) from None
     request.check_size(sheet.height - 1, sheet.width)
     layout = find_layout(_head(sheet), request)
@@ -42,6 +43,7 @@ def _check_extent(content: bytes, request: ReadRequest) -> None:
     if not content.startswith(b"PK"):
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        request.check_bytes(sum(member.file_size for member in archive.infolist()))
         for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
             with archive.open(name) as stream:
                 start = stream.read(4096)

@@ -1,8 +1,10 @@
-"""Phrases that the messages about a table share."""
+"""Plurals, shares and lists, for messages and for the document."""
+
+from collections.abc import Iterable
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def count(number: float, noun: str, plural: str = "") -> str:
+    return f"{number:,.0f} {noun if round(number) == 1 else plural or noun + 's'}"
 
 
 def share(part: float, whole: float) -> str:
@@ -12,8 +14,19 @@ def share(part: float, whole: float) -> str:
     return f"{fraction:.1%}" if fraction < 0.1 or 0.99 < fraction < 1 else f"{fraction:.0%}"
 
 
+def series(items: Iterable[str], most: int = 99, last: str = "and") -> str:
+    """Gives "a, b and c", or "a, b and 7 more"."""
+    items = list(items)
+    if len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quotes the first few names and counts the rest."""
+    quoted = [f"'{name}'" for name in names]
+    return series(quoted, most) if len(quoted) > most else ", ".join(quoted)
+
+
 def itemise(parts: list[str], most: int = 6) -> str:
-    """Joins the first few phrases and counts the rest."""
-    if len(parts) > most:
-        parts = [*parts[:most], f"{len(parts) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return series(parts, most)

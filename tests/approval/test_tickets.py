@@ -14,6 +14,11 @@ COMMENT = r"(POST .*/(comments?|notes)$|PATCH)"
 UPLOAD = r"POST .*/(attachments|uploads|file)$"
 
 
+@pytest.fixture(autouse=True)
+def _urllib3_shares_the_clock(pauses, monkeypatch):
+    monkeypatch.setattr("urllib3.util.retry.time", service.time)
+
+
 def attach(path, system, *more, status=0, **env):
     env = {**system.environment, **env}
     result = faircmp("attach", path, "--to", system.ticket, *more, status=status, env=env)
@@ -79,7 +84,6 @@ def test_a_signed_copy_is_another_document(original, approved):
     [
         (429, {"Retry-After": 7}, 7),
         (429, {"Retry-After": "Thu, 01 Jan 1970 00:17:00 GMT"}, 20),
-        (429, {}, 1),
         (403, {"Retry-After": 30}, 30),
         (403, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 1045}, 45),
     ],
@@ -89,6 +93,21 @@ def test_it_waits_as_long_as_the_service_asks(status, headers, waited, original,
         system.fail(COMMENT, (status, {"message": "slow down"}, headers))
         attach(original, system)
     assert (pauses, len(system.comments)) == ([waited], 1)
+
+
+@pytest.mark.parametrize("fault", [LOSE_REPLY, (502, b""), (429, {})])
+def test_a_read_is_repeated_with_growing_pauses(fault, original, pauses):
+    with servers.GitHub() as system:
+        system.fail("GET", fault, times=3)
+        attach(original, system)
+    assert (pauses, len(system.comments)) == ([2, 4], 1)
+
+
+def test_a_write_that_met_a_server_error_is_repeated_only_after_a_look(original):
+    with servers.GitHub() as system:
+        system.fail(COMMENT, (503, b"", {"Retry-After": 1}))
+        attach(original, system)
+    assert [request.method for request in system.requests] == ["GET", "POST", "GET", "POST"]
 
 
 @pytest.mark.parametrize(("after", "attempts"), [(3, 4), (3600, 1)])

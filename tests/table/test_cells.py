@@ -181,6 +181,9 @@ def test_dates_in_the_common_spellings(load_columns, spelling):
         ("March 3rd, 2026", "2026-03-03"),
         ("2026-03", "2026-03-01"),
         ("Mar 2026", "2026-03-01"),
+        ("Friday, 1 September 2017", "2017-09-01"),
+        ("31-Dec-69", "2069-12-31"),
+        ("2026-03-01 24:00", "2026-03-02"),
         ("2026Q3", "2026-07-01"),
         ("9999-12-31", "9999-12-31"),
     ],
@@ -197,6 +200,13 @@ def test_dates_that_fit_two_orders_need_the_contract_or_another_column(column, l
     assert column(written, read={"date_format": "%d/%m/%Y"}) == day_first
     beside = load_columns({"x": written, "z": ["13/01/2026", "14/01/2026"]})
     assert cells(beside.table.frame["x"]) == day_first
+
+
+@pytest.mark.parametrize(
+    "written", [["1.2.10", "1.3.11"], ["1234-05", "1234-06"], ["10-2-34", "11-3-35"]]
+)
+def test_versions_and_codes_are_no_dates(column, written):
+    assert column(written) == written
 
 
 def test_a_declared_format_reads_what_is_not_detected(column):

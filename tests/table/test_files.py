@@ -71,10 +71,7 @@ SAVED = {
     ),
     "single quotes": CLEAN.replace("city", "'city'").replace("São Paulo", "'São Paulo'"),
     "capitals": HEADER.upper() + ROWS,
-    "gzip": gzip.compress(CLEAN.encode()),
-    "bzip2": bz2.compress(CLEAN.encode()),
-    "xz": lzma.compress(CLEAN.encode()),
-    "zip from a Mac": zipped(**{"t.csv": CLEAN, "__MACOSX/._t.csv": "x"}),
+    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
 }
 
 
@@ -83,6 +80,39 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(write, way):
     dataset = load(write(SAVED[way]))
     assert_is_the_table(dataset)
     assert dataset.excluded == []
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv.gz", gzip.compress(CLEAN.encode())),
+        ("t.csv.bz2", bz2.compress(CLEAN.encode())),
+        ("t.csv.xz", lzma.compress(CLEAN.encode())),
+        ("T.ZIP", zipped(**{"t.csv": CLEAN, "__MACOSX/._t.csv": "x"})),
+    ],
+    ids=["gzip", "bzip2", "xz", "zip from a Mac"],
+)
+def test_a_compressed_file_is_known_by_its_extension(write, name, content):
+    assert_is_the_table(load(write(content, name)))
+    with pytest.raises(InputError, match="must end in"):
+        load(write(content, "t.csv"))
+
+
+def test_a_broken_archive_is_refused(write):
+    with pytest.raises(InputError, match="cannot be read"):
+        load(write(gzip.compress(CLEAN.encode())[:-12], "t.gz"))
+    with pytest.raises(InputError, match=r"2 files: 'a\.csv', 'b\.csv'"):
+        load(write(zipped(**{"a.csv": CLEAN, "b.csv": CLEAN}), "t.zip"))
+
+
+def test_an_accent_in_the_last_byte_of_a_long_file_is_decoded(write):
+    text = "y,note\n" + "yes,plain\nno,other\n" * 20_000 + "no,café"
+    assert load(write(text.encode("cp1252"))).table.frame["note"].iloc[-1] == "café"
+
+
+def test_lists_in_cells_below_a_title_are_not_taken_for_columns(write):
+    frame = load(write("Sales, by city\n\ntags\ty\n" + "a;b;c\t0\nd;e;f\t1\n" * 3)).table.frame
+    assert cells(frame["tags"]) == ["a;b;c", "d;e;f"] * 3
 
 
 @pytest.mark.parametrize(
@@ -177,8 +207,6 @@ def test_repeated_names_are_numbered_and_must_be_told_apart(write):
         (CLEAN.replace("7,no", '7,"no', 1), "line 3: a quotation mark is opened and not closed"),
         ("", "is empty"),
         (HEADER, "has no rows"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
-        (zipped(**{"a.csv": CLEAN, "b.csv": CLEAN}), "2 files: 'a.csv', 'b.csv'"),
         (b"PAR1 and no more", "not a whole Parquet file"),
         (b"\xd0\xcf\x11\xe0 and no more", "not a workbook"),
         (b"\x89PNG\r\n\x1a\n\x81\x8d\x8f\x90\x9d", "is not text"),
@@ -196,20 +224,20 @@ def test_a_missing_file_suggests_its_neighbour(write):
 
 
 @pytest.mark.parametrize(
-    ("limit", "value", "content"),
+    ("limit", "value", "content", "name"),
     [
-        ("ROWS", 3, CLEAN),
-        ("COLUMNS", 3, CLEAN),
-        ("CELLS", 15, CLEAN),
-        ("DECOMPRESSED_BYTES", 2000, gzip.compress(CLEAN.encode() * 100)),
-        ("DECOMPRESSED_BYTES", 2000, zipped(**{"t.csv": CLEAN * 100})),
+        ("ROWS", 3, CLEAN, "t.csv"),
+        ("COLUMNS", 3, CLEAN, "t.csv"),
+        ("CELLS", 15, CLEAN, "t.csv"),
+        ("DECOMPRESSED_BYTES", 2000, gzip.compress(CLEAN.encode() * 100), "t.gz"),
+        ("DECOMPRESSED_BYTES", 2000, zipped(**{"t.csv": CLEAN * 100}), "t.zip"),
     ],
     ids=["rows", "columns", "cells", "gzip", "zip"],
 )
-def test_a_file_past_a_limit_is_refused(write, monkeypatch, limit, value, content):
+def test_a_file_past_a_limit_is_refused(write, monkeypatch, limit, value, content, name):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match=f"limit (is|of) {value:,}"):
-        load(write(content))
+        load(write(content, name))
 
 
 @pytest.mark.parametrize("name", ["book.xlsx", "book.ods"])

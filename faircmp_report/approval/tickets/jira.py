@@ -73,7 +73,7 @@ class Jira(Ticket):
             seen += len(page["comments"])
             if not page["comments"] or seen >= page["total"]:
                 return False
-        raise self._service.endless()
+        raise self._service.too_many_pages()
 
     def _add_comment(self, post: Post) -> None:
         self._service.write("POST", f"{self._issue}/comment", json={"body": self.comment(post)})

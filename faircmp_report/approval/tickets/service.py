@@ -1,18 +1,20 @@
 """One policy for every ticket system: where secrets go, timeouts, retries, paging and errors."""
 
 import base64
-import datetime
-import email.utils
 import ipaddress
 import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import BaseHTTPResponse, Retry
+from urllib3.exceptions import InvalidHeader, MaxRetryError
 
 from faircmp_report import __version__
 from faircmp_report.approval.text import one_line
@@ -23,6 +25,32 @@ FIRST_PAUSE = 1.0  # seconds, doubled after each attempt
 LONGEST_PAUSE = 120.0
 TIMEOUT = (10.0, 60.0)  # to connect, and between two bytes of a reply
 MOST_PAGES = 500
+
+
+class _Retry(Retry):
+    """Repeats a write only if the service cannot have made it: no connection, or a rate limit."""
+
+    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
+        return status_code in (403, 429) or (method == "GET" and status_code >= 500)
+
+    def get_retry_after(self, response: BaseHTTPResponse) -> float:
+        return _asked_pause(response.headers)
+
+    def increment(self, *args: Any, **kwargs: Any) -> "_Retry":
+        if reply := kwargs.get("response"):
+            pause = _asked_pause(reply.headers)
+            if pause > LONGEST_PAUSE or (reply.status == 403 and not pause):
+                raise MaxRetryError(kwargs["_pool"], "")  # the reply is then returned as it is
+        return super().increment(*args, **kwargs)
+
+
+_RETRY = _Retry(
+    ATTEMPTS - 1,
+    other=0,
+    allowed_methods=["GET"],
+    backoff_factor=FIRST_PAUSE,
+    raise_on_status=False,
+)
 
 
 class Unconfirmed(EnvironmentFailure):
@@ -94,7 +122,7 @@ def once(is_done: Callable[[], bool], do: Callable[[], object]) -> bool:
         except Unconfirmed:
             if attempt == ATTEMPTS:
                 raise
-            time.sleep(_backoff(attempt))
+            time.sleep(FIRST_PAUSE * 2 ** (attempt - 1))
     return attempt > 0
 
 
@@ -111,49 +139,33 @@ class Service:
         }
 
     def get(self, path: str, **query: Any) -> Any:
-        return self._content(self._exchange("GET", path, params=query))
+        return self._content(self._send("GET", path, params=query))
 
     def pages(self, path: str) -> Iterator[Any]:
         """Takes only the query from each `next` link, so that no link can name another host."""
         query = "per_page=100"
         for _ in range(MOST_PAGES):
-            reply = self._exchange("GET", path, params=query)
+            reply = self._send("GET", path, params=query)
             yield from self._content(reply)
             if "next" not in reply.links:
                 return
             query = urlsplit(reply.links["next"]["url"]).query
-        raise self.endless()
+        raise self.too_many_pages()
 
-    def endless(self) -> EnvironmentFailure:
+    def too_many_pages(self) -> EnvironmentFailure:
         problem = f"{self.name} lists more than {MOST_PAGES} pages of comments on this ticket."
         return EnvironmentFailure(problem, "Use a new ticket.")
 
     def write(self, method: str, path: str, **request: Any) -> Any:
-        """Is repeated only when throttled. Call it through `once`."""
-        return self._content(self._exchange(method, path, **request))
-
-    def _exchange(self, method: str, path: str, **request: Any) -> requests.Response:
-        attempt = 0
-        while True:
-            attempt += 1
-            try:
-                reply = self._send(method, path, **request)
-            except Unconfirmed:
-                if method != "GET" or attempt == ATTEMPTS:
-                    raise
-                time.sleep(_backoff(attempt))
-                continue
-            if reply.status_code < 300:
-                return reply
-            if not _is_throttled(reply):
-                raise self._refusal(reply)
-            time.sleep(self._patience(reply, attempt))
+        """Is not repeated after a lost reply. Call it through `once`."""
+        return self._content(self._send(method, path, **request))
 
     def _send(self, method: str, path: str, **request: Any) -> requests.Response:
         try:
             with requests.Session() as session:
                 # A proxy from the environment could read a token that is sent over plain HTTP.
                 session.trust_env = urlsplit(self.url).scheme == "https"
+                session.mount(urlsplit(self.url).scheme + "://", HTTPAdapter(max_retries=_RETRY))
                 session.auth = self._credentials
                 session.headers.update(self._headers)
                 reply = session.request(
@@ -161,8 +173,8 @@ class Service:
                 )
         except requests.RequestException as error:
             raise self._unreachable(error) from None
-        if reply.status_code >= 500 and not _is_throttled(reply):
-            raise Unconfirmed(self._answer(reply), "Try again later; nothing is attached twice.")
+        if reply.status_code >= 300:
+            raise self._refusal(reply)
         return reply
 
     def _unreachable(self, error: requests.RequestException) -> EnvironmentFailure:
@@ -174,15 +186,15 @@ class Service:
         hint = "Check the address and the network, then try again; nothing is attached twice."
         return Unconfirmed(f"{place} {what}.", hint)
 
-    def _patience(self, reply: requests.Response, attempt: int) -> float:
-        asked = _asked_pause(reply.headers)
-        if attempt == ATTEMPTS or (asked or 0) > LONGEST_PAUSE:
-            hint = f"Try again in {asked:,.0f} seconds." if asked else "Try again later."
-            raise EnvironmentFailure(f"{self.name} is limiting requests.", hint)
-        return _backoff(attempt) if asked is None else asked
-
     def _refusal(self, reply: requests.Response) -> EnvironmentFailure | InputError:
         problem, variables = self._answer(reply), self._credentials.variables
+        # Jira Data Center sends Retry-After: 0 with every reply, refusals included.
+        pause = _asked_pause(reply.headers)
+        if reply.status_code == 429 or (reply.status_code == 403 and pause):
+            hint = f"Try again in {pause:,.0f} seconds." if pause else "Try again later."
+            return EnvironmentFailure(f"{self.name} is limiting requests.", hint)
+        if reply.status_code >= 500:
+            return Unconfirmed(problem, "Try again later; nothing is attached twice.")
         if reply.status_code == 404:
             hint = f"Check the ticket and the address, and that {variables} may see the ticket."
             return InputError(problem, hint)
@@ -224,23 +236,11 @@ def _sentences(body: Any) -> Iterator[str]:
             yield from _sentences(part)
 
 
-def _backoff(attempt: int) -> float:
-    return FIRST_PAUSE * 2 ** (attempt - 1)
-
-
-def _is_throttled(reply: requests.Response) -> bool:
-    # Jira Data Center sends Retry-After: 0 with every reply, refusals included.
-    return reply.status_code == 429 or (
-        reply.status_code == 403 and bool(_asked_pause(reply.headers))
-    )
-
-
-def _asked_pause(headers: Mapping[str, str]) -> float | None:
-    after, reset = headers.get("Retry-After", ""), headers.get("X-RateLimit-Reset", "")
-    if after.isdecimal():
-        return float(after)
-    if moment := email.utils.parsedate(after):
-        return max(0, datetime.datetime(*moment[:6], tzinfo=datetime.UTC).timestamp() - time.time())
+def _asked_pause(headers: Mapping[str, str]) -> float:
+    """Seconds that the service asks to wait, by the standard header or by GitHub's own."""
+    with suppress(InvalidHeader):
+        return _RETRY.parse_retry_after(headers.get("Retry-After", ""))
+    reset = headers.get("X-RateLimit-Reset", "")
     if headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
         return max(1, int(reset) - time.time())
-    return None
+    return 0
