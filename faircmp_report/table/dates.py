@@ -19,9 +19,9 @@ _UNAMBIGUOUS_FORMATS = [
     "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y", "%d %b %y", "%b %d %y",
 ]  # fmt: skip
 # pandas would take these for dates: words such as "today", whole numbers, versions such as
-# 1.2.10, and codes such as 1-2-34 or 1234-5.
+# 1.2.10, codes such as 1-2-34 or 1234-5, and the year 0000.
 _NOT_DATES = (
-    r"^(?:\D*|\d{1,7}|(?:\d[-.]\d\d?|\d\d[-.]\d)[-.]\d\d|\d{4}[-/]\d)$"
+    r"^(?:\D*|\d{1,7}|(?:\d[-.]\d\d?|\d\d[-.]\d)[-.]\d\d|\d{4}[-/]\d)$|\b0000\b"
     r"|^(?:\d\d?/)?(?:[03-9]\d|1[0-8]|2[1-9])\d\d(?:\d{4}|[-/]\d\d)?$"
 )
 _RESPELLINGS = (
