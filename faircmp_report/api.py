@@ -18,16 +18,20 @@ from faircmp_report.utils.progress import Progress
 
 
 class Result(Report):
-    """A finished comparison. Its attributes are the fields of `result.json`."""
+    """What `compare` returns. Its attributes are the fields of `result.json`."""
 
     _run: output.Run = PrivateAttr()
 
     def save(self, folder: str | Path, formats: Collection[str] = output.FORMATS) -> list[Path]:
-        """Writes the output folder, and returns the paths of its documents."""
+        """Writes the output folder, and returns the paths of the files at its top.
+
+        Args:
+            folder: Made if it is missing. An earlier run in it is replaced, or set aside if signed.
+            formats: "html", "pdf" or both.
+        """
         progress = _Warnings()
-        return output.save(
-            self._run, Path(folder), output.usable_formats(formats, progress), progress
-        )
+        usable = output.usable_formats(formats, progress)
+        return output.save(self._run, Path(folder), usable, progress)
 
     def table(self) -> pd.DataFrame:
         """A line for each candidate: its scores, gain, costs and matrix score."""
@@ -79,11 +83,28 @@ def compare(
     scheduler: str | None = None,
     cache: bool = True,
 ) -> Result:
-    """Runs a comparison.
+    """Compares the candidates under a contract. `Result.save` then writes the document.
 
-    `data` stands in for `data.path`. `candidates` maps names to estimators, which join those of
-    the contract. It makes a draft, which leaves the test set closed, unless `draft=False` or
-    `reopen` is given. The other arguments are the options of `faircmp run`.
+    Args:
+        contract: The path of a YAML file, or a mapping with the same keys.
+        data: The table, in place of `data.path`.
+        candidates: Unfitted scikit-learn estimators by name, which join those of the contract.
+        draft: Whether the test set stays closed. By default it does, unless `reopen` is given.
+        reopen: The reason for opening test rows that were opened before. The document shows it.
+        jobs: The number of worker processes; by default, one for each core.
+        scheduler: The address of a Dask scheduler to run the fits on.
+        cache: Whether fits and measured costs are stored and reused.
+
+    Raises:
+        InputError: The contract, the table or an argument is wrong.
+        EnvironmentFailure: The disk, the network or a library failed.
+
+    Example:
+        >>> from sklearn.datasets import load_diabetes
+        >>> contract = {"data": {"target": "target"}, "candidates": ["ridge", "knn"]}
+        >>> result = compare(contract, load_diabetes(as_frame=True).frame)
+        >>> result.decision.selected
+        'ridge'
     """
     if data is not None and not isinstance(data, pd.DataFrame):
         raise InputError(f"`data` is a {type(data).__name__}.", "Pass a pandas DataFrame.")

@@ -38,7 +38,7 @@ def _problems(
     for name, sha256 in covered.items():
         if not manifest.is_inside(folder, name):
             yield f"{name} is missing."
-        elif manifest.evaluation_of(folder / name).sha256 != sha256:
+        elif manifest.entry_of(folder / name).sha256 != sha256:
             yield f"{name} is not the one that {holder} covers."
     for name in reserved:
         if name not in covered and (folder / name).exists():

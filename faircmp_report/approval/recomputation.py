@@ -60,27 +60,25 @@ def _report(report: Report, evidence: RowEvidence, folder: Path, scores_only: bo
     def built_ins(goal_contract: Contract, names: list[str]) -> Any:
         return find(goal_contract, [name for name in names if not is_own(name)])
 
+    metrics = built_ins(report.contract, shown_metrics(report.contract))
     if scores_only:
-        fields = _scores(report, evidence, built_ins)
+        fields = _scores(report, evidence, metrics)
     else:
-        assessment = _assessment(report, evidence, built_ins)
-        test = _test(report, evidence, assessment, built_ins)
+        assessment = _assessment(report, evidence, metrics, built_ins)
+        test = _test(report, evidence, assessment, metrics)
         fields = vars(with_readiness(assessment, report.checks, test)) | {"test": test}
     digests = {"splits": evidence.plan.fingerprint, "predictions": evidence.predictions_digest}
     return report.model_copy(update=fields | {"digests": report.digests.model_copy(update=digests)})
 
 
-def _scores(report: Report, evidence: RowEvidence, metrics_for: MetricsFor) -> dict[str, Any]:
+def _scores(report: Report, evidence: RowEvidence, metrics: dict[str, Metric]) -> dict[str, Any]:
     """The fields of the report that hold scores, with only the point and fold scores made anew."""
-    contract = report.contract
-    metrics = metrics_for(contract, shown_metrics(contract))
-    board = Scoreboard(contract, evidence.targets, evidence.plan)
     stored = report.candidates | {BASELINE: report.baseline}
-    again = _rescored(report, _evaluations(report, evidence, board), board, metrics)
+    again = _rescored(report, evidence, metrics)
     records = {name: _with_scores_of(stored[name], record) for name, record in again.items()}
     tested = report.test.metrics | {
         name: _point_scores(report.test.metrics[name], scores)
-        for name, scores in _test_scores(contract, evidence, metrics).items()
+        for name, scores in _test_scores(report.contract, evidence, metrics).items()
     }
     test = report.test.model_copy(update={"metrics": tested})
     return {"baseline": records.pop(BASELINE), "candidates": records, "test": test}
@@ -133,13 +131,11 @@ def _evaluations(report: Report, evidence: RowEvidence, board: Scoreboard) -> di
 
 
 def _rescored(
-    report: Report,
-    evaluations: dict[str, Evaluation],
-    board: Scoreboard,
-    metrics: dict[str, Metric],
+    report: Report, evidence: RowEvidence, metrics: dict[str, Metric]
 ) -> dict[str, CandidateResult]:
+    board = Scoreboard(report.contract, evidence.targets, evidence.plan)
     records = report.candidates | {BASELINE: report.baseline}
-    for name, evaluation in evaluations.items():
+    for name, evaluation in _evaluations(report, evidence, board).items():
         scores, strata = scores_of(report.contract, board, metrics, evaluation)
         records[name] = records[name].model_copy(update={"metrics": scores, "strata": strata})
     return records
@@ -149,17 +145,16 @@ def _decides_on_own_metric(goal_contract: Contract) -> bool:
     return any(map(is_own, deciding_metrics(goal_contract)))
 
 
-def _assessment(report: Report, evidence: RowEvidence, metrics_for: MetricsFor) -> Assessment:
-    contract, stored = (
-        report.contract,
-        Assessment(**{k: getattr(report, k) for k in Assessment.__annotations__}),
-    )
+def _assessment(
+    report: Report, evidence: RowEvidence, metrics: dict[str, Metric], metrics_for: MetricsFor
+) -> Assessment:
+    contract = report.contract
+    stored = Assessment(**{key: getattr(report, key) for key in Assessment.__annotations__})
+    if _decides_on_own_metric(contract):
+        records = _rescored(report, evidence, metrics)
+        return replace(stored, baseline=records.pop(BASELINE), candidates=records)
     board = Scoreboard(contract, evidence.targets, evidence.plan)
     evaluations = _evaluations(report, evidence, board)
-    if _decides_on_own_metric(contract):
-        metrics = metrics_for(contract, shown_metrics(contract))
-        records = _rescored(report, evaluations, board, metrics)
-        return replace(stored, baseline=records.pop(BASELINE), candidates=records)
     plain = {
         n: g for n, g in contract.goals.items() if not _decides_on_own_metric(for_goal(contract, n))
     }
@@ -168,12 +163,11 @@ def _assessment(report: Report, evidence: RowEvidence, metrics_for: MetricsFor) 
 
 
 def _test(
-    report: Report, evidence: RowEvidence, assessment: Assessment, metrics_for: MetricsFor
+    report: Report, evidence: RowEvidence, assessment: Assessment, metrics: dict[str, Metric]
 ) -> Holdout:
     contract, targets, selected = report.contract, evidence.test_targets, report.decision.selected
     if targets is None or selected is None:
         return report.test
-    metrics = metrics_for(contract, shown_metrics(contract))
     fields: dict[str, Any] = {}
     if not _decides_on_own_metric(contract):
         validation = Validation(

@@ -17,8 +17,8 @@ from faircmp_report.approval.verdict import Verdict
 from faircmp_report.contract.canonical import canonical
 from faircmp_report.document.seal import Origin, broken_parts, read_origin
 from faircmp_report.errors import FaircmpError, InputError
-from faircmp_report.result import Report, parse_report, read_report
-from faircmp_report.result.report import decision_digest, was_edited
+from faircmp_report.result import Report, parse_report
+from faircmp_report.result.report import decision_digest, read_report_and_json, was_edited
 from faircmp_report.utils.digest import digest
 
 # What pypdf says about a damaged file would reach stderr beside our own message.
@@ -44,8 +44,9 @@ class Pdf:
         self.content = path.read_bytes()
         with self._reading():
             self._reader = PdfReader(io.BytesIO(self.content))
-            self.result_json = b"".join(self._reader.attachments.get("result.json", []))
-            self.fields = [_field(name, found) for name, found in self._signature_fields()]
+            self.result_json = self.embedded("result.json")
+            fields = (self._reader.get_fields() or {}).items()
+            self.fields = [_field(n, found) for n, found in fields if found.get("/FT") == "/Sig"]
         if not self.result_json:
             problem = f"{path} holds no result.json, so it is not a document as faircmp wrote it."
             raise InputError(problem, "Printing to PDF drops embedded files: use the original.")
@@ -79,11 +80,6 @@ class Pdf:
         except _Unreadable:
             broken = ["Its pages are damaged."]
         return broken + fingerprint_problems(self.report, self.result_json)
-
-    def _signature_fields(self) -> Iterator[tuple[str, Any]]:
-        for name, found in (self._reader.get_fields() or {}).items():
-            if found.get("/FT") == "/Sig":
-                yield name, found
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -153,10 +149,8 @@ def open_stored(path: Path) -> Stored:
     if not path.exists():
         raise InputError(f"{path} does not exist.", "Name a folder or a PDF that `run` wrote.")
     if path.is_dir():
-        report, file = read_report(path), path / "report.pdf"
-        return Stored(
-            report, (path / "result.json").read_bytes(), Pdf(file) if file.exists() else None
-        )
+        file = path / "report.pdf"
+        return Stored(*read_report_and_json(path), Pdf(file) if file.exists() else None)
     if path.suffix.lower() == ".json":
         content = path.read_bytes()
         return Stored(parse_report(content, str(path)), content, None)

@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from faircmp_report.approval import coverage
 from faircmp_report.approval.extra import require_pyhanko
 from faircmp_report.approval.fields import differing, without_later_fields
-from faircmp_report.approval.stored import Pdf, fingerprint_problems
+from faircmp_report.approval.stored import Pdf, Stored
 from faircmp_report.approval.text import brief, moment, one_line
 from faircmp_report.errors import InputError, listing
-from faircmp_report.result import Report, read_report
+from faircmp_report.result import Report
+from faircmp_report.result.report import read_report_and_json
 from faircmp_report.storage.manifest import altered_files
 
 if TYPE_CHECKING:
@@ -21,12 +22,6 @@ if TYPE_CHECKING:
 
 _TOLERANCE = 1e-9
 _MOST_FIELDS = 12
-
-
-class _Result(NamedTuple):
-    report: Report
-    stored: Any
-    """Its JSON, which lacks the fields that later releases added."""
 
 
 @dataclass
@@ -130,14 +125,12 @@ def _verify_pdf(path: Path, trust: Sequence[Path]) -> Verification:
 
 def _verify_folder(folder: Path, trust: Sequence[Path]) -> Verification:
     try:
-        report = read_report(folder)
+        result = Stored(*read_report_and_json(folder), pdf=None)
     except InputError as error:
         return _without_result(folder, error)
-    found, content = Verification(report), (folder / "result.json").read_bytes()
-    result = _Result(report, json.loads(content))
-    found.mismatches += altered_files(folder)
-    found.mismatches += fingerprint_problems(report, content)
-    found.mismatches += coverage.evidence_problems(folder, report)
+    found = Verification(result.report)
+    found.mismatches += altered_files(folder) + result.problems()
+    found.mismatches += coverage.evidence_problems(folder, result.report)
     found.checked.append("Every file is as it was written.")
     if (folder / "report.pdf").exists():
         _check_folders_pdf(found, result, folder / "report.pdf", trust)
@@ -172,7 +165,7 @@ def _check_pdf(found: Verification, pdf: Pdf, trust: Sequence[Path]) -> None:
 
 
 def _check_folders_pdf(
-    found: Verification, result: _Result, path: Path, trust: Sequence[Path]
+    found: Verification, result: Stored, path: Path, trust: Sequence[Path]
 ) -> None:
     try:
         pdf = Pdf(path)
@@ -185,7 +178,7 @@ def _check_folders_pdf(
     found.checked += coverage.folder_notes(path.parent, pdf)
 
 
-def _check_evidence(found: Verification, result: _Result, folder: Path) -> None:
+def _check_evidence(found: Verification, result: Stored, folder: Path) -> None:
     from faircmp_report.approval.recomputation import recompute
 
     try:
@@ -207,10 +200,10 @@ def _check_evidence(found: Verification, result: _Result, folder: Path) -> None:
         found.checked.append(f"Not recomputed, as your own code: {listing(again.not_recomputed)}.")
 
 
-def _disagreements(result: _Result, other: Report, source: str) -> list[str]:
-    as_read = result.report.model_dump(mode="json")
+def _disagreements(result: Stored, other: Report, source: str) -> list[str]:
+    stored, as_read = json.loads(result.result_json), result.report.model_dump(mode="json")
     sides = (as_read, other.model_dump(mode="json"))
-    ours, theirs = (without_later_fields(side, result.stored, as_read) for side in sides)
+    ours, theirs = (without_later_fields(side, stored, as_read) for side in sides)
     found = differing(ours, theirs, _TOLERANCE)
     # A score says more than the folds behind it, so the shallowest fields are named first.
     fields = sorted(found, key=lambda difference: difference.key.count("."))

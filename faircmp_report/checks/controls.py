@@ -10,7 +10,7 @@ from faircmp_report.result.candidate import CandidateResult, Training
 from faircmp_report.result.data import Fairness, SplitSummary
 from faircmp_report.result.holdout import Holdout
 
-# Declared facts that are conditions of the contest. The others, such as size, are its results.
+# Declared facts that are conditions of the comparison. The others, such as size, are its results.
 _CONDITIONS = (
     "steps", "batch_size", "optimiser", "schedule", "checkpoint", "preprocessing", "augmentation",
     "sampling", "feature_freshness", "runtime", "latency_batch_size", "precision", "device",
@@ -65,28 +65,17 @@ class _Controls:
         }
         self.imported = [name for name in candidates if name not in self.trained]
         self.undeclared = [n for n in self.imported if not candidates[n].declared.get("held_out")]
-        tests = {
-            n: training.learning_tests
-            for n, training in self.trained.items()
-            if training.learning_tests
-        }
-        self.own_code = [name for name, learning_tests in tests.items() if learning_tests.own_code]
-        self.pretrained = [
-            name for name, learning_tests in tests.items() if learning_tests.prior_knowledge
-        ]
-        self.unrepeatable = [
-            n for n, learning_tests in tests.items() if learning_tests.repeatable is False
-        ]
+        tests = {n: t.learning_tests for n, t in self.trained.items() if t.learning_tests}
+        self.own_code = [name for name, found in tests.items() if found.own_code]
+        self.pretrained = [name for name, found in tests.items() if found.prior_knowledge]
+        self.unrepeatable = [name for name, found in tests.items() if found.repeatable is False]
         self.untested = [
-            name
-            for name, learning_tests in tests.items()
-            if learning_tests.repeatable is None and not learning_tests.prior_knowledge
+            n for n in tests if tests[n].repeatable is None and n not in self.pretrained
         ]
         self.searching = [
             name
             for name, training in self.trained.items()
-            if training.searches_inside
-            or (training.learning_tests and training.learning_tests.searches_inside)
+            if training.searches_inside or (name in tests and tests[name].searches_inside)
         ]
 
     def unseen(self, known: str, rows: str) -> Finding:
@@ -123,20 +112,16 @@ class _Controls:
     def budget(self) -> Finding:
         trials = {name: c.trials for name, c in self.candidates.items() if c.trials is not None}
         unequal = _differences(trials)
-        inside = self.searching
-        problems = (
-            [f"Tuning effort was unequal. Configurations tried: {unequal}."] if unequal else []
-        )
-        if inside:
+        problems = []
+        if unequal:
+            problems.append(f"Tuning effort was unequal. Configurations tried: {unequal}.")
+        if inside := self.searching:
             problems.append(f"The budget does not count the search inside {listing(inside, 4)}.")
         if problems:
             return "not_met", " ".join(problems)
         if silent := [name for name in self.candidates if name not in trials]:
-            return (
-                "unknown",
-                f"The tuning effort behind {listing(silent, 4)} is not stated.",
-                silent,
-            )
+            doubt = f"The tuning effort behind {listing(silent, 4)} is not stated."
+            return "unknown", doubt, silent
         count = next(iter(trials.values()), 1)
         equal = f"Each candidate tried {count:,} configuration{'' if count == 1 else 's'}."
         if count < self.contract.design.budget:
@@ -169,17 +154,13 @@ class _Controls:
 
     def stopping(self) -> Finding:
         if own := [name for name, training in self.trained.items() if training.own_stopping]:
-            return (
-                "not_met",
-                f"The shared rule for when to stop does not hold for {listing(own, 4)}.",
-            )
+            problem = f"The shared rule for when to stop does not hold for {listing(own, 4)}."
+            return "not_met", problem
         if not any(training.steps for training in self.trained.values()):
             return None
         limit = self.contract.design.max_steps
-        return (
-            "verified",
-            f"Iterative families take at most {limit:,} steps, and hold no rows back.",
-        )
+        rule = f"Iterative families take at most {limit:,} steps, and hold no rows back."
+        return "verified", rule
 
     def threshold(self) -> Finding:
         policies = {n: c.threshold for n, c in self.candidates.items() if c.threshold}
@@ -211,9 +192,7 @@ class _Controls:
         if not kinds or not self.trained:
             return None
         which = " and ".join(kinds)
-        if unable := [
-            name for name, training in self.trained.items() if not training.takes_weights
-        ]:
+        if unable := [name for name in self.trained if not self.trained[name].takes_weights]:
             return "not_met", f"{listing(unable, 4)} cannot take {which}, and trained without."
         return "verified", f"Every fitted candidate trained with the same {which}."
 
@@ -222,11 +201,10 @@ class _Controls:
             name: {k: v for k, v in self.candidates[name].declared.items() if k != "held_out"}
             for name in self.imported
         }
-        for name, record in self.candidates.items():
-            if name in self.trained and any(
-                "latency_batch_size" in each for each in facts.values()
-            ):
-                facts[name] = {"latency_batch_size": getattr(record.cost, "batch_size", None)}
+        if any("latency_batch_size" in each for each in facts.values()):
+            for name in self.trained:
+                cost = self.candidates[name].cost
+                facts[name] = {"latency_batch_size": cost and cost.batch_size}
 
         def differing(keys: tuple[str, ...]) -> list[str]:
             by_key = {key: {n: f[key] for n, f in facts.items() if key in f} for key in keys}

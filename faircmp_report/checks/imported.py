@@ -1,4 +1,4 @@
-"""Catches finished predictions that are upside down, or in other units than the target."""
+"""Catches imported predictions that are upside down, or in other units than the target."""
 
 from collections.abc import Callable
 
@@ -80,10 +80,8 @@ def _check_skill(
         )
     # By chance, 2·AUC − 1 has a variance of 1 / (3 n p q), and a correlation of 1 / n.
     precision = len(truth) * (3 * truth.var() if targets.task.is_binary else 1)
-    if (
-        contract.incumbent in skills
-        and skills[str(contract.incumbent)] * precision**0.5 < _BEYOND_CHANCE
-    ):
+    incumbent = skills.get(contract.incumbent or "")
+    if incumbent is not None and incumbent * precision**0.5 < _BEYOND_CHANCE:
         findings.append(
             f"The incumbent '{contract.incumbent}' is not clearly better than chance. Confirm "
             "that its predictions belong to these rows."

@@ -102,11 +102,9 @@ def _score_alone(values: pd.Series, targets: Targets) -> float:
     """The cross-validated balanced accuracy or R² of one column."""
     ranks, is_text = as_ranks(values), pd.api.types.is_string_dtype(values)
     # Ranks of the target keep a few huge values from hiding a column that mirrors it.
-    versions = (
-        [targets.truth]
-        if targets.task.has_classes
-        else [targets.truth, _shares_below(targets.truth)]
-    )
+    versions = [targets.truth]
+    if not targets.task.has_classes:
+        versions.append(pd.Series(targets.truth).rank(pct=True).to_numpy())
     scores = [
         _tree_score(ranks, replace(targets, truth=truth, time=None, group=None), is_text)
         for truth in versions
@@ -115,10 +113,6 @@ def _score_alone(values: pd.Series, targets: Targets) -> float:
     if not targets.task.has_classes and pd.api.types.is_float_dtype(values):
         scores.append(line_score(values.to_numpy(), targets.truth))
     return max(scores, default=0.0)
-
-
-def _shares_below(truth: np.ndarray) -> np.ndarray:
-    return pd.Series(truth).rank(pct=True).to_numpy()
 
 
 def _neighbour_score(ranks: np.ndarray, truth: np.ndarray, has_classes: bool) -> float:

@@ -14,11 +14,7 @@ _SIGNS = {
 
 def check_prior_knowledge(candidates: dict[str, CandidateResult]) -> Check:
     tested = {n: c.training.learning_tests for n, c in candidates.items() if c.training}
-    signs = {
-        name: learning_tests.prior_knowledge
-        for name, learning_tests in tested.items()
-        if learning_tests
-    }
+    signs = {name: tests.prior_knowledge for name, tests in tested.items() if tests}
     if not signs:
         return not_applicable(CODE, "No model of the user's own was fitted.")
     if not (found := {name: sign for name, sign in signs.items() if sign}):

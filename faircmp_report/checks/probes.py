@@ -40,9 +40,9 @@ def explained(truth: np.ndarray, predicted: np.ndarray) -> float:
 
 def forest_skill(features: np.ndarray, targets: Targets, folds: list[Fold]) -> float:
     """R², or 2·AUC − 1, of a small forest over the folds; 0 is no better than guessing."""
-    wanted = (
-        np.eye(len(targets.classes))[targets.truth] if targets.task.has_classes else targets.truth
-    )
+    wanted = targets.truth
+    if targets.task.has_classes:
+        wanted = np.eye(len(targets.classes))[wanted]
     tried = min(30, (features.shape[1] + 1) // 2)
     forest = ExtraTreesRegressor(20, min_samples_leaf=2, max_features=tried, random_state=SEED)
     folds = [fold for fold in folds if len(fold.train) and len(fold.scored)]

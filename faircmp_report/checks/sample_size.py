@@ -5,6 +5,7 @@ import pandas as pd
 
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
+from faircmp_report.metrics.catalogue import built_in_metric, tasks_of
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.table.table import Table
 from faircmp_report.table.targets import Targets
@@ -13,8 +14,7 @@ from faircmp_report.utils.wording import count, itemise, share
 _FEW_IN_CLASS, _FEW_ROWS, _FEW_UNITS = 20, 100, 30
 _FEWEST_TEST_ROWS, _FEWEST_TEST_CASES = 20, 5
 _NO_CLASSES = "A regression has no classes."
-_ONE_SIDED = {"recall": "Flagging everyone", "specificity": "Flagging nobody"}
-_BALANCING = {*_ONE_SIDED, "precision", "accuracy", "balanced_accuracy", "f1", "mcc", "net_value"}
+_ONE_SIDED = {"positives": "Flagging everyone", "negatives": "Flagging nobody"}
 
 
 def check_rare_classes(table: Table, contract: Contract) -> Check:
@@ -80,35 +80,38 @@ def check_imbalance(table: Table, contract: Contract) -> Check:
     code, targets, primary = "metric_imbalance", table.targets, contract.primary
     if not targets.task.has_classes:
         return not_applicable(code, _NO_CLASSES)
-    shares = (
-        np.bincount(targets.truth, targets.weights, len(targets.classes)) / targets.weights.sum()
-    )
+    sizes = np.bincount(targets.truth, targets.weights, len(targets.classes))
+    shares, is_binary = sizes / targets.weights.sum(), targets.task.is_binary
+    named = filter(None, [primary, *(rule.metric for rule in contract.constraints)])
+    others = {n: built_in_metric(n, contract.metrics.value) for n in named if tasks_of(n)}
+    metric = others.pop(primary, None)  # None for the user's own, which has no traits
+    inflated_by, label = (metric.inflated_by, metric.label) if metric else (None, "")
     largest, columns = shares.max(), [contract.data.target]
-    if primary == "accuracy" and largest >= (0.8 if targets.task.is_binary else 0.6):
+    if inflated_by == "large_class" and largest >= (0.8 if is_binary else 0.6):
         message = (
             f"Always answering '{targets.classes[shares.argmax()]}' is right for "
-            f"{share(largest, 1)} of cases, so accuracy hardly shows how well the others "
+            f"{share(largest, 1)} of cases, so {primary} hardly shows how well the others "
             "are found. Consider "
             "balanced_accuracy, or a metric that follows the cost of each error."
         )
         return warning(code, message, columns, headline=True)
-    if targets.task.is_binary and primary == "roc_auc" and shares[1] < 0.02:
+    if is_binary and inflated_by == "few_positives" and shares[1] < 0.02:
         message = (
-            f"Only {share(shares[1], 1)} of cases are positive, so ROC AUC can be high while most "
+            f"Only {share(shares[1], 1)} of cases are positive, so {label} can be high while most "
             "flags are false. Consider average_precision or net_value."
         )
         return warning(code, message, columns)
-    if targets.task.is_binary and primary in ("f1", "average_precision") and shares[1] >= 0.8:
+    if is_binary and inflated_by == "many_positives" and shares[1] >= 0.8:
         message = (
             f"{share(shares[1], 1)} of cases are positive, so flagging everyone scores well on "
             f"{primary}. Check `data.positive`, or consider balanced_accuracy."
         )
         return warning(code, message, columns, headline=True)
-    others = {rule.metric for rule in contract.constraints} - {primary}
-    if targets.task.is_binary and primary in _ONE_SIDED and not others & _BALANCING:
+    is_balanced = any(other.needs == "decision" for other in others.values())
+    if is_binary and metric and metric.among in _ONE_SIDED and not is_balanced:
         message = (
-            f"{_ONE_SIDED[primary]} scores a perfect {primary}, so a model can win without being "
-            "any good. Add a constraint on precision or the other class, or use net_value."
+            f"{_ONE_SIDED[metric.among]} scores a perfect {primary}, so a model can win without "
+            "being any good. Add a constraint on precision or the other class, or use net_value."
         )
         return warning(code, message, columns, headline=True)
     return passed(code, f"The primary metric suits a largest class of {share(largest, 1)}.")

@@ -1,4 +1,4 @@
-"""Tries whether a stricter split than the contract's costs a quick forest its skill."""
+"""Measures how much a small forest's score drops under a grouped or time-ordered split."""
 
 from dataclasses import dataclass
 

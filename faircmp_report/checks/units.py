@@ -5,18 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from faircmp_report.checks import trials
 from faircmp_report.checks.probes import SEED, as_ranks, place_within
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
-from faircmp_report.checks.trials import (
-    FEWEST_ROWS,
-    LOSS,
-    MOST_TRIALS,
-    SAMPLE,
-    TOO_FEW,
-    Trial,
-    run_trial,
-    verdict,
-)
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.stats.dependence import typical_size
@@ -35,21 +26,23 @@ def check_undeclared_unit(table: Table, contract: Contract) -> Check:
     if contract.data.unit or contract.data.time:
         declared = "unit" if contract.data.unit else "time order"
         return not_applicable(code, f"The splits follow the contract's {declared}.")
-    if len(table) < FEWEST_ROWS:
-        return not_applicable(code, TOO_FEW)
-    trials = [_try_unit(table, name, is_plain) for name, is_plain in _possible_units(table)]
-    return verdict(
-        code, trials, "a repeated subject", "with each subject's rows kept together",
+    if len(table) < trials.FEWEST_ROWS:
+        return not_applicable(code, trials.TOO_FEW)
+    tried = [_try_unit(table, name, is_plain) for name, is_plain in _possible_units(table)]
+    return trials.verdict(
+        code, tried, "a repeated subject", "with each subject's rows kept together",
         "If the model will meet new subjects, name the column in `data.unit`. "
         "If it will meet these same ones, say so under `accept`.",
     )  # fmt: skip
 
 
 def _check_repeated_cases(table: Table, contract: Contract) -> Check:
-    """Finished predictions need no split, but their intervals count on independent rows."""
+    """Imported predictions need no split, but their intervals count on independent rows."""
     code = "undeclared_unit"
-    if contract.data.unit or len(table) < FEWEST_ROWS:
-        return not_applicable(code, "The contract names a unit." if contract.data.unit else TOO_FEW)
+    if contract.data.unit or len(table) < trials.FEWEST_ROWS:
+        return not_applicable(
+            code, "The contract names a unit." if contract.data.unit else trials.TOO_FEW
+        )
     effects = {}
     for name, is_plain in _possible_units(table):
         codes = _codes(table.frame[name])
@@ -71,7 +64,7 @@ def _possible_units(table: Table) -> list[tuple[str, bool]]:
     """The likeliest columns, and whether each has the shape of a unit."""
     names = table.named("numeric", "categorical", "ignored")
     found = {name: shape for name in names if (shape := _unit_shape(table, name))}
-    likeliest = sorted(found, key=found.__getitem__, reverse=True)[:MOST_TRIALS]
+    likeliest = sorted(found, key=found.__getitem__, reverse=True)[: trials.MOST_TRIALS]
     return [(name, found[name][0]) for name in likeliest]
 
 
@@ -81,11 +74,8 @@ def _unit_shape(table: Table, name: str) -> tuple[bool, bool, float] | None:
     if not _holds_codes(values):
         return None
     codes, is_text = _codes(values), pd.api.types.is_string_dtype(values)
-    if (
-        not _FEWEST_UNITS
-        <= values.nunique()
-        <= values.count() / (1.3 if is_named or is_text else 5)
-    ):
+    most = values.count() / (1.3 if is_named or is_text else 5)
+    if not _FEWEST_UNITS <= values.nunique() <= most:
         return None
     rows = _whole_groups(codes, _SCREEN)
     targets = table.targets.take(rows)
@@ -95,7 +85,7 @@ def _unit_shape(table: Table, name: str) -> tuple[bool, bool, float] | None:
     if not is_text:  # a measurement tells as much in ten bands; a subject's number does not
         ranks = as_ranks(values.take(rows)) + 1
         likeness -= _likeness((10 * ranks // (ranks.max() + 1)).astype(int), targets)
-    return (False, False, likeness) if likeness >= LOSS else None
+    return (False, False, likeness) if likeness >= trials.LOSS else None
 
 
 def _holds_codes(values: pd.Series) -> bool:
@@ -137,27 +127,23 @@ def _likeness(codes: np.ndarray, targets: Targets) -> float:
 
 def _has_coarser_column(table: Table, name: str, codes: np.ndarray, rows: np.ndarray) -> bool:
     """A subject has traits, such as age or sex, that stay the same in all of its rows."""
-    rows = rows[_whole_groups(pd.factorize(codes[rows])[0], SAMPLE)]
+    rows = rows[_whole_groups(pd.factorize(codes[rows])[0], trials.SAMPLE)]
     _, first, member_of = np.unique(codes[rows], return_index=True, return_inverse=True)
     repeats = np.flatnonzero(first[member_of] != np.arange(len(rows)))
     for other in table.named(*FEATURE_ROLES):
         trait = pd.factorize(table.frame[other].take(rows), use_na_sentinel=False)[0]
-        if (
-            other != name
-            and (trait == trait[first][member_of]).all()
-            and trait.max() + 1 < len(first)
-        ):
-            # A column that is nearly constant stays the same within any grouping.
-            varies = (1 - np.bincount(trait).max() / len(rows)) * len(repeats) >= 10
-            if varies:
-                return True
+        is_coarser = (trait == trait[first][member_of]).all() and trait.max() + 1 < len(first)
+        # A column that is nearly constant stays the same within any grouping.
+        varies = (1 - np.bincount(trait).max() / len(rows)) * len(repeats) >= 10
+        if other != name and is_coarser and varies:
+            return True
     return False
 
 
-def _try_unit(table: Table, name: str, is_plain: bool) -> Trial:
+def _try_unit(table: Table, name: str, is_plain: bool) -> trials.Trial:
     codes = _codes(table.frame[name])
-    rows = _whole_groups(codes, SAMPLE)
+    rows = _whole_groups(codes, trials.SAMPLE)
     sample = table.take(rows)
-    return run_trial(
+    return trials.run_trial(
         sample, name, is_plain, sample.targets, replace(sample.targets, group=codes[rows])
     )

@@ -1,5 +1,7 @@
 """The commands that take a document to approval."""
 
+import os
+import sys
 from pathlib import Path
 
 import click
@@ -19,9 +21,6 @@ _allow_public_option = click.option(
 
 
 def _passphrase() -> str:
-    import os
-    import sys
-
     given = os.environ.get("FAIRCMP_PASSPHRASE")
     if given is not None:
         return given

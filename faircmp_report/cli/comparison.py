@@ -140,10 +140,10 @@ def _compare(
         progress, settings = progress_for(quiet), pipeline.Options(fork=True, **how)
         output.require_writable(folder)
         formats = output.usable_formats(formats, progress, renderer)
-        finished = pipeline.run(source.writing_to(folder), settings, progress)
+        outcome = pipeline.run(source.writing_to(folder), settings, progress)
         progress.say("Writing the documents.")
-        show_result(finished.report, output.save(finished, folder, formats, progress, renderer))
-    report = finished.report
+        show_result(outcome.report, output.save(outcome, folder, formats, progress, renderer))
+    report = outcome.report
     scores = [each.score(report.decision.primary) for each in report.candidates.values()]
     is_useful_draft = report.test.closed_because == "draft" and any(s is not None for s in scores)
     if not report.decision.ready and not is_useful_draft:

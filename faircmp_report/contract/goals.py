@@ -36,9 +36,13 @@ def for_goal(contract: Contract, name: str) -> Contract:
     )
 
 
+def goals_by_key(contract: Contract) -> dict[str, Contract]:
+    """The main goal under "", then the others under the prefix of their keys."""
+    return {"": contract} | {f"goals.{name}.": for_goal(contract, name) for name in contract.goals}
+
+
 def every_goal(contract: Contract) -> list[Contract]:
-    """The main goal, then the others."""
-    return [contract, *(for_goal(contract, name) for name in contract.goals)]
+    return list(goals_by_key(contract).values())
 
 
 def metric_names(contract: Contract) -> set[str]:
@@ -46,8 +50,6 @@ def metric_names(contract: Contract) -> set[str]:
     names = [getattr(contract.design.threshold, "tune", None)]
     for goal_contract in every_goal(contract):
         names += [goal_contract.metrics.primary, *(goal_contract.metrics.secondary or ())]
-        names += [
-            *(rule.metric for rule in goal_contract.constraints),
-            *(goal_contract.decision.criteria or ()),
-        ]
+        names += [rule.metric for rule in goal_contract.constraints]
+        names += goal_contract.decision.criteria or ()
     return {name for name in names if name}

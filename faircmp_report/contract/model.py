@@ -106,7 +106,7 @@ class Contract(Record):
 
     @property
     def fits_models(self) -> bool:
-        """False when every candidate is finished predictions."""
+        """False when no candidate is cross-validated here."""
         return not self.candidates or any(s.module == "fitted" for s in self.candidates.values())
 
     @property

@@ -145,7 +145,7 @@ class DecisionRule(Record):
 
 
 class Goal(Record):
-    """Another legitimate aim. Each key that it gives replaces the main one."""
+    """An alternative objective. Each key that it gives replaces the main one."""
 
     primary: MetricName | None = None
     because: Text | None = None

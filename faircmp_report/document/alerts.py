@@ -160,7 +160,7 @@ def _choice(view: View) -> Iterator[Alert]:
 
 def _failures(view: View) -> Iterator[Alert]:
     by_reason: dict[tuple[str, str], list[str]] = {}
-    for name in view.everyone[len(view.scored) :]:
+    for name in view.unscored:
         topic = "Failed candidate" if view.candidate(name).status == "failed" else "No score"
         by_reason.setdefault((topic, decision_reasons.unscored(view, name)), []).append(name)
     for (topic, reason), names in by_reason.items():

@@ -140,8 +140,9 @@ def _looks_promising(view: View) -> bool:
     standing = decision.standings[next(name for name in decision.shortlist if name != kept)]
     if kept and standing.incumbent:
         return abs(standing.incumbent.difference) > decision.margin
-    sign = 1 if view.higher_is_better else -1
-    return standing.baseline is not None and sign * standing.baseline.difference > decision.margin
+    return (
+        standing.baseline is not None and view.sign * standing.baseline.difference > decision.margin
+    )
 
 
 def resolution(view: View) -> str:

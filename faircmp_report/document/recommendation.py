@@ -64,8 +64,8 @@ def _lead(view: View) -> Offers:
 
 
 def _design(view: View) -> Offers:
-    entrants = len(view.report.candidates)
-    who = "One candidate was" if entrants == 1 else f"{spelt(entrants)} candidates were"
+    size = len(view.report.candidates)
+    who = "One candidate was" if size == 1 else f"{spelt(size)} candidates were"
     yield Rank.NEEDED, f"{who} compared with a baseline on {labels.design(view)}."
     yield Rank.NEEDED, _why_this_metric(view)
     yield Rank.BACKGROUND, _meaning(view)
@@ -81,16 +81,14 @@ def _evidence(view: View) -> Offers:
     if view.decision.selected:
         yield Rank.USEFUL, _practical_size(view)
         yield Rank.USEFUL, "" if view.decision.rows_needed else claims.resolution(view)
-    if unscored := view.everyone[len(view.scored) :]:
+    if unscored := view.unscored:
         yield Rank.NEEDED, f"No score exists for {view.names(unscored)}."
         reason = clipped(decision_reasons.unscored(view, unscored[0]), 160)
         yield Rank.USEFUL, f"The reason given for {view.name(unscored[0])} is “{reason}”"
         yield (
             Rank.BACKGROUND,
-            (
-                "A candidate that fails anywhere is not averaged over the rest, "
-                "since that would judge it on easier cases than its rivals."
-            ),
+            "A candidate that fails anywhere is not averaged over the rest, "
+            "since that would judge it on easier cases than its rivals.",
         )
 
 
@@ -157,9 +155,8 @@ def _trade_off(view: View) -> Offers:
                 f"The choice rests on the trade-off, not on a proven lead in {view.metric}.",
             )
         yield Rank.NEEDED, decision_reasons.matrix_choice(view)
-        if given_up := decision_reasons.advantages(view, second, chosen, decision_reasons.NOTABLE)[
-            :2
-        ]:
+        advantages = decision_reasons.advantages(view, second, chosen, decision_reasons.NOTABLE)
+        if given_up := advantages[:2]:
             losses = decision_reasons.contrast(view, given_up, chosen, second)
             yield Rank.USEFUL, f"In return {view.name(chosen)} gives ground on {losses}."
         yield Rank.NEEDED, decision_reasons.sensitivity(view)
@@ -169,23 +166,17 @@ def _trade_off(view: View) -> Offers:
     else:
         yield (
             Rank.USEFUL,
-            (
-                "Cost, speed and interpretability are weighed only among candidates that meet the "
-                "constraints and beat the baseline, so they decided nothing here."
-            ),
+            "Cost, speed and interpretability are weighed only among candidates that meet the "
+            "constraints and beat the baseline, so they decided nothing here.",
         )
     yield Rank.NEEDED, "" if view.blocked else decision_reasons.close_call(view)
     if view.report.goals:
-        yield (
-            Rank.USEFUL,
-            decision_reasons.reversal(view) or "The other goals give the same answer.",
-        )
+        reversal = decision_reasons.reversal(view)
+        yield Rank.USEFUL, reversal or "The other goals give the same answer."
     yield (
         Rank.LAST,
-        (
-            f"The contract treats a difference under {view.margin} in {view.metric} "
-            "as too small to matter."
-        ),
+        f"The contract treats a difference under {view.margin} in {view.metric} "
+        "as too small to matter.",
     )
 
 
@@ -209,10 +200,7 @@ def _decision(view: View) -> Offers:
     if decision.selected:
         yield Rank.NEEDED, decision_reasons.choice(view)
     if view.blocked:
-        yield (
-            Rank.NEEDED,
-            clipped(view.blocked[0].message, 320),
-        )
+        yield Rank.NEEDED, clipped(view.blocked[0].message, 320)
     if decision.outcome == "adopt":
         yield Rank.USEFUL, claims.regret(view)
     if decision.outcome == "keep_incumbent":
@@ -230,10 +218,8 @@ def _decision(view: View) -> Offers:
     if decision.outcome != "adopt" and decision.shortlist and not view.blocked:
         yield (
             Rank.BACKGROUND,
-            (
-                "This does not prove that nothing better exists among the candidates, only that "
-                "these rows do not justify a change under the agreed rules."
-            ),
+            "This does not prove that nothing better exists among the candidates, only that "
+            "these rows do not justify a change under the agreed rules.",
         )
     if not view.blocked and (found := alerts(view)):
         yield Rank.VERDICT, f"Page 1 gives {topics(found)}."
@@ -246,24 +232,18 @@ def _conditions(view: View) -> Offers:
         yield from _conditions_of_retrying(view)
     yield (
         Rank.BACKGROUND,
-        (
-            "These results hold for cases like those in this table, "
-            "and say nothing of other populations or later periods."
-        ),
+        "These results hold for cases like those in this table, "
+        "and say nothing of other populations or later periods.",
     )
     yield (
         Rank.BACKGROUND,
-        (
-            "A score measures prediction only: it does not show that acting on the model "
-            "will change any outcome."
-        ),
+        "A score measures prediction only: it does not show that acting on the model "
+        "will change any outcome.",
     )
     yield (
         Rank.BACKGROUND,
-        (
-            "No check can see how the table was assembled, so its "
-            "owner should confirm that every feature is known at the moment of decision."
-        ),
+        "No check can see how the table was assembled, so its "
+        "owner should confirm that every feature is known at the moment of decision.",
     )
 
 
@@ -285,35 +265,27 @@ def _conditions_of_use(view: View) -> Offers:
     )
     yield (
         Rank.NEEDED,
-        (
-            f"In use, monitor {view.metric} on newly labelled cases and {inputs}. "
-            "Name an owner, and repeat this comparison when the model is retrained."
-        ),
+        f"In use, monitor {view.metric} on newly labelled cases and {inputs}. "
+        "Name an owner, and repeat this comparison when the model is retrained.",
     )
 
 
 def _conditions_of_retrying(view: View) -> Offers:
     yield (
         Rank.NEEDED,
-        (
-            "In another attempt, keep the metric, margin and constraints as they are: "
-            "rules loosened after the results are known prove little, and the change is reported."
-        ),
+        "In another attempt, keep the metric, margin and constraints as they are: "
+        "rules loosened after the results are known prove little, and the change is reported.",
     )
     yield (
         Rank.USEFUL,
-        (
-            "Any model approved later will also need a legal review, monitoring on newly labelled "
-            "cases and an owner to maintain it."
-        ),
+        "Any model approved later will also need a legal review, monitoring on newly labelled "
+        "cases and an owner to maintain it.",
     )
     if view.test.status == "closed" and not view.test.openings:
         rows = numbers.fixed(view.report.data.test_rows)
         yield Rank.USEFUL, f"The {rows} test rows were not opened, and can serve that attempt."
     yield (
         Rank.BACKGROUND,
-        (
-            "Until then, present practice should continue, and nothing in this document "
-            "should be cited as approval of a model."
-        ),
+        "Until then, present practice should continue, and nothing in this document "
+        "should be cited as approval of a model.",
     )

@@ -81,12 +81,9 @@ def broken_parts(reader: PdfReader) -> list[str]:
     seal = json.loads(str(reader.root_object[_KEY]))
     if seal["format"] > _FORMAT:
         raise InputError("The PDF was made by a later release.", "Upgrade faircmp-report.")
-    return _broken_pages(seal["pages"], _page_digests(reader)) + [
-        f"The embedded file {name} has been changed, added or removed."
-        for name in sorted(
-            {name for name, _ in seal["files"].items() ^ _file_digests(reader).items()}
-        )
-    ]
+    changed = sorted({name for name, _ in seal["files"].items() ^ _file_digests(reader).items()})
+    files = [f"The embedded file {name} has been changed, added or removed." for name in changed]
+    return _broken_pages(seal["pages"], _page_digests(reader)) + files
 
 
 def _broken_pages(made: list[str], found: list[str]) -> list[str]:

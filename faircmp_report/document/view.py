@@ -1,4 +1,4 @@
-"""The result as the document sees it: who stands where, and how each figure is written."""
+"""The result, with the ranking of its candidates and the formatting of names and figures."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -26,6 +26,7 @@ class View:
         self.primary = report.decision.primary
         self.metric = self.label(self.primary)
         self.higher_is_better = report.metrics[self.primary].higher_is_better
+        self.sign = 1 if self.higher_is_better else -1
         self.is_total = report.metrics[self.primary].total
         self.confidence = numbers.as_written(report.contract.metrics.confidence * 100) + "%"
         self.has_folds = report.splits.kind != "single"
@@ -41,13 +42,16 @@ class View:
     def scored(self) -> list[str]:
         """The candidates that have a primary score, the best first."""
         means = {name: self.score(name).score for name in self.report.candidates}
-        sign = -1 if self.higher_is_better else 1
-        ranks = {name: sign * mean for name, mean in means.items() if mean is not None}
+        ranks = {name: -self.sign * mean for name, mean in means.items() if mean is not None}
         return sorted(ranks, key=lambda name: (ranks[name], name != self.decision.leader, name))
 
     @cached_property
+    def unscored(self) -> list[str]:
+        return [name for name in self.report.candidates if name not in self.scored]
+
+    @cached_property
     def everyone(self) -> list[str]:
-        return self.scored + [name for name in self.report.candidates if name not in self.scored]
+        return self.scored + self.unscored
 
     @cached_property
     def focus(self) -> str | None:

@@ -1,4 +1,4 @@
-"""Takes up the ledger that earlier runs kept, wherever it lies and whatever became of it."""
+"""Finds the ledger of earlier runs on this table, and assigns the rows in it."""
 
 from dataclasses import replace
 from pathlib import Path

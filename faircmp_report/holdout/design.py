@@ -1,4 +1,4 @@
-"""A design is all that could move the selection. The ledger knows which ones were shown."""
+"""Records each design whose results were shown: the rules, settings and candidates."""
 
 from dataclasses import dataclass
 from typing import Any

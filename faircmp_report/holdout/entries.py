@@ -10,6 +10,7 @@ from pydantic import Field
 
 from faircmp_report.contract.fields import Record
 from faircmp_report.result.candidate import Score
+from faircmp_report.result.holdout import Opening
 
 FORMAT = 2
 
@@ -99,6 +100,9 @@ class Opened(_Entry):
     reason: str | None
     rows: str
     serials_so_far: int
+
+    def as_shown(self) -> Opening:
+        return Opening(date=self.date.date(), selected=self.selected, reason=self.reason)
 
 
 class FrozenModel(Record):

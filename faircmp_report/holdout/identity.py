@@ -29,21 +29,21 @@ class Identity:
 
 def identify(dataset: Dataset, ledger: Ledger) -> Identity:
     keys, seen = RowKeys(dataset), ledger.all(RowsSeen)
-    earlier = [each for entry in seen if (each := RowMatcher(keys, entry)).has_this_target]
-    found, changed = _recognise(earlier, len(dataset.table), keys.id_only_counts)
+    matchers = [each for entry in seen if (each := RowMatcher(keys, entry)).has_this_target]
+    found, changed = _recognise(matchers, len(dataset.table), keys.id_only_counts)
     serials, so_far = found.serials, max((_end(entry) for entry in seen), default=0)
     new = np.flatnonzero(serials == UNKNOWN)
     serials[new] = so_far + np.arange(len(new))
     table = found.tables[0] if found.tables else digest(keys.column_digests(len(serials)))[:16]
     is_new = serials >= so_far
-    alike = [each for each in earlier if each.table == table and each.is_keyed_alike]
+    alike = [each for each in matchers if each.table == table and each.is_keyed_alike]
     noted = {name for entry in seen if entry.table == table for name in entry.edited_columns}
     unrecorded, edited = _to_record(alike, is_new, changed & ~is_new, noted)
     if unrecorded.any():
         ledger.append(_entry(keys, table, serials, unrecorded, edited))
     if found.needed_order and is_new.any() and not unrecorded.all():
         ledger.append(_order_entry(keys, table, serials))
-    lookalikes = {each.table for each in earlier if each.shares_columns} - {table, *found.tables}
+    lookalikes = {each.table for each in matchers if each.shares_columns} - {table, *found.tables}
     return Identity(serials, table, so_far + len(new), lookalikes, bool(found.tables))
 
 
@@ -64,8 +64,8 @@ def _to_record(
 
 
 class _Search:
-    def __init__(self, earlier: list[RowMatcher], rows: int) -> None:
-        self._earlier = earlier
+    def __init__(self, matchers: list[RowMatcher], rows: int) -> None:
+        self._matchers = matchers
         self.serials = np.full(rows, UNKNOWN)
         self.tables: list[str] = []
         self.needed_order = False  # some rows were known only by their place
@@ -73,7 +73,7 @@ class _Search:
     def by(self, way: Callable[[RowMatcher, np.ndarray], np.ndarray]) -> bool:
         """Whether it found any row that was still unknown."""
         before = len(self.tables)
-        for each in self._earlier:
+        for each in self._matchers:
             if (self.serials == UNKNOWN).any() and each.fill(self.serials, way(each, self.serials)):
                 self.tables.append(each.table)
         return len(self.tables) > before
@@ -89,27 +89,27 @@ class _Search:
     def disagreement(self, other: "_Search") -> float:
         both = (self.serials != UNKNOWN) & (other.serials != UNKNOWN)
         differs = both & (self.serials != other.serials)
-        for each in self._earlier if differs.any() else []:
+        for each in self._matchers if differs.any() else []:
             differs &= ~each.confirms(self.serials)  # the other search found only a twin
         return float(differs.sum() / max(1, both.sum()))
 
 
 def _recognise(
-    earlier: list[RowMatcher], rows: int, id_only_counts: bool
+    matchers: list[RowMatcher], rows: int, id_only_counts: bool
 ) -> tuple[_Search, np.ndarray]:
     """Also the rows whose keys are not yet on record as they now stand."""
-    ids, content = _Search(earlier, rows), _Search(earlier, rows)
+    ids, content = _Search(matchers, rows), _Search(matchers, rows)
     is_unchanged = content.by(RowMatcher.by_sole_content)
     exact = content.serials.copy()
     if is_unchanged and (exact != UNKNOWN).mean() < _FEW_MATCHES:
         # In a coarse table, an aged row can equal what another row was yesterday.
-        placed = _Search(earlier, rows)
+        placed = _Search(matchers, rows)
         if placed.by_place() and (placed.serials != exact)[exact != UNKNOWN].mean() > 0.5:
             content, is_unchanged, exact = placed, False, np.full(rows, UNKNOWN)
     if not is_unchanged:
         content.by_parts()
     # Next year's table numbers its rows alike, and has nothing else in common.
-    others = {each.table for each in earlier if id_only_counts and each.shares_only_ids}
+    others = {each.table for each in matchers if id_only_counts and each.shares_only_ids}
     others -= set(content.tables)
 
     def by_id(each: RowMatcher, serials: np.ndarray) -> np.ndarray:
@@ -119,7 +119,7 @@ def _recognise(
     if ids.by(by_id) and ids.disagreement(content) <= (0 if is_unchanged else _STRAY_PARTS):
         return ids, ids.serials == UNKNOWN
     content.by_place()
-    twins = _Search(earlier, rows)
+    twins = _Search(matchers, rows)
     twins.serials = exact
     for search in (content, twins):
         search.by(RowMatcher.by_content_and_target)

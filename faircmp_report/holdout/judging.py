@@ -23,7 +23,7 @@ from faircmp_report.table.targets import Targets
 
 @dataclass(frozen=True)
 class Validation:
-    """What the development rows led one to expect of the choice."""
+    """The selected model's validation results, which its test score is held against."""
 
     decision: Decision
     choice: ScoredCandidate
@@ -73,11 +73,8 @@ def judge(
 def _expectation(
     primary: Metric, validation: Validation, test: Sample, tested: Score, confidence: float
 ) -> Expectation | None:
-    expected, plan, targets = (
-        validation.choice.metrics.get(primary.name),
-        validation.plan,
-        test.targets,
-    )
+    expected = validation.choice.metrics.get(primary.name)
+    plan, targets = validation.plan, test.targets
     if expected is None or expected.score is None or tested.score is None:
         return None
     scale = targets.weights.sum() / validation.targets.weights.sum() if primary.total else 1.0
@@ -105,11 +102,8 @@ def _limits(
 ) -> list[ConstraintRow]:
     rows = []
     for rule in contract.constraints:
-        if (
-            rule.metric not in metrics
-            or rule.max_loss is not None
-            or not board.is_shown(rule.stratum)
-        ):
+        is_limit = rule.max_loss is None
+        if rule.metric not in metrics or not is_limit or not board.is_shown(rule.stratum):
             continue
         metric, equal_by = metrics[rule.metric], None if rule.stratum else contract.equal_by
         score = board.scores([metric], predictions, equal_by, rule.stratum)[metric.name]

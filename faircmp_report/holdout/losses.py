@@ -36,7 +36,7 @@ class Traces:
         missing: Counter[Opening] = Counter()
         witnesses = []
         for folder, history in self.results.items():
-            if lacking := Counter(history) - Counter(map(_as_shown, recorded.values())):
+            if lacking := Counter(history) - Counter(map(Opened.as_shown, recorded.values())):
                 missing |= lacking
                 witnesses.append(folder / "result.json")
         # A run that was killed may have frozen its model and not yet recorded the result.
@@ -66,10 +66,6 @@ class Traces:
             f"If it is gone, use {command}: the document then counts the earlier opening. "
             "If that file is about other rows, move it away.",
         )
-
-
-def _as_shown(entry: Opened) -> Opening:
-    return Opening(date=entry.date.date(), selected=entry.selected, reason=entry.reason)
 
 
 def _from_model(path: Path) -> Opening:

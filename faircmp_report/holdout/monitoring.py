@@ -17,10 +17,8 @@ def monitor(sealed: SealedTestSet, finalists: Finalists) -> Monitoring | None:
     if not sealed.last_tested:
         return None
     opened, tested = sealed.last_tested
-    table, serials = (
-        finalists.development,
-        sealed.assignment.identity.serials[sealed.assignment.development],
-    )
+    table, sides = finalists.development, sealed.assignment
+    serials = sides.identity.serials[sides.development]
     if table.targets.time is not None:
         table, serials = sealed.test, sealed.serials
     new = np.flatnonzero(serials >= opened.serials_so_far)

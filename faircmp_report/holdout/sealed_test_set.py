@@ -11,7 +11,7 @@ from faircmp_report.holdout.assignment import Assignment
 from faircmp_report.holdout.design import RecordedDesign
 from faircmp_report.holdout.entries import Monitored, Opened, SplitMade, Tested, pack, serials_in
 from faircmp_report.holdout.ledger import Ledger
-from faircmp_report.result.holdout import EarlierTest, Holdout, Opening
+from faircmp_report.result.holdout import EarlierTest, Holdout
 from faircmp_report.table.table import Table
 from faircmp_report.utils.digest import digest
 
@@ -97,10 +97,7 @@ class SealedTestSet:
 
     def record(self, **fields: Any) -> Holdout:
         """The test set's standing, with what the ledger knows of its past."""
-        history = [
-            Opening(date=entry.date.date(), selected=entry.selected, reason=entry.reason)
-            for entry in self.openings.values()
-        ]
+        history = [entry.as_shown() for entry in self.openings.values()]
         return Holdout(
             openings=len(history),
             history=history,

@@ -42,11 +42,8 @@ def design_of(
     evaluations: dict[str, Evaluation],
 ) -> RecordedDesign:
     """Records that this design's results were shown."""
-    contract, folder, assessment = (
-        finalists.source.contract,
-        finalists.source.folder,
-        finalists.assessment,
-    )
+    contract, folder = finalists.source.contract, finalists.source.folder
+    assessment = finalists.assessment
     own_metrics = [name for name in deciding_metrics(contract) if is_own(name)]
     code: dict[str, Any] = {name: own_files(code_behind(name, folder)) for name in own_metrics}
     code |= {n: finalists.lineup[n].identity(n, each) for n, each in evaluations.items()}

@@ -136,6 +136,7 @@ METRICS: list[Metric | MetricFactory] = [
         "accuracy", "accuracy", "The share of cases decided rightly.", accuracy,
         # A threshold could make the baseline name the rarer class, which even noise beats.
         paired_test="mcnemar", constant=BestConstant(follows_threshold=False),
+        inflated_by="large_class",
     ),
     _share(
         "balanced_accuracy", "balanced accuracy",
@@ -157,6 +158,7 @@ METRICS: list[Metric | MetricFactory] = [
     _share(
         "f1", "F1", "The harmonic mean of precision and recall.", f1,
         undefined_when="no row is positive or flagged", macro=True, worst=0.0, constant=_FLAG_ALL,
+        inflated_by="many_positives",
     ),
     Metric(
         "mcc", "MCC", "The correlation between decisions and outcomes; 0 is guessing.",

@@ -57,6 +57,7 @@ class Metric:
     paired_test: Literal["bootstrap", "delong", "mcnemar"] = "bootstrap"  # for independent rows
     among: Literal["all", "positives", "negatives", "flagged"] = "all"  # the rows of a share
     ignores_class_shares: bool = False
+    inflated_by: Literal["large_class", "few_positives", "many_positives"] | None = None
     objection: Callable[[Targets], str | None] | None = None  # why it cannot be the primary
 
     @property

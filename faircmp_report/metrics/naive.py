@@ -1,4 +1,4 @@
-"""The baseline: the best that can be said without looking at the features."""
+"""The baseline: the best constant prediction for the primary metric."""
 
 import numpy as np
 

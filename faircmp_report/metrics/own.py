@@ -51,7 +51,7 @@ def _needs(function: Callable[..., Any], second_parameter: str, targets: Targets
 
 
 def _direction(function: Callable[..., Any], metric: Metric, targets: Targets) -> bool:
-    """Found by trial unless stated, since a loss taken for a score would crown the worst model."""
+    """Found by trial unless stated, since a loss taken for a score would select the worst model."""
     right = perfect_output(targets)
     wrong = right.take(np.argsort(targets.truth)[::-1][np.argsort(np.argsort(targets.truth))])
     scores = [_call(function, targets, _hedged(metric, output)) for output in (right, wrong)]

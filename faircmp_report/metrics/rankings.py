@@ -77,11 +77,12 @@ METRICS = [
         "The chance that a positive case is ranked above a negative one; 0.5 is guessing.",
         "ranking", "share", one_against_rest(roc_auc),
         undefined_when=ONE_CLASS, macro=True, worst=0.5, paired_test="delong",
+        inflated_by="few_positives",
     ),
     Metric(
         "average_precision", "average precision",
         "The precision of the ranked list, averaged over the positive cases.",
         "ranking", "share", one_against_rest(average_precision),
-        undefined_when=NO_POSITIVE, macro=True,
+        undefined_when=NO_POSITIVE, macro=True, inflated_by="many_positives",
     ),
 ]  # fmt: skip

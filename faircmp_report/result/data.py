@@ -48,6 +48,15 @@ class DataSummary(Record):
     """Rows of the file that are not among `rows`."""
     reading: list[FileReading]
 
+    # As `Task` answers them, which the document cannot import.
+    @property
+    def has_classes(self) -> bool:
+        return self.task != "regression"
+
+    @property
+    def is_binary(self) -> bool:
+        return self.task == "binary"
+
 
 class SplitSummary(Record):
     kind: Literal["shuffled", "time", "single"]

@@ -128,7 +128,13 @@ def parse_report(content: bytes, name: str) -> Report:
 
 
 def read_report(folder: Path) -> Report:
+    return read_report_and_json(folder)[0]
+
+
+def read_report_and_json(folder: Path) -> tuple[Report, bytes]:
+    """From one reading, so that the two cannot differ."""
     path = folder / "result.json"
     if not path.is_file():
         raise InputError(f"{folder} holds no result.json.", "Name a folder that `run` wrote.")
-    return parse_report(path.read_bytes(), str(path))
+    content = path.read_bytes()
+    return parse_report(content, str(path)), content

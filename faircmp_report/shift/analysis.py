@@ -95,11 +95,8 @@ class ShiftAnalysis:
         return matters(values, targets, leading, [*outputs.values()])
 
     def _reweighted(self, recent: pd.DataFrame) -> Reweighting:
-        targets, contract, reference = (
-            self.table.targets,
-            self.contract,
-            self.table.frame[[*recent]],
-        )
+        targets, contract = self.table.targets, self.contract
+        reference = self.table.frame[[*recent]]
         weights = recent_weights(reference, recent)
         found = partial(
             Reweighting,

@@ -15,7 +15,7 @@ _LATER_SHARE = 0.3
 
 @dataclass(frozen=True)
 class SplitRule:
-    """Stratified by class, whole groups on one side, and forward in time, as the cases ask."""
+    """Stratified by class, whole groups on one side, and forward in time, where they apply."""
 
     targets: Targets
 

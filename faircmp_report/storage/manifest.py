@@ -41,10 +41,10 @@ def read_manifest(folder: Path) -> dict[str, Entry] | None:
 
 
 def entries_of(folder: Path, paths: Iterable[Path]) -> dict[str, Entry]:
-    return {path.relative_to(folder).as_posix(): evaluation_of(path) for path in paths}
+    return {path.relative_to(folder).as_posix(): entry_of(path) for path in paths}
 
 
-def evaluation_of(path: Path) -> Entry:
+def entry_of(path: Path) -> Entry:
     with path.open("rb") as stream:
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
     return Entry(size=path.stat().st_size, sha256=sha256)
@@ -76,6 +76,6 @@ def altered_files(folder: Path) -> list[str]:
 
 def _matches(path: Path, entry: Entry) -> bool:
     if path.suffix != ".pdf":
-        return evaluation_of(path) == entry
+        return entry_of(path) == entry
     # Signatures are appended to a PDF, and the PDF's own checks cover what was appended.
     return hashlib.sha256(path.read_bytes()[: entry.size]).hexdigest() == entry.sha256

@@ -13,7 +13,7 @@ from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.document.render_process import Renderer
 from faircmp_report.errors import EnvironmentFailure
 from faircmp_report.result import Report, read_report
-from faircmp_report.result.report import was_edited
+from faircmp_report.result.report import read_report_and_json, was_edited
 from faircmp_report.storage import manifest
 from faircmp_report.storage.output_folder import NAMES, PDF, move_in, require_ours, staging_in
 from faircmp_report.utils.files import write_whole
@@ -87,7 +87,7 @@ def render_again(
 ) -> list[Path]:
     read_report(folder)  # refuses any other folder before it is touched
     with staging_in(folder) as staging:
-        report, stored = read_report(folder), (folder / "result.json").read_bytes()
+        report, stored = read_report_and_json(folder)
         if was_edited(stored):
             progress.warn("result.json was edited after the run. These documents cannot be signed.")
         entries = manifest.read_manifest(folder) or {}

@@ -67,7 +67,7 @@ def _is_ours(path: Path, name: str, entries: dict[str, manifest.Entry] | None) -
     if not (entries and name in entries and path.is_file()):
         return False
     # Signing changes a PDF, and a signed one is set aside and never destroyed.
-    return manifest.evaluation_of(path) == entries[name] or (name == PDF and has_signature(path))
+    return manifest.entry_of(path) == entries[name] or (name == PDF and has_signature(path))
 
 
 def has_signature(pdf: Path) -> bool:

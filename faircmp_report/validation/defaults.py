@@ -84,11 +84,8 @@ def _baseline(
         number = float(baseline.constant)
     except ValueError:
         number = float("nan")
-    if (
-        abs(number) < 1e300
-        if not targets.task.has_classes
-        else targets.task.is_binary and 0 <= number <= 1
-    ):
+    is_probability = targets.task.is_binary and 0 <= number <= 1
+    if is_probability or (not targets.task.has_classes and abs(number) < 1e300):
         return baseline
     wanted = f"one of {listing(targets.classes)}" if targets.task.has_classes else "a number"
     also = ", or a probability" if targets.task.is_binary else ""

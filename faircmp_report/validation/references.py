@@ -5,7 +5,7 @@ from typing import get_args
 
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.fields import Level
-from faircmp_report.contract.goals import RATINGS, for_goal
+from faircmp_report.contract.goals import RATINGS, goals_by_key
 from faircmp_report.contract.model import TunedThreshold
 from faircmp_report.decision.measures import OTHER_MEASURES
 from faircmp_report.errors import suggest
@@ -20,8 +20,7 @@ def check_references(source: LoadedContract, targets: Targets) -> None:
     contract = source.contract
     _check_candidates(source)
     _check_policies(source, targets)
-    goal_contracts = {f"goals.{name}.": for_goal(contract, name) for name in contract.goals}
-    for goal, goal_contract in {"": contract, **goal_contracts}.items():
+    for goal, goal_contract in goals_by_key(contract).items():
         for key, name, others in _named_metrics(goal_contract, goal):
             if name not in others:
                 _check_metric(source, goal_contract, targets, key, name, others)
@@ -53,12 +52,9 @@ def _named_metrics(goal_contract: Contract, goal: str) -> Iterator[tuple[str, st
                 rule.metric,
                 [*OTHER_MEASURES] if plain_limit else [],
             )
+    measures = [*OTHER_MEASURES, *_ratings(goal_contract)]
     for name in goal_contract.decision.criteria or ():
-        yield (
-            f"{goal or 'decision.'}criteria.{name}",
-            name,
-            [*OTHER_MEASURES, *_ratings(goal_contract)],
-        )
+        yield f"{goal or 'decision.'}criteria.{name}", name, measures
 
 
 def _check_metric(
@@ -104,9 +100,8 @@ def _check_candidates(source: LoadedContract) -> None:
         raise source.error("candidates", "a candidate has no name.")
     if contract.incumbent:
         _require_candidate(source, "incumbent", contract.incumbent)
-    if len({role.casefold().replace(".", "_") for role in contract.signoff}) < len(
-        contract.signoff
-    ):
+    roles = {role.casefold().replace(".", "_") for role in contract.signoff}
+    if len(roles) < len(contract.signoff):
         raise source.error(
             "signoff", "a role is repeated.", "Give each signer a role of their own."
         )
@@ -142,11 +137,8 @@ def _check_constraints(source: LoadedContract, goal_contract: Contract, goal: st
             problem = "`max_loss` is a loss against the incumbent, and there is none."
             raise source.error(key, problem, "Name the `incumbent`, or use `min` or `max`.")
         if rule.rating and rule.rating not in _ratings(goal_contract):
-            raise source.error(
-                key,
-                f"nobody is rated on '{rule.rating}'.",
-                suggest(rule.rating, _ratings(goal_contract)),
-            )
+            hint = suggest(rule.rating, _ratings(goal_contract))
+            raise source.error(key, f"nobody is rated on '{rule.rating}'.", hint)
         for name in rule.met_by or ():
             _require_candidate(source, key, name)
 

@@ -1,11 +1,11 @@
-"""Refuses slips of sign or unit, which would give a sound-looking document the wrong choice."""
+"""Refuses a wrong sign or unit in the contract, which would silently select the wrong model."""
 
 from faircmp_report.contract import Contract, LoadedContract
-from faircmp_report.contract.goals import for_goal
+from faircmp_report.contract.goals import goals_by_key
 from faircmp_report.contract.rules import Criterion
 from faircmp_report.decision.measures import OTHER_MEASURES
 from faircmp_report.metrics.decisions import payoffs
-from faircmp_report.metrics.lookup import find_metric, is_metric
+from faircmp_report.metrics.lookup import deciding_metrics, find_metric
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.table.targets import Targets
 
@@ -13,19 +13,9 @@ _AS_SHARE = "Write two points as 0.02."
 
 
 def check_signs_and_units(source: LoadedContract, targets: Targets) -> None:
-    contract = source.contract
-    goal_contracts = {f"goals.{name}.": for_goal(contract, name) for name in contract.goals}
-    for goal, goal_contract in {"": contract, **goal_contracts}.items():
-        named = [
-            goal_contract.primary,
-            *(goal_contract.decision.criteria or ()),
-            *(c.metric for c in goal_contract.constraints),
-        ]
-        metrics = {
-            n: find_metric(n, goal_contract, targets, source.folder)
-            for n in named
-            if n and is_metric(n)
-        }
+    for goal, goal_contract in goals_by_key(source.contract).items():
+        names = deciding_metrics(goal_contract)
+        metrics = {name: find_metric(name, goal_contract, targets, source.folder) for name in names}
         _refuse_paid_mistakes(source, goal_contract, f"{goal or 'metrics.'}value")
         _refuse_points(source, goal_contract, goal, metrics)
         for name, criterion in (goal_contract.decision.criteria or {}).items():

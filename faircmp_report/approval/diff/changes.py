@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from faircmp_report.approval.diff import appearance, choice, findings, setting
+from faircmp_report.approval.diff import choice, findings, setting
 from faircmp_report.approval.stored import Stored, open_stored
 from faircmp_report.approval.text import moment, one_line
 from faircmp_report.result import Report
@@ -18,7 +18,7 @@ _TOPICS = (
     findings.shift,
     setting.data,
     setting.contract,
-    appearance.templates_and_logo,
+    setting.templates_and_logo,
     setting.versions,
 )
 

@@ -146,12 +146,12 @@ def shift(old: Report, new: Report) -> Iterator[Change]:
         yield Change(topic="shift", message=message)
     if settled := sorted(before - after):
         yield Change(topic="shift", message=f"No shift is flagged any more in {listing(settled)}.")
-    for message in _outlook(new):
-        if message not in _outlook(old):
+    for message in _drift_findings(new):
+        if message not in _drift_findings(old):
             yield Change(topic="shift", message=message)
 
 
-def _outlook(report: Report) -> Iterator[str]:
+def _drift_findings(report: Report) -> Iterator[str]:
     recent = report.recent
     if recent and recent.base_rate and recent.base_rate.changed:
         yield "The target's base rate is different in the recent rows."

@@ -73,6 +73,14 @@ def _given(value: Any) -> Any:
     return [_given(part) for part in value] if isinstance(value, list) else value
 
 
+def templates_and_logo(old: Report, new: Report) -> Iterator[Change]:
+    recorded = 1 not in (old.format, new.format)
+    if recorded and old.templates != new.templates:
+        yield Change(topic="contract", message="The document's templates changed.")
+    if old.logo != new.logo:
+        yield Change(topic="contract", message="The logo changed.")
+
+
 def versions(old: Report, new: Report) -> Iterator[Change]:
     for name, before, after in differing(old.environment.versions, new.environment.versions):
         message = f"{name} went from {before or 'unused'} to {after or 'unused'}."

@@ -87,9 +87,7 @@ class StoredNight:
         """Whether it has a file that no night wrote, or that someone has edited."""
         entries = manifest.read_manifest(self.folder) or {}
         present = [name for name in entries if (self.folder / name).is_file()]
-        edited = any(
-            manifest.evaluation_of(self.folder / name) != entries[name] for name in present
-        )
+        edited = any(manifest.entry_of(self.folder / name) != entries[name] for name in present)
         return edited or bool(other_files(self.folder, present))
 
     @property

@@ -30,21 +30,18 @@ class _Row:
 def write_index(history: History, signed: Stored | None) -> None:
     latest = history.entries[-1]
     report = read_report(latest.folder)
-    page = (
-        environment()
-        .get_template("history.html")
-        .render(
-            brand=brand(report),
-            medium="screen",
-            title=report.title,
-            headline=document.headline(report),
-            readiness=document.readiness(report),
-            metric=latest.night.metric,
-            checked=moment(datetime.datetime.now(datetime.UTC)),
-            sign_off=sign_off(signed, report.fingerprint),
-            plot=_plot(history),
-            rows=[_row(entry) for entry in reversed(history.entries)],
-        )
+    template = environment().get_template("history.html")
+    page = template.render(
+        brand=brand(report),
+        medium="screen",
+        title=report.title,
+        headline=document.headline(report),
+        readiness=document.readiness(report),
+        metric=latest.night.metric,
+        checked=moment(datetime.datetime.now(datetime.UTC)),
+        sign_off=sign_off(signed, report.fingerprint),
+        plot=_plot(history),
+        rows=[_row(entry) for entry in reversed(history.entries)],
     )
     write_whole(history.folder / "index.html", page.encode())
 

@@ -1,6 +1,5 @@
 """One digest of everything that a night reads, taken without loading the engine."""
 
-import hashlib
 import importlib.metadata
 import sys
 from dataclasses import replace
@@ -13,6 +12,7 @@ from faircmp_report.contract.environment import variables_in
 from faircmp_report.contract.goals import metric_names
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.rules import is_own
+from faircmp_report.storage.manifest import entry_of
 from faircmp_report.utils.digest import digest
 
 
@@ -38,10 +38,7 @@ def _contents(path: Path) -> Any:
     """None for a missing file, which the engine reports."""
     if path.is_dir():
         return {child.name: _contents(child) for child in path.iterdir()}
-    if not path.is_file():
-        return None
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return entry_of(path).sha256 if path.is_file() else None
 
 
 def _runs_user_code(contract: Contract) -> bool:

@@ -79,13 +79,8 @@ def _bring_up_to_date(
     # Taken before the run, so that a file which changes during it is read again the next night.
     inputs = inputs_digest(source)
     last = history.entries[-1] if history.entries else None
-    state = history.state
-    if (
-        last
-        and inputs
-        and settings.cache
-        and (state.inputs, state.inputs_run) == (inputs, last.name)
-    ):
+    recorded = (history.state.inputs, history.state.inputs_run)
+    if last and inputs and settings.cache and recorded == (inputs, last.name):
         return _unchanged(last, signed)
     run = _compare(source, settings, progress)
     if last and _says_the_same(read_report(last.folder), run.report):

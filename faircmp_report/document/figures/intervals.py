@@ -58,12 +58,11 @@ def _scale_with_baseline(view: View, axes: Axes, values: list[float]) -> dict[fl
     """Sets the scale, draws the baseline and returns the ticks."""
     baseline = view.score(BASELINE).score
     low, high = c.padded(values)
-    width, broken = high - low, False
+    width = high - low
     if baseline is None:
         axes.set_xlim(low, high)
         return c.ticks(low, high, 5)
-    broken = not low - FAR * width < baseline < high + FAR * width
-    if broken:
+    if not low - FAR * width < baseline < high + FAR * width:
         edge, step = (low, -width) if baseline < low else (high, width)
         at = edge + 0.16 * step
         axes.set_xlim(*c.padded([low, high, at], 0.02))
@@ -83,8 +82,9 @@ def _scale_with_baseline(view: View, axes: Axes, values: list[float]) -> dict[fl
 def _possible(view: View, marks: dict[float, str]) -> dict[float, str]:
     """No tick names a score beyond a perfect one."""
     best = view.report.metrics[view.primary].best
-    sign = 1 if view.higher_is_better else -1
-    return {at: text for at, text in marks.items() if best is None or sign * (at - best) < 1e-9}
+    return {
+        at: text for at, text in marks.items() if best is None or view.sign * (at - best) < 1e-9
+    }
 
 
 def folds(view: View, names: list[str]) -> str:

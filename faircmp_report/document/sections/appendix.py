@@ -41,10 +41,8 @@ def _methods(view: View) -> Iterator[tuple[str, str]]:
     if view.has_folds:
         yield (
             "Folds",
-            (
-                f"An average fold trains on {splits.training_rows:,} rows and scores "
-                f"{splits.scored_rows:,} others. The seed is {view.contract.design.seed}."
-            ),
+            f"An average fold trains on {splits.training_rows:,} rows and scores "
+            f"{splits.scored_rows:,} others. The seed is {view.contract.design.seed}.",
         )
     hurdles = [standing.baseline for standing in view.decision.standings.values()]
     used = dict.fromkeys(found.method for found in [*view.report.pairs, *hurdles] if found)
@@ -76,11 +74,9 @@ def _methods(view: View) -> Iterator[tuple[str, str]]:
     if view.test.expectation:
         yield (
             "Test set",
-            (
-                "It fails the choice if a limit is missed, or if the score is worse than in "
-                "validation by more than the margin and the noise of both. "
-                "A small test set misses much."
-            ),
+            "It fails the choice if a limit is missed, or if the score is worse than in "
+            "validation by more than the margin and the noise of both. "
+            "A small test set misses much.",
         )
     meanings = [
         f"{view.heading(key)}: {sentence(info.meaning)}"
@@ -110,15 +106,8 @@ def _pairs(view: View) -> TableBlock:
             pairs, key=lambda p: (view.everyone.index(p.a), view.everyone.index(p.b))
         )
     ]
-    head = [
-        "A",
-        "B",
-        "A − B",
-        f"{view.confidence} interval",
-        "Adjusted p",
-        "Chances (%)",
-        "Verdict on A",
-    ]
+    interval = f"{view.confidence} interval"
+    head = ["A", "B", "A − B", interval, "Adjusted p", "Chances (%)", "Verdict on A"]
     caption = sentences(
         "The chances are those of A being worse by more than the margin, within it, and better by "
         "more: the same evidence, read another way.",
@@ -226,11 +215,9 @@ def _provenance(view: View) -> Iterator[tuple[str, str]]:
     yield "Command", report.command
     yield (
         "Machine",
-        (
-            f"{machine.hardware}; {count(machine.cores, 'core')}, "
-            f"{numbers.rough(machine.memory_gb)} GB; "
-            f"{machine.system}; {count(machine.threads_per_fit, 'thread')} for each fit"
-        ),
+        f"{machine.hardware}; {count(machine.cores, 'core')}, "
+        f"{numbers.rough(machine.memory_gb)} GB; "
+        f"{machine.system}; {count(machine.threads_per_fit, 'thread')} for each fit",
     )
     yield "Versions", ", ".join(f"{name} {version}" for name, version in machine.versions.items())
     for part, digest in report.digests.model_dump().items():

@@ -1,4 +1,4 @@
-"""The terms of the comparison, and who entered it."""
+"""The terms of the comparison, and its candidates."""
 
 from faircmp_report.contract.data import RowRule
 from faircmp_report.contract.model import TunedThreshold
@@ -24,7 +24,7 @@ def section(view: View) -> Section:
         "A term marked (default) was not written in the contract: nobody chose it for this case."
     )
     terms = TableBlock("", [], rows, caption if view.report.defaults else "", "ll")
-    return Section("contract", "Contract", [terms, _entrants(view)])
+    return Section("contract", "Contract", [terms, _candidates(view)])
 
 
 def _term(view: View, label: str, text: str | None, key: str = "") -> Row:
@@ -32,7 +32,7 @@ def _term(view: View, label: str, text: str | None, key: str = "") -> Row:
 
 
 def _terms(view: View) -> list[tuple[str, str | None, str]]:
-    contract = view.contract
+    contract, baseline = view.contract, capital(view.report.baseline.description)
     return [
         ("Purpose", contract.purpose or "Not stated", ""),
         ("Prediction", _prediction(view), ""),
@@ -41,11 +41,7 @@ def _terms(view: View) -> list[tuple[str, str | None, str]]:
         ("Primary metric", _metric(view), "metrics.primary"),
         ("Margin", _margin(view), "metrics.margin"),
         ("Value of a case", values(contract.metrics.value), ""),
-        (
-            "Baseline",
-            f"{capital(view.report.baseline.description)}; it uses no feature",
-            "baseline",
-        ),
+        ("Baseline", f"{baseline}; it uses no feature", "baseline"),
         ("Incumbent", contract.incumbent and view.name(contract.incumbent), ""),
         ("Threshold", _threshold(view), "design.threshold"),
         ("Deployment", _deployment(view), ""),
@@ -57,9 +53,9 @@ def _prediction(view: View) -> str:
     data, target = view.report.data, named(view.contract.data.target)
     features = sum(column.role in FEATURE_ROLES for column in data.columns.values())
     source = f", from {count(features, 'feature')}" if view.contract.fits_models else ""
-    if data.task == "regression":
+    if not data.has_classes:
         return f"The number {target}{source}"
-    if data.task == "multiclass":
+    if not data.is_binary:
         return f"Which of {len(data.classes)} classes {target} takes{source}"
     share = data.classes.get(data.positive or "", 0) / max(1, sum(data.classes.values()))
     return (
@@ -143,7 +139,7 @@ def values(value: Value | None) -> str:
 
 def _threshold(view: View) -> str:
     design = view.contract.design
-    if view.report.data.task == "regression":
+    if not view.report.data.has_classes:
         return ""
     if isinstance(design.threshold, TunedThreshold):
         policy = f"Tuned for {view.label(design.threshold.tune)} on inner folds only."
@@ -189,14 +185,11 @@ def _rule(view: View) -> str:
     )
 
 
-def _entrants(view: View) -> TableBlock:
+def _candidates(view: View) -> TableBlock:
     rows = []
     for name, candidate in view.report.candidates.items():
-        what = (
-            candidate.description
-            if candidate.origin == "estimator"
-            else capital(candidate.description)
-        )
+        is_import_path = candidate.origin == "estimator"
+        what = candidate.description if is_import_path else capital(candidate.description)
         text = sentences(
             sentence(what),
             candidate.bets_on and f"Its bet: {sentence(uncapital(candidate.bets_on))}",

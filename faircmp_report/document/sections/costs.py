@@ -99,13 +99,13 @@ def _front(view: View) -> Iterator[Block]:
 
 
 def _ratings(view: View) -> Iterator[Block]:
-    entrants = [view.candidate(name) for name in view.scored]
-    keys = list(dict.fromkeys(key for entrant in entrants for key in entrant.ratings))
+    records = [view.candidate(name) for name in view.scored]
+    keys = list(dict.fromkeys(key for record in records for key in record.ratings))
     columns = {capital(key): [_rating(view, name, key) for name in view.scored] for key in keys}
     columns["Complexity"] = [_complexity(view, name) for name in view.scored]
-    if not entrants or not (columns := known_columns(columns)):
+    if not records or not (columns := known_columns(columns)):
         return
-    defaults = any(rating.default for entrant in entrants for rating in entrant.ratings.values())
+    defaults = any(rating.default for record in records for rating in record.ratings.values())
     caption = sentences(
         "Ratings are judgements, and high is good." if keys else "",
         "An asterisk marks the family's default, which nobody has reviewed for this case."

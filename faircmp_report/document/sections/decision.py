@@ -111,7 +111,7 @@ def _limits(view: View) -> Iterator[str]:
         yield "Validation scores describe the method on this much data, not the final fitted model."
     if len(view.scored) > 1:
         yield "The best of several validation scores tends to be too good, through luck alone."
-    if any(entrant.origin == "imported" for entrant in view.report.candidates.values()):
+    if any(record.origin == "imported" for record in view.report.candidates.values()):
         yield "This run cannot check that an imported model never trained on these rows."
     if view.test.status != "none":
         opened = f"opened {times(view.test.openings)}" if view.test.openings else "never opened"
@@ -124,17 +124,16 @@ def _limits(view: View) -> Iterator[str]:
 
 
 def _not_assessed(view: View) -> Iterator[str]:
-    report, entrants = view.report, view.report.candidates.values()
-    classifies = report.data.task != "regression"
+    report, records = view.report, view.report.candidates.values()
     topics = {
-        "scores by stratum": any(entrant.strata for entrant in entrants),
+        "scores by stratum": any(record.strata for record in records),
         "shift in recent data": report.recent,
-        "business value": report.data.task != "binary" or report.contract.metrics.value,
+        "business value": not report.data.is_binary or report.contract.metrics.value,
         "constraints": report.contract.constraints,
-        "calibration": not classifies or any(entrant.calibration for entrant in entrants),
-        "robustness": any(entrant.robustness for entrant in entrants),
-        "running costs": any(entrant.cost for entrant in entrants),
-        "variation over training seeds": any(entrant.seeds > 1 for entrant in entrants),
+        "calibration": not report.data.has_classes or any(record.calibration for record in records),
+        "robustness": any(record.robustness for record in records),
+        "running costs": any(record.cost for record in records),
+        "variation over training seeds": any(record.seeds > 1 for record in records),
         "other goals": report.goals,
     }
     return (topic for topic, assessed in topics.items() if not assessed)

@@ -42,21 +42,21 @@ def _conditions(view: View) -> TableBlock:
 
 def _budget(view: View) -> TableBlock | None:
     names = [name for name in view.everyone if view.candidate(name).origin != "imported"]
-    entrants = [view.candidate(name) for name in names]
-    if not entrants:
+    records = [view.candidate(name) for name in names]
+    if not records:
         return None
     splits = view.report.splits
-    tuned = any(entrant.training and entrant.training.tuning for entrant in entrants)
+    tuned = any(record.training and record.training.tuning for record in records)
     columns = {
-        "Configurations": [numbers.fixed(entrant.trials) for entrant in entrants],
+        "Configurations": [numbers.fixed(record.trials) for record in records],
         "Folds": [numbers.fixed(splits.folds * splits.repeats)] * len(names),
-        "Seeds": [numbers.fixed(entrant.seeds) for entrant in entrants],
-        "Fits": [numbers.fixed(entrant.fits) for entrant in entrants],
-        "Seconds": numbers.column((entrant.seconds or None for entrant in entrants), 2),
+        "Seeds": [numbers.fixed(record.seeds) for record in records],
+        "Fits": [numbers.fixed(record.fits) for record in records],
+        "Seconds": numbers.column((record.seconds or None for record in records), 2),
         "Steps": [_steps(view, name) for name in names],
     }
     columns = known_columns(columns)
-    trials = {entrant.trials for entrant in entrants if entrant.status == "ok"}
+    trials = {record.trials for record in records if record.status == "ok"}
     title = "The tuning effort was not equal" if len(trials) > 1 else "The effort spent"
     if len(trials) == 1 and len(names) > 1:
         title = f"Each candidate had {count(trials.pop() or 1, 'configuration')}"

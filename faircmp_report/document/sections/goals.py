@@ -7,24 +7,22 @@ from faircmp_report.document.blocks import Block, Cell, TableBlock, row
 from faircmp_report.document.sections.contract import values
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, sentence, sentences
-from faircmp_report.result.decision import (
-    Decision,
-)
+from faircmp_report.result.decision import Decision
 
 
 def blocks(view: View) -> Iterator[Block]:
     if not view.report.goals:
         return
-    goal_contracts = [("Main goal", view.decision), *view.report.goals.items()]
-    same = all(goal.selected == view.decision.selected for _, goal in goal_contracts)
+    decisions = [("Main goal", view.decision), *view.report.goals.items()]
+    same = all(goal.selected == view.decision.selected for _, goal in decisions)
     rows = [
-        row("Judged on", *(view.heading(goal.primary) for _, goal in goal_contracts)),
-        row("Terms", *(_terms(view, name, goal) for name, goal in goal_contracts)),
+        row("Judged on", *(view.heading(goal.primary) for _, goal in decisions)),
+        row("Terms", *(_terms(view, name, goal) for name, goal in decisions)),
         *(
-            row(view.short(n), *(_under(view, n, goal) for _, goal in goal_contracts))
+            row(view.short(n), *(_under(view, n, goal) for _, goal in decisions))
             for n in view.featured(10)
         ),
-        row("Answer", *(_answer(view, goal) for _, goal in goal_contracts), style="total"),
+        row("Answer", *(_answer(view, goal) for _, goal in decisions), style="total"),
     ]
     title = "Every goal gives the same answer" if same else "Another goal gives another answer"
     caption = sentences(
@@ -32,7 +30,7 @@ def blocks(view: View) -> Iterator[Block]:
         "" if same else "A different answer comes from a change of goal, not from an error.",
         "Only the main goal is tested and signed.",
     )
-    head = ["Goal", *(name for name, _ in goal_contracts)]
+    head = ["Goal", *(name for name, _ in decisions)]
     yield TableBlock(title, head, rows, caption, "l" * len(head), peers=True)
 
 
@@ -42,7 +40,7 @@ def _terms(view: View, name: str, goal: Decision) -> str:
     rules = "; ".join(labels.constraint(view, item.constraint) for item in goal.constraints)
     return sentences(
         sentence(written.because or "") if written else "",
-        sentence(values(value)) if goal.primary == "net_value" else "",
+        sentence(values(value)) if view.report.metrics[goal.primary].total else "",
         sentence(capital(rules)) or "No constraint.",
     )
 

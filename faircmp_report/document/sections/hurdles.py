@@ -1,4 +1,4 @@
-"""Who got how far: the constraints, the shortlist, the baseline and the incumbent."""
+"""Each candidate against the constraints, the shortlist, the baseline and the incumbent."""
 
 from collections.abc import Iterator
 
@@ -8,11 +8,7 @@ from faircmp_report.document.blocks import Block, Cell, TableBlock, row
 from faircmp_report.document.sections.cells import candidate_row, candidate_rows
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, count, sentences, spelt
-from faircmp_report.result.decision import (
-    ConstraintResult,
-    ConstraintRow,
-    Hurdle,
-)
+from faircmp_report.result.decision import ConstraintResult, ConstraintRow, Hurdle
 
 _OUTCOMES = {
     "passed": ("Met", "good"),
@@ -27,8 +23,8 @@ def constraints(view: View) -> Iterator[Block]:
     if not found or not view.scored:
         return
     eligible = len(decision_reasons.eligible(view))
-    entrants, verb = count(len(view.everyone), "candidate"), "meet" if eligible > 1 else "meets"
-    title = f"{eligible or 'None'} of {entrants} {verb} every constraint"
+    everyone, verb = count(len(view.everyone), "candidate"), "meet" if eligible > 1 else "meets"
+    title = f"{eligible or 'None'} of {everyone} {verb} every constraint"
     caption = sentences(
         "A limit is judged on the estimate; its interval is in brackets.",
         "A guardrail shows the difference from the incumbent and is judged on the interval, so "

@@ -7,9 +7,7 @@ from faircmp_report.document.blocks import Block, Cell, Row, TableBlock, TextBlo
 from faircmp_report.document.sections.cells import by_candidate, known_columns
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, sentences, series
-from faircmp_report.result.decision import (
-    MatrixRow,
-)
+from faircmp_report.result.decision import MatrixRow
 
 MOST_IN_MATRIX = 10
 
@@ -85,13 +83,13 @@ def _total(view: View, name: str) -> Cell:
 
 
 def sensitivity(view: View) -> Iterator[Block]:
-    entrants = [view.candidate(name) for name in view.scored]
+    records = [view.candidate(name) for name in view.scored]
     shares, repeats = view.decision.weight_shares, view.report.splits.repeats
     columns = known_columns({
-        "Folds led": [numbers.percent(entrant.lead_share) for entrant in entrants],
+        "Folds led": [numbers.percent(record.lead_share) for record in records],
         "Reshuffles led": [
             numbers.UNKNOWN if repeats < 2 or led is None else f"{led} of {repeats}"
-            for led in (entrant.repeats_led for entrant in entrants)
+            for led in (record.repeats_led for record in records)
         ],
         "Weightings won": [
             numbers.percent(shares.get(name) if len(shares) > 1 else None) for name in view.scored

@@ -22,17 +22,18 @@ def blocks(view: View) -> Iterator[Block]:
 def _counts(view: View) -> Iterator[Block]:
     if view.contract.metrics.value is None:
         return
-    valued = "net_value" in view.report.metrics
+    totals = [metric for metric, info in view.report.metrics.items() if info.total]
     rows = []
     for name in [*view.scored, BASELINE]:
         if counts := view.candidate(name).counts:
             cells = list(map(numbers.fixed, counts.model_dump().values()))
             # Not rounded to its noise, so that it can be checked against the counts.
-            decimals = max(0, view.decimals("net_value"))
-            value = numbers.fixed(view.score(name, "net_value").score, decimals)
-            rows.append(candidate_row(view, name, cells + [value] * valued))
+            cells += [
+                numbers.fixed(view.score(name, m).score, max(0, view.decimals(m))) for m in totals
+            ]
+            rows.append(candidate_row(view, name, cells))
     head = ["Candidate", "Flagged", "True positives", "False positives", "False negatives"]
-    head += ["True negatives"] + ["Net value"] * valued
+    head += ["True negatives", *map(view.heading, totals)]
     if rows:
         counted = "The summed weights of the" if view.contract.data.weight else "The"
         caption = f"{counted} development rows by outcome, averaged over any repeats and seeds."
@@ -52,20 +53,12 @@ def _value_curve(view: View) -> Iterator[Block]:
 
 
 def _disagreement(view: View) -> Iterator[Block]:
-    rows = [
-        candidate_row(
-            view,
-            name,
-            [
-                numbers.fixed(found.rows),
-                numbers.percent(found.share, 1),
-                numbers.fixed(found.challenger_right),
-                numbers.fixed(found.incumbent_right),
-            ],
-        )
-        for name in view.scored
-        if (found := view.candidate(name).disagreement)
-    ]
+    rows = []
+    for name in view.scored:
+        if found := view.candidate(name).disagreement:
+            right = map(numbers.fixed, (found.challenger_right, found.incumbent_right))
+            cells = [numbers.fixed(found.rows), numbers.percent(found.share, 1), *right]
+            rows.append(candidate_row(view, name, cells))
     if rows:
         head = ["Challenger", "Cases", "Share of all", "Challenger right", "Incumbent right"]
         yield TableBlock(
@@ -88,7 +81,7 @@ def _calibration(view: View) -> Iterator[Block]:
         f"dashed line. Chance alone would leave it off by {chance}.",
         "These figures pool one pass over the folds." if view.has_folds else "",
         "The probability is that of the most probable class."
-        if view.report.data.task == "multiclass"
+        if not view.report.data.is_binary
         else "",
     )
     lines = {name: [(said, seen) for said, seen, _ in found[name].bins] for name in shown}

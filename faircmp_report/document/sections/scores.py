@@ -21,7 +21,7 @@ from faircmp_report.result.report import BASELINE
 def blocks(view: View) -> Iterator[Block]:
     if view.scored:
         yield _primary(view)
-    if unscored := view.everyone[len(view.scored) :]:
+    if unscored := view.unscored:
         reasons = [
             f"{view.name(name)}: {decision_reasons.unscored(view, name)}" for name in unscored
         ]
@@ -40,9 +40,9 @@ def blocks(view: View) -> Iterator[Block]:
 def _primary(view: View) -> TableBlock:
     names = [*view.scored, BASELINE]
     scores = [view.score(name) for name in names]
-    entrants = [view.candidate(name) for name in view.scored]
-    gains = [numbers.fixed(entrant.gain, view.decimals(), signed=True) for entrant in entrants]
-    shares = [numbers.percent(entrant.improvement, signed=True) for entrant in entrants]
+    records = [view.candidate(name) for name in view.scored]
+    gains = [numbers.fixed(record.gain, view.decimals(), signed=True) for record in records]
+    shares = [numbers.percent(record.improvement, signed=True) for record in records]
     columns = known_columns({
         "Mean" if view.has_folds else "Score": [view.number(score.score) for score in scores],
         "Per 1,000 rows": [numbers.fixed(s.per_1000, view.decimals_per_1000()) for s in scores],
@@ -128,7 +128,7 @@ def verdict_of(pair: Pair) -> str:
     return f"{pair.verdict}, within margin" if slight else pair.verdict
 
 
-def _who_wins(view: View, pair: Pair) -> str:
+def _who_wins(pair: Pair) -> str:
     """Beside a rival's name, a bare "better" would seem to be said of the rival."""
     if pair.withheld or pair.verdict not in ("better", "worse"):
         return verdict_of(pair)
@@ -150,16 +150,15 @@ def _differences(view: View) -> Iterator[Block]:
         left_off(view, MOST_PLOTTED),
     )
     alt = " ".join(claims.comparison(view, pair) for pair in pairs[:6])
-    svg = intervals.differences(view, pairs, [_who_wins(view, pair) for pair in pairs])
+    svg = intervals.differences(view, pairs, [_who_wins(pair) for pair in pairs])
     yield Figure(claims.finding(view, main), svg, alt, caption)
 
 
 def _fold_by_fold(view: View) -> Iterator[Block]:
     if not (view.focus and view.rival and view.score(view.focus).folds):
         return
-    sign = 1 if view.higher_is_better else -1
     folds = zip(view.score(view.focus).folds, view.score(view.rival).folds, strict=True)
-    leads = [sign * (ours - theirs) for ours, theirs in folds]
+    leads = [view.sign * (ours - theirs) for ours, theirs in folds]
     ahead, behind = sum(lead > 1e-12 for lead in leads), sum(lead < -1e-12 for lead in leads)
     if not ahead and not behind:
         return
@@ -175,20 +174,13 @@ def _fold_by_fold(view: View) -> Iterator[Block]:
 
 
 def _seeds(view: View) -> Iterator[Block]:
-    rows = [
-        candidate_row(
-            view,
-            name,
-            [
-                str(len(seeds.scores)),
-                view.span((min(seeds.scores), max(seeds.scores))),
-                numbers.fixed(seeds.sd, view.decimals() + 1),
-                view.span(seeds.interval),
-            ],
-        )
-        for name in view.scored
-        if (seeds := view.score(name).seeds)
-    ]
+    rows = []
+    for name in view.scored:
+        if seeds := view.score(name).seeds:
+            extremes = view.span((min(seeds.scores), max(seeds.scores)))
+            sd = numbers.fixed(seeds.sd, view.decimals() + 1)
+            cells = [str(len(seeds.scores)), extremes, sd, view.span(seeds.interval)]
+            rows.append(candidate_row(view, name, cells))
     if rows:
         head = ["Candidate", "Seeds", "Range of seeds", "SD", f"{view.confidence} interval"]
         caption = (

@@ -66,7 +66,7 @@ def _base_rate(view: View, recent: Recent) -> str:
     rate = recent.base_rate
     if rate is None:
         return ""
-    what = "mean target" if view.report.data.task == "regression" else "base rate"
+    what = "base rate" if view.report.data.has_classes else "mean target"
     decimals = numbers.decimals_for((rate.interval[1] - rate.interval[0]) / 6 or 0.01)
     before, after = (numbers.fixed(at, decimals) for at in (rate.reference, rate.recent))
     return (

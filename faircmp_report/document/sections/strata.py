@@ -1,4 +1,4 @@
-"""The evidence on who is served well and who is not."""
+"""The scores by stratum."""
 
 from collections.abc import Iterator
 
