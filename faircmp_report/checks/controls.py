@@ -204,7 +204,7 @@ class _Controls:
         if any("latency_batch_size" in each for each in facts.values()):
             for name in self.trained:
                 cost = self.candidates[name].cost
-                facts[name] = {"latency_batch_size": cost and cost.batch_size}
+                facts[name] = {"latency_batch_size": cost.batch_size if cost else None}
 
         def differing(keys: tuple[str, ...]) -> list[str]:
             by_key = {key: {n: f[key] for n, f in facts.items() if key in f} for key in keys}
