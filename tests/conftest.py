@@ -14,9 +14,26 @@ def _skip_pdfs_without_pango():
     """On a machine that cannot make a PDF, a test is skipped at the point where it asks for one."""
     with pytest.MonkeyPatch.context() as patch:
         if not ctypes.util.find_library("pangoft2-1.0"):
-            from faircmp_report import document, renderer
+            from faircmp_report import document
+            from faircmp_report.document import render_process
 
             if problem := document.pdf_problem():
                 patch.setattr(document, "pdf_problem", lambda: pytest.skip(problem))
-                patch.setattr(renderer, "warmed_up", lambda _: renderer.Renderer())
+                patch.setattr(render_process, "start_renderer", lambda _: render_process.Renderer())
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _import_once_for_all_workers():
+    """scikit-learn imports its DataFrame support on first use, or else in every forked worker."""
+    import pandas as pd
+    from sklearn.compose import make_column_transformer
+    from sklearn.preprocessing import StandardScaler
+
+    make_column_transformer((StandardScaler(), ["a"])).fit_transform(pd.DataFrame({"a": [0, 1]}))
+
+
+@pytest.fixture
+def without_documents(monkeypatch):
+    """Commands write the result, the evidence and summary.md, but neither HTML nor PDF."""
+    monkeypatch.setattr("faircmp_report.storage.output.usable_formats", lambda *_: ())

@@ -4,10 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 from support.approval import OWNER, VALIDATOR, faircmp, result_of
+from support.runs import numbers_in
 
-from faircmp_report.approval.diff.changes import differences
+from faircmp_report.approval.diff.changes import diff, differences
 from faircmp_report.approval.nightly.alerts import alerts
 from faircmp_report.result import Report
+from faircmp_report.utils.progress import Progress
 
 
 @pytest.fixture
@@ -27,16 +29,23 @@ def urgent(old, new):
 
 def test_a_run_does_not_differ_from_its_signed_copy(original, approved):
     said = faircmp("diff", approved / "report.pdf", original).stdout
-    assert said.startswith("Nothing changed since")
-    assert f"signed by {OWNER}, {VALIDATOR}. The evidence is the same." in said
+    found = diff(approved / "report.pdf", original, Progress())
+    assert (found.items, found.signed_by, found.stale) == ([], [OWNER, VALIDATOR], False)
+    assert OWNER in said and VALIDATOR in said
 
 
 def test_another_decision_needs_a_person_and_makes_the_sign_off_stale(approved, draft):
     said = faircmp("diff", approved, draft / "report.pdf", status=4).stdout
-    assert said.splitlines()[1].startswith("- [decision] Needs a person: The decision changed")
-    assert 'title changed from "Churn" to "/approve @everyone"' in said
-    assert "400 rows, 80 of them for the test; it had 400 and 0" in said
-    assert said.endswith("is stale: its evidence has changed.\n")
+    found = diff(approved, draft / "report.pdf", Progress())
+    assert (found.items[0].topic, found.items[0].needs_person, found.stale) == (
+        "decision",
+        True,
+        True,
+    )
+    assert all(change.message in said for change in found.items)
+    assert any("Churn" in c.message and "/approve @everyone" in c.message for c in found.items)
+    assert [400, 80, 400, 0] in [numbers_in(c.message) for c in found.items if c.topic == "data"]
+    assert "stale" in said
 
 
 def test_an_edited_run_is_compared_with_a_warning_and_is_not_covered(approved, report):
@@ -44,8 +53,8 @@ def test_an_edited_run_is_compared_with_a_warning_and_is_not_covered(approved, r
     result["decision"]["selected"] = "blunt"
     (report / "result.json").write_text(json.dumps(result))
     ran = faircmp("diff", approved, report, status=4)
-    assert "is not as it was written" in " ".join(ran.stderr.split())
-    assert "is stale" in ran.stdout
+    assert str(report) in ran.stderr
+    assert diff(approved, report, Progress()).stale
 
 
 @pytest.mark.parametrize(("score", "side"), [(0.849, "within"), (0.851, "beyond")])
@@ -54,8 +63,9 @@ def test_a_score_is_set_against_its_uncertainty(score, side, runs):
     for run, (middle, half) in zip(runs, [(0.8, 0.03), (score, 0.04)], strict=True):
         scored = {"score": middle, "interval": [middle - half, middle + half]}
         run["candidates"]["sharp"]["metrics"]["roc_auc"] = scored
-    message = f"The ROC AUC of sharp went from 0.800 to {score}, {side} its uncertainty of ±0.050."
-    assert changes(*runs) == [("scores", False, message)]
+    ((topic, wakes, message),) = changes(*runs)
+    assert (topic, wakes, numbers_in(message)) == ("scores", False, [0.8, score, 0.05])
+    assert "sharp" in message and side in message
 
 
 def test_versions_columns_and_shift_wake_nobody(runs):
@@ -63,11 +73,14 @@ def test_versions_columns_and_shift_wake_nobody(runs):
     old["environment"]["versions"]["numpy"], new["environment"]["versions"]["numpy"] = "2.0", "2.1"
     new["data"]["columns"]["age"] = {"role": "numeric", "missing": 0}
     new["shift"]["age"] = {"psi": 0.4, "flagged": True, "band": "large", "p_adjusted": 0.001}
-    assert changes(old, new) == [
-        ("shift", False, "Recent rows have shifted in 'age' (PSI up to 0.400)."),
-        ("data", False, "New columns: 'age'."),
-        ("versions", False, "numpy went from 2.0 to 2.1."),
+    shift, data, versions = found = changes(old, new)
+    assert [change[:2] for change in found] == [
+        ("shift", False),
+        ("data", False),
+        ("versions", False),
     ]
+    assert "'age'" in shift[2] and "'age'" in data[2] and "numpy" in versions[2]
+    assert (numbers_in(shift[2]), numbers_in(versions[2])) == ([0.4], [2.0, 2.1])
 
 
 @pytest.mark.parametrize(("name", "wakes"), [("sharp", True), ("blunt", False)])
@@ -76,8 +89,9 @@ def test_a_failed_constraint_needs_a_person_if_its_model_is_at_stake(name, wakes
         results = {name: {"status": status, "value": value}}
         limit = {"metric": "recall", "min": 0.7}
         run["decision"]["constraints"] = [{"constraint": limit, "results": results}]
-    message = f"{name} now fails the constraint recall at least 0.7 (0.600)."
-    assert changes(*runs) == [("constraints", wakes, message)]
+    ((topic, needs_person, message),) = changes(*runs)
+    assert (topic, needs_person, sorted(numbers_in(message))) == ("constraints", wakes, [0.6, 0.7])
+    assert name in message and "recall" in message
     assert not urgent(*reversed(runs))
 
 
@@ -98,9 +112,10 @@ def test_monitoring_that_stops_wakes_someone_once_even_on_a_first_night(runs):
     old, new = runs
     watched = {"selected": "sharp", "frozen_on": "2027-01-04", "rows": 90, "metrics": {}}
     new["test"]["monitoring"] = {**watched, "unavailable": "a column is gone"}
-    expected = ["The frozen sharp cannot be monitored: a column is gone."]
-    assert (urgent(old, new), urgent(new, new)) == (expected, [])
-    assert alerts(SimpleNamespace(entries=[]), None, Report.model_validate(new))[0] == expected
+    (message,) = urgent(old, new)
+    assert "sharp" in message and "a column is gone" in message
+    assert not urgent(new, new)
+    assert alerts(SimpleNamespace(entries=[]), None, Report.model_validate(new))[0] == [message]
 
 
 def test_a_block_is_new_by_its_code_and_columns_and_not_by_its_figures(runs):
@@ -110,10 +125,11 @@ def test_a_block_is_new_by_its_code_and_columns_and_not_by_its_figures(runs):
 
     old, _ = runs
     first = blocked(old, "AUC 0.998.", "a")
-    assert urgent(old, first) == ["leak now blocks: AUC 0.998."]
+    (message,) = urgent(old, first)
+    assert "leak" in message and "AUC 0.998." in message
     assert not urgent(first, blocked(old, "AUC 0.999.", "a"))
     assert urgent(first, blocked(old, "AUC 0.998.", "a", "b"))
-    assert ("checks", False, "leak no longer blocks.") in changes(first, old)
+    assert ("checks", False, True) in [(t, w, "leak" in said) for t, w, said in changes(first, old)]
 
 
 def matrix(run, selected, scores, latencies):

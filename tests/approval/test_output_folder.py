@@ -116,7 +116,7 @@ def test_a_kill_at_any_step_loses_nothing_signed_and_leaves_no_rows(finished, tm
 def test_a_file_that_a_killed_process_was_writing_is_removed_by_the_next(tmp_path):
     script = """
 import os, pathlib, sys
-from faircmp_report.files import write_whole
+from faircmp_report.utils.files import write_whole
 if sys.argv[1] == "die":
     os.fsync = lambda _: os._exit(1)
 write_whole(pathlib.Path("model.pkl"), b"rows")

@@ -13,7 +13,8 @@ from support import keys
 from support.approval import OWNER, VALIDATOR, edit_pdf, faircmp, sign, white_out_page_two
 
 from faircmp_report.approval.sign import sign as add_signature
-from faircmp_report.approval.verdict import APPROVE, REJECT, Verdict
+from faircmp_report.approval.verdict import APPROVE, CONDITIONAL, REJECT, Verdict
+from faircmp_report.approval.verify import verify
 from faircmp_report.errors import EnvironmentFailure
 
 
@@ -25,11 +26,23 @@ def sign_elsewhere(pdf, identity):
         signers.sign_pdf(IncrementalPdfFileWriter(stream), details, signer, in_place=True)
 
 
+def signatures(pdf, *trusted):
+    return {each.field.role: each for each in verify(pdf, [who.pem for who in trusted]).signatures}
+
+
+def conclusion(ran):
+    return ran.stdout.splitlines()[-1]
+
+
 def test_two_roles_approve(approved, original, people):
-    said = faircmp("verify", approved, "--trust", people.bank.pem, "--require-approval").stdout
-    assert f"{OWNER}: approved. Signed by Ana Ångström" in said
-    assert f"{VALIDATOR}: approved with conditions (Review drift (monthly)). Signed by Бен" in said
-    assert said.endswith("\nAPPROVED by every role, with conditions.\n")
+    ran = faircmp("verify", approved, "--trust", people.bank.pem, "--require-approval")
+    found = signatures(approved / "report.pdf", people.bank)
+    assert {role: (each.signer, each.field.verdict) for role, each in found.items()} == {
+        OWNER: ("Ana Ångström", Verdict(APPROVE)),
+        VALIDATOR: ("Бен 100% 李", Verdict(CONDITIONAL, ("Review drift (monthly).",))),
+    }
+    assert all(part in ran.stdout for part in ("Ana Ångström", "Бен", "Review drift (monthly)"))
+    assert conclusion(ran).startswith("APPROVED") and "conditions" in conclusion(ran)
     assert (approved / "report.pdf").read_bytes().startswith((original / "report.pdf").read_bytes())
 
 
@@ -56,26 +69,31 @@ def test_another_implementation_finds_the_signatures_valid(approved):
 
 def test_an_open_role_or_an_untrusted_signer_is_no_approval(report, people):
     pdf = report / "report.pdf"
-    assert f"Still open: {VALIDATOR}." in sign(pdf, " model OWNER", people.ana).stdout
-    said = faircmp("verify", pdf, "--trust", people.ana.pem).stdout
-    assert f"{VALIDATOR}: open" in said
-    assert said.endswith(f"NOT APPROVED: {VALIDATOR} has not signed.\n")
-    assert "Not trusted: no --trust certificate was given" in faircmp("verify", pdf).stdout
+    assert VALIDATOR in sign(pdf, " model OWNER", people.ana).stdout
+    last = conclusion(faircmp("verify", pdf, "--trust", people.ana.pem))
+    assert (last.startswith("NOT APPROVED"), VALIDATOR in last, OWNER in last) == (
+        True,
+        True,
+        False,
+    )
+    assert OWNER in conclusion(faircmp("verify", pdf))
+    assert "--trust" in signatures(pdf)[OWNER].distrust
     namesake = keys.authority(people.folder)
-    said = faircmp("verify", pdf, "--trust", namesake.pem, status=3).stdout
-    assert f"MISMATCH: The signer for {OWNER} is not trusted" in said
-    assert "holds no certificate" in faircmp("verify", pdf, "--trust", pdf, status=2).stderr
-    assert "already signed" in sign(pdf, OWNER, people.ben, status=2).stderr
+    faircmp("verify", pdf, "--trust", namesake.pem, status=3)
+    assert signatures(pdf, namesake)[OWNER].distrust
+    assert str(pdf) in faircmp("verify", pdf, "--trust", pdf, status=2).stderr
+    assert "Ana Ångström" in sign(pdf, OWNER, people.ben, status=2).stderr
 
 
 def test_a_rejection_stands_and_a_shared_key_is_noted(report, people):
     pdf = report / "report.pdf"
     sign(pdf, OWNER, people.ana)
     sign(pdf, VALIDATOR, people.ana, "--verdict", "reject", "--because", "Too few\nApproved")
-    said = faircmp("verify", pdf, "--trust", people.bank.pem, "--require-approval", status=3).stdout
-    assert f"{VALIDATOR}: rejected (Too few Approved)." in said
-    assert "share a signing key" in said
-    assert f"NOT APPROVED: {VALIDATOR} rejected it; one key signed" in said
+    ran = faircmp("verify", pdf, "--trust", people.bank.pem, "--require-approval", status=3)
+    assert signatures(pdf)[VALIDATOR].field.verdict == Verdict(REJECT, ("Too few Approved",))
+    assert "Too few Approved" in ran.stdout
+    rejected, shared = verify(pdf, [people.bank.pem]).obstacles
+    assert VALIDATOR in rejected and "--allow-shared-key" in shared
 
 
 def test_one_key_approves_for_two_roles_only_where_that_is_allowed(report, people):
@@ -106,30 +124,31 @@ def test_a_document_that_is_replaced_meanwhile_is_not_signed(report, draft, peop
         shutil.copy(draft / "report.pdf", report)
         return keys.PASSPHRASE
 
-    with pytest.raises(EnvironmentFailure, match="changed while"):
+    with pytest.raises(EnvironmentFailure, match=r"report\.pdf"):
         add_signature(report / "report.pdf", OWNER, Verdict(REJECT), people.ana.p12, passphrase)
 
 
 def test_a_draft_can_only_be_rejected(draft, people, tmp_path):
     pdf, copy = draft / "report.pdf", tmp_path / "new" / "copy.pdf"
     before = pdf.read_bytes()
-    assert "not ready for sign-off" in sign(pdf, OWNER, people.ana, status=2).stderr
+    assert "--verdict reject" in sign(pdf, OWNER, people.ana, status=2).stderr
     sign(pdf, OWNER, people.ana, "--verdict", "reject", "-o", copy)
     assert pdf.read_bytes() == before
-    assert f"{OWNER}: rejected." in faircmp("verify", copy).stdout
+    assert signatures(copy)[OWNER].field.verdict == Verdict(REJECT)
+    faircmp("verify", copy)
     again = sign(pdf, VALIDATOR, people.ben, "--verdict", "reject", "-o", copy, status=2)
-    assert "already exists" in again.stderr
+    assert str(copy) in again.stderr
 
 
 @pytest.mark.parametrize(
     ("role", "options", "said"),
     [
-        ("Model ownr", [], "Did you mean 'Model owner'"),
-        (OWNER, ["--verdict", "approve-with-conditions"], "No condition is given"),
-        (OWNER, ["--condition", " "], "No condition is given"),
-        (OWNER, ["--condition", "x" * 4001], "more than 4,000 characters"),
-        (OWNER, ["--verdict", "reject", "--condition", "x"], "takes no --condition"),
-        (OWNER, ["--because", "x"], "goes with --verdict reject"),
+        ("Model ownr", [], "'Model owner'"),
+        (OWNER, ["--verdict", "approve-with-conditions"], "--condition"),
+        (OWNER, ["--condition", " "], "--condition"),
+        (OWNER, ["--condition", "x" * 4001], "4,000"),
+        (OWNER, ["--verdict", "reject", "--condition", "x"], "--condition"),
+        (OWNER, ["--because", "x"], "--because"),
     ],
 )
 def test_a_signature_that_is_asked_for_wrongly(role, options, said, report, people):
@@ -138,13 +157,14 @@ def test_a_signature_that_is_asked_for_wrongly(role, options, said, report, peop
 
 @pytest.mark.parametrize(
     ("certificate", "said"),
-    [({"days": (-30, -1)}, "valid only from"), ({"uses": ("key_agreement",)}, "key usage")],
+    [({"days": (-30, -1)}, "valid"), ({"uses": ("key_agreement",)}, "key usage")],
 )
 def test_an_unfit_certificate_neither_signs_nor_is_trusted(certificate, said, report, people):
     pdf, identity = report / "report.pdf", keys.Identity(people.folder, "Eve", **certificate)
     assert said in sign(pdf, OWNER, identity, status=2).stderr
     sign_elsewhere(pdf, identity)
-    assert said in faircmp("verify", pdf, "--trust", identity.pem, status=3).stdout
+    faircmp("verify", pdf, "--trust", identity.pem, status=3)
+    assert said in signatures(pdf, identity)[OWNER].distrust
 
 
 def test_a_signature_outlives_its_certificate(report, people, monkeypatch):
@@ -156,20 +176,25 @@ def test_a_signature_outlives_its_certificate(report, people, monkeypatch):
     pdf, identity = report / "report.pdf", keys.Identity(people.folder, "Eve", days=(-30, -1))
     monkeypatch.setattr(signers.pdf_signer, "datetime", LastWeek)
     sign_elsewhere(pdf, identity)
-    said = faircmp("verify", pdf, "--trust", identity.pem).stdout
-    assert "Trusted. The certificate expired later" in said
-    assert f"NOT APPROVED: {OWNER} gave no verdict" in said
+    ran, found = faircmp("verify", pdf, "--trust", identity.pem), signatures(pdf, identity)[OWNER]
+    assert (found.distrust, found.expired) == (
+        None,
+        identity.certificate.not_valid_after_utc.date(),
+    )
+    assert str(found.expired) in ran.stdout
+    assert found.field.verdict.word is None
+    assert OWNER in conclusion(ran)
 
 
 def test_the_passphrase_can_be_typed(report, people):
     command = ["sign", report, "--role", OWNER, "--key", people.ana.p12]
-    assert "passphrase is wrong" in faircmp(*command, input="guess\n", status=2).stderr
+    assert "FAIRCMP_PASSPHRASE" in faircmp(*command, input="guess\n", status=2).stderr
     assert keys.PASSPHRASE not in faircmp(*command, input=keys.PASSPHRASE + "\r\n").output
 
 
 def test_an_edited_document_is_not_signed(report, people):
     edit_pdf(report / "report.pdf", white_out_page_two)
-    assert "Page 2 has been changed" in sign(report, OWNER, people.ana, status=2).stderr
+    assert "Page 2" in sign(report, OWNER, people.ana, status=2).stderr
 
 
 def _redraw_the_stamp(writer):
@@ -185,8 +210,8 @@ def test_any_change_after_signing_breaks_the_signature(change, incremental, repo
     pdf = report / "report.pdf"
     sign(pdf, OWNER, people.ana)
     edit_pdf(pdf, change, incremental)
-    said = faircmp("verify", pdf, "--trust", people.bank.pem, status=3).stdout
-    assert f"MISMATCH: The signature for {OWNER} is broken" in said
+    faircmp("verify", pdf, "--trust", people.bank.pem, status=3)
+    assert signatures(pdf, people.bank)[OWNER].broken
     sign(pdf, VALIDATOR, people.ben, status=2)
 
 
@@ -194,7 +219,8 @@ def test_a_verdict_cannot_be_rewritten(report, people):
     pdf = report / "report.pdf"
     sign(pdf, OWNER, people.ana, "--verdict", "reject")
     pdf.write_bytes(pdf.read_bytes().replace(b"(Rejected)", b"(Approved)"))
-    assert "what was signed has been changed" in faircmp("verify", pdf, status=3).stdout
+    faircmp("verify", pdf, status=3)
+    assert signatures(pdf)[OWNER].broken
 
 
 def test_without_the_extra_only_signatures_are_out_of_reach(original, approved, monkeypatch):

@@ -20,14 +20,26 @@ from support.approval import (
     white_out_page_two,
     write_contract,
 )
+from support.runs import naming
 
-from faircmp_report.storage.manifest import write_manifest
+from faircmp_report.approval.verify import verify
+from faircmp_report.storage.manifest import altered_files, write_manifest
 
 
 def mismatches(path):
-    said = faircmp("verify", path, status=3).stdout
-    assert said.endswith("NOT APPROVED: it does not verify.\n")
-    return said
+    found = verify(path)
+    assert found.mismatches and found.obstacles
+    return found.mismatches
+
+
+def named(problems, *parts):
+    """Whether one of the problems names all the parts."""
+    return any(re.match(naming(*parts), problem) for problem in problems)
+
+
+def fails_for(folder, name):
+    """Whether the folder fails because this file is not the one in its manifest."""
+    return named(set(altered_files(folder)) & set(mismatches(folder)), name)
 
 
 def cover_up(folder):
@@ -37,16 +49,23 @@ def cover_up(folder):
 
 def test_an_unsigned_run_is_intact_and_not_approved(original):
     for path in (original, original / "report.pdf"):
-        assert faircmp("verify", path).stdout.endswith("NOT APPROVED: nobody has signed it.\n")
+        assert faircmp("verify", path).stdout.splitlines()[-1].startswith("NOT APPROVED")
     faircmp("verify", original / "report.pdf", "--require-approval", status=3)
+
+
+def test_the_command_prints_each_mismatch_and_exits_3(report):
+    (report / "summary.md").unlink()
+    said = faircmp("verify", report, status=3).stdout
+    assert all(problem in said for problem in mismatches(report))
+    assert said.splitlines()[-1].startswith("NOT APPROVED")
 
 
 def test_an_edited_result_cannot_be_laundered_by_rendering_it(report, people):
     edited = result_of(report)
     edited["candidates"]["sharp"]["metrics"]["roc_auc"]["score"] = 0.99
     (report / "result.json").write_text(json.dumps(edited))
-    assert "cannot be signed" in faircmp("render", report).stderr
-    assert "result.json was edited after the run" in mismatches(report / "report.pdf")
+    assert "result.json" in faircmp("render", report).stderr
+    assert named(mismatches(report / "report.pdf"), "result.json", "edited")
     sign(report / "report.pdf", OWNER, people.ana, status=2)
 
 
@@ -66,34 +85,34 @@ def _swap_contract(writer):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        (white_out_page_two, "Page 2 has been changed"),
-        (_add_note, "Page 1 has been changed"),
-        (_draw_a_signature, "has been changed"),
-        (lambda writer: writer.remove_page(1), "and was made with"),
-        (_swap_contract, "contract.resolved.yaml has been changed"),
-        (lambda writer: writer.root_object.pop(NameObject("/FaircmpSeal")), "have been removed"),
+        (white_out_page_two, "Page 2"),
+        (_add_note, "Page 1"),
+        (_draw_a_signature, "Page"),
+        (lambda writer: writer.remove_page(1), "pages"),
+        (_swap_contract, "contract.resolved.yaml"),
+        (lambda writer: writer.root_object.pop(NameObject("/FaircmpSeal")), "removed"),
     ],
 )
 def test_an_edit_to_an_unsigned_pdf_is_named(change, said, report):
     edit_pdf(report / "report.pdf", change)
-    assert said in mismatches(report / "report.pdf")
+    assert named(mismatches(report / "report.pdf"), said)
 
 
 def test_saving_a_pdf_again_is_no_edit(report):
     edit_pdf(report / "report.pdf", lambda writer: None, incremental=False)
-    assert "MISMATCH" not in faircmp("verify", report / "report.pdf").stdout
+    faircmp("verify", report / "report.pdf")
 
 
 def test_an_edited_number_is_named_by_the_pdf_and_by_the_evidence(report):
     result = result_of(report)
     result["candidates"]["blunt"]["metrics"]["roc_auc"]["score"] = 0.99
     (report / "result.json").write_text(json.dumps(result))
-    said = mismatches(report)
-    assert "result.json has been changed" in said
-    assert "candidates.blunt.metrics.roc_auc.score is 0.99, but the PDF has 0." in said
+    key = "candidates.blunt.metrics.roc_auc.score"
+    assert fails_for(report, "result.json")
+    assert named(mismatches(report), key, 0.99, "PDF")
     (report / "report.pdf").unlink()
     cover_up(report)
-    assert "blunt.metrics.roc_auc.score is 0.99, but the evidence gives 0." in mismatches(report)
+    assert named(mismatches(report), key, 0.99, "evidence")
 
 
 def test_an_edited_prediction_is_named(report):
@@ -102,9 +121,10 @@ def test_an_edited_prediction_is_named(report):
     place = table.num_columns - 1
     shuffled = table.column(place).to_numpy()[::-1]
     pq.write_table(table.set_column(place, table.field(place), [shuffled]), path)
-    assert "evidence/predictions.parquet has been changed" in mismatches(report)
+    assert fails_for(report, "evidence/predictions.parquet")
     cover_up(report)
-    assert re.findall(r"The predictions of (\w+)", mismatches(report)) == ["blunt"]
+    found = mismatches(report)
+    assert [n for n in ("sharp", "blunt") if named(found, "predictions", n)] == ["blunt"]
 
 
 def test_an_edited_decision_breaks_the_fingerprint(report):
@@ -112,16 +132,16 @@ def test_an_edited_decision_breaks_the_fingerprint(report):
     result["decision"]["selected"] = "blunt"
     (report / "result.json").write_text(json.dumps(result))
     said = mismatches(report)
-    assert "The decision in result.json does not match its digest" in said
-    assert 'decision.selected is "blunt", but the evidence gives "sharp"' in said
+    assert named(said, "decision", "digest")
+    assert named(said, "decision.selected", "blunt", "evidence", "sharp")
 
 
 @pytest.mark.parametrize("name", ["report.html", "summary.md", "contract.resolved.yaml"])
 def test_an_edited_or_missing_file_is_named(name, report):
     (report / name).write_bytes((report / name).read_bytes().replace(b"sharp", b"blunt"))
-    assert f"{name} has been changed" in mismatches(report)
+    assert fails_for(report, name)
     (report / name).unlink()
-    assert f"{name} is missing" in mismatches(report)
+    assert named(mismatches(report), name, "missing")
 
 
 @pytest.mark.parametrize(
@@ -137,9 +157,7 @@ def test_an_edited_or_missing_file_is_named(name, report):
 def test_a_swapped_or_added_file_is_named_whatever_the_manifest_says(name, report):
     (report / name).write_text("another")
     cover_up(report)
-    assert re.search(
-        rf"{name} (is not the one that|was added after) report.pdf", mismatches(report)
-    )
+    assert named(mismatches(report), name, "report.pdf")
 
 
 def test_rendering_again_does_not_cover_a_swapped_model(report):
@@ -147,13 +165,12 @@ def test_rendering_again_does_not_cover_a_swapped_model(report):
     (report / "evidence/model.pkl").write_text("another")
     cover_up(report)
     faircmp("render", report, "--format", "html")
-    assert "evidence/model.pkl was added after result.json" in mismatches(report)
+    assert named(mismatches(report), "evidence/model.pkl", "result.json")
 
 
 def test_what_no_signature_covers_is_listed(report):
     def uncovered(folder):
-        (line,) = re.findall("Not covered.*", faircmp("verify", folder).stdout)
-        return set(re.findall("'(.*?)'", line))
+        return set(re.findall(r"'([\w/]+\.\w+)'", faircmp("verify", folder).stdout))
 
     (report / "notes.txt").write_text("mine")
     assert uncovered(report) == {"notes.txt"}
@@ -185,34 +202,34 @@ def test_damaged_evidence_is_a_mismatch(name, report):
         _with_facts("[]"), _with_facts("{}"), _with_facts('{"format": "1"}'),
     ):  # fmt: skip
         pq.write_table(damage(whole), path)
-        assert f"evidence/{name}.parquet has been changed" in mismatches(report)
+        assert fails_for(report, f"evidence/{name}.parquet")
 
 
 @pytest.mark.parametrize("content", [b"", b"[]", b'{"format": 2}', b"\xff\xfe{"])
 def test_a_damaged_result_is_a_mismatch(content, report):
     (report / "result.json").write_bytes(content)
-    assert "result.json has been changed" in mismatches(report)
+    assert fails_for(report, "result.json")
 
 
 def test_a_missing_manifest_is_no_way_out(report):
     (report / "manifest.json").unlink()
-    assert "manifest.json is missing" in mismatches(report)
+    assert fails_for(report, "manifest.json")
 
 
 def test_a_cut_pdf_fails_its_folder_and_is_refused_alone(report):
     pdf = report / "report.pdf"
     pdf.write_bytes(pdf.read_bytes()[:5000])
-    assert "report.pdf has been changed" in mismatches(report)
-    assert "cannot be read as a PDF" in faircmp("verify", pdf, status=2).stderr
+    assert fails_for(report, "report.pdf")
+    assert str(pdf) in faircmp("verify", pdf, status=2).stderr
 
 
 def test_what_is_not_ours_is_refused(tmp_path):
     writer = PdfWriter()
     writer.add_blank_page(100, 100)
     writer.write(tmp_path / "other.pdf")
-    assert "holds no result.json" in faircmp("verify", tmp_path / "other.pdf", status=2).stderr
-    assert "holds no result.json" in faircmp("verify", tmp_path, status=2).stderr
-    assert "is not a file" in faircmp("verify", tmp_path / "absent.pdf", status=2).stderr
+    assert "result.json" in faircmp("verify", tmp_path / "other.pdf", status=2).stderr
+    assert "result.json" in faircmp("verify", tmp_path, status=2).stderr
+    assert "absent.pdf" in faircmp("verify", tmp_path / "absent.pdf", status=2).stderr
 
 
 def test_a_folder_rendered_with_other_templates_verifies(report, tmp_path):
@@ -221,8 +238,8 @@ def test_a_folder_rendered_with_other_templates_verifies(report, tmp_path):
     faircmp("render", report, "--templates", tmp_path / "ours", "--format", "html")
     assert "teal" in (report / "report.html").read_text()
     said = faircmp("verify", report).stdout
-    assert "computed again from evidence/, agree" in said
-    assert "custom templates (custom.css)" in said
+    assert "evidence/" in said
+    assert "custom.css" in said
 
 
 def test_an_own_metric_is_reported_and_not_run(tmp_path):
@@ -232,15 +249,13 @@ def test_an_own_metric_is_reported_and_not_run(tmp_path):
     contract = write_contract(tmp_path, metrics={"secondary": ["mine.py:hits"]})
     faircmp("run", contract, "-o", tmp_path / "report", "--format", "html")
     code.write_text("raise SystemExit('was run')")
-    assert "Not recomputed, as your own code: 'mine.py:hits'" in (
-        faircmp("verify", tmp_path / "report").stdout
-    )
+    assert "'mine.py:hits'" in faircmp("verify", tmp_path / "report").stdout
 
 
 def test_commands_on_a_pdf_load_neither_the_engine_nor_the_renderer(approved):
     script = """
 import sys
-from faircmp_report.cli import main
+from faircmp_report.cli.group import main
 pdf = sys.argv[1]
 for args in (["verify", pdf], ["diff", pdf, pdf], ["attach", pdf, "--to", "jira:A-1", "--dry-run"]):
     assert not main(args, standalone_mode=False)

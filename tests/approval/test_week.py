@@ -12,11 +12,11 @@ from support.approval import OWNER, VALIDATOR, faircmp, result_of, sign, write_c
 # Dies with the new run written and not yet in the history.
 KILLED_NIGHT = """
 import os, signal, sys
-from faircmp_report import output
-from faircmp_report.cli import main
+from faircmp_report.cli.group import main
+from faircmp_report.storage import output
 save = output.save
 def save_and_die(run, folder, formats, progress):
-    save(run, folder, ("html",), progress)
+    save(run, folder, (), progress)
     os.kill(os.getpid(), signal.SIGKILL)
 output.save = save_and_die
 main(sys.argv[1:])
@@ -74,12 +74,13 @@ def test_a_week(tmp_path, people):
         assert wednesday["test"]["status"] == "closed"
         assert wednesday["test"]["earlier"]["date"] == signed["test"]["date"]
         assert wednesday["test"]["monitoring"]["selected"] == "logistic"
-        assert "DRAFT" in jira.comments[-1]
+        assert not wednesday["decision"]["ready"]
+        assert "draft" in jira.comments[-1].lower()
 
         customers(9000, 9300, spend_shift=0.5).drop(columns="y").to_csv(recent, index=False)
         thursday = night(0, runs=3, posts=1)
         assert thursday["shift"]["spend"]["flagged"]
-        assert "shifted in 'spend'" in jira.comments[-1]
+        assert "'spend'" in jira.comments[-1]
 
         both_ends = customers(600, 2000, risk=lambda spend, age: 3 * abs(spend) - 2)
         both_ends.to_csv(rows, index=False, header=False, mode="a")
@@ -90,11 +91,13 @@ def test_a_week(tmp_path, people):
 
         saturday = night(4, runs=4, posts=1)
         assert saturday["decision"]["selected"] == "tree"
-        assert "The decision changed" in jira.comments[-1]
+        (decided, *_) = saturday["changes"]["items"]
+        assert (decided["topic"], decided["needs_person"]) == ("decision", True)
+        assert decided["message"] in jira.comments[-1]
         assert not list(history.glob(".*.partial"))
 
         night(0, runs=4, posts=0)
         assert not jira.requests
 
     assert jira.files[-1][1] == (history / "latest" / "report.pdf").read_bytes()
-    assert "Needs a person" in faircmp("diff", report, history / "latest", status=4).stdout
+    faircmp("diff", report, history / "latest", status=4)

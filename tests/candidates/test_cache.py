@@ -1,6 +1,7 @@
 """A fit is reused only while everything that it depends on is the same."""
 
 import os
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -18,6 +19,7 @@ from faircmp_report.candidates.fitting.learning_tests import LEARNING_TEST_FITS
 from faircmp_report.predictions import Output
 
 DESIGN = QUICK | {"test": 0}
+SECTIONS = {"design": DESIGN, "candidates": {"ours": noted()}}
 FOLDS_AND_FINAL = 4
 EVERY_FIT = FOLDS_AND_FINAL + LEARNING_TEST_FITS
 ONE_FOLD = 1  # which shows that the model still predicts as it did
@@ -27,18 +29,28 @@ def table():
     return binary_table().assign(w=np.tile([1, 2], 120), kind=np.tile([1, 2, 3], 80))
 
 
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cached") / "project"
+    journal = Journal(folder)
+    report = report_of(folder, table(), **SECTIONS)
+    assert len(journal.take()) == EVERY_FIT
+    return folder, shutil.copytree(folder, folder.with_name("copy")), journal, report
+
+
 @pytest.fixture
-def first(tmp_path):
+def first(finished):
     """A finished run, and `again`, which reruns it with changes and returns the fits it made."""
-    journal = Journal(tmp_path)
-    sections = {"design": DESIGN, "candidates": {"ours": noted()}}
+    folder, copy, journal, report = finished
+    shutil.rmtree(folder)  # restored in place, since the models' code names the journal's path
+    shutil.copytree(copy, folder)
 
     def again(frame=None, **changes):
-        found.report = report_of(tmp_path, frame, **sections | changes)
+        found.report = report_of(folder, frame, **SECTIONS | changes)
         return journal.take()
 
-    found = SimpleNamespace(again=again, journal=journal, cache=tmp_path / ".faircmp-cache")
-    assert len(again(table())) == EVERY_FIT
+    found = SimpleNamespace(again=again, journal=journal, report=report)
+    found.cache = folder / ".faircmp-cache"
     return found
 
 
@@ -161,6 +173,7 @@ def test_a_killed_run_resumes_where_it_stopped(tmp_path):
     sections = {"design": DESIGN | {"folds": 5}, "candidates": {"ours": noted(waits_after=3)}}
     contract = write_contract(tmp_path, table(), **sections)
     command = [sys.executable, "-m", "faircmp_report", "run", contract, "--jobs", "1", "--quiet"]
+    command += ["--format", "html"]
     with subprocess.Popen(command) as running:
         wait_until(lambda: len(journal.fits) == 4)
         running.kill()

@@ -13,7 +13,7 @@ import dask
 import psutil
 import pytest
 from support.journal import Journal, fold_scores, noted, wait_until
-from support.runs import QUICK, binary_table, report_of, run_command, write_contract
+from support.runs import QUICK, binary_table, numbers_in, report_of, run_command, write_contract
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 FOLD_ROWS, DEVELOPMENT_ROWS = 128, 192
@@ -124,8 +124,8 @@ def test_a_crash_or_a_hang_fails_one_candidate_and_no_worker(cluster, tmp_path):
         design={"folds": 2, "repeats": 1, "time_limit": 1.5},
         candidates={"crashes": noted(does="crash"), "hangs": noted(does="hang"), "logistic": {}},
     )
-    assert "crashed (exit status 7)" in report.candidates["crashes"].reason
-    assert "time limit of 1.5 s" in report.candidates["hangs"].reason
+    assert numbers_in(report.candidates["crashes"].reason) == [7]
+    assert "design.time_limit" in report.candidates["hangs"].reason
     assert report.decision.leader == "logistic"
     assert not any(has_ended(fit["parent"]) for fit in journal.fits)
 
@@ -171,7 +171,7 @@ def test_a_file_that_workers_lack_is_not_held_against_the_candidate(cluster, tmp
     Journal(tmp_path)
     (tmp_path / "weights.txt").touch()
     status, said = refusal(tmp_path, cluster.address, {"ours": noted(does="read")})
-    assert status == 1 and "lacks something that 'ours' needs" in said and "weights.txt" in said
+    assert status == 1 and "'ours'" in said and "weights.txt" in said
 
 
 def test_a_library_that_workers_lack_is_named(cluster, tmp_path, monkeypatch):
@@ -179,20 +179,20 @@ def test_a_library_that_workers_lack_is_named(cluster, tmp_path, monkeypatch):
     (tmp_path / "site" / "only_here.py").write_text("from sklearn.svm import SVC\n")
     monkeypatch.syspath_prepend(tmp_path / "site")
     status, said = refusal(tmp_path, cluster.address, {"ours": {"estimator": "only_here.SVC"}})
-    assert status == 1 and "only_here is absent there" in said
+    assert status == 1 and "only_here" in said
 
 
 def test_no_workers_and_then_one_with_another_version(scheduler, tmp_path):
     with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):
         status, said = refusal(tmp_path, scheduler.address)
-    assert status == 1 and "no workers for 1s" in said
+    assert status == 1 and f"dask worker {scheduler.address}" in said
 
     described = tmp_path / "site" / "scikit_learn-1.2.3.dist-info" / "METADATA"
     described.parent.mkdir(parents=True)
     described.write_text("Name: scikit-learn\nVersion: 1.2.3\n")
     scheduler.add_workers(1, PYTHONPATH=str(tmp_path / "site"))
     status, said = refusal(tmp_path, scheduler.address)
-    assert status == 1 and "scikit-learn is 1.2.3 there" in said
+    assert status == 1 and "scikit-learn" in said and "1.2.3" in said
 
 
 def test_a_scheduler_that_dies_midway_ends_the_run(scheduler, tmp_path, impatient):
@@ -201,7 +201,7 @@ def test_a_scheduler_that_dies_midway_ends_the_run(scheduler, tmp_path, impatien
     with ThreadPoolExecutor() as threads:
         threads.submit(lambda: wait_until(lambda: journal.fits) or scheduler.scheduler.kill())
         status, said = refusal(tmp_path, scheduler.address, {"hangs": noted(does="hang")})
-    assert status == 1 and scheduler.address in said and "Finished fits are kept" in said
+    assert status == 1 and scheduler.address in said and "kept" in said
 
 
 def test_an_unreachable_scheduler(tmp_path, impatient):
@@ -209,7 +209,7 @@ def test_an_unreachable_scheduler(tmp_path, impatient):
         ours.bind(("127.0.0.1", 0))  # held, but nothing listens
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         status, said = refusal(tmp_path, address)
-    assert status == 1 and f"Cannot reach a Dask scheduler at {address}" in said
+    assert status == 1 and address in said
 
 
 @pytest.mark.parametrize("address", ["dask://127.0.0.1:0", "127.0.0.1:port"])
@@ -221,4 +221,4 @@ def test_a_malformed_address(tmp_path, address, impatient):
 def test_a_missing_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     status, said = refusal(tmp_path, "tcp://127.0.0.1:0")
-    assert status == 1 and "needs Dask" in said and "[dask]" in said
+    assert status == 1 and "[dask]" in said

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from support.runs import QUICK, binary_table, regression_table, report_of, status_of
 
-from faircmp_report import document
-
 MODELS = """
 from pathlib import Path
 import numpy as np, pandas as pd
@@ -130,5 +128,3 @@ def test_an_imported_model_is_held_out_only_if_the_contract_says_so(tmp_path, de
     frame["p"] = 1 / (1 + np.exp(-frame.a))
     report = report_of(tmp_path, frame, candidates={"m": {"column": "p", "declared": declared}})
     assert status_of(report, "same_folds") == status
-    summary = document.render(report, [], None)["summary.md"].decode()
-    assert ("Not checked" in summary) == (status == "unknown")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.runs import report_of, scored_table, status_of
+from support.runs import naming, report_of, scored_table, status_of
 
 from faircmp_report.errors import InputError
 
@@ -31,12 +31,12 @@ def test_copied_rows_count_as_one_case(tmp_path):
 @pytest.mark.parametrize(
     ("old", "spec", "expected"),
     [
-        (TABLE.old.mask(TABLE.index < 40, -1), {}, "probabilities, but for '-1' in 40 rows"),
-        (100 * TABLE.old, {"threshold": 0.5}, "threshold is 0.5, but its scores reach"),
+        (TABLE.old.mask(TABLE.index < 40, -1), {}, ["'-1'", 40]),
+        (100 * TABLE.old, {"threshold": 0.5}, ["threshold", 0.5]),
     ],
 )
 def test_what_is_nearly_a_probability_needs_its_kind(tmp_path, old, spec, expected):
-    with pytest.raises(InputError, match=expected):
+    with pytest.raises(InputError, match=naming("candidates.old", "kind: score", *expected)):
         report_of(tmp_path, TABLE.assign(old=old), candidates={"old": {"column": "old", **spec}})
     report = report_of(tmp_path, candidates={"old": {"column": "old", "kind": "score", **spec}})
     assert report.candidates["old"].output == "score"
@@ -47,7 +47,7 @@ def test_a_file_whose_own_outcomes_show_a_wrong_join_is_refused(tmp_path):
     TABLE.assign(y=TABLE.y.mask(TABLE.index < 4, 1)).to_csv(tmp_path / "old.csv", index=False)
     assert report_of(tmp_path, TABLE[["id", "y"]], **sections).decision.selected == "old"
     TABLE.assign(id=TABLE.id[::-1].to_numpy()).to_csv(tmp_path / "old.csv", index=False)
-    with pytest.raises(InputError, match="'y' of its file does not match"):
+    with pytest.raises(InputError, match=naming("candidates.old", "'y'")):
         report_of(tmp_path, **sections)
 
 

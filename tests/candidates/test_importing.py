@@ -5,6 +5,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from support.runs import (
     binary_table,
     faircmp,
+    naming,
     regression_table,
     report_of,
     run,
@@ -51,32 +52,32 @@ def test_our_own_predictions_exported_shuffled_and_imported_give_the_same_eviden
     for name, record in ran.report.candidates.items():
         assert again.candidates[name].metrics == record.metrics
     assert again.pairs == ran.report.pairs
-    with pytest.raises(InputError, match="other folds"):
+    with pytest.raises(InputError, match=naming("candidates.logistic", "faircmp splits")):
         run(tmp_path, candidates=imported, data=keys["data"], design=keys["design"] | {"seed": 1})
 
 
 @pytest.mark.parametrize(
     ("edit", "expected"),
     [
-        (lambda v: v.iloc[3:], "3 of its rows are missing or empty .'c00000', 'c00001', 'c00002'"),
+        (lambda v: v.iloc[3:], [3, "missing", "'c00000', 'c00001', 'c00002'"]),
         (
             lambda v: v.assign(p=v.p.mask(v.index == 7)),
-            "1 of its rows is missing or empty .'c00007'",
+            [1, "empty", "'c00007'"],
         ),
-        (lambda v: pd.concat([v, v.iloc[:2]]), "2 of its rows are repeated .'c00000', 'c00001'"),
+        (lambda v: pd.concat([v, v.iloc[:2]]), [2, "repeated", "'c00000', 'c00001'"]),
         (
             lambda v: pd.concat([v, v.iloc[:1].assign(id="x")]),
-            "1 of its rows is not in the table .'x'",
+            [1, "'x'"],
         ),
-        (lambda v: v.assign(id=v.id.mask(v.index == 7)), "'id' is empty in 1 of its rows"),
-        (lambda v: v.assign(p=(v.p > 0.5).astype(int)), "gives labels, not scores"),
-        (lambda v: v.rename(columns={"p": "q"}), "'p'"),
+        (lambda v: v.assign(id=v.id.mask(v.index == 7)), [1, "'id'"]),
+        (lambda v: v.assign(p=(v.p > 0.5).astype(int)), ["vendor", "labels"]),
+        (lambda v: v.rename(columns={"p": "q"}), ["'p'"]),
     ],
 )
 def test_a_file_that_does_not_cover_the_table_is_refused(tmp_path, edit, expected):
     frame = scored_table(100, p=1)
     edit(frame[["id", "p"]]).to_csv(tmp_path / "vendor.csv", index=False)
-    with pytest.raises(InputError, match=expected):
+    with pytest.raises(InputError, match=naming(*expected)):
         run(tmp_path, frame[["id", "y"]], data={"id": "id"}, candidates=VENDOR)
 
 
@@ -109,7 +110,10 @@ def test_seeds_are_scored_apart_in_wide_and_long_form_and_widen_the_interval(tmp
     assert wide.se > np.std(by_seed, ddof=1) / np.sqrt(3)
     fairness = {item.code: item for item in report.fairness}
     assert fairness["same_seeds"].status == "not_met"
-    assert fairness["same_conditions"].message == "The declared facts differ in steps."
+    assert [fact in fairness["same_conditions"].message for fact in ("steps", "device")] == [
+        True,
+        False,
+    ]
     assert fairness["same_folds"].status == "unknown"
 
 

@@ -1,5 +1,7 @@
 """Our scores against plain scikit-learn scripts on the same splits."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from sklearn.metrics import f1_score, mean_absolute_error, recall_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from support.runs import QUICK, binary_table, regression_table, report_of, run, status_of
+from support.runs import QUICK, binary_table, naming, regression_table, report_of, run, status_of
 
 from faircmp_report.candidates.fitting.search import configurations, on_edge
 from faircmp_report.contract.candidates import Dimension
@@ -107,7 +109,7 @@ def test_multiclass_scores_are_macro_averages(tmp_path):
     assert_same_folds(ran, models, features, target, scoring)
     assert ran.report.metrics["f1"].macro
     assert ran.report.candidates["svm"].score("log_loss") < 0.3
-    assert "no probabilities" in ran.report.candidates["ridge"].metrics["log_loss"].undefined
+    assert ran.report.candidates["ridge"].metrics["log_loss"].undefined
 
 
 def test_a_class_missing_from_a_training_fold_keeps_its_probability_column(tmp_path):
@@ -180,8 +182,7 @@ def test_unequal_effort_is_stated(own):
     assert [record.trials for record in report.candidates.values()] == [5, 2, 1]
     (budget,) = [item for item in report.fairness if item.code == "same_budget"]
     assert budget.status == "not_met"
-    assert "5 for 'knn'" in budget.message
-    assert "search inside 'searcher'" in budget.message
+    assert re.match(naming(5, "'knn'", "'searcher'"), budget.message)
 
 
 def test_a_log_range_is_sampled_evenly_and_an_edge_is_found():
@@ -233,7 +234,8 @@ def test_class_weights_and_a_fixed_threshold_hold_for_all_who_can_take_them(tmp_
     ]
     assert ran.report.candidates["logistic"].metrics["recall"].folds == pytest.approx(expected)
     (weights,) = [item for item in ran.report.fairness if item.code == "same_weights"]
-    assert (weights.status, weights.message[:17]) == ("not_met", "'knn' cannot take")
+    assert weights.status == "not_met"
+    assert ("'knn'" in weights.message, "'logistic'" in weights.message) == (True, False)
 
 
 def test_row_weights_enter_fitting_and_scoring(tmp_path):

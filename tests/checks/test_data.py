@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
+from support.runs import numbers_in
 from support.tables import finding, load, noisy_table, real_table
 
 from faircmp_report.checks.data import check_data
@@ -176,15 +177,16 @@ def test_a_time_order_blocks_only_where_it_matters(rng):
 def test_a_rare_class_says_how_many_folds_would_work():
     check = finding(run_checks(noisy_table().assign(y=np.arange(200) < 3)), "rare_class")
     assert (check.status, check.headline) == ("warning", True)
-    assert "'True' has 3 rows" in check.message
-    assert "3 folds would work" in check.message
+    assert "'True'" in check.message
+    assert numbers_in(check.message).count(3) == 2  # the rows, and the folds
 
 
 def test_a_class_in_few_units_is_rare():
     frame = noisy_table().assign(person=np.arange(200) // 20, y=np.arange(200) < 40)
     checks = run_checks(frame, unit="person")
-    assert "'True' has 2 units" in finding(checks, "rare_class").message
-    assert "only 10 independent groups" in finding(checks, "little_data").message
+    rare, little = finding(checks, "rare_class"), finding(checks, "little_data")
+    assert "'True'" in rare.message and 2 in numbers_in(rare.message)
+    assert 10 in numbers_in(little.message)
 
 
 def test_sentinels_are_told_from_real_extremes(rng):

@@ -6,11 +6,12 @@ import pytest
 from support import runs
 from support.tables import finding, load, noisy_table
 
-from faircmp_report import document
+from faircmp_report import pipeline
 from faircmp_report.checks.leak import check_target_leak
 from faircmp_report.checks.near_duplicates import check_near_duplicates
 from faircmp_report.checks.sample_size import check_test_size
 from faircmp_report.checks.values import check_sentinels
+from faircmp_report.contract import load_contract
 from faircmp_report.table.targets import Targets
 
 
@@ -58,12 +59,13 @@ def test_an_accepted_leak_needs_no_second_acceptance(tmp_path):
 
 
 @pytest.mark.parametrize(("cutoff", "status"), [(0.5, "warning"), (0.2, "passed")])
-def test_page_one_says_when_a_class_is_never_predicted(tmp_path, cutoff, status):
+def test_a_class_that_is_never_predicted_is_a_warning_for_page_one(tmp_path, cutoff, status):
     frame = runs.scored_table(400, model=0.3).assign(model=lambda f: 0.4 * f.model)
     candidates = {"model": {"column": "model", "threshold": cutoff}}
     report = runs.report_of(tmp_path, frame, candidates=candidates)
-    assert runs.status_of(report, "unpredicted_class") == status
-    assert ("never predicts '1'" in document.summary(report)) == (status == "warning")
+    check = runs.check_of(report, "unpredicted_class")
+    assert check.status == status
+    assert (check.headline and "'1'" in check.message) == (status == "warning")
 
 
 @pytest.mark.parametrize(("copies", "noise"), [(1, 0.01), (4, 0.01), (4, 0.1), (80, 0.01)])
@@ -118,7 +120,7 @@ def test_a_tiny_test_set_blocks_before_any_fit(tmp_path):
     contract = runs.write_contract(tmp_path, runs.binary_table(), design={"test": 0.02})
     ran = runs.faircmp("check", contract)
     assert ran.exit_code == 3
-    assert "blocked: small_test_set" in ran.stdout
+    assert "small_test_set" in ran.stdout
 
 
 @pytest.mark.parametrize(("usual", "marked"), [(0.0, 12.5), ("none", "moved")])
@@ -178,7 +180,7 @@ def test_a_chance_twin_in_a_test_file_does_not_block(tmp_path, twins, status):
 def test_init_leaves_a_doubtful_task_to_the_user(tmp_path):
     noisy_table().assign(y=np.arange(200) % 3).to_csv(tmp_path / "t.csv", index=False)
     runs.faircmp("init", tmp_path / "t.csv", "--target", "y", "-o", tmp_path / "c.yaml")
-    assert "warning: task:" in runs.faircmp("check", tmp_path / "c.yaml").stdout
+    assert runs.status_of(pipeline.preview(load_contract(tmp_path / "c.yaml")), "task") == "warning"
 
 
 def test_a_draft_in_which_nothing_was_scored_exits_3(tmp_path):

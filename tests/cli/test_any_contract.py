@@ -88,23 +88,34 @@ def comparisons(draw):
     }
 
 
-@settings(
-    max_examples=15,
-    deadline=None,
-    derandomize=True,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-@given(comparisons())
-def test_a_generated_comparison_gives_a_document_or_a_clear_error(tmp_path_factory, comparison):
-    folder, (frame, sections) = tmp_path_factory.mktemp("any"), comparison
+def succeeds(folder, frame, sections):
     frame.assign(a=frame.a + 1).to_csv(folder / "recent.csv", index=False)
     ran = run_command(write_contract(folder, frame, **sections))
-    assert "Warning: RuntimeWarning" not in ran.stderr
+    assert "RuntimeWarning" not in ran.stderr
     if ran.status == 2:
         assert ran.stderr.splitlines()[-2].startswith("Error: ")
-        return
+        return False
     assert ran.status == (0 if ran.result["decision"]["ready"] else 3)
     assert "nan" not in (ran.folder / "summary.md").read_text().lower().split()
     verified = faircmp("verify", ran.folder)
     assert verified.exit_code == 0, verified.stdout
+    return any(record["status"] == "ok" for record in ran.result["candidates"].values())
+
+
+def test_generated_comparisons_give_a_document_or_a_clear_error(tmp_path_factory):
+    outcomes = []
+
+    @settings(
+        max_examples=15,
+        deadline=None,
+        derandomize=True,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(comparisons())
+    def compare(comparison):
+        outcomes.append(succeeds(tmp_path_factory.mktemp("any"), *comparison))
+
+    compare()
+    print(outcomes)
+    assert np.mean(outcomes) >= 1 / 3, "refusing everything is no way to pass"

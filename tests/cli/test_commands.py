@@ -8,9 +8,19 @@ from pathlib import Path
 import jsonschema
 import pytest
 from click.testing import CliRunner
-from support.runs import QUICK, binary_table, faircmp, run_command, scored_table, write_contract
+from support.runs import (
+    QUICK,
+    binary_table,
+    faircmp,
+    numbers_in,
+    run_command,
+    scored_table,
+    write_contract,
+)
 
+from faircmp_report import document
 from faircmp_report.cli.group import main
+from faircmp_report.result import read_report
 from faircmp_report.storage import evidence_files
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -30,8 +40,8 @@ def test_the_demo_adopts_the_simple_model_and_its_result_fits_the_schema(tmp_pat
     jsonschema.validate(result, json.loads(faircmp("schema", "result").stdout))
     assert (ran.exit_code, result["decision"]["selected"]) == (0, "logistic")
     assert (result["data"]["positive"], result["data"]["test_rows"]) == ("malignant", 114)
-    assert "80 fits" in ran.stderr
-    assert "Adopt logistic" in ran.stdout
+    assert 80 in numbers_in(ran.stderr)
+    assert document.headline(read_report(tmp_path)) in ran.stdout
     assert str(tmp_path / "report.pdf") in ran.stdout
     for record in result["candidates"].values():
         cost = record["cost"]
@@ -53,7 +63,7 @@ def test_init_spells_out_its_guesses_and_never_overwrites(tmp_path, monkeypatch)
     assert "task: binary" in written
     assert 'positive: "yes"' in written
     checked = faircmp("check", "contract.yaml")
-    assert (checked.exit_code, "80 fits" in checked.stdout, "numeric" in checked.stdout) == (
+    assert (checked.exit_code, 80 in numbers_in(checked.stdout), "numeric" in checked.stdout) == (
         0,
         True,
         True,
@@ -91,12 +101,12 @@ def test_a_run_on_a_table_shares_the_current_folders_ledger_and_leaks_no_path(
         (["run", "absent.csv", "--target", "y"], 2, "absent.csv"),
         (["run", "table.csv", "--target", "z"], 2, "'z'"),
         (["run", "table.csv"], 2, "--target"),
-        (["run", "contract.yaml", "-o", "table.csv/out"], 1, "Cannot write"),
+        (["run", "contract.yaml", "-o", "table.csv/out"], 1, "table.csv/out"),
         (["run", "contract.yaml", "--format", "docx"], 2, "docx"),
         (["run", "contract.yaml", "--reopen", " "], 2, "reason"),
         (["run", "contract.yaml", "--draft", "--reopen", "why"], 2, "--draft"),
         (["render", "."], 2, "result.json"),
-        (["splits", "contract.yaml", "-o", "table.csv"], 2, "is an input"),
+        (["splits", "contract.yaml", "-o", "table.csv"], 2, "table.csv"),
     ],
 )
 def test_bad_input_names_its_cause_before_any_work(
@@ -110,7 +120,9 @@ def test_bad_input_names_its_cause_before_any_work(
     assert sorted(path.name for path in Path().iterdir()) == ["contract.yaml", "table.csv"]
 
 
-def test_a_draft_that_was_asked_for_exits_0_and_one_that_was_not_exits_3(tmp_path):
+def test_a_draft_that_was_asked_for_exits_0_and_one_that_was_not_exits_3(
+    tmp_path, without_documents
+):
     contract = write_contract(tmp_path, binary_table(), **SMALL)
     assert [run_command(contract, "--draft").status, run_command(contract).status] == [0, 0]
     ran = run_command(write_contract(tmp_path, metrics={"margin": 0.1}, **SMALL))
@@ -135,7 +147,7 @@ def test_without_pango_it_says_so_first_and_writes_the_rest(tmp_path):
     contract = write_contract(tmp_path, binary_table(), **SMALL)
     command = [sys.executable, "-m", "faircmp_report", "run", contract.name]
     ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert ran.stderr.index("Install it: ") < ran.stderr.index("fits")
+    assert ran.stderr.lower().index("pango") < ran.stderr.index("fits")
     assert (ran.returncode, "banner" in ran.stdout) == (0, False)
     assert [path.name for path in (tmp_path / "report").glob("report.*")] == ["report.html"]
 
@@ -203,4 +215,4 @@ def test_the_best_of_each_grid_rounds_to_the_published_figure(tmp_path, example_
 def test_a_name_that_the_logs_encoding_lacks_is_spelt_out(tmp_path):
     contract = write_contract(tmp_path, scored_table(p=0.3), candidates={"模型": {"column": "p"}})
     ran = CliRunner(charset="cp1252").invoke(main, ["run", str(contract), "--format", "html"])
-    assert (ran.exit_code, "Adopt \\u6a21\\u578b" in ran.stdout) == (0, True)
+    assert (ran.exit_code, "\\u6a21\\u578b" in ran.stdout) == (0, True)

@@ -1,7 +1,15 @@
 """Slips of sign or unit are refused, and the published contract names no id and no outside path."""
 
 import pytest
-from support.runs import QUICK, report_of, run_command, scored_table, status_of, write_contract
+from support.runs import (
+    QUICK,
+    naming,
+    report_of,
+    run_command,
+    scored_table,
+    status_of,
+    write_contract,
+)
 
 from faircmp_report.contract import load_contract
 from faircmp_report.errors import InputError
@@ -13,18 +21,24 @@ PAIR = {"candidates": {name: {"column": name} for name in ("old", "new")}, "incu
 @pytest.mark.parametrize(
     ("slip", "expected"),
     [
-        ({"metrics": {"value": {"true_positive": 500, "flagged": 100}}}, "A cost is negative"),
-        ({"goals": {"g": {"value": {"false_negative": 500}}}}, "goals.g.value: missing a positive"),
-        ({"metrics": {"margin": 1}}, "makes every model equivalent"),
-        ({"constraints": [{"metric": "recall", "max_loss": 2}]}, "every model would pass"),
-        ({"constraints": [{"metric": "ece", "max": 5}]}, "every model would pass"),
-        ({"constraints": [{"metric": "latency_p99_ms", "max_loss": 2}]}, "has no interval"),
-        ({"decision": {"criteria": {"brier": {"weight": 1, "worst": 0, "best": 1}}}}, "lower is"),
-        ({"decision": {"criteria": {"size_bytes": {"weight": 1, "worst": 1, "best": 9}}}}, "Swap"),
+        ({"metrics": {"value": {"true_positive": 500, "flagged": 100}}}, "metrics.value"),
+        ({"goals": {"g": {"value": {"false_negative": 500}}}}, "goals.g.value"),
+        ({"metrics": {"margin": 1}}, "metrics.margin"),
+        ({"constraints": [{"metric": "recall", "max_loss": 2}]}, "constraints.0"),
+        ({"constraints": [{"metric": "ece", "max": 5}]}, "constraints.0"),
+        ({"constraints": [{"metric": "latency_p99_ms", "max_loss": 2}]}, "latency_p99_ms"),
+        (
+            {"decision": {"criteria": {"brier": {"weight": 1, "worst": 0, "best": 1}}}},
+            "criteria.brier",
+        ),
+        (
+            {"decision": {"criteria": {"size_bytes": {"weight": 1, "worst": 1, "best": 9}}}},
+            "criteria.size_bytes",
+        ),
     ],
 )
 def test_a_slip_is_refused(tmp_path, slip, expected):
-    with pytest.raises(InputError, match=expected):
+    with pytest.raises(InputError, match=naming(expected)):
         report_of(tmp_path, TABLE, **PAIR, **slip)
 
 

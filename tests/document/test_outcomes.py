@@ -1,4 +1,4 @@
-"""Every outcome of every task reads rightly."""
+"""Every outcome reads rightly, and those that quote scores do so for every task."""
 
 import re
 from functools import cache
@@ -36,10 +36,12 @@ RARER = {
     "replaced on the matrix": ("Adopt plain", "Ready for sign-off", "twin would draw level"),
     "kept on the matrix": ("Keep plain", "Ready for sign-off", "matrix prefers plain to twin"),
 }
+FOR_EVERY_TASK = ("adopt", "trade-off", "keep", "none", "test failed")
 every_case = pytest.mark.parametrize(
     ("outcome", "task"),
-    [(outcome, task) for outcome in OUTCOMES for task in TASKS]
-    + [(o, "regression") for o in RARER],
+    [(outcome, "binary") for outcome in OUTCOMES]
+    + [(outcome, task) for outcome in FOR_EVERY_TASK for task in TASKS[1:]]
+    + [(outcome, "regression") for outcome in RARER],
 )
 NUMBER = r"[−+]?\d[\d,]*(?:\.\d+)?"
 

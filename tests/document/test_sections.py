@@ -6,6 +6,7 @@ import pytest
 from support.documents import (
     challenge_report,
     changed,
+    compared,
     four_rows_report,
     html_of,
     recommendation_of,
@@ -13,6 +14,7 @@ from support.documents import (
     section_of,
     text_of,
 )
+from support.runs import scored_table
 
 from faircmp_report import document
 
@@ -126,3 +128,10 @@ def test_a_night_shows_the_earlier_test_the_monitoring_and_the_changes():
     assert "1 change needs a person" in changes
     assert "gone, as frozen on 7 March 2026, on 80 rows" in decision
     assert "It changed." in document.summary(night)
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_the_summary_says_when_nobody_vouches_that_scores_are_held_out(held_out):
+    candidates = {"m": {"column": "p", "declared": {"held_out": True} if held_out else {}}}
+    report = compared({"candidates": candidates}, scored_table(300, p=0.5))
+    assert ("Not checked" in document.summary(report)) is not held_out

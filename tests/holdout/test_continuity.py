@@ -5,6 +5,7 @@ import shutil
 import pytest
 from support.runs import QUICK, binary_table, faircmp, run_command, write_contract
 
+pytestmark = pytest.mark.usefixtures("without_documents")
 FIRST, SECOND = ({"design": QUICK, "candidates": [name]} for name in ("logistic", "ridge"))
 
 

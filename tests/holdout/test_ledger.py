@@ -1,11 +1,12 @@
 import datetime
 import json
 import multiprocessing
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from support.runs import QUICK, binary_table, report_of, run, status_of
+from support.runs import QUICK, binary_table, report_of, setup_of, status_of
 
 from faircmp_report.errors import InputError
 from faircmp_report.holdout import entries
@@ -23,8 +24,20 @@ def standing(folder, frame=TABLE, **sections):
 
 def sides(folder, frame, **sections):
     """The values of `a` on each side; they tell the rows apart."""
-    rows = run(folder, frame, options={"draft": True}, **BASE | sections).evidence.rows
+    rows = setup_of(folder, frame, **BASE | sections).row_list
     return [set(frame.a.to_numpy()[rows.row[rows.set == s] - 1]) for s in ("development", "test")]
+
+
+@pytest.fixture(scope="module")
+def opened_once(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("opened")
+    assert standing(folder) == ("opened", 1, True)
+    return folder
+
+
+@pytest.fixture
+def opened(opened_once, tmp_path):
+    return shutil.copytree(opened_once, tmp_path, dirs_exist_ok=True)
 
 
 def test_a_draft_never_opens_and_a_rerun_replays(tmp_path):
@@ -55,9 +68,8 @@ def test_a_draft_never_opens_and_a_rerun_replays(tmp_path):
         ({"constraints": [{"metric": "recall", "min": 0.1}]}, ["constraints"]),
     ],
 )
-def test_a_change_that_could_move_the_selection_closes_the_door(tmp_path, change, stated):
-    assert standing(tmp_path) == ("opened", 1, True)
-    closed = report_of(tmp_path, **{"frame": TABLE} | BASE | change)
+def test_a_change_that_could_move_the_selection_closes_the_test_set(opened, change, stated):
+    closed = report_of(opened, **{"frame": TABLE} | BASE | change)
     assert (closed.test.status, closed.test.metrics, closed.decision.ready) == ("closed", {}, False)
     assert closed.revisions.changed_after_results == stated
 
@@ -139,7 +151,7 @@ def test_a_limit_missed_on_the_test_set_fails_the_choice(tmp_path):
     assert (report.decision.selected, report.decision.ready) == ("logistic", False)
 
 
-def test_a_blocked_check_keeps_the_door_shut_until_every_column_is_accepted(tmp_path):
+def test_a_blocked_check_keeps_the_test_set_closed_until_every_column_is_accepted(tmp_path):
     frame = TABLE.assign(paid=TABLE.y.map({"yes": "p", "no": "q"}))
     accept = [{"check": "target_leak", "columns": ["paid"], "because": "It is known beforehand."}]
     assert standing(tmp_path, frame) == ("closed", 0, False)
@@ -162,7 +174,7 @@ def test_the_ledger_holds_no_readable_row_and_notices_a_lost_entry(tmp_path):
     (files[0].parent / ".killed.partial").write_text('{"format": 1, "ki')
     assert standing(tmp_path, frame, data={"id": "key"}) == ("opened", 1, True)
     files[1].unlink()
-    with pytest.raises(InputError, match="Restore it"):
+    with pytest.raises(InputError, match="faircmp-ledger"):
         standing(tmp_path, frame, data={"id": "key"})
 
 

@@ -6,6 +6,7 @@ from support.runs import QUICK, binary_table, report_of, run, status_of, write_c
 
 from faircmp_report.cli import comparison
 
+pytestmark = pytest.mark.usefixtures("without_documents")
 TABLE = binary_table(400)
 MODELS = """
 import os

@@ -85,9 +85,9 @@ def test_a_panel_split_by_unit_and_time_counts_the_rows_that_it_leaves_out(tmp_p
 @pytest.mark.parametrize(
     ("labels", "expected"),
     [
-        ("y" * 4 + "n" * 96, "3 folds would work"),
-        ("ynyn", "too few rows"),
-        ("n" * 50, "at least two classes"),
+        ("y" * 4 + "n" * 96, "3 folds"),
+        ("ynyn", "design.(test|folds): "),
+        ("n" * 50, "'y'"),
     ],
 )
 def test_too_few_rows_are_refused_before_any_fit(tmp_path, labels, expected):

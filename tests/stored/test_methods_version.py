@@ -1,6 +1,7 @@
 """A signed run outlives changes of method and new fields, and its scores are still checked."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def later_methods(monkeypatch):
 
 def test_another_version_of_the_methods_is_no_mismatch(stored, later_methods):
     said = faircmp("verify", "report", "--trust", "signer.pem", "--require-approval").stdout
-    assert "Not recomputed: the intervals" in said
+    assert "version 1" in said
 
 
 def test_its_scores_are_recomputed_all_the_same(stored, later_methods):
@@ -42,7 +43,8 @@ def test_its_scores_are_recomputed_all_the_same(stored, later_methods):
     result["test"]["metrics"][name][metric]["score"] += 0.01
     Path("report/result.json").write_text(json.dumps(result))
     said = faircmp("verify", "report", status=3).stdout.splitlines()
-    named = {line.split()[2].removesuffix(".0") for line in said if "the evidence gives" in line}
+    from_evidence = " ".join(line for line in said if "evidence" in line)
+    named = set(re.findall(r"\w+(?:\.\w+)+", from_evidence))
     assert named >= {
         f"candidates.{name}.metrics.{metric}.score",
         f"test.metrics.{name}.{metric}.score",

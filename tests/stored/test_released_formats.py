@@ -42,7 +42,7 @@ def test_its_result_renders_and_is_embedded_unchanged(stored):
     faircmp("verify", "report")
 
 
-def test_its_ledger_still_knows_the_rows_and_the_opening(refittable):
+def test_its_ledger_still_knows_the_rows_and_the_opening(refittable, without_documents):
     faircmp("run", "contract.yaml", "-o", "again", "--format", "html")
     before, now = result_of(Path("report")), result_of(Path("again"))
     assert now["test"]["history"] == before["test"]["history"]
@@ -56,7 +56,7 @@ def test_its_ledger_still_knows_the_rows_and_the_opening(refittable):
 
 
 @pytest.mark.parametrize("stored", RELEASED[:1], indirect=True, ids=lambda folder: folder.name)
-def test_its_history_carries_on(stored):
+def test_its_history_carries_on(stored, without_documents):
     (first,) = Path("history/runs").iterdir()
     Path("rows.csv").write_text("".join(Path("rows.csv").read_text().splitlines(True)[:-5]))
     faircmp("nightly", "contract.yaml", "--history", "history")
@@ -66,9 +66,11 @@ def test_its_history_carries_on(stored):
 
 
 @pytest.mark.parametrize("stored", WITH_A_MODEL, indirect=True, ids=lambda folder: folder.name)
-def test_its_nights_go_on_and_monitor_its_frozen_model(refittable):
-    quiet = faircmp("nightly", "contract.yaml", "--history", "history", "--jobs", 1)
-    assert "The evidence is the same" in quiet.output
+def test_its_nights_go_on_and_monitor_its_frozen_model(refittable, without_documents):
+    faircmp("nightly", "contract.yaml", "--history", "history", "--jobs", 1)
+    assert (
+        result_of(Path("history/latest"))["fingerprint"] == result_of(Path("report"))["fingerprint"]
+    )
 
     later = pd.read_csv("later.csv")
     pd.concat([pd.read_csv("rows.csv"), later]).to_csv("rows.csv", index=False)

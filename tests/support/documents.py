@@ -63,8 +63,12 @@ def compared(contract, frame, objects=None, files=None, **options):
     return parse_report(report.to_json(), "result.json")
 
 
-@cache
 def report_of(outcome, task="binary"):
+    return _report_of(outcome, task)
+
+
+@cache
+def _report_of(outcome, task):
     frame, linear = table(task), "ridge" if task == "regression" else "logistic"
     base = {
         "data": {"target": "y"},

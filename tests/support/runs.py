@@ -1,6 +1,7 @@
 """Runs the product as a user does, on small tables."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from faircmp_report import pipeline
 from faircmp_report.cli.group import main
 from faircmp_report.contract import load_contract
 from faircmp_report.utils.progress import Progress
+from faircmp_report.validation.setup import set_up
 
 QUICK = {"folds": 3, "repeats": 1}
 
@@ -58,8 +60,26 @@ def report_of(folder, frame=None, **sections):
     return run(folder, frame, **sections).report
 
 
+def setup_of(folder, frame=None, **sections):
+    """A run up to its first fit: the sides, the plan and the data checks."""
+    return set_up(load_contract(write_contract(folder, frame, **sections)))
+
+
+def check_of(report, code):
+    return next(each for each in (*report.checks, *report.fairness) if each.code == code)
+
+
 def status_of(report, code):
-    return next(each.status for each in (*report.checks, *report.fairness) if each.code == code)
+    return check_of(report, code).status
+
+
+def numbers_in(text):
+    return [float(n.replace(",", "")) for n in re.findall(r"(?<![\w.])\d[\d,]*(?:\.\d+)?", text)]
+
+
+def naming(*parts):
+    """A pattern for a message that holds each part, whole and in any order."""
+    return "(?s)" + "".join(rf"(?=.*(?<!\w){re.escape(str(part))}(?!\w))" for part in parts)
 
 
 def binary_table(rows=240, seed=0, strength=1.5):

@@ -49,11 +49,7 @@ def tables(draw):
     return "\n".join(separator.join(line) for line in lines)
 
 
-@pytest.mark.filterwarnings("error")
-@settings(max_examples=200, deadline=None, derandomize=True, database=None)
-@given(tables(), KEYS, st.none() | st.none() | tables())
-def test_a_generated_table_is_read_or_refused(tmp_path_factory, text, keys, other):
-    folder = tmp_path_factory.mktemp("any")
+def is_read(folder, text, keys, other):
     (folder / "table.csv").write_bytes(text.encode())
     sections = {"metrics": {"primary": "accuracy"}}
     if other:
@@ -64,10 +60,25 @@ def test_a_generated_table_is_read_or_refused(tmp_path_factory, text, keys, othe
         dataset = load(folder / "table.csv", sections=sections, **keys)
     except InputError as error:
         assert error.hint
-        return
+        return False
     table = dataset.table
     assert set(table.frame.dtypes.astype(str)) <= {"float64", "str", "datetime64[us]"}
     assert not np.isinf(table.frame.select_dtypes("float64").to_numpy(dtype=float)).any()
     assert len(table.frame) == len(table.numbers) == np.isfinite(table.targets.truth).sum()
     codes = [check.code for check in dataset.checks + check_data(table, dataset.source.contract)]
     assert len(codes) == len(set(codes)) == 19
+    return True
+
+
+@pytest.mark.filterwarnings("error")
+def test_generated_tables_are_read_or_refused(tmp_path_factory):
+    outcomes = []
+
+    @settings(max_examples=200, deadline=None, derandomize=True, database=None)
+    @given(tables(), KEYS, st.none() | st.none() | tables())
+    def read(text, keys, other):
+        outcomes.append(is_read(tmp_path_factory.mktemp("any"), text, keys, other))
+
+    read()
+    print(np.mean(outcomes))
+    assert np.mean(outcomes) >= 1 / 5, "refusing everything is no way to pass"
