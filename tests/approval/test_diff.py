@@ -8,6 +8,7 @@ from support.runs import numbers_in
 
 from faircmp_report.approval.diff.changes import diff, differences
 from faircmp_report.approval.nightly.alerts import alerts
+from faircmp_report.approval.text import one_line
 from faircmp_report.result import Report
 from faircmp_report.utils.progress import Progress
 
@@ -42,7 +43,7 @@ def test_another_decision_needs_a_person_and_makes_the_sign_off_stale(approved, 
         True,
         True,
     )
-    assert all(change.message in said for change in found.items)
+    assert all(one_line(change.message) in said for change in found.items)
     assert any("Churn" in c.message and "/approve @everyone" in c.message for c in found.items)
     assert [400, 80, 400, 0] in [numbers_in(c.message) for c in found.items if c.topic == "data"]
     assert "stale" in said

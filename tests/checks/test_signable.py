@@ -180,7 +180,8 @@ def test_a_chance_twin_in_a_test_file_does_not_block(tmp_path, twins, status):
 def test_init_leaves_a_doubtful_task_to_the_user(tmp_path):
     noisy_table().assign(y=np.arange(200) % 3).to_csv(tmp_path / "t.csv", index=False)
     runs.faircmp("init", tmp_path / "t.csv", "--target", "y", "-o", tmp_path / "c.yaml")
-    assert runs.status_of(pipeline.preview(load_contract(tmp_path / "c.yaml")), "task") == "warning"
+    checks = pipeline.preview(load_contract(tmp_path / "c.yaml")).checks
+    assert finding(checks, "task").status == "warning"
 
 
 def test_a_draft_in_which_nothing_was_scored_exits_3(tmp_path):

@@ -117,5 +117,4 @@ def test_generated_comparisons_give_a_document_or_a_clear_error(tmp_path_factory
         outcomes.append(succeeds(tmp_path_factory.mktemp("any"), *comparison))
 
     compare()
-    print(outcomes)
-    assert np.mean(outcomes) >= 1 / 3, "refusing everything is no way to pass"
+    assert np.mean(outcomes) >= 1 / 3

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.tables import load
+from support.tables import load, noisy_table
 
 from faircmp_report.checks.data import check_data
 from faircmp_report.errors import InputError
@@ -49,7 +49,12 @@ def tables(draw):
     return "\n".join(separator.join(line) for line in lines)
 
 
-def is_read(folder, text, keys, other):
+def codes_of(dataset):
+    checks = dataset.checks + check_data(dataset.table, dataset.source.contract)
+    return sorted(check.code for check in checks)
+
+
+def is_read(folder, text, keys, other, expected_codes):
     (folder / "table.csv").write_bytes(text.encode())
     sections = {"metrics": {"primary": "accuracy"}}
     if other:
@@ -65,20 +70,20 @@ def is_read(folder, text, keys, other):
     assert set(table.frame.dtypes.astype(str)) <= {"float64", "str", "datetime64[us]"}
     assert not np.isinf(table.frame.select_dtypes("float64").to_numpy(dtype=float)).any()
     assert len(table.frame) == len(table.numbers) == np.isfinite(table.targets.truth).sum()
-    codes = [check.code for check in dataset.checks + check_data(table, dataset.source.contract)]
-    assert len(codes) == len(set(codes)) == 19
+    assert codes_of(dataset) == expected_codes
     return True
 
 
 @pytest.mark.filterwarnings("error")
 def test_generated_tables_are_read_or_refused(tmp_path_factory):
     outcomes = []
+    codes = codes_of(load(noisy_table(), sections={"metrics": {"primary": "accuracy"}}))
+    assert len(codes) == len(set(codes))
 
     @settings(max_examples=200, deadline=None, derandomize=True, database=None)
     @given(tables(), KEYS, st.none() | st.none() | tables())
     def read(text, keys, other):
-        outcomes.append(is_read(tmp_path_factory.mktemp("any"), text, keys, other))
+        outcomes.append(is_read(tmp_path_factory.mktemp("any"), text, keys, other, codes))
 
     read()
-    print(np.mean(outcomes))
-    assert np.mean(outcomes) >= 1 / 5, "refusing everything is no way to pass"
+    assert np.mean(outcomes) >= 1 / 5
