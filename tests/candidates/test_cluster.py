@@ -15,6 +15,8 @@ import pytest
 from support.journal import Journal, fold_scores, noted, wait_until
 from support.runs import QUICK, binary_table, numbers_in, report_of, run_command, write_contract
 
+from faircmp_report.candidates.fitting.learning_tests import LEARNING_TEST_FITS
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 FOLD_ROWS, DEVELOPMENT_ROWS = 128, 192
 OWN_METRIC = "def gap(y_true, y_prob):\n    return float(abs(y_true - y_prob).mean())\n"
@@ -108,7 +110,8 @@ def test_a_cluster_gives_the_local_result_and_sees_only_folds(cluster, tmp_path)
     assert fold_scores(there) == fold_scores(here)
     assert there.digests.predictions == here.digests.predictions
     remote = [fit for fit in fits if fit["parent"] != os.getpid()]
-    assert len(remote) == 4 * 2 * 3 + 3  # four searches of two settings on three folds; three fits
+    # Four searches of two settings on three folds, and three fits.
+    assert len(remote) == 4 * 2 * 3 + 3 + LEARNING_TEST_FITS
     assert all(Path(fit["file"]).is_relative_to(cluster.folder) for fit in remote)
     assert {fit["rows"] for fit in fits if fit not in remote} == {DEVELOPMENT_ROWS}  # for its cost
     assert len({fit["file"] for fit in remote}) == len({fit["parent"] for fit in remote})
@@ -148,7 +151,8 @@ def test_a_worker_that_is_killed_midway_changes_nothing(cluster, tmp_path):
             tmp_path, binary_table(), options={"scheduler": cluster.address}, **sections
         )
         killed.result()
-    assert sum(fit["rows"] == FOLD_ROWS for fit in journal.take()) == 6 + 1
+    # Six folds, the lost fit again, and the learning tests but for the one on fewer rows.
+    assert sum(fit["rows"] == FOLD_ROWS for fit in journal.take()) == 6 + 1 + LEARNING_TEST_FITS - 1
     assert fold_scores(there) == fold_scores(
         report_of(tmp_path, options={"cache": False}, **sections)
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from support.runs import faircmp, run_command, write_contract
 
@@ -93,7 +93,7 @@ def succeeds(folder, frame, sections):
     ran = run_command(write_contract(folder, frame, **sections))
     assert "RuntimeWarning" not in ran.stderr
     if ran.status == 2:
-        assert ran.stderr.splitlines()[-2].startswith("Error: ")
+        assert any(line.startswith("Error: ") for line in ran.stderr.splitlines()[-2:])
         return False
     assert ran.status == (0 if ran.result["decision"]["ready"] else 3)
     assert "nan" not in (ran.folder / "summary.md").read_text().lower().split()
@@ -110,6 +110,7 @@ def test_generated_comparisons_give_a_document_or_a_clear_error(tmp_path_factory
         deadline=None,
         derandomize=True,
         database=None,
+        phases=[Phase.generate],  # shrinking whole runs takes minutes
         suppress_health_check=list(HealthCheck),
     )
     @given(comparisons())

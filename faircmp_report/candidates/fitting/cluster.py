@@ -124,7 +124,8 @@ def _outcome(future: Future, job: Job) -> Outcome | Failure | None:
         raise outcome
     if isinstance(outcome, Failure) and outcome.reason.startswith(_LACKING):
         raise EnvironmentFailure(
-            f"A Dask worker lacks something that '{job.candidate}' needs: {outcome.reason}",
+            f"A Dask worker lacks something that '{job.candidate}' needs: "
+            f"{outcome.detail or outcome.reason}",
             "Only .py files travel with the jobs. Put the rest on every worker.",
         )
     return outcome
