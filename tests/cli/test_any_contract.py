@@ -57,7 +57,8 @@ def comparisons(draw):
 
     task = one(*METRICS)
     metric, other = (one(*METRICS[task].split()) for _ in range(2))
-    frame = table(task, one(150, 60, 14, 4), one(*range(9)), one(0.3, 0.04), one(3, 0))
+    rows = one(150, 200, 120, 100, 60, 14, 4)
+    frame = table(task, rows, one(*range(9)), one(0.3, 0.2, 0.04), one(3, 0))
     names = draw(st.lists(st.sampled_from(list(CANDIDATES)), min_size=1, max_size=3, unique=True))
     limits = [
         {"metric": other, "min": 0.6},
