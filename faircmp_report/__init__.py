@@ -7,14 +7,28 @@ from faircmp_report.errors import EnvironmentFailure, InputError
 
 if TYPE_CHECKING:
     from faircmp_report.api import Result, compare
+    from faircmp_report.candidates.serving.approved import ApprovedModel
+    from faircmp_report.storage.model_loading import load_model
 
 __version__ = "0.1.0"
-__all__ = ["EnvironmentFailure", "InputError", "Result", "__version__", "compare"]
+__all__ = [
+    "ApprovedModel",
+    "EnvironmentFailure",
+    "InputError",
+    "Result",
+    "__version__",
+    "compare",
+    "load_model",
+]
 
 
 # Loaded on first use, so that the command line starts without pandas and scikit-learn.
 _HOMES = {
     **dict.fromkeys(("Result", "compare"), "api"),
+    **dict.fromkeys(("load_model", "_load_pyfunc"), "storage.model_loading"),
+    # Stored models name the rest.
+    "ApprovedModel": "candidates.serving.approved",
+    "expanded": "contract.environment",
     **dict.fromkeys(("KeepMissing", "ModelChain", "date_parts"), "candidates.fitting.model_steps"),
 }
 

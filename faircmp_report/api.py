@@ -89,6 +89,7 @@ def compare(
         contract: The path of a YAML file, or a mapping with the same keys.
         data: The table, in place of `data.path`.
         candidates: Unfitted scikit-learn estimators by name, which join those of the contract.
+            A trained one is given as `{"model": fitted, "declared": {"held_out": True}}`.
         draft: Whether the test set stays closed. By default it does, unless `reopen` is given.
         reopen: The reason for opening test rows that were opened before. The document shows it.
         jobs: The number of worker processes; by default, one for each core.
@@ -109,7 +110,8 @@ def compare(
     if data is not None and not isinstance(data, pd.DataFrame):
         raise InputError(f"`data` is a {type(data).__name__}.", "Pass a pandas DataFrame.")
     for name, estimator in (candidates or {}).items():
-        if not hasattr(estimator, "fit") or isinstance(estimator, type):
+        is_model = hasattr(estimator, "fit") or hasattr(estimator, "predict")
+        if not (is_model or isinstance(estimator, Mapping)) or isinstance(estimator, type):
             raise InputError(
                 f"The candidate '{name}' is no estimator.", "Pass an object with `fit`."
             )

@@ -7,6 +7,13 @@ from faircmp_report.utils.wording import listing
 
 
 class FaircmpError(Exception):
+    """The base of the errors that a caller may catch.
+
+    Args:
+        problem: What went wrong, and where. Kept as an attribute.
+        hint: What to do about it, or "". Kept as an attribute.
+    """
+
     exit_status = 1
 
     def __init__(self, problem: str, hint: str = "") -> None:
@@ -23,7 +30,15 @@ class EnvironmentFailure(FaircmpError):
 
 
 class InputError(FaircmpError):
-    """A file, a contract or an option is wrong."""
+    """A file, a contract or an option is wrong.
+
+    Example:
+        >>> try:
+        ...     compare({"data": {"path": "churn.csv"}})
+        ... except InputError as error:
+        ...     print(error.problem)
+        the contract: data.target is required.
+    """
 
     exit_status = 2
 

@@ -1,5 +1,6 @@
 """One candidate's predictions for a plan, whoever made them."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -83,11 +84,23 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
+class Delivery:
+    """A final model, as it is handed over."""
+
+    pickle: bytes
+    file: bytes | None = None  # as the user gave it
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.file or self.pickle).hexdigest()
+
+
+@dataclass(frozen=True)
 class Predicted:
     """A candidate's predictions for rows outside the plan."""
 
     predictions: Predictions
-    model: bytes | None = None  # the model that made them, where it can be kept
+    model: Delivery | None = None  # the model that made them, where it can be kept
 
 
 def decide(probabilities: np.ndarray, targets: Targets, threshold: float | None) -> np.ndarray:
@@ -99,6 +112,16 @@ def decide(probabilities: np.ndarray, targets: Targets, threshold: float | None)
     # On an exact tie scikit-learn takes the label that sorts first.
     positive_sorts_first = targets.written_order[1] == 0
     return (probabilities >= 0.5 if positive_sorts_first else probabilities > 0.5).astype(np.int64)
+
+
+def output_from(
+    kind: PredictionKind, values: np.ndarray, targets: Targets, threshold: float | None
+) -> Output:
+    """For a model that was trained elsewhere. A score with no threshold decides nothing."""
+    if kind in ("number", "label"):
+        return Output(kind, values if kind == "number" else values.astype(np.int64))
+    undecided = kind == "score" and threshold is None
+    return Output(kind, None if undecided else decide(values, targets, threshold), values)
 
 
 def one_number(output: Output) -> np.ndarray:

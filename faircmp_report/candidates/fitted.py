@@ -1,7 +1,9 @@
 """Candidates that are cross-validated here: the built-in families and users' estimators."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from faircmp_report.candidates.fitting.jobs import PredictJob
@@ -11,8 +13,10 @@ from faircmp_report.candidates.fitting.recipe import recipes_for
 from faircmp_report.candidates.fitting.runner import FitRunner
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
+from faircmp_report.candidates.serving.approved import ModelCard, pickled
+from faircmp_report.candidates.serving.inputs import typed_input
 from faircmp_report.contract import LoadedContract
-from faircmp_report.predictions import Evaluation, Failure, Predicted
+from faircmp_report.predictions import Delivery, Evaluation, Failure, Predicted
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import RecentRows, Table
 from faircmp_report.utils.progress import Progress
@@ -41,7 +45,8 @@ class FittedCandidates(CandidateKind):
     ) -> dict[str, Evaluation]:
         recipes = list(self._recipes.values())
         self._runner = FitRunner(self.source, self.development, plan, recipes, workers, progress)
-        return self._runner.evaluations()
+        self._evaluations = self._runner.evaluations()
+        return self._evaluations
 
     def identity(self, name: str, evaluation: Evaluation) -> Any:
         recipe = self._recipes[name]
@@ -55,13 +60,36 @@ class FittedCandidates(CandidateKind):
         return self._runner.drifts(evaluations, sample)
 
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
-        return self._runner.predict(name, rows.features)
+        threshold = getattr(self._evaluations[name].facts.threshold, "value", None)
+        return self._delivered(name, threshold, self._runner.predict(name, rows.features))
 
     def predict_with(
         self, model: bytes, name: str, features: pd.DataFrame, threshold: float | None
     ) -> Predicted | Failure:
         """With a model that an earlier run kept."""
-        return self._runner.run_here(PredictJob(name, None, Choice({}, threshold), features, model))
+        job = PredictJob(name, None, Choice({}, threshold), features, model)
+        return self._delivered(name, threshold, self._runner.run_here(job))
+
+    def _delivered(
+        self, name: str, threshold: float | None, found: Predicted | Failure
+    ) -> Predicted | Failure:
+        """Wraps the bare pipeline, so that it takes raw rows and gives the user's labels."""
+        if isinstance(found, Failure) or found.model is None:
+            return found
+        table, categorical = self.development, self.development.named("categorical")
+        inputs = [
+            typed_input(
+                column,
+                table.readings[column],
+                levels=sorted(values.dropna().unique()) if column in categorical else None,
+                had_gaps=table.columns[column].missing > 0,
+            )
+            for column, values in table.features.items()
+        ]
+        seen = np.unique(table.targets.truth).tolist() if table.targets.classes else []
+        own = {"inputs": inputs, "threshold": threshold, "seen": seen}
+        card = ModelCard.of(name, self.source.contract.data, table, **own)
+        return replace(found, model=Delivery(pickled(card, found.model.pickle)))
 
     def close(self) -> None:
         if hasattr(self, "_runner"):

@@ -18,7 +18,14 @@ from faircmp_report.contract.model import TunedThreshold
 from faircmp_report.contract.secrets import published_declared
 from faircmp_report.metrics.lookup import find_metric
 from faircmp_report.metrics.thresholds import best_threshold
-from faircmp_report.predictions import Evaluation, Failure, Output, Predicted, Predictions
+from faircmp_report.predictions import (
+    Evaluation,
+    Failure,
+    Output,
+    Predicted,
+    Predictions,
+    output_from,
+)
 from faircmp_report.result.candidate import CandidateFacts, Complexity, Cost, Rating, Threshold
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
@@ -44,7 +51,7 @@ class ImportedCandidates(CandidateKind):
         for name in self.names:
             require_cover(dataset, _given(dataset.table, name), plan, development, test)
             found = evaluation_of(source, _given(self.development, name), targets, plan)
-            _refuse_unscorable(source, name, targets, found)
+            refuse_unscorable(source, name, targets, found)
             self._evaluations[name] = found
         return check_imported(source.contract, self._evaluations, targets, plan)
 
@@ -67,7 +74,9 @@ class ImportedCandidates(CandidateKind):
         if len(model.lacking(every)):
             return Failure("it has no predictions for some of these rows")
         threshold = getattr(self._evaluations[name].facts.threshold, "value", None)
-        outputs = (model.output(seed, rows.targets, threshold) for seed in model.values(every))
+        outputs = (
+            output_from(model.kind, seed, rows.targets, threshold) for seed in model.values(every)
+        )
         return Predicted(Predictions(tuple(outputs)))
 
 
@@ -78,7 +87,7 @@ def _given(table: Table, name: str) -> ImportedPredictions:
     return cast(ImportedPredictions, table.inputs[name])
 
 
-def _refuse_unscorable(
+def refuse_unscorable(
     source: LoadedContract, name: str, targets: Targets, evaluation: Evaluation
 ) -> None:
     primary = find_metric(source.contract.primary, source.contract, targets, source.folder)
@@ -101,7 +110,10 @@ def evaluation_of(
         repeat = place // plan.folds_per_repeat + 1
         cut = _threshold(source, model, targets, fold.train, repeat).value
         by_fold.append(
-            [model.output(seed, targets, cut) for seed in model.values(fold.scored, repeat)]
+            [
+                output_from(model.kind, seed, targets, cut)
+                for seed in model.values(fold.scored, repeat)
+            ]
         )
     predictions = Predictions.covering(plan, [Output.joined(s) for s in zip(*by_fold, strict=True)])
     threshold = _threshold(source, model, targets, np.arange(len(targets)), 1)
@@ -166,6 +178,8 @@ def _record(
 ) -> CandidateFacts:
     declared = published_declared(model.spec.declared)
     facts = declared.model_dump(exclude_none=True)
+    if rows := model.spec.trained_on:
+        facts["trained_on"] = f"the rows until {rows.until}" if rows.until else "the ids listed"
     costs = {key: value for key, value in facts.items() if key in Cost.model_fields}
     costs["batch_size"] = declared.latency_batch_size  # `declared.batch_size` is of training
     batch = source.contract.deployment.batch_size

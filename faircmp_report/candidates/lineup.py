@@ -27,7 +27,8 @@ def with_inputs(dataset: Dataset) -> Dataset:
     inputs = {
         n: each for kind, names in kinds for n, each in kind.read_inputs(dataset, names).items()
     }
-    return replace(dataset, table=replace(dataset.table, inputs=inputs))
+    recent = dataset.recent and replace(dataset.recent, file=None)
+    return replace(dataset, table=replace(dataset.table, inputs=inputs), files=[], recent=recent)
 
 
 class Lineup:

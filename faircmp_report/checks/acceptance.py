@@ -5,7 +5,7 @@ from faircmp_report.errors import suggest
 from faircmp_report.result.data import Check
 
 # There is no evidence for a reason to stand in for.
-_NEVER_ACCEPTED = ("incumbent_scored",)
+_NEVER_ACCEPTED = ("incumbent_scored", "training_rows")
 
 
 def require_known_checks(source: LoadedContract, codes: list[str]) -> None:

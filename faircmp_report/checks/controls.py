@@ -6,7 +6,7 @@ from typing import Any
 
 from faircmp_report.contract import Contract
 from faircmp_report.errors import listing
-from faircmp_report.result.candidate import CandidateResult, Training
+from faircmp_report.result.candidate import HISTORY_KEYS, CandidateResult, Training
 from faircmp_report.result.data import Fairness, SplitSummary
 from faircmp_report.result.holdout import Holdout
 
@@ -64,7 +64,9 @@ class _Controls:
             n: c.training for n, c in candidates.items() if c.training
         }
         self.imported = [name for name in candidates if name not in self.trained]
-        self.undeclared = [n for n in self.imported if not candidates[n].declared.get("held_out")]
+        self.undeclared = [
+            n for n in self.imported if not any(map(candidates[n].declared.get, HISTORY_KEYS))
+        ]
         tests = {n: t.learning_tests for n, t in self.trained.items() if t.learning_tests}
         self.own_code = [name for name, found in tests.items() if found.own_code]
         self.pretrained = [name for name, found in tests.items() if found.prior_knowledge]
@@ -198,7 +200,7 @@ class _Controls:
 
     def conditions(self) -> Finding:
         facts = {
-            name: {k: v for k, v in self.candidates[name].declared.items() if k != "held_out"}
+            name: {k: v for k, v in self.candidates[name].declared.items() if k not in HISTORY_KEYS}
             for name in self.imported
         }
         if any("latency_batch_size" in each for each in facts.values()):

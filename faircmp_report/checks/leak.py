@@ -15,7 +15,7 @@ from faircmp_report.result.data import Check
 from faircmp_report.splits.rule import SplitRule
 from faircmp_report.table.table import Table
 from faircmp_report.table.targets import Targets
-from faircmp_report.utils.wording import itemise
+from faircmp_report.utils.wording import series
 
 _CODE = "target_leak"
 _GIVES_AWAY, _STRONG = 0.99, 0.95
@@ -46,11 +46,11 @@ def check_target_leak(table: Table, contract: Contract) -> Check:
     leaks = _serials(sample) | leaks
     formulas = _formulas(sample, [name for name in sample.named("numeric") if name not in leaks])
     if leaks or formulas:
-        found = itemise([*leaks.values(), *formulas], 4)
+        found = series([*leaks.values(), *formulas], 4)
         columns = [*leaks, *(name for names in formulas.values() for name in names)]
         return blocked(_CODE, f"The target is given away: {found}. {_FIX}", columns)
     if suspects:
-        message = f"The target may be given away: {itemise(list(suspects.values()), 4)}. {_FIX}"
+        message = f"The target may be given away: {series(list(suspects.values()), 4)}. {_FIX}"
         return warning(_CODE, message, list(suspects), headline=True)
     screened = (
         "No column or pattern of gaps" if targets.task.has_classes else "No column, sum or product"

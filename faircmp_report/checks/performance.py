@@ -9,7 +9,7 @@ from faircmp_report.predictions import Evaluation, Output
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.targets import Targets
-from faircmp_report.utils.wording import count, itemise
+from faircmp_report.utils.wording import count, series
 
 PERFORMANCE_CODES = ("near_perfect", "unpredicted_class")
 _EXPLANATIONS = ("target_leak", "near_duplicates", "undeclared_unit")
@@ -39,7 +39,7 @@ def check_near_perfect(
     if causes := [c.code for c in earlier if c.code in _EXPLANATIONS and c.status == "blocked"]:
         return not_applicable(code, f"The finding of {listing(causes)} explains the scores.")
     message = (
-        f"The scores of {itemise(list(found.values()), 3)} are near perfect, and no check explains "
+        f"The scores of {series(list(found.values()), 3)} are near perfect, and no check explains "
         "why. Look for columns that together give the target away, and for predictions made with "
         "the outcomes at hand. If the task really is this easy, say so: "
         "`accept: [{check: near_perfect, because: …}]`."
@@ -71,7 +71,7 @@ def check_unpredicted_class(
     classes = [f"'{targets.classes[k]}' ({count(round(actual[k]), 'row')})" for k in missed]
     fix = "set another threshold" if targets.task.is_binary else "merge or weight the rare classes"
     message = (
-        f"In validation '{selected}' {how_often} predicts {itemise(classes, 4)}, so it misses "
+        f"In validation '{selected}' {how_often} predicts {series(classes, 4)}, so it misses "
         f"such cases. If its decisions will be used, {fix}."
     )
     return warning(code, message, [], headline=True)

@@ -23,6 +23,6 @@ def check_prior_knowledge(candidates: dict[str, CandidateResult]) -> Check:
         "; ".join(f"'{name}' {_SIGNS[sign]}" for name, sign in found.items())
         + ". Cross-validation either refits it, and so judges another model, or scores it on rows "
         "that it may have seen. To compare the method, give an unfitted estimator. To judge the "
-        "trained model, give its predictions for rows that it never saw."
+        "trained model, give it as `model`, with `trained_on`."
     )
     return blocked(CODE, message, list(found))

@@ -12,7 +12,7 @@ from faircmp_report.table.labels import two_spellings
 from faircmp_report.table.rows import FileRows
 from faircmp_report.table.selection import NO_TARGET
 from faircmp_report.table.table import Table, columns_noted
-from faircmp_report.utils.wording import count, itemise, share
+from faircmp_report.utils.wording import count, series, share
 
 _MOST_LEVELS_TO_COMPARE = 5_000
 
@@ -80,7 +80,7 @@ def check_infinities(files: list[FileRows], table: Table) -> Check:
     found = {name: cells for name, cells in counts.items() if cells}
     if not found:
         return passed(code, "No value is infinite.")
-    places = itemise([f"{cells:,} in '{name}'" for name, cells in found.items()])
+    places = series([f"{cells:,} in '{name}'" for name, cells in found.items()], 6)
     message = (
         f"Values that are infinite or beyond ±3.4e38 count as missing for every model: {places}. "
         "Cap them in the file if their size matters."
@@ -194,7 +194,7 @@ def check_test_overlap(table: Table, contract: Contract, test_rows: int) -> Chec
     found = {name: rows for name, rows in overlaps.items() if rows}
     if not found:
         return passed(code, "The test file overlaps the development data no more than by chance.")
-    parts = itemise([f"{count(rows, 'row')} {faults[name]}" for name, rows in found.items()])
+    parts = series([f"{count(rows, 'row')} {faults[name]}" for name, rows in found.items()], 6)
     message = (
         f"Of its {test_rows:,} rows, the test file has {parts}. The test score would not be that "
         "of new cases. Remove the overlap from one of the files."

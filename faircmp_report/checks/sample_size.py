@@ -9,7 +9,7 @@ from faircmp_report.metrics.catalogue import built_in_metric, tasks_of
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.table.table import Table
 from faircmp_report.table.targets import Targets
-from faircmp_report.utils.wording import count, itemise, share
+from faircmp_report.utils.wording import count, series, share
 
 _FEW_IN_CLASS, _FEW_ROWS, _FEW_UNITS = 20, 100, 30
 _FEWEST_TEST_ROWS, _FEWEST_TEST_CASES = 20, 5
@@ -32,7 +32,7 @@ def check_rare_classes(table: Table, contract: Contract) -> Check:
         for at in np.argsort(sizes, kind="stable")
         if sizes[at] < max(_FEW_IN_CLASS, folds)
     ]
-    message = f"Class {itemise(rare, 4)}, so scores for each class rest on very few cases. "
+    message = f"Class {series(rare, 4)}, so scores for each class rest on very few cases. "
     if smallest < folds:
         enough = f"; {smallest} folds would work" if smallest > 1 else ", however many there are"
         message += f"Some of the {folds} folds lack a class{enough}. "

@@ -1,7 +1,7 @@
 """Constructors for a check of each status."""
 
 from faircmp_report.result.data import Check
-from faircmp_report.utils.wording import itemise
+from faircmp_report.utils.wording import series
 
 
 def passed(code: str, message: str) -> Check:
@@ -21,4 +21,4 @@ def blocked(code: str, message: str, columns: list[str]) -> Check:
 
 
 def quoted(names: list[str]) -> str:
-    return itemise([f"'{name}'" for name in names])
+    return series([f"'{name}'" for name in names], 6)

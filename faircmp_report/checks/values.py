@@ -10,7 +10,7 @@ from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.table.table import Table
 from faircmp_report.table.target import respelling_hint
 from faircmp_report.utils import limits
-from faircmp_report.utils.wording import itemise, share
+from faircmp_report.utils.wording import series, share
 
 # -1, -200, 999, -99.9, 8888 and their like.
 _CODE_FOR_MISSING = re.compile(r"-[1-9]0*|-?(9{2,}(\.9+)?|9+[78]|8{3,}|7{3,})")
@@ -36,7 +36,7 @@ def check_sentinels(table: Table, contract: Contract) -> Check:
         fix = f"empty them, as with {respelling_hint(zeros[0], ['', '0'])}"
     message = (
         f"These lie apart from their column's other values, like a code for a missing value, and "
-        f"were used as numbers: {itemise(places, 4)}. If they are codes, {fix}."
+        f"were used as numbers: {series(places, 4)}. If they are codes, {fix}."
     )
     if found.get(target):  # a target is often really zero, as when nothing was bought
         return blocked(code, f"{message} In the target, one distorts every score.", list(found))
@@ -77,7 +77,7 @@ def check_many_levels(table: Table, contract: Contract) -> Check:
     ]
     if not found:
         return passed(code, f"No feature has more than {most} levels.")
-    sizes = itemise([f"'{name}' ({table.columns[name].levels:,})" for name in found])
+    sizes = series([f"'{name}' ({table.columns[name].levels:,})" for name in found], 6)
     message = (
         f"These have more than {most} levels, so the rarer ones are pooled in each training fold: "
         f"{sizes}. Group the levels yourself if you know better, or use `data.ignore`."

@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -65,15 +66,9 @@ def sign(
 
 @click.command()
 @click.argument("path", metavar="PDF_OR_DIR", type=options.PATH)
-@click.option(
-    "--trust",
-    multiple=True,
-    type=_FILE,
-    metavar="CERT",
-    help="The certificate of a signer or of their authority; may be repeated.",
-)
+@options.trust_option
 @click.option("--require-approval", is_flag=True, help="Exit 3 unless every role has approved.")
-@click.option("--allow-shared-key", is_flag=True, help="Let one key approve for several roles.")
+@options.shared_key_option
 @click.pass_context
 def verify(
     ctx: click.Context,
@@ -176,11 +171,17 @@ def nightly(
 @_allow_public_option
 @click.option("--dry-run", is_flag=True, help="Print what would be sent, and contact nobody.")
 def attach(path: Path, ticket: str, link: str | None, allow_public: bool, dry_run: bool) -> None:
-    """Put the PDF and its summary on a ticket, once."""
+    """Put the PDF and its summary on a ticket, or with --to mlflow:NAME on a model's version."""
     from faircmp_report.approval.tickets.destination import Destination
     from faircmp_report.cli.terminal import progress_for
 
-    destination = Destination(ticket, link, allow_public)
+    destination: Any
+    if ticket.strip().lower().startswith("mlflow:"):
+        from faircmp_report.approval.registry import Registry
+
+        destination = Registry(ticket)
+    else:
+        destination = Destination(ticket, link, allow_public)
     click.echo(
         destination.preview(path)
         if dry_run

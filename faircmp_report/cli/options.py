@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 PATH = click.Path(path_type=Path)
+FOLDER = click.Path(path_type=Path, exists=True, file_okay=False)
 _FORMATS = ("html", "pdf")
 
 
@@ -29,3 +30,10 @@ no_cache_option = click.option(
     "--no-cache", is_flag=True, help="Neither reuse nor store fits and measured costs."
 )
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+trust_option = click.option(
+    "--trust", multiple=True, type=click.Path(path_type=Path, exists=True, dir_okay=False),
+    metavar="CERT", help="The certificate of a signer or of their authority; may be repeated.",
+)  # fmt: skip
+shared_key_option = click.option(
+    "--allow-shared-key", is_flag=True, help="Let one key approve for several roles."
+)

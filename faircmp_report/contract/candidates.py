@@ -11,6 +11,7 @@ FamilyName = Literal[
     "logistic", "ridge", "linear", "knn", "tree", "forest", "boosting", "svm", "mlp"
 ]
 Preprocess = Literal["scaled", "encoded", "none"]
+ModelFormat = Literal["pickle", "skops", "lightgbm", "xgboost", "catboost", "onnx", "mlflow"]
 PredictionKind = Literal["probability", "score", "label", "number"]
 
 
@@ -46,7 +47,7 @@ Space = dict[
 
 
 class Declared(Record):
-    """What the owner of an imported model says about it. Never verified."""
+    """What the owner of a model that was trained elsewhere says about it. Never verified."""
 
     held_out: bool | None = None
     """It never saw a row that it is scored on, in training or in tuning."""
@@ -73,12 +74,31 @@ class Declared(Record):
     device: Text | None = None
 
 
+class TrainedOn(Record):
+    """The rows that a model saw. They are left out for every candidate."""
+
+    ids: Text | None = None
+    """A table with the column `data.id`."""
+    until: Text | None = None
+    """The last `data.time` that it saw."""
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if (self.ids is None) == (self.until is None):
+            raise ValueError("needs exactly one of ids and until")
+        return self
+
+
 # For each module of `faircmp_report.candidates`: the keys that name a model, then their options.
 KINDS = {
     "fitted": (("family", "estimator"), ("params", "search", "budget", "preprocess")),
     "imported": (
         ("column", "columns", "probabilities"),
-        ("file", "read", "id", "where", "seed_column", "kind", "declared"),
+        ("file", "read", "id", "where", "seed_column", "kind", "declared", "trained_on"),
+    ),
+    "trained": (
+        ("model",),
+        ("format", "python", "features", "classes", "trust", "declared", "trained_on"),
     ),
 }
 ORIGINS = {key: module for module, (keys, _) in KINDS.items() for key in keys}
@@ -107,6 +127,21 @@ class CandidateSpec(Record):
     seed_column: Text | None = None
     """In long form, the column that names the training seed."""
     kind: Annotated[PredictionKind, Keyword] | None = None
+
+    model: Text | None = None
+    """A trained model's file, or an MLflow URI."""
+    format: Annotated[ModelFormat, Keyword] | None = None
+    """Where the file's extension does not say."""
+    python: Text | None = None
+    """The interpreter of the model's own environment."""
+    features: Texts = []
+    """The table's columns, in the order of the model's inputs."""
+    classes: Texts = []
+    """The table's labels, in the order of the model's classes."""
+    trust: Texts = []
+    """Further types that a skops file may hold."""
+
+    trained_on: TrainedOn | None = None
     declared: Declared = Declared()
 
     threshold: float | None = None

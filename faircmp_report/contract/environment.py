@@ -21,7 +21,7 @@ class Expanded(str):
     template: str
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return expanded, (self.template,)  # stored models name this function
+        return expanded, (self.template,)
 
 
 def expanded(value: Any) -> Any:
@@ -69,3 +69,6 @@ def _value_of(name: str) -> str:
         spellings = (part, quote(part, safe=""), quote_plus(part), unquote(part), repr(part)[1:-1])
         _read.update({each: name for each in spellings if len(each) >= _SHORTEST_MASKED})
     return value
+
+
+expanded.__module__ = "faircmp_report"  # the name that pickles hold

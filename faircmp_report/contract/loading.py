@@ -37,15 +37,12 @@ def load_contract(
     values = _with_relative_code(values, folder)
     if has_frame and isinstance(values.get("data"), dict):
         values["data"]["path"] = "DataFrame"
-    if objects:
-        values["candidates"] = _with_objects(values.get("candidates") or {}, objects)
+    objects = _take_objects(values, objects or {})
     try:
         validated = Contract.model_validate(values)
     except ValidationError as error:
         raise _explained(error.errors(), values, name, lines) from None
-    return LoadedContract(
-        validated, folder, name, lines, frozenset(_keys(values)), dict(objects or {})
-    )
+    return LoadedContract(validated, folder, name, lines, frozenset(_keys(values)), objects)
 
 
 def _plain(value: Any) -> Any:
@@ -73,13 +70,30 @@ def _with_relative_code(value: Any, folder: Path) -> Any:
     return Path(os.path.relpath(Path(file).resolve(), folder.resolve())).as_posix() + mark + name
 
 
-def _with_objects(written: Any, objects: Mapping[str, Any]) -> dict[str, Any]:
+def _take_objects(values: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Writes each Python object into `values` by its type's name, and returns the objects."""
+    written = values.get("candidates") or {}
+    if not isinstance(written, dict) and not given:
+        return {}
     named = {name: {} for name in written} if isinstance(written, list) else dict(written)
-    for name, estimator in objects.items():
-        kind = type(estimator)
-        path = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
-        named[name] = {**(named.get(name) or {}), "estimator": path}
-    return named
+    for name, each in given.items():
+        spec = dict(named.get(name) or {})
+        is_trained = "trained_on" in spec or "declared" in spec
+        own = (
+            _plain(each)
+            if isinstance(each, Mapping)
+            else {"model" if is_trained else "estimator": each}
+        )
+        named[name] = spec | own
+    objects = {}
+    for name, spec in named.items():
+        for key in ("model", "estimator") if isinstance(spec, dict) else ():
+            if hasattr(each := spec.get(key), "predict") or hasattr(each, "fit"):
+                objects[name], kind = each, type(each)
+                spec[key] = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+    if named:
+        values["candidates"] = named
+    return objects
 
 
 def _keys(values: dict[str, Any], prefix: str = "") -> Iterator[str]:

@@ -110,6 +110,10 @@ class Contract(Record):
         return not self.candidates or any(s.module == "fitted" for s in self.candidates.values())
 
     @property
+    def loads_models(self) -> bool:
+        return any(spec.model for spec in self.candidates.values())
+
+    @property
     def equal_by(self) -> str | None:
         """The column whose levels each count the same; None when rows are pooled."""
         return self.metrics.aggregate.equal if self.metrics.aggregate else None

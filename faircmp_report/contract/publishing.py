@@ -18,13 +18,16 @@ from faircmp_report.contract.secrets import (
 
 Kind = TypeVar("Kind", bound=Record)
 _ABSOLUTE = re.compile(r"(~|[A-Za-z]:|[/\\][^/\\ ]*)[/\\].*[^/\\]")
+_FILES = ("file", "estimator", "model", "python")
 _AN_ID, _COUNTED = "(an id)", re.compile(r"\([\d,]+ listed in the contract\)")
 
 
 def published(contract: Contract, identifiers: Collection[str]) -> Contract:
     """`identifiers` are the columns whose values name a case."""
     candidates = {
-        name: _inside(without_paths(spec, "params", "search", "declared"), "file", "estimator")
+        name: _inside(without_paths(spec, "params", "search", "declared"), *_FILES).model_copy(
+            update={"trained_on": spec.trained_on and _inside(spec.trained_on, "ids")}
+        )
         for name, spec in contract.candidates.items()
     }
     data = _inside(contract.data, "path", "recent")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from faircmp_report.holdout.entries import Behaviour
 from faircmp_report.predictions import Predictions
-from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.result.candidate import HISTORY_KEYS, CandidateResult
 from faircmp_report.utils.digest import digest
 
 TOLERANCE = 1e-6  # above another processor's rounding, and below any change that shows in a score
@@ -22,12 +22,12 @@ def behaviour_of(
 ) -> Behaviour:
     """Its scores on `own_metrics` stand for those metrics' code."""
     ratings = {name: rating.level for name, rating in record.ratings.items()}
-    declared = {key: value for key, value in record.declared.items() if key != "held_out"}
+    declared = {key: value for key, value in record.declared.items() if key not in HISTORY_KEYS}
     outputs = predictions.seeds if predictions else ()
     parts = [part for output in outputs for part in output.parts if part is not None]
     scores = [np.array([record.score(name) or 0.0]) for name in own_metrics]
     return Behaviour(
-        stated=digest(ratings, declared, is_incumbent),
+        stated=digest(ratings, declared, is_incumbent, record.model and record.model.sha256),
         projections=[_projected(values) for values in (*parts, *scores)],
     )
 

@@ -106,6 +106,7 @@ class Opened(_Entry):
 
 
 class FrozenModel(Record):
+    format: Literal[1, 2] = 1  # a bare pipeline, or an `ApprovedModel`
     sha256: str
     features: list[str]
     classes: list[str]
@@ -121,6 +122,18 @@ class Tested(_Entry):
     model: FrozenModel | None
 
 
+class Delivered(_Entry):
+    """A model that was handed over by a run with no test set."""
+
+    kind: Literal["delivery"] = "delivery"
+    table: str
+    design: str
+    data: str
+    selected: str
+    serials_so_far: int
+    model: FrozenModel
+
+
 class Monitored(_Entry):
     """Test rows that a frozen model was scored on, as new rows of a time-ordered table."""
 
@@ -129,5 +142,6 @@ class Monitored(_Entry):
 
 
 LedgerEntry = Annotated[
-    RowsSeen | SplitMade | DesignShown | Opened | Tested | Monitored, Field(discriminator="kind")
+    RowsSeen | SplitMade | DesignShown | Opened | Tested | Delivered | Monitored,
+    Field(discriminator="kind"),
 ]

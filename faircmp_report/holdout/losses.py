@@ -116,7 +116,9 @@ def _unrecorded_models(dataset: Dataset) -> list[Path]:
     frozen = dataset.source.frozen_folder
     models = list(frozen.glob(f"{'[0-9a-f]' * 64}.pkl"))
     # Every ledger beside the folder keeps its models there.
-    patterns = [f"*/[0-9]*-{kind}.json" for kind in ("opening", "result")] if models else []
+    patterns = (
+        [f"*/[0-9]*-{kind}.json" for kind in ("opening", "result", "delivery")] if models else []
+    )
     entries = [path.read_bytes() for each in patterns for path in frozen.parent.glob(each)]
     unnamed = (path for path in models if not any(path.stem.encode() in e for e in entries))
     return [path for path in unnamed if _takes_columns(path.read_bytes(), dataset)]

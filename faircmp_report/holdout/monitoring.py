@@ -3,7 +3,7 @@
 import numpy as np
 
 from faircmp_report.evidence.scoreboard import Scoreboard
-from faircmp_report.holdout.entries import Monitored, pack, serials_in
+from faircmp_report.holdout.entries import Delivered, Monitored, Opened, pack, serials_in
 from faircmp_report.holdout.opening import Finalists
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.predictions import Failure, Predicted
@@ -14,12 +14,16 @@ from faircmp_report.utils import limits
 
 def monitor(sealed: SealedTestSet, finalists: Finalists) -> Monitoring | None:
     """New test rows stay sealed, except in time order, where every new row is one."""
-    if not sealed.last_tested:
+    opened: Opened | Delivered
+    if sealed.last_tested:
+        opened, model = sealed.last_tested[0], sealed.last_tested[1].model
+    elif not len(sealed.test) and sealed.last_delivered:
+        opened, model = sealed.last_delivered, sealed.last_delivered.model
+    else:
         return None
-    opened, tested = sealed.last_tested
     table, sides = finalists.development, sealed.assignment
     serials = sides.identity.serials[sides.development]
-    if table.targets.time is not None:
+    if table.targets.time is not None and len(sealed.test):
         table, serials = sealed.test, sealed.serials
     new = np.flatnonzero(serials >= opened.serials_so_far)
     if not len(new):
@@ -28,10 +32,10 @@ def monitor(sealed: SealedTestSet, finalists: Finalists) -> Monitoring | None:
     known = {"selected": name, "frozen_on": opened.date.date(), "rows": len(new), "metrics": {}}
     if len(new) < limits.SMALLEST_STRATUM:
         outcome: Predicted | Failure = Failure("there are fewer than 10 new rows")
-    elif tested.model is None and name in rows.inputs:
+    elif model is None and name in rows.inputs:
         outcome = finalists.predict(name, rows)
     else:
-        outcome = finalists.predict_frozen(name, tested.model, rows)
+        outcome = finalists.predict_frozen(name, model, rows)
     if isinstance(outcome, Failure):
         return Monitoring.model_validate(known | {"unavailable": outcome.reason})
     if table is sealed.test:

@@ -1,26 +1,24 @@
 """Step 5: the test set, opened last and only for the choice, the incumbent and the baseline."""
 
-import hashlib
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from faircmp_report.candidates.fitted import FittedCandidates
 from faircmp_report.candidates.lineup import Lineup
 from faircmp_report.contract import LoadedContract
 from faircmp_report.decision.assessment import Assessment
 from faircmp_report.holdout.behaviour import TOLERANCE
 from faircmp_report.holdout.entries import FrozenModel, Opened, Tested
+from faircmp_report.holdout.frozen import freeze, predict_frozen
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.metrics.naive import baseline_output
-from faircmp_report.predictions import Failure, Predicted, Predictions
+from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
 from faircmp_report.result.holdout import Holdout
 from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Table
-from faircmp_report.utils.files import write_whole
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class TestResult:
     record: Holdout
     rows: Table | None = None  # only once opened
     predictions: dict[str, Predictions] = field(default_factory=dict)
-    model: bytes | None = None
+    model: Delivery | None = None
 
 
 @dataclass(frozen=True)
@@ -48,15 +46,7 @@ class Finalists:
     def predict_frozen(
         self, name: str, frozen: FrozenModel | None, rows: Table
     ) -> Predicted | Failure:
-        path = self.source.frozen_folder / f"{frozen.sha256}.pkl" if frozen else None
-        model = path.read_bytes() if path and path.is_file() else b""
-        # Only the very bytes that the ledger vouches for are ever unpickled.
-        if frozen is None or hashlib.sha256(model).hexdigest() != frozen.sha256:
-            return Failure("its model is not in the folder faircmp-frozen")
-        if set(frozen.features) - set(rows.frame) or frozen.classes != list(rows.targets.classes):
-            return Failure("the table no longer has its columns and classes")
-        kind = next(each for each in self.lineup.kinds if isinstance(each, FittedCandidates))
-        return kind.predict_with(model, name, rows.frame[frozen.features], frozen.threshold)
+        return predict_frozen(self.source, self.lineup, name, frozen, rows)
 
 
 def score_test(sealed: SealedTestSet, opening: int, finalists: Finalists) -> TestResult | None:
@@ -69,9 +59,9 @@ def score_test(sealed: SealedTestSet, opening: int, finalists: Finalists) -> Tes
         "unseen_level_rows": _rows_with_unseen_levels(finalists.development, test),
     }
     recorded, outcome = sealed.result_of(opening), finalists.predict(selected, test)
-    if recorded:
-        if not _reproduces(recorded, outcome, finalists, test):
-            return None
+    if recorded and not _reproduces(recorded, outcome, finalists, test):
+        return None
+    if recorded and recorded.model and not finalists.assessment.candidates[selected].model:
         # Two fits of one model need not give the same bytes, and a signature covers the bytes.
         frozen = finalists.predict_frozen(selected, recorded.model, test)
         outcome = frozen if _reproduces(recorded, frozen, finalists, test) else outcome
@@ -120,7 +110,7 @@ def _remember(
     finalists: Finalists,
     selected: str,
     record: Holdout,
-    model: bytes | None,
+    model: Delivery | None,
 ) -> None:
     with sealed.ledger.locked():
         if sealed.result_of(opening):
@@ -132,19 +122,6 @@ def _remember(
                 primary=primary,
                 score=record.metrics[selected][primary],
                 failed=record.failed,
-                model=_frozen(finalists, selected, model) if model else None,
+                model=freeze(finalists.source, model) if model else None,
             )
         )
-
-
-def _frozen(finalists: Finalists, selected: str, model: bytes) -> FrozenModel:
-    sha256, folder = hashlib.sha256(model).hexdigest(), finalists.source.frozen_folder
-    folder.mkdir(exist_ok=True)
-    (folder / ".gitignore").write_text("*\n")  # a model can hold rows
-    write_whole(folder / f"{sha256}.pkl", model)
-    return FrozenModel(
-        sha256=sha256,
-        features=list(finalists.development.features),
-        classes=list(finalists.development.targets.classes),
-        threshold=getattr(finalists.assessment.candidates[selected].threshold, "value", None),
-    )

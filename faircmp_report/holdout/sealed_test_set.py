@@ -9,7 +9,15 @@ import numpy as np
 
 from faircmp_report.holdout.assignment import Assignment
 from faircmp_report.holdout.design import RecordedDesign
-from faircmp_report.holdout.entries import Monitored, Opened, SplitMade, Tested, pack, serials_in
+from faircmp_report.holdout.entries import (
+    Delivered,
+    Monitored,
+    Opened,
+    SplitMade,
+    Tested,
+    pack,
+    serials_in,
+)
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.result.holdout import EarlierTest, Holdout
 from faircmp_report.table.table import Table
@@ -77,6 +85,11 @@ class SealedTestSet:
     @property
     def last_tested(self) -> tuple[Opened, Tested] | None:
         return self._last_of(self.openings)
+
+    @property
+    def last_delivered(self) -> Delivered | None:
+        table = self.assignment.identity.table
+        return next((e for e in reversed(self.ledger.all(Delivered)) if e.table == table), None)
 
     @property
     def tested_elsewhere(self) -> EarlierTest | None:

@@ -9,6 +9,7 @@ from faircmp_report.contract import Contract
 from faircmp_report.decision.assessment import Assessment
 from faircmp_report.errors import InputError
 from faircmp_report.holdout.behaviour import behaviour_of
+from faircmp_report.holdout.delivery import deliver
 from faircmp_report.holdout.design import Proposal, RecordedDesign, record_showing
 from faircmp_report.holdout.monitoring import monitor
 from faircmp_report.holdout.opening import Finalists, TestResult, score_test
@@ -66,13 +67,17 @@ def evaluate_on_test_set(
     asked: OpeningRequest,
 ) -> TestResult:
     decision = finalists.assessment.decision
-    if not len(sealed.test):
-        draft: Any = "draft" if asked.draft else None  # asking for one must still give one
-        return TestResult(
-            Holdout(status="none", closed_because=draft, earlier=sealed.tested_elsewhere)
-        )
     bars = {"draft": asked.draft, "blocked": is_blocked(checks), "no_choice": not decision.selected}
     because = next((reason for reason, barred in bars.items() if barred), None)
+    if not len(sealed.test):
+        record = Holdout(
+            status="none",
+            closed_because="draft" if asked.draft else None,  # asking for one must still give one
+            earlier=sealed.tested_elsewhere,
+            monitoring=monitor(sealed, finalists) if asked.nightly else None,
+        )
+        model = None if because else deliver(sealed, finalists, design, record=not asked.nightly)
+        return TestResult(record, model=model)
     if not (because or sealed.openings) and asked.confirm and not asked.confirm(len(sealed.test)):
         because = "draft"
     not_reproduced: list[int] = []

@@ -8,6 +8,7 @@ from faircmp_report.contract.candidates import PredictionKind, Space
 from faircmp_report.contract.fields import Level, Record
 
 Interval = tuple[float, float]
+HISTORY_KEYS = ("held_out", "trained_on")  # under `declared`: which rows a model saw
 
 
 class SeedSpread(Record):
@@ -160,6 +161,21 @@ class Robustness(Record):
     missing_share: float
 
 
+class ModelFacts(Record):
+    """A model that came already trained."""
+
+    source: str
+    """Its file's name, or its MLflow URI with the version that an alias stood for."""
+    format: str
+    sha256: str
+    columns: list[str]
+    columns_by_place: bool
+    classes_by_order: bool
+    unseen_levels: dict[str, int]
+    """By column, the development rows with a level that it does not know."""
+    versions: dict[str, str]
+
+
 class CandidateFacts(Record):
     """What its kind knows of a candidate, before any score."""
 
@@ -167,7 +183,7 @@ class CandidateFacts(Record):
     reason: str | None = None
     """Why it failed."""
     origin: str
-    """`family`, `estimator`, `imported` or `baseline`."""
+    """`family`, `estimator`, `trained`, `imported` or `baseline`."""
     description: str
     """A noun phrase: "logistic regression", "lightgbm.LGBMClassifier", "the class prior"."""
     bets_on: str | None = None
@@ -182,6 +198,7 @@ class CandidateFacts(Record):
     ratings: dict[str, Rating] = {}
     complexity: Complexity | None = None
     training: Training | None = None
+    model: ModelFacts | None = None
     threshold: Threshold | None = None
     declared: dict[str, JsonValue] = {}
 

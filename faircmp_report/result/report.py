@@ -51,6 +51,12 @@ class Environment(Record):
     versions: dict[str, str]
 
 
+class DeliveredModel(Record):
+    name: str
+    sha256: str
+    """Of the file that it came as, or else of evidence/model.pkl."""
+
+
 class Report(Record):
     format: Literal[1, 2] = 2
     methods_version: int = Field(default_factory=lambda: METHODS_VERSION)
@@ -84,6 +90,7 @@ class Report(Record):
     decision: Decision
     goals: dict[str, Decision] = {}
     test: Holdout
+    model: DeliveredModel | None = None
     revisions: Revisions = Revisions()
     changes: Changes | None = None
     environment: Environment

@@ -20,7 +20,7 @@ from faircmp_report.result import Report
 from faircmp_report.result.candidate import CandidateResult
 from faircmp_report.result.data import Check
 from faircmp_report.result.holdout import Revisions
-from faircmp_report.result.report import Digests, decision_digest
+from faircmp_report.result.report import DeliveredModel, Digests, decision_digest
 from faircmp_report.shift.analysis import Drift
 from faircmp_report.storage.evidence_files import RowEvidence
 from faircmp_report.table.table import row_hashes
@@ -54,7 +54,8 @@ def row_evidence(setup: Setup, evaluations: dict[str, Evaluation], test: TestRes
         },
         test_targets=test.rows.targets if test.rows else None,
         test_predictions=test.predictions,
-        model=test.model,
+        model=test.model.pickle if test.model else None,
+        model_file=test.model.file if test.model else None,
     )
 
 
@@ -63,9 +64,13 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
     contract = without_secrets(setup.published, source.common_values)
     splits = split_summary(contract, setup.development, setup.plan)
     recent = setup.recent and [row_hashes(setup.recent.frame), setup.recent.truth]
+    files = [each.model.sha256 for each in assessment.candidates.values() if each.model]
+    delivery, selected = found.test.model, str(assessment.decision.selected)
     digests = Digests(
         contract=digest(canonical(contract)),
-        data=digest(setup.sealed.data_fingerprint({}), evidence.strata_digest, *(recent or ())),
+        data=digest(
+            setup.sealed.data_fingerprint({}), evidence.strata_digest, *(recent or ()), *files
+        ),
         splits=setup.plan.fingerprint,
         predictions=evidence.predictions_digest,
         decision=decision_digest(assessment.decision, test),
@@ -91,6 +96,7 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         fairness=check_controls(contract, records, splits, test),
         checks=found.checks,
         test=test,
+        model=DeliveredModel(name=selected, sha256=delivery.sha256) if delivery else None,
         revisions=found.revisions,
         environment=machine.environment({name: text[:16] for name, text in libraries.items()}),
         **vars(replace(assessment, candidates=records)),

@@ -31,6 +31,7 @@ class RowEvidence:
     test_targets: Targets | None = None  # only once the test set is opened
     test_predictions: dict[str, Predictions] = field(default_factory=dict)
     model: bytes | None = None
+    model_file: bytes | None = None  # a trained model, as the user gave it
 
     @property
     def strata_digest(self) -> str:
@@ -74,8 +75,9 @@ def write_evidence(evidence: RowEvidence, folder: Path) -> list[Path]:
         pq.write_table(
             pa.table(columns).replace_schema_metadata(metadata), folder / f"{name}.parquet"
         )
-    if evidence.model:
-        (folder / "model.pkl").write_bytes(evidence.model)
+    for name, content in (("model.pkl", evidence.model), ("model.bin", evidence.model_file)):
+        if content:
+            (folder / name).write_bytes(content)
     return sorted(folder.iterdir())
 
 

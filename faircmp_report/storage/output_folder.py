@@ -28,7 +28,7 @@ NAMES = (
     PDF, "report.html", "summary.md", "result.json", "contract.resolved.yaml",
     "evidence/rows.parquet", "evidence/outcomes.parquet", "evidence/splits.parquet",
     "evidence/predictions.parquet", "evidence/test_outcomes.parquet",
-    "evidence/test_predictions.parquet", "evidence/model.pkl",
+    "evidence/test_predictions.parquet", "evidence/model.pkl", "evidence/model.bin",
 )  # fmt: skip
 _LOCK, _SIGNED_AS_COPY = ".report.lock", ".signed-as-copy"
 _STAGING = re.compile(r"\.writing-[a-z0-9_]{8}")

@@ -1,7 +1,6 @@
 """Opening the files that a contract names."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -67,7 +66,7 @@ def open_with_same_columns(
                 hint if hint.startswith("Did") else f"It needs the columns of {main.request.file}."
             )
             raise source.error(key, f"{path.name} has no column '{name}'.", hint)
-    return replace(grid, columns={name: grid.columns[own] for name, own in names.items() if own})
+    return grid.renamed({name: own for name, own in names.items() if own})
 
 
 def _by_position(main: list[str], own: list[str], target: str) -> dict[str, str | None]:

@@ -37,7 +37,14 @@ def read_frame(frame: pd.DataFrame, request: ReadRequest, format_name: str = "Da
     series = dict(zip(distinct_names(written, facts), (cells for _, cells in given), strict=True))
     columns = {name: _as_column(cells) for name, cells in series.items()}
     categories = frozenset(name for name, cells in series.items() if _is_category(cells))
-    return Grid(request, columns, np.arange(1, len(frame) + 1), facts, categories=categories)
+    return Grid(
+        request,
+        columns,
+        np.arange(1, len(frame) + 1),
+        facts,
+        categories=categories,
+        original=series,
+    )
 
 
 def _name(label: object) -> str:

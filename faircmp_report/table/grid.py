@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from faircmp_report.contract.data import ReadOptions
@@ -56,9 +57,16 @@ class Grid:
     excluded: list[Exclusion] = field(default_factory=list)
     has_header: bool = True
     categories: frozenset[str] = frozenset()  # columns that the format marks as categories
+    original: dict[str, pd.Series] | None = None  # where the format has types of its own
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def renamed(self, own_names: dict[str, str]) -> "Grid":
+        """Only these columns, each under its key."""
+        columns = {name: self.columns[own] for name, own in own_names.items()}
+        original = self.original and {name: self.original[own] for name, own in own_names.items()}
+        return replace(self, columns=columns, original=original)
 
 
 def distinct_names(written: Sequence[str], facts: dict[str, str]) -> list[str]:

@@ -23,6 +23,7 @@ from faircmp_report.table.target import resolve_task
 from faircmp_report.table.targets import Targets
 from faircmp_report.table.task import Task
 from faircmp_report.table.test_and_recent_files import read_recent_rows, read_test_rows
+from faircmp_report.table.training_rows import leave_out_training_rows
 from faircmp_report.utils import limits
 from faircmp_report.utils.wording import count, listing, share
 
@@ -42,11 +43,13 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
     declared = declared_roles(source)
     main = type_rows(source, ColumnReader(grid), declared)
     select_rows(source, main)
+    leave_out_training_rows(source, main)
     target = resolve_task(source, main.values(data.target))
     roles = _all_roles(source, main, declared)
     files = [main]
     if isinstance(test, str):
         files.append(read_test_rows(source, test, main, roles, target))
+        leave_out_training_rows(source, files[-1])
     table, copies_check = _group(source, _table(source, files, roles, target), len(main.kept))
     reading = [rows.reader.reading() for rows in files]
     recent = None
@@ -56,6 +59,7 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
     return Dataset(
         source=_resolved_contract(source, table, target),
         table=table,
+        files=files if source.contract.loads_models else [],
         given=frame,
         supplied_test_rows=len(table) - len(main.kept),
         recent=recent,
@@ -111,7 +115,17 @@ def _table(
     frame = pd.DataFrame(values, index=pd.RangeIndex(len(targets)), copy=False)
     counters = tuple(name for name, assigned in roles.items() if assigned.note == COUNTER)
     numbers = np.concatenate([rows.kept + 1 for rows in files])
-    return Table(frame, columns, targets, numbers, counters=counters)
+    readings = {name: replace(each, values=pd.Series()) for name, each in files[0].columns.items()}
+    has_header = files[0].reader.grid.has_header
+    return Table(
+        frame,
+        columns,
+        targets,
+        numbers,
+        counters=counters,
+        has_header=has_header,
+        readings=readings,
+    )
 
 
 def _describe(values: pd.Series, assigned: AssignedRole) -> Column:

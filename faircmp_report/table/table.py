@@ -10,6 +10,8 @@ import pandas as pd
 from faircmp_report.contract import LoadedContract
 from faircmp_report.result.data import FEATURE_ROLES, Check, Column, Exclusion, FileReading
 from faircmp_report.table import roles
+from faircmp_report.table.reader import TypedColumn
+from faircmp_report.table.rows import FileRows
 from faircmp_report.table.targets import Targets
 from faircmp_report.utils.digest import digest
 
@@ -44,6 +46,10 @@ class Table:
     grouped_by: Literal["unit", "copies"] | None = None
     counters: tuple[str, ...] = ()  # columns that only number the rows
     inputs: dict[str, RowInputs] = field(default_factory=dict)  # by candidate
+    has_header: bool = True
+    readings: dict[str, TypedColumn] = field(
+        default_factory=dict
+    )  # of each column, without its values
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -92,6 +98,7 @@ class RecentRows:
     truth: np.ndarray | None  # coded as `Targets.truth`, for the rows that have a label
     group: np.ndarray | None  # int64 codes of `data.unit`, where the file has that column
     in_plan: np.ndarray | None = None  # for a window of the table: which predictions are its own
+    file: FileRows | None = None  # as `Dataset.files`
 
 
 @dataclass(frozen=True)
@@ -102,6 +109,7 @@ class Dataset:
         LoadedContract  # with `task` and `positive` filled in, and names spelt as the file has them
     )
     table: Table  # the rows of `design.test`, where that is a file, come last
+    files: list[FileRows] = field(default_factory=list)  # until trained models have read them
     given: pd.DataFrame | None = None  # what was passed in place of `data.path`
     supplied_test_rows: int = 0
     recent: RecentRows | None = None

@@ -66,7 +66,11 @@ def read_recent_rows(
     reading = rows.reader.reading()
     if left_out := sum(exclusion.rows for exclusion in rows.excluded):
         reading.facts["Rows left out"] = f"{left_out:,}, as outside the population or not data"
-    return RecentRows(frame, target.encode(labels) if len(labels) else None, group), reading
+    truth, file = (
+        target.encode(labels) if len(labels) else None,
+        rows if source.contract.loads_models else None,
+    )
+    return RecentRows(frame, truth, group, file=file), reading
 
 
 def _read(

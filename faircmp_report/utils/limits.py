@@ -19,3 +19,5 @@ LOGO_BYTES = 300_000
 # Not refusals: a feature's rarer levels are pooled, and a smaller stratum shows no scores.
 ENCODED_LEVELS = 100
 SMALLEST_STRATUM = 10
+
+MODEL_BYTES = 4_000_000_000

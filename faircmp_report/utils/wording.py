@@ -26,7 +26,3 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     """Quotes the first few names and counts the rest."""
     quoted = [f"'{name}'" for name in names]
     return series(quoted, most) if len(quoted) > most else ", ".join(quoted)
-
-
-def itemise(parts: list[str], most: int = 6) -> str:
-    return series(parts, most)

@@ -110,4 +110,15 @@ def _checks(
     ]
     later = (*TRAINING_CODES, *PERFORMANCE_CODES, "shift", "earlier_test")
     require_known_checks(source, [*(check.code for check in checks), *later])
-    return checks
+    return _without_repeats(checks)
+
+
+def _without_repeats(checks: list[Check]) -> list[Check]:
+    """Several kinds may make one check. A finding hides a pass, and a pass hides "no need"."""
+    order = {"not_applicable": 0, "passed": 1}
+    kept: list[Check] = []
+    for check in checks:
+        rank, alike = order.get(check.status, 2), [c for c in checks if c.code == check.code]
+        if rank == 2 or check is max(alike, key=lambda each: order.get(each.status, 2)):
+            kept.append(check)
+    return kept

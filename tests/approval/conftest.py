@@ -61,6 +61,7 @@ def pauses(monkeypatch):
     """The seconds that would have been waited between attempts."""
     taken = []
     monkeypatch.setattr(service, "time", SimpleNamespace(sleep=taken.append, time=lambda: 1000.0))
+    monkeypatch.setattr("urllib3.util.retry.time", service.time)
     return taken
 
 

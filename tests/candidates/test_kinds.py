@@ -3,8 +3,10 @@
 import json
 from dataclasses import replace
 
+import joblib
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from support.runs import QUICK, binary_table, write_contract
 
@@ -15,7 +17,16 @@ from faircmp_report.utils.progress import Progress
 from faircmp_report.validation.setup import set_up
 
 TABLE = binary_table(300).assign(p=lambda rows: 1 / (1 + np.exp(-rows.a)))
+
+
+def saved(folder):
+    rows = binary_table(seed=1)
+    joblib.dump(LogisticRegression().fit(rows[["a", "b"]], rows.y), folder / "m.joblib")
+    return {"model": "m.joblib"}
+
+
 EXAMPLES = {
+    "trained": saved,
     "fitted": lambda folder: {"family": "logistic"},
     "imported": lambda folder: {"column": "p"},
 }

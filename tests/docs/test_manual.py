@@ -78,7 +78,9 @@ def test_links_lead_somewhere_and_examples_are_valid(path):
 
 
 def test_every_key_and_metric_of_the_contract_is_described():
-    described = code_words("".join(map(page, ("contract", "reading", "challenger", "document"))))
+    described = code_words(
+        "".join(map(page, ("contract", "reading", "challenger", "document", "trained-models")))
+    )
     assert keys_of(Contract) | set(CATALOGUE) | set(OTHER_MEASURES) <= described
 
 

@@ -106,3 +106,13 @@ def test_a_new_model_names_none_of_our_modules(tmp_path):
     model = runs.run(tmp_path, table, design=runs.QUICK, candidates=["boosting"]).evidence.model
     assert b"date_parts" in model
     assert b"faircmp_report." not in model
+
+
+@pytest.mark.parametrize("stored", WITH_A_MODEL[:1], indirect=True, ids=lambda folder: folder.name)
+def test_its_model_predicts_raw_rows_at_its_threshold(refittable):
+    sides = pd.read_parquet("report/evidence/rows.parquet")
+    stored = pd.read_parquet("report/evidence/test_predictions.parquet")
+    faircmp("predict", "report", "rows.csv", "-o", "out.csv", "--trust", "signer.pem")
+    scored = pd.read_csv("out.csv").iloc[sides.row[sides.set == "test"] - 1]
+    assert list(scored.probability) == pytest.approx(list(stored["boosting/seed 1/score 0"]))
+    assert list(scored.prediction == "left") == list(stored["boosting/seed 1/decided"] == 1)

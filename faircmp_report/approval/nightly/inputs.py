@@ -31,6 +31,7 @@ def _named_files(source: LoadedContract) -> list[str]:
     data, appearance = contract.data, contract.document
     named = [data.path, data.recent, contract.design.test, appearance.logo, appearance.templates]
     named += [candidate.file for candidate in contract.candidates.values()]
+    named += [spec.trained_on.ids for spec in contract.candidates.values() if spec.trained_on]
     return list(dict.fromkeys(name for name in named if isinstance(name, str)))
 
 
@@ -42,7 +43,7 @@ def _contents(path: Path) -> Any:
 
 
 def _runs_user_code(contract: Contract) -> bool:
-    estimators = any(spec.estimator for spec in contract.candidates.values())
+    estimators = any(spec.estimator or spec.model for spec in contract.candidates.values())
     return estimators or any(map(is_own, metric_names(contract)))
 
 

@@ -1,15 +1,13 @@
 """What a final model costs to serve, from raw rows to prediction."""
 
 import threading
-import time
 import tracemalloc
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 import psutil
 
-from faircmp_report.candidates.fitting.context import FitContext
-from faircmp_report.candidates.fitting.fitted_model import FittedModel
 from faircmp_report.contract import Contract
 from faircmp_report.contract.goals import every_goal
 from faircmp_report.result.candidate import Cost
@@ -32,23 +30,25 @@ def judges_tail_latency(contract: Contract) -> bool:
 
 
 def measure(
-    context: FitContext,
-    fitted_model: FittedModel,
-    model: bytes | None,
-    fit_seconds: float,
-    fit_bytes: int,
+    contract: Contract,
+    features: pd.DataFrame,
+    seconds: Callable[[pd.DataFrame], float],
+    memory: Callable[[pd.DataFrame], int],
+    size: int | None,
+    fit_seconds: float | None,
+    fit_bytes: int = 0,
 ) -> Cost:
-    def timed(rows: int, call: int) -> float:
-        context.on_fit()
-        frame = context.rows((np.arange(rows) + call * rows) % len(context.targets))
-        started = time.perf_counter()
-        fitted_model.output(frame, context.targets, None)
-        return time.perf_counter() - started
+    """`seconds` and `memory` each predict some rows, and say what that took."""
 
-    batch = context.contract.deployment.batch_size
-    calls = _repeated(lambda call: timed(batch, call), judges_tail_latency(context.contract))
+    def rows(count: int, call: int = 0) -> pd.DataFrame:
+        return features.take((np.arange(count) + call * count) % len(features)).reset_index(
+            drop=True
+        )
+
+    batch = contract.deployment.batch_size
+    calls = _repeated(lambda call: seconds(rows(batch, call)), judges_tail_latency(contract))
     p50, p95, p99 = np.percentile(calls, (50, 95, 99)) * 1000
-    serving_bytes = len(model or b"") + _traced(lambda: timed(batch, 0))
+    serving_bytes = (size or 0) + memory(rows(batch))
     return Cost(
         source="measured",
         fit_seconds=fit_seconds,
@@ -57,8 +57,8 @@ def measure(
         latency_p99_ms=p99,
         latency_calls=len(calls),
         batch_size=batch,
-        rows_per_second=_THROUGHPUT_ROWS / timed(_THROUGHPUT_ROWS, 0),
-        size_bytes=len(model) if model else None,
+        rows_per_second=_THROUGHPUT_ROWS / seconds(rows(_THROUGHPUT_ROWS)),
+        size_bytes=size,
         peak_memory_mb=max(fit_bytes, serving_bytes) / 1e6,
     )
 
@@ -74,10 +74,10 @@ def _repeated(timed: Callable[[int], float], for_tails: bool) -> list[float]:
     return calls
 
 
-def _traced(work: Callable[[], object]) -> int:
+def traced(predict: Callable[[pd.DataFrame], object], frame: pd.DataFrame) -> int:
     tracemalloc.start()
     try:
-        work()
+        predict(frame)
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

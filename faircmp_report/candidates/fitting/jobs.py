@@ -4,6 +4,7 @@ import contextlib
 import pickle
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from pydantic import BaseModel
 from faircmp_report.candidates.fitting import stress
 from faircmp_report.candidates.fitting.complexity import complexity_of
 from faircmp_report.candidates.fitting.context import FitContext, Log, Prepared, private
-from faircmp_report.candidates.fitting.cost import PeakMemory, measure
+from faircmp_report.candidates.fitting.cost import PeakMemory, measure, traced
 from faircmp_report.candidates.fitting.fitted_model import FittedModel, steps_taken
 from faircmp_report.candidates.fitting.learning_tests import run_learning_tests
 from faircmp_report.candidates.fitting.model_steps import as_pipeline, serialized
@@ -110,10 +111,11 @@ class FoldJob(Job[FoldFacts]):
         choice: Choice,
     ) -> dict[str, Output]:
         assert self.outer is not None
-        if not len(stress.stressed_places(context, self.outer)):
+        where = (context.plan, context.contract.design.seed, self.outer)
+        if not len(stress.stressed_places(*where)):
             return {}
         if not data.stressed:
-            frames = stress.perturbed(context, self.outer)
+            frames = stress.perturbed(context.features, context.layout.numeric, *where)
             data.stressed.update({name: data.preparer.transform(f) for name, f in frames.items()})
         outputs = {}
         for name, features in data.stressed.items():
@@ -158,8 +160,17 @@ class CostJob(Job[CostFacts]):
             seconds = time.perf_counter() - started
         pipeline = as_pipeline(data.preparer, fitted_model.estimator)
         model = serialized(pipeline)
+        final = FittedModel(pipeline, fitted_model.seen)
+
+        def timed(frame: pd.DataFrame) -> float:
+            context.on_fit()
+            started = time.perf_counter()
+            final.output(frame, context.targets, None)
+            return time.perf_counter() - started
+
+        memory_of, size = partial(traced, timed), len(model) if model else None
         cost = measure(
-            context, FittedModel(pipeline, fitted_model.seen), model, seconds, memory.bytes
+            context.contract, context.features, timed, memory_of, size, seconds, memory.bytes
         )
         complexity = complexity_of(fitted_model.estimator, data.train)
         traits = traits_of(recipe, self.choice.configuration, context.seeds)

@@ -4,7 +4,9 @@ A pickle names them as `faircmp_report.NAME`, so that this module can move. Thei
 attributes are a stored format.
 """
 
+import contextlib
 import pickle
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +15,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
+
+from faircmp_report.candidates.fitting.state import is_own_code, parts_of
 
 
 class KeepMissing(TransformerMixin, BaseEstimator):
@@ -32,7 +36,7 @@ def date_parts(dates: pd.DataFrame) -> np.ndarray:
     parts = []
     for _, column in dates.items():
         days = (column - pd.Timestamp(0)) / pd.Timedelta(days=1)
-        parts += [days, column.dt.month, column.dt.weekday, column.dt.hour]
+        parts += [days, column.dt.month, column.dt.day_of_week, column.dt.hour]
     return np.column_stack([part.to_numpy(np.float64, na_value=np.nan) for part in parts])
 
 
@@ -56,14 +60,21 @@ class ModelChain:
         return lambda frame: method(self.preparer.transform(frame))
 
 
-def serialized(pipeline: Any) -> bytes | None:
-    try:
-        return bytes(cloudpickle.dumps(pipeline, protocol=pickle.HIGHEST_PROTOCOL))
-    except (
-        TypeError,
-        pickle.PicklingError,
-    ):  # it holds a lock or a connection; its size is unknown
-        return None
+def serialized(model: Any) -> bytes | None:
+    """With the user's own classes inside it, so that a later edit cannot change the model."""
+    names = {part.__module__ for part in parts_of(model) if is_own_code(part)} - {"__main__"}
+    modules = [sys.modules[name] for name in names]
+    for by_value in (modules, []):
+        for module in by_value:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            # It fails for a lock or a connection, in the model or among its module's globals.
+            with contextlib.suppress(TypeError, pickle.PicklingError):
+                return bytes(cloudpickle.dumps(model, protocol=pickle.HIGHEST_PROTOCOL))
+        finally:
+            for module in by_value:
+                cloudpickle.unregister_pickle_by_value(module)
+    return None
 
 
 for _part in (KeepMissing, date_parts, ModelChain):

@@ -115,7 +115,7 @@ def _threshold(
 def _stressed(context: FitContext, folds: list[Outcome[FoldFacts]]) -> list[Stressed]:
     found = []
     for outer, fold in enumerate(folds[: context.plan.folds_per_repeat]):
-        places = stress.stressed_places(context, outer)
+        places = stress.stressed_places(context.plan, context.contract.design.seed, outer)
         outputs = {"clean": fold.outputs[0].take(places), **fold.stressed}
         found.append(Stressed(context.plan.folds[outer].scored[places], outputs))
     return found

@@ -1,6 +1,5 @@
 """Runs every fitted candidate through the plan: folds, then costs, then rows from outside."""
 
-import importlib.util
 from collections.abc import Sequence
 
 import pandas as pd
@@ -25,17 +24,15 @@ from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import Workers
 from faircmp_report.contract import LoadedContract
-from faircmp_report.errors import EnvironmentFailure
-from faircmp_report.predictions import Evaluation, Failure, Output, Predicted, Predictions
+from faircmp_report.predictions import Delivery, Evaluation, Failure, Output, Predicted, Predictions
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Table
+from faircmp_report.utils.extras import require_installed
 from faircmp_report.utils.progress import Progress
 
 
 def _cluster(context: FitContext, address: str) -> Executor:
-    if importlib.util.find_spec("distributed") is None:
-        hint = 'Install it with: pip install ".[dask]" (in the checkout).'
-        raise EnvironmentFailure("--scheduler needs Dask, which is not installed.", hint)
+    require_installed("distributed", "dask", "--scheduler")
     from faircmp_report.candidates.fitting.cluster import Cluster
 
     return Cluster(context, address)
@@ -132,7 +129,9 @@ class FitRunner:
         ((_, outcome),) = self._local.run([job], lambda running: None, alone=True)
         if isinstance(outcome, Failure):
             return outcome
-        return Predicted(Predictions(tuple(outcome.outputs)), outcome.model)
+        return Predicted(
+            Predictions(tuple(outcome.outputs)), Delivery(outcome.model) if outcome.model else None
+        )
 
     @property
     def _standing(self) -> list[str]:

@@ -51,7 +51,13 @@ def is_own_code(part: Any) -> bool:
     """Whether a class or function was written by the user, not installed as a library."""
     if not isinstance(part, type | types.FunctionType):
         return False
-    name = part.__module__
+    return _is_own_module(part.__module__)
+
+
+@functools.cache
+def _is_own_module(name: str) -> bool:
+    if str(name).partition(".")[0] == "faircmp_report":
+        return False
     file = getattr(sys.modules.get(name), "__file__", None)
     if file is None:
         return name == "__main__"

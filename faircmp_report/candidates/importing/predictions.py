@@ -12,11 +12,9 @@ from faircmp_report.candidates.importing.joining import (
 )
 from faircmp_report.candidates.importing.values import read_values
 from faircmp_report.contract.candidates import CandidateSpec, PredictionKind
-from faircmp_report.predictions import Output, decide
 from faircmp_report.result.data import FileReading
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Dataset
-from faircmp_report.table.targets import Targets
 from faircmp_report.utils.digest import digest
 
 
@@ -53,15 +51,6 @@ class ImportedPredictions:
     def lacking(self, rows: np.ndarray, repeat: int = 1) -> np.ndarray:
         absent = ~np.isfinite(self.values(rows, repeat)).all(axis=0)
         return rows[absent if absent.ndim == 1 else absent.any(axis=1)]
-
-    def output(self, values: np.ndarray, targets: Targets, threshold: float | None) -> Output:
-        """One seed's values as an output."""
-        if self.kind == "number":
-            return Output("number", values)
-        if self.kind == "label":
-            return Output("label", values.astype(np.int64))
-        undecided = self.kind == "score" and threshold is None
-        return Output(self.kind, None if undecided else decide(values, targets, threshold), values)
 
 
 def read_imported(dataset: Dataset, name: str) -> ImportedPredictions:

@@ -164,7 +164,9 @@ def _deployment(view: View) -> str:
     notes = "; ".join(f"{key}: {text}" for key, text in deployment.notes.items())
     batch = count(deployment.batch_size, "row")
     return sentences(
-        f"Latency is measured on {batch} at a time." if view.contract.fits_models else "",
+        f"Latency is measured on {batch} at a time."
+        if view.contract.fits_models or view.contract.loads_models
+        else "",
         notes and f"Stated, not enforced: {sentence(notes)}",
     )
 
@@ -192,6 +194,8 @@ def _candidates(view: View) -> TableBlock:
         what = candidate.description if is_import_path else capital(candidate.description)
         text = sentences(
             sentence(what),
+            candidate.model
+            and f"From {named(candidate.model.source)}, SHA-256 {candidate.model.sha256[:16]}.",
             candidate.bets_on and f"Its bet: {sentence(uncapital(candidate.bets_on))}",
         )
         aliases = [

@@ -111,8 +111,10 @@ def _limits(view: View) -> Iterator[str]:
         yield "Validation scores describe the method on this much data, not the final fitted model."
     if len(view.scored) > 1:
         yield "The best of several validation scores tends to be too good, through luck alone."
-    if any(record.origin == "imported" for record in view.report.candidates.values()):
-        yield "This run cannot check that an imported model never trained on these rows."
+    if any(
+        entrant.origin in ("imported", "trained") for entrant in view.report.candidates.values()
+    ):
+        yield "This run cannot check that a model that was trained elsewhere never saw these rows."
     if view.test.status != "none":
         opened = f"opened {times(view.test.openings)}" if view.test.openings else "never opened"
         yield (

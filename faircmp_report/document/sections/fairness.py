@@ -41,7 +41,9 @@ def _conditions(view: View) -> TableBlock:
 
 
 def _budget(view: View) -> TableBlock | None:
-    names = [name for name in view.everyone if view.candidate(name).origin != "imported"]
+    names = [
+        name for name in view.everyone if view.candidate(name).origin in ("family", "estimator")
+    ]
     records = [view.candidate(name) for name in names]
     if not records:
         return None

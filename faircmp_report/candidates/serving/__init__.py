@@ -1,0 +1,1 @@
+"""Trained models: loading a file, reading rows as it needs them, and the approved model."""

@@ -1,0 +1,205 @@
+"""The model that a document approves, with its reading, labels and threshold."""
+
+import io
+import pickle
+import platform
+import sys
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.candidates.serving import scorer
+from faircmp_report.candidates.serving.inputs import ModelInput, read_inputs, unseen_levels
+from faircmp_report.candidates.serving.outputs import ModelOutput
+from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
+from faircmp_report.candidates.serving.rows import open_rows
+from faircmp_report.contract.candidates import ModelFormat
+from faircmp_report.contract.data import ReadOptions
+from faircmp_report.contract.fields import Record, TaskName
+from faircmp_report.errors import InputError
+from faircmp_report.predictions import Output, output_from
+from faircmp_report.table.reader import ColumnReader
+from faircmp_report.table.table import Table
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.wording import count, series
+
+Rows: TypeAlias = str | Path | pd.DataFrame
+
+
+class TrainedFile(Record):
+    format: ModelFormat
+    output: ModelOutput
+    trust: list[str] = []
+    python: str | None = None
+
+
+class ModelCard(Record):
+    """All that it takes to get the document's predictions from a model's bytes."""
+
+    format: Literal[2] = 2
+    name: str
+    target: str
+    task: TaskName
+    classes: list[str]
+    threshold: float | None
+    inputs: list[ModelInput]
+    id: str | None
+    read: ReadOptions
+    unnamed_columns: list[str] | None
+    """Every column of a file that has no header."""
+    python_version: str | None
+    seen: list[int] = []
+    """For a model that was fitted here, the classes that its training rows had."""
+    file: TrainedFile | None = None
+
+    @classmethod
+    def of(cls, name: str, data: Any, table: Table, **own: Any) -> "ModelCard":
+        """`data` is the contract's section of that name."""
+        return cls(
+            name=name,
+            target=data.target,
+            task=table.targets.task_name,
+            classes=list(table.targets.classes),
+            id=data.id,
+            read=data.read,
+            unnamed_columns=None if table.has_header else sorted(table.columns, key=int),
+            python_version=".".join(platform.python_version_tuple()[:2]),
+            **own,
+        )
+
+
+class ApprovedModel:
+    """Predicts from raw rows exactly as the document's model did.
+
+    Get one from `faircmp_report.load_model`. Each method takes the path of a table or a
+    DataFrame, with the columns in any order. A missing column raises `InputError`; unseen
+    levels and missing values are counted in a warning.
+
+    Attributes:
+        classes_: The table's own labels, in the order of the columns of `predict_proba`.
+        feature_names_in_: The columns that it reads.
+        threshold: The probability from which a case is positive, where one was set or tuned.
+    """
+
+    def __init__(self, card: str, content: bytes) -> None:
+        self.card, self.content = ModelCard.model_validate_json(card), content
+        self.warn: Callable[[str], None] = lambda text: warnings.warn(text, stacklevel=4)
+        self.python = self.card.file and self.card.file.python
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ApprovedModel, (self.card.model_dump_json(), self.content)
+
+    @property
+    def threshold(self) -> float | None:
+        return self.card.threshold
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array([each.name for each in self.card.inputs], dtype=object)
+
+    @cached_property
+    def classes_(self) -> np.ndarray:
+        labels = pd.Series(self.card.classes, dtype=object)
+        numbers = pd.to_numeric(labels, errors="coerce")
+        if set(labels) == {"True", "False"}:
+            return (labels == "True").to_numpy()
+        return (numbers if list(numbers.astype(str)) == list(labels) else labels).to_numpy()
+
+    @property
+    def steps(self) -> Any:
+        """Those of the pipeline inside, for inspection."""
+        return self.estimator.steps
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The model inside. It takes typed columns, and knows neither labels nor threshold."""
+        if self.card.file:
+            return self._scorer.model
+        here = ".".join(platform.python_version_tuple()[:2])
+        if self.card.python_version not in (None, here) and b"_make_function" in self.content:
+            problem = (
+                f"The model holds code that was compiled by Python {self.card.python_version}."
+            )
+            raise InputError(problem, f"This is {here}: load it with that version.")
+        return self._attempt(scorer.unpickled, io.BytesIO(self.content))
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        """The label of each row at the approved threshold, or else its number."""
+        decided = self.output(self.open(rows)).decided
+        if decided is None:
+            raise InputError(
+                "This model gives scores, and has no threshold.", "Use `faircmp predict`."
+            )
+        return self.classes_[decided] if self.card.classes else decided
+
+    def predict_proba(self, rows: Rows) -> np.ndarray:
+        """A column for each of `classes_`."""
+        output = self.output(self.open(rows))
+        if output.kind != "probability" or output.scores is None:
+            raise InputError("This model gives no probabilities.", "Use `predict`.")
+        scores = output.scores
+        return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
+
+    def open(self, rows: Rows) -> ColumnReader:
+        card = self.card
+        return open_rows(rows, card.read, card.inputs, card.id, card.target, card.unnamed_columns)
+
+    def output(self, reader: ColumnReader, only: np.ndarray | None = None) -> Output:
+        card, frame = self.card, read_inputs(reader, self.card.inputs)
+        frame = frame if only is None else frame.take(only).reset_index(drop=True)
+        self._count_doubts(frame)
+        targets = Targets(card.task, tuple(card.classes), np.zeros(0))
+        if card.file:
+            values = card.file.output.values(
+                self._attempt(self._scorer.predict, frame), targets.task
+            )
+            if not np.isfinite(values).all():
+                raise InputError("The model gave no prediction for some rows.", "Fill their gaps.")
+            return output_from(card.file.output.kind, values, targets, card.threshold)
+        from faircmp_report.candidates.fitting.fitted_model import FittedModel
+
+        model = FittedModel(self.estimator, np.array(card.seen, dtype=np.int64))
+        return self._attempt(model.output, frame, targets, card.threshold)
+
+    @cached_property
+    def _scorer(self) -> Any:
+        file = self.card.file
+        assert file
+        if not self.python:
+            return self._attempt(scorer.load, self.content, file.format, file.trust)
+        process = self._attempt(ScorerProcess, self.python, None)
+        self._attempt(process.load, self.content, file.format, file.trust, Path(sys.path[-1]))
+        return process
+
+    def _attempt(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return call(*arguments)
+        except scorer.Refusal as refusal:
+            hint = "Use the versions that the document's appendix lists."
+            raise InputError(f"The model '{self.card.name}': {refusal.args[0]}", hint) from None
+        except (ModelError, ValueError, TypeError) as error:
+            problem = ": ".join(map(str, error.args))
+            raise InputError(
+                f"The model '{self.card.name}' cannot score these rows: {problem}"
+            ) from error
+
+    def _count_doubts(self, frame: pd.DataFrame) -> None:
+        gaps = {name: int(column.isna().sum()) for name, column in frame.items()}
+        counts = {"Unseen levels": unseen_levels(frame, self.card.inputs), "Missing values": gaps}
+        for what, found in counts.items():
+            if places := [
+                f"{count(rows, 'row')} of '{name}'" for name, rows in found.items() if rows
+            ]:
+                self.warn(f"{what}: {series(places, 6)}.")
+
+
+ApprovedModel.__module__ = "faircmp_report"  # the name that pickles hold
+
+
+def pickled(card: ModelCard, content: bytes) -> bytes:
+    return pickle.dumps(ApprovedModel(card.model_dump_json(), content), scorer.PROTOCOL)

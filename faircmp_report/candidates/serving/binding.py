@@ -1,0 +1,157 @@
+"""Loads a contract's trained model, and finds its columns in the table."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from faircmp_report.candidates.fitting.model_steps import serialized
+from faircmp_report.candidates.serving import files
+from faircmp_report.candidates.serving.files import ModelFile
+from faircmp_report.candidates.serving.inputs import (
+    ModelInput,
+    read_as_pandas,
+    read_inputs,
+    typed_input,
+)
+from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
+from faircmp_report.candidates.serving.scorer import Refusal
+from faircmp_report.contract import LoadedContract
+from faircmp_report.errors import FaircmpError, listing
+from faircmp_report.result.data import FEATURE_ROLES
+from faircmp_report.table.files import find_file
+from faircmp_report.table.labels import find_name
+from faircmp_report.table.rows import FileRows
+from faircmp_report.table.table import Dataset
+from faircmp_report.utils.extras import require_installed
+
+_NEEDS = {
+    "onnx": ("onnxruntime", "onnx"), "mlflow": ("mlflow", "mlflow"), "skops": ("skops", None),
+    "lightgbm": ("lightgbm", None), "xgboost": ("xgboost", None), "catboost": ("catboost", None),
+}  # fmt: skip
+_TRIAL_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class BoundModel:
+    file: ModelFile
+    process: ScorerProcess
+    about: dict[str, Any]  # as `Scorer.describe` gives it
+    inputs: list[ModelInput]
+    python: str | None
+    by_place: bool  # it names no column, and the contract does not either
+
+    def frame(self, rows: FileRows) -> pd.DataFrame:
+        return read_inputs(rows.reader, self.inputs).take(rows.kept).reset_index(drop=True)
+
+
+@contextlib.contextmanager
+def refusing(source: LoadedContract, name: str) -> Iterator[None]:
+    """Turns what a model raises into a message on the contract's key."""
+    key = f"candidates.{name}.model"
+    try:
+        yield
+    except Refusal as refusal:
+        raise source.error(key, *refusal.args) from None
+    except ModelError as error:
+        hint = "Check that it takes this table's columns as pandas reads them, and its `format`."
+        raise source.error(key, f"it cannot be used: {': '.join(error.args)}", hint) from None
+
+
+def bind(dataset: Dataset, name: str) -> BoundModel:
+    source = dataset.source
+    spec, file = source.contract.candidates[name], _fetch(source, name)
+    python = spec.python and str(source.path(spec.python).absolute())
+    if not python and file.format in _NEEDS:
+        require_installed(*_NEEDS[file.format], f"The model of '{name}'")
+    with refusing(source, name):
+        process = ScorerProcess(python, source.contract.design.time_limit)
+        about = process.load(file.content, file.format, list(file.trust), source.folder)
+        columns = _columns(dataset, about, spec.features)
+        by_place, main = not (about["columns"] or spec.features), dataset.files[0]
+        as_read, as_typed = _forms(main, columns, about)
+        bound = BoundModel(file, process, about, as_read, python, by_place)
+        if as_typed != as_read:
+            # pandas leaves a number with a blank, or a date, as text. Some models were trained on
+            # that text, and others after it was converted.
+            frame = bound.frame(main)
+            try:
+                process.predict(frame.take(_awkward_rows(frame, as_read, as_typed, main)))
+            except ModelError:
+                return replace(bound, inputs=as_typed)
+    return bound
+
+
+def _fetch(source: LoadedContract, name: str) -> ModelFile:
+    spec, key = source.contract.candidates[name], f"candidates.{name}.model"
+    if name in source.objects:
+        if (content := serialized(source.objects[name])) is None:
+            raise source.error(key, "it cannot be pickled, so it cannot be approved.", "Save it.")
+        return ModelFile(content, "pickle", str(spec.model))
+    typed = str(spec.model)
+    path = None if files.is_mlflow_uri(typed) else find_file(source, key, typed)
+    try:
+        found = files.read_model_file(path) if path else files.fetch_from_mlflow(typed)
+    except FaircmpError as error:
+        raise type(error)(source.error(key, error.problem).problem, error.hint) from None
+    return replace(found, format=spec.format or found.format, trust=(*found.trust, *spec.trust))
+
+
+def _columns(dataset: Dataset, about: dict[str, Any], stated: list[str]) -> list[str]:
+    table, target = dataset.table, dataset.source.contract.data.target
+    wanted = stated or about["columns"] or table.named(*FEATURE_ROLES)
+    hint = "List the table's columns under `features`, in the order of the model's inputs."
+    if about["width"] not in (None, len(wanted)):
+        found = "`features` lists" if stated else "it names none, and the table's features are"
+        raise Refusal(f"it takes {about['width']} inputs, but {found} {len(wanted)}.", hint)
+    names = [
+        find_name(name, table.columns) or _respelt(name, list(table.columns)) for name in wanted
+    ]
+    if absent := [name for name, found in zip(wanted, names, strict=True) if found is None]:
+        raise Refusal(
+            f"it reads {listing(absent)}, which the table lacks.",
+            f"If they have other names: {hint}",
+        )
+    if target in names:
+        raise Refusal(f"it reads the target, '{target}'.", "Train it without that column.")
+    for rows in dataset.files[1:]:
+        if absent := [str(name) for name in names if name not in rows.reader.grid.columns]:
+            raise Refusal(f"it reads {listing(absent)}, which {rows.file} lacks.", "")
+    return [str(name) for name in names]
+
+
+def _respelt(name: str, names: list[str]) -> str | None:
+    """LightGBM and ONNX write spaces and punctuation as underscores."""
+    plain = [re.sub(r"[\W_]+", "_", each.strip("'\" ")).strip("_") for each in (name, *names)]
+    alike = [each for each, spelt in zip(names, plain[1:], strict=True) if spelt == plain[0]]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _forms(
+    rows: FileRows, columns: list[str], about: dict[str, Any]
+) -> tuple[list[ModelInput], list[ModelInput]]:
+    """The inputs as pandas reads them, and with our types where pandas finds only text."""
+    raw = read_as_pandas(rows.reader, [ModelInput(name=name, form="pandas") for name in columns])
+    as_read, as_typed = [], []
+    for place, name in enumerate(columns):
+        typed, levels = rows.columns[name], about["levels"].get(place)
+        has_text_levels = any(isinstance(level, str) for level in levels or ())
+        is_text = has_text_levels or pd.api.types.is_string_dtype(raw[name])
+        plain = ModelInput(name=name, form="pandas_text" if is_text else "pandas", levels=levels)
+        converts = is_text and typed.kind != "text" and not has_text_levels
+        converted = typed_input(name, typed, levels=levels) if converts else plain
+        as_read.append(converted if place in about["numeric"] or levels else plain)
+        as_typed.append(converted)
+    return as_read, as_typed
+
+
+def _awkward_rows(
+    frame: pd.DataFrame, as_read: list[ModelInput], as_typed: list[ModelInput], rows: FileRows
+) -> list[int]:
+    """The first rows, and some whose text is no number or date."""
+    differing = [one.name for one, other in zip(as_read, as_typed, strict=True) if one != other]
+    odd = [frame.index[rows.values(name).isna() & frame[name].notna()][:10] for name in differing]
+    return [*frame.index[:_TRIAL_ROWS], *(row for found in odd for row in found)]

@@ -1,0 +1,81 @@
+"""Matches a trained model's classes and outputs to the table's."""
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.candidates.serving.scorer import Refusal
+from faircmp_report.contract.candidates import PredictionKind
+from faircmp_report.contract.fields import Record
+from faircmp_report.errors import listing
+from faircmp_report.table.labels import encode_labels, find_label
+from faircmp_report.table.task import Task
+
+
+class ModelOutput(Record):
+    """How to read what a model gives."""
+
+    kind: PredictionKind
+    labels: list[str] = []
+    """Its own classes, in the order of its columns."""
+    places: list[int] = []
+    """For each of those, the class's position in the table's classes."""
+    assumed: bool = False
+    """Its classes are only numbered, and were matched by order."""
+
+    def values(self, raw: np.ndarray, task: Task) -> np.ndarray:
+        """Laid out as finished predictions are."""
+        raw = raw.reshape(len(raw), -1)
+        if self.kind == "label":
+            found = encode_labels(pd.Series(raw[:, 0]), self.labels)
+            return np.where(found < 0, np.nan, np.array(self.places)[found])
+        raw = raw.astype(np.float64)
+        if self.kind == "number":
+            return raw[:, 0]
+        if raw.shape[1] == 1:  # of its second class
+            raw = np.hstack([1 - raw if self.kind == "probability" else -raw, raw])
+        by_class = np.zeros((len(raw), len(task.classes)))
+        by_class[:, self.places] = raw
+        return task.as_scores(by_class)
+
+
+def output_of(
+    raw: np.ndarray, gives: str, own: list[str] | None, stated: list[str], task: Task
+) -> ModelOutput:
+    """`own` are the classes that the model names, and `stated` the contract's names for them."""
+    raw = raw.reshape(len(raw), -1)
+    if not task.has_classes:
+        if own or raw.shape[1] > 1:
+            raise Refusal("it predicts classes, but the task is a regression.", "Set data.task.")
+        return ModelOutput(kind="number")
+    kind = _kind(raw, gives, task)
+    count = len(task.classes) if kind == "label" else max(2, raw.shape[1])
+    is_text = kind == "label" and not np.issubdtype(raw.dtype, np.number)
+    labels = own or (list(task.classes) if is_text else [str(k) for k in range(count)])
+    places, assumed = _matched(stated or labels, task)
+    if len(places) != len(labels):
+        raise Refusal(f"it has {len(labels)} classes, and `classes` lists {len(places)}.", "")
+    return ModelOutput(kind=kind, labels=labels, places=places, assumed=assumed)
+
+
+def _kind(raw: np.ndarray, gives: str, task: Task) -> PredictionKind:
+    if gives in ("probability", "score", "label"):
+        return gives  # type: ignore[return-value]
+    if not np.issubdtype(raw.dtype, np.floating):
+        return "label"
+    if gives == "unknown" and raw.min() >= 0 and raw.max() <= 1:
+        return "probability"
+    if not task.is_binary:
+        raise Refusal("it predicts numbers, but the target has several classes.", "Set data.task.")
+    return "score"
+
+
+def _matched(labels: list[str], task: Task) -> tuple[list[int], bool]:
+    found = [find_label(label.strip(), task.classes) for label in labels]
+    counted = [str(k) for k in range(len(task.classes))]
+    plain = [label.removesuffix(".0") for label in labels]
+    if None not in found:
+        return [task.classes.index(str(label)) for label in found], False
+    if plain in (counted, ["False", "True"]) and len(plain) == len(counted):
+        return list(range(len(counted))), True
+    problem = f"its classes are {listing(labels)}, and the table's are {listing(task.classes)}."
+    raise Refusal(problem, "List the table's labels under `classes`, in the model's order.")

@@ -1,0 +1,89 @@
+"""A trained model in a process of its own, which may be another Python environment."""
+
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.candidates.serving import scorer
+from faircmp_report.candidates.serving.scorer import Refusal
+
+
+class ModelError(Exception):
+    """The type of what the model raised, then its message, which may quote a cell."""
+
+
+class ScorerProcess:
+    """Has the methods of `Scorer`. It uses one thread, as a fitted candidate does."""
+
+    def __init__(self, python: str | None, seconds: float | None) -> None:
+        self._seconds = seconds
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        environment.pop("PYTHONPATH", None)
+        if python is None:
+            environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+        # Not as a script, whose folder would come first on the model's import path.
+        start = f"import runpy; runpy.run_path({scorer.__file__!r}, run_name='__main__')"
+        command, pipe = [python or sys.executable, "-c", start], subprocess.PIPE
+        try:
+            self._process = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=self._log, env=environment
+            )
+        except OSError as error:
+            hint = "`python` is the path of an interpreter, such as envs/old/bin/python."
+            raise Refusal(f"{python} cannot be started: {error.strerror}.", hint) from None
+        self.close = weakref.finalize(self, _end, self._process, self._log)
+
+    def load(self, content: bytes, kind: str, trust: list[str], folder: Path) -> dict[str, Any]:
+        return dict(self._call("load", (str(folder), content, kind, trust)))
+
+    def predict(self, frame: pd.DataFrame) -> np.ndarray:
+        return scorer.unpack(self._call("predict", scorer.pack(frame))).to_numpy()
+
+    def seconds(self, frame: pd.DataFrame) -> float:
+        return float(self._call("seconds", scorer.pack(frame)))
+
+    def memory(self, frame: pd.DataFrame) -> int:
+        return int(self._call("memory", scorer.pack(frame)))
+
+    def _call(self, method: str, arguments: Any) -> Any:
+        process = self._process
+        assert process.stdin and process.stdout
+        limit = threading.Timer(self._seconds or threading.TIMEOUT_MAX, process.kill)
+        limit.start()
+        try:
+            pickle.dump((method, arguments), process.stdin, scorer.PROTOCOL)
+            process.stdin.flush()
+            error, reply = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise ModelError(
+                "its process ended or ran past design.time_limit", self._last_words()
+            ) from None
+        finally:
+            limit.cancel()
+            limit.join()
+        if error:
+            raise Refusal(*reply) if error == "Refusal" else ModelError(error, reply)
+        return reply
+
+    def _last_words(self) -> str:
+        self._process.kill()
+        self._process.wait()
+        self._log.seek(0)
+        return "".join(self._log.read().decode(errors="replace").strip().splitlines()[-1:])
+
+
+def _end(process: subprocess.Popen, log: Any) -> None:
+    process.kill()
+    with contextlib.suppress(OSError), process, log:
+        process.wait()

@@ -1,0 +1,216 @@
+"""Candidates that come as a trained model. They are scored, and never fitted."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.candidates.fitting import stress
+from faircmp_report.candidates.fitting.cost import measure
+from faircmp_report.candidates.imported import evaluation_of, refuse_unscorable
+from faircmp_report.candidates.importing.joining import EVERY_REPEAT
+from faircmp_report.candidates.importing.predictions import ImportedPredictions
+from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
+from faircmp_report.candidates.serving.approved import ModelCard, TrainedFile, pickled
+from faircmp_report.candidates.serving.binding import BoundModel, bind, refusing
+from faircmp_report.candidates.serving.inputs import unseen_levels
+from faircmp_report.candidates.serving.outputs import ModelOutput, output_of
+from faircmp_report.candidates.serving.process import ModelError
+from faircmp_report.candidates.serving.scorer import Refusal
+from faircmp_report.checks.imported import check_imported
+from faircmp_report.checks.trained import check_trained
+from faircmp_report.predictions import (
+    Delivery,
+    Evaluation,
+    Failure,
+    Output,
+    Predicted,
+    Predictions,
+    Stressed,
+    output_from,
+)
+from faircmp_report.result.candidate import CandidateFacts, Cost, ModelFacts
+from faircmp_report.result.data import Check
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table, row_hashes
+from faircmp_report.utils.digest import digest
+from faircmp_report.utils.progress import Progress
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """A model's columns for some rows."""
+
+    model: BoundModel
+    frame: pd.DataFrame
+    recent: pd.DataFrame | None
+    follows_folds = False
+    reading = None
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(row_hashes(self.frame))
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, frame=self.frame.take(rows).reset_index(drop=True))
+
+
+class TrainedCandidates(CandidateKind):
+    _evaluations: dict[str, Evaluation]
+    _outputs: dict[str, ModelOutput]
+
+    @classmethod
+    def read_inputs(cls, dataset: Dataset, names: list[str]) -> dict[str, RowInputs]:
+        def inputs(model: BoundModel) -> _Inputs:
+            frame = pd.concat(map(model.frame, dataset.files), ignore_index=True)
+            recent = dataset.recent and dataset.recent.file
+            has_all = recent and all(i.name in recent.reader.grid.columns for i in model.inputs)
+            return _Inputs(model, frame, model.frame(recent) if recent and has_all else None)
+
+        return {name: inputs(bind(dataset, name)) for name in names}
+
+    def check(
+        self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
+    ) -> list[Check]:
+        self._outputs, self._evaluations = {}, {}
+        for name in self.names:
+            with refusing(self.source, name):
+                self._evaluations[name] = self._scored(name, plan)
+            refuse_unscorable(self.source, name, self.development.targets, self._evaluations[name])
+        contract, targets = self.source.contract, self.development.targets
+        facts = {name: evaluation.facts for name, evaluation in self._evaluations.items()}
+        return [
+            *check_imported(contract, self._evaluations, targets, plan),
+            *check_trained(contract, facts, self.development),
+        ]
+
+    def evaluate(
+        self, plan: SplitPlan, workers: Workers, progress: Progress
+    ) -> dict[str, Evaluation]:
+        found = {}
+        for name, evaluation in self._evaluations.items():
+            progress.say(f"Measuring {name}.")
+            with refusing(self.source, name):
+                facts = CandidateFacts.model_validate(
+                    dict(evaluation.facts) | {"cost": self._cost(name)}
+                )
+            found[name] = Evaluation(facts, evaluation.predictions, self._stressed(name, plan))
+        return found
+
+    def identity(self, name: str, evaluation: Evaluation) -> Any:
+        return self._inputs(name).model.file.sha256
+
+    def drifts(self, evaluations: dict[str, Evaluation], recent: RecentRows) -> Drifts:
+        found = super().drifts(evaluations, recent)
+        for name in self.names:
+            frame, predictions = self._inputs(name).recent, evaluations[name].predictions
+            if frame is not None and predictions:
+                with contextlib.suppress(ModelError):  # it then has no drift to show
+                    found[name] = predictions.seeds[0], self._output(name, frame)
+        return found
+
+    def predict(self, name: str, rows: Table) -> Predicted | Failure:
+        try:
+            output = self._output(name, self._inputs(name, rows).frame)
+        except ModelError as error:
+            return Failure(error.args[0], ": ".join(error.args))
+        model = self._inputs(name).model
+        file = TrainedFile(
+            format=model.file.format,
+            output=self._outputs[name],
+            trust=list(model.file.trust),
+            python=model.python,
+        )
+        own = {"inputs": model.inputs, "threshold": self._threshold(name), "file": file}
+        card = ModelCard.of(name, self.source.contract.data, self.development, **own)
+        delivery = Delivery(pickled(card, model.file.content), model.file.content)
+        return Predicted(Predictions((output,)), delivery)
+
+    def close(self) -> None:
+        for name in self.names:
+            self._inputs(name).model.process.close()
+
+    def _inputs(self, name: str, rows: Table | None = None) -> _Inputs:
+        return cast(_Inputs, (self.development if rows is None else rows).inputs[name])
+
+    def _threshold(self, name: str) -> float | None:
+        return getattr(self._evaluations[name].facts.threshold, "value", None)
+
+    def _output(self, name: str, frame: pd.DataFrame) -> Output:
+        targets, layout = self.development.targets, self._outputs[name]
+        values = layout.values(self._inputs(name).model.process.predict(frame), targets.task)
+        if not np.isfinite(values).all():
+            raise ModelError("it predicted NaN or infinity")
+        return output_from(layout.kind, values, targets, self._threshold(name))
+
+    def _scored(self, name: str, plan: SplitPlan) -> Evaluation:
+        spec, targets = self.source.contract.candidates[name], self.development.targets
+        model, frame = self._inputs(name).model, self._inputs(name).frame
+        raw, about = model.process.predict(frame), model.about
+        layout = output_of(raw, about["gives"], about["classes"], spec.classes, targets.task)
+        values, self._outputs[name] = layout.values(raw, targets.task), layout
+        if len(values) != len(frame) or not np.isfinite(values).all():
+            raise Refusal("it does not give one finite prediction for each row.", "")
+        if spec.threshold is None and targets.task.is_binary:
+            spec = spec.model_copy(update={"threshold": _own_threshold(about, layout)})
+        given = ImportedPredictions(name, spec, layout.kind, {EVERY_REPEAT: values[None]}, {}, None)
+        evaluation = evaluation_of(self.source, given, targets, plan)
+        file = ModelFacts(
+            source=model.file.source,
+            format=model.file.format,
+            sha256=model.file.sha256,
+            columns=[each.name for each in model.inputs],
+            columns_by_place=model.by_place,
+            classes_by_order=layout.assumed,
+            unseen_levels=unseen_levels(frame, model.inputs),
+            versions=about["versions"],
+        )
+        self.versions[f"model {name}"] = file.sha256
+        own = {
+            "origin": "trained",
+            "description": f"a trained {about['description']}",
+            "model": file,
+        }
+        return replace(
+            evaluation, facts=CandidateFacts.model_validate(dict(evaluation.facts) | own)
+        )
+
+    def _cost(self, name: str) -> Cost:
+        model, frame = self._inputs(name).model, self._inputs(name).frame
+        process, declared = model.process, self.source.contract.candidates[name].declared
+        size = len(model.file.content)
+        return measure(
+            self.source.contract, frame, process.seconds, process.memory, size, declared.fit_seconds
+        )
+
+    def _stressed(self, name: str, plan: SplitPlan) -> list[Stressed]:
+        frame, seed = self._inputs(name).frame, self.source.contract.design.seed
+        known = {each.name for each in self._inputs(name).model.inputs if each.levels}
+        numeric = [c for c in frame.select_dtypes("number") if c not in known]
+        found = []
+        for outer, fold in enumerate(plan.folds[: plan.folds_per_repeat]):
+            rows = fold.scored[stress.stressed_places(plan, seed, outer)]
+            frames = {"clean": frame.take(rows)} | stress.perturbed(
+                frame, numeric, plan, seed, outer
+            )
+            outputs = {}
+            for kind, each in frames.items():
+                with contextlib.suppress(
+                    ModelError
+                ):  # one that cannot take gaps has no such figure
+                    outputs[kind] = self._output(name, each)
+            found.append(Stressed(rows, outputs))
+        return found
+
+
+KIND = TrainedCandidates
+
+
+def _own_threshold(about: dict[str, Any], layout: ModelOutput) -> float | None:
+    """Where the model's own `predict` would cut, in terms of the table's positive class."""
+    if about["gives"] == "score":
+        return 0.0
+    cut = about["threshold"] if layout.kind == "probability" else None
+    return cut if cut is None or layout.places == [0, 1] else 1 - cut

@@ -1,0 +1,40 @@
+"""Hands over the chosen model of a run that has no test set."""
+
+import numpy as np
+
+from faircmp_report.holdout.design import RecordedDesign
+from faircmp_report.holdout.entries import Delivered
+from faircmp_report.holdout.frozen import describe, freeze, read_frozen
+from faircmp_report.holdout.opening import Finalists
+from faircmp_report.holdout.sealed_test_set import SealedTestSet
+from faircmp_report.predictions import Delivery, Failure
+
+
+def deliver(
+    sealed: SealedTestSet, finalists: Finalists, design: RecordedDesign, *, record: bool
+) -> Delivery | None:
+    """With `record`, the ledger keeps it, so that later nights monitor it."""
+    source, selected = finalists.source, str(finalists.assessment.decision.selected)
+    found = finalists.predict(selected, finalists.development.take(np.arange(2)))
+    if isinstance(found, Failure) or found.model is None:
+        return None
+    identity, data = sealed.assignment.identity, sealed.data_fingerprint(design.names)
+    with sealed.ledger.locked():
+        last = sealed.last_delivered
+        if last and (last.design, last.data, last.selected) == (design.fingerprint, data, selected):
+            if found.model.file:
+                return found.model
+            if frozen := read_frozen(source, last.model):  # a refit need not give the same bytes
+                return Delivery(frozen)
+        if record:
+            entry = Delivered(
+                table=identity.table,
+                design=design.fingerprint,
+                data=data,
+                selected=selected,
+                serials_so_far=identity.serials_so_far,
+                model=describe(found.model),
+            )
+            sealed.ledger.append(entry)  # first: a frozen model with no entry means a lost ledger
+            freeze(source, found.model)
+    return found.model

@@ -1,0 +1,96 @@
+"""Loads the model that an output folder delivers."""
+
+import hashlib
+import pickle
+import sys
+from pathlib import Path
+
+from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard
+from faircmp_report.candidates.serving.inputs import ModelInput
+from faircmp_report.errors import InputError
+from faircmp_report.result import Report, read_report
+from faircmp_report.result.report import was_edited
+from faircmp_report.storage import manifest
+
+MODEL = "evidence/model.pkl"
+_FORMS = {"numeric": "number", "categorical": "text", "date": "date"}
+
+
+def load_model(folder: str | Path, *, python: str | None = None) -> ApprovedModel:
+    """Loads the chosen model of an output folder, after checking its hash.
+
+    Loading a pickle runs code, so trust the folder as you would a script. The hash shows that
+    the model is the document's; `faircmp verify --require-approval` shows that it was approved.
+
+    Args:
+        folder: What `faircmp run` or `Result.save` wrote.
+        python: The interpreter for a model that needs its own environment, if that has moved.
+
+    Returns:
+        The model, with `predict`, `predict_proba` and `classes_`.
+
+    Example:
+        >>> load_model("report").predict("new_customers.csv")
+        array(['No', 'Yes', 'No'], dtype=object)
+    """
+    folder = Path(folder)
+    report, content = checked_model(folder)
+    # A pickle may name classes of the user's, which lie beside the contract.
+    if (home := str(folder.absolute().parent)) not in sys.path:
+        sys.path.append(home)
+    model = pickle.loads(content) if report.model else _from_format_1(report, content)
+    model.python = python or model.python
+    return model
+
+
+def checked_model(folder: Path) -> tuple[Report, bytes]:
+    """The result and the bytes of its model, which are not loaded."""
+    report = read_report(folder)
+    listed = report.evidence or manifest.digests(manifest.read_manifest(folder) or {})
+    if MODEL not in listed:
+        why = "It chose finished predictions, or a model that cannot be pickled."
+        hint = why if report.decision.ready else "Only a run that is ready for sign-off has one."
+        raise InputError(f"{folder} delivers no model.", hint)
+    content = (folder / MODEL).read_bytes() if manifest.is_inside(folder, MODEL) else b""
+    edited = was_edited((folder / "result.json").read_bytes())
+    if edited or hashlib.sha256(content).hexdigest() != listed[MODEL]:
+        problem = f"{folder / MODEL} is not the model of the document, and was not loaded."
+        raise InputError(problem, "`faircmp verify` lists what differs.")
+    return report, content
+
+
+def _from_format_1(report: Report, content: bytes) -> ApprovedModel:
+    """That format stored the bare pipeline. The rest follows from the result."""
+    from faircmp_report.candidates.serving import scorer
+
+    data, name, columns = report.contract.data, str(report.decision.selected), report.data.columns
+    inputs = [
+        ModelInput.model_validate({"name": n, "form": _FORMS[c.role], "had_gaps": c.missing > 0})
+        for n, c in columns.items()
+        if c.role in _FORMS
+    ]
+    card = ModelCard(
+        name=name,
+        target=data.target,
+        task=report.data.task,
+        classes=list(report.data.classes),
+        threshold=getattr(report.candidates[name].threshold, "value", None),
+        inputs=inputs,
+        id=data.id,
+        read=data.read,
+        unnamed_columns=list(columns) if all(map(str.isdigit, columns)) else None,
+        python_version=".".join(report.environment.versions["Python"].split(".")[:2]),
+        seen=[place for place, rows in enumerate(report.data.classes.values()) if rows],
+    )
+    model = ApprovedModel(card.model_dump_json(), content)
+    if hasattr(model.estimator, "steps"):
+        about = scorer.Scorer(model.estimator).describe()
+        levels = {about["columns"][at]: found for at, found in about["levels"].items()}
+        inputs = [each.model_copy(update={"levels": levels.get(each.name)}) for each in inputs]
+        model.card = card.model_copy(update={"inputs": inputs})
+    return model
+
+
+def _load_pyfunc(path: str) -> ApprovedModel:
+    """MLflow calls this by name, to serve a model that we registered."""
+    return pickle.loads(Path(path).read_bytes())

@@ -1,0 +1,60 @@
+"""Leaves out, for every candidate, the rows that any one of them was trained on."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract import LoadedContract
+from faircmp_report.contract.data import ReadOptions, RowRule
+from faircmp_report.table.files import find_file
+from faircmp_report.table.prediction_files import read_predictions
+from faircmp_report.table.rows import FileRows
+from faircmp_report.table.where import rows_kept
+
+
+def leave_out_training_rows(source: LoadedContract, rows: FileRows) -> None:
+    for name, spec in source.contract.candidates.items():
+        if spec.trained_on is None:
+            continue
+        key, ids = f"candidates.{name}.trained_on", spec.trained_on.ids
+        seen = (
+            _listed(source, key, ids, rows)
+            if ids
+            else _until(source, key, spec.trained_on.until, rows)
+        )
+        rows.leave_out(f"were used to train {name}", seen)
+        if not len(rows.kept):
+            raise source.error(
+                key, f"it covers every row of {rows.file}.", "Add rows that it never saw."
+            )
+
+
+def _listed(source: LoadedContract, key: str, file: str, rows: FileRows) -> np.ndarray:
+    data = source.contract.data
+    if not data.id:
+        raise source.error(key, "`ids` needs data.id.", "Name the column that both files share.")
+    path, read = find_file(source, f"{key}.ids", file), ReadOptions()
+    listed = read_predictions(source, key, path, read, text=[data.id], required=[])[0][
+        data.id
+    ].dropna()
+    own = rows.values(data.id)
+    seen = own.isin(listed)
+    if _plain(own[~seen]).isin(_plain(listed[~listed.isin(own)])).any():
+        problem = (
+            f"some ids of {path.name} differ from the table's in leading zeros or letter case."
+        )
+        raise source.error(key, problem, "Save the ids as text, alike in both files.")
+    return seen.to_numpy()
+
+
+def _plain(ids: pd.Series) -> pd.Series:
+    return ids.str.lstrip("0").str.casefold()
+
+
+def _until(source: LoadedContract, key: str, last: str | None, rows: FileRows) -> np.ndarray:
+    time = source.contract.data.time
+    if not time:
+        raise source.error(key, "`until` needs data.time.", "Name the column of dates.")
+    rule = RowRule.model_validate({"to": last})
+    return rows_kept(rows.reader, time, rule, partial(source.error, f"{key}.until"))[0][rows.kept]
