@@ -33,6 +33,13 @@ def _import_once_for_all_workers():
     make_column_transformer((StandardScaler(), ["a"])).fit_transform(pd.DataFrame({"a": [0, 1]}))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _time_the_fewest_calls():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("faircmp_report.candidates.fitting.cost.TIMING_SECONDS", 0)
+        yield
+
+
 @pytest.fixture
 def without_documents(monkeypatch):
     """Commands write the result, the evidence and summary.md, but neither HTML nor PDF."""

@@ -3,6 +3,7 @@
 import re
 import traceback
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,16 @@ from faircmp_report.errors import InputError
 
 def environment(templates: Path | None = None) -> jinja2.Environment:
     """A file in `templates` replaces ours of that name, which it can reach as `default/NAME`."""
+    return _built_in() if templates is None else _new_environment(templates)
+
+
+@cache
+def _built_in() -> jinja2.Environment:
+    """Shared, so that each template is compiled once. A user's may change between renders."""
+    return _new_environment(None)
+
+
+def _new_environment(templates: Path | None) -> jinja2.Environment:
     ours = jinja2.PackageLoader("faircmp_report.templates", ".")
     loaders: list[jinja2.BaseLoader] = [ours, jinja2.PrefixLoader({"default": ours})]
     if templates is not None:

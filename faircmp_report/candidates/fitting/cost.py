@@ -15,6 +15,7 @@ from faircmp_report.result.candidate import Cost
 _THROUGHPUT_ROWS = 1000
 _WARM_UP_CALLS = 3
 _FEWEST_CALLS = 10
+TIMING_SECONDS = 0.1
 
 
 def judges_tail_latency(contract: Contract) -> bool:
@@ -65,7 +66,7 @@ def measure(
 
 def _repeated(timed: Callable[[int], float], for_tails: bool) -> list[float]:
     """A tail that the decision rests on gets enough calls to be more than the slowest one."""
-    most, seconds = (500, 5.0) if for_tails else (100, 0.1)
+    most, seconds = (500, 5.0) if for_tails else (100, TIMING_SECONDS)
     for call in range(_WARM_UP_CALLS):
         timed(call)
     calls: list[float] = []

@@ -22,6 +22,11 @@ def processor() -> str:
     return platform.processor() or platform.machine()
 
 
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in LIBRARIES}
+
+
 def cores() -> int:
     return int(joblib.cpu_count())
 
@@ -34,5 +39,5 @@ def environment(other_versions: dict[str, str]) -> Environment:
         memory_gb=round(psutil.virtual_memory().total / 2**30),
         system=f"{platform.system()} {platform.machine()}",
         threads_per_fit=1,
-        versions=versions | {name: metadata.version(name) for name in LIBRARIES} | other_versions,
+        versions=versions | _library_versions() | other_versions,
     )
