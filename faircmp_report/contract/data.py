@@ -63,5 +63,9 @@ class Data(Record):
     ignore: Texts = []
     categorical: Texts = []
     strata: Texts = []
+    protected: Texts = []
+    """Audited, and never features."""
+    text: Texts = []
+    """Free text, which is a feature."""
     recent: Text | None = None
     """A table of what the model will meet; it needs no target."""

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_v
 
 from faircmp_report.contract.candidates import ORIGINS, CandidateSpec, FamilyName
 from faircmp_report.contract.data import Data
+from faircmp_report.contract.document import Appearance, Governance
 from faircmp_report.contract.fields import Keyword, Record, Text, Texts, one_or_many
 from faircmp_report.contract.rules import (
     Acceptance,
@@ -61,16 +62,6 @@ class Deployment(Record):
     notes: dict[Text, Text] = {}
 
 
-class Appearance(Record):
-    organisation: Text | None = None
-    logo: Text | None = None
-    """A PNG, JPEG or SVG file."""
-    accent: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] | None = None
-    paper: Annotated[Literal["a4", "letter"], Keyword] = "a4"
-    templates: Text | None = None
-    """A folder whose files replace the templates of the same name."""
-
-
 class Contract(Record):
     title: Text | None = None
     purpose: Text | None = None
@@ -89,6 +80,7 @@ class Contract(Record):
     signoff: Texts = Field(
         ["Model owner", "Independent validator", "Approver"], min_length=1, max_length=8
     )
+    governance: Governance = Governance()
     document: Appearance = Appearance()
 
     @field_validator(

@@ -92,6 +92,8 @@ class Constraint(Record):
     max_loss: Annotated[float, Field(ge=0), Percentage] | None = None
     within: dict[Text, Text] = Field(default={}, alias="in", max_length=1)
     met_by: Texts | None = None
+    by: Text | None = None
+    """The protected column whose groups a metric such as `selection_ratio` compares."""
 
     @property
     def stratum(self) -> tuple[str, str] | None:
