@@ -1,6 +1,7 @@
 """Matching what a user typed to the names and labels that a file has."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -66,3 +67,11 @@ def two_spellings(labels: Iterable[str]) -> list[list[str]]:
     for label in labels:
         groups.setdefault(fold(label).removesuffix("."), []).append(label)
     return [sorted(group) for group in groups.values() if len(group) > 1]
+
+
+def negated_label(labels: Sequence[str]) -> str | None:
+    """Of two labels, the one that the other negates: `ill` beside `notill` or `Not ill`."""
+    plain = {re.sub(r"[\s_.-]", "", fold(label)): label for label in labels}
+    negations = ("no", "not", "non", "without", "never", "didnot", "isnot")
+    found = (label for key, label in plain.items() if any(no + key in plain for no in negations))
+    return next((label for label in found if len(label) > 1), None)
