@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from faircmp_report.contract.candidates import PredictionKind, Space
 from faircmp_report.contract.fields import Level, Record
+from faircmp_report.result import insight
 
 Interval = tuple[float, float]
 HISTORY_KEYS = ("held_out", "trained_on")  # under `declared`: which rows a model saw
@@ -231,3 +232,21 @@ class CandidateResult(ScoredCandidate):
     """Threshold and net value."""
     calibration: Calibration | None = None
     disagreement: Disagreement | None = None
+    confusion: insight.Confusion = {}
+    class_errors: dict[str, insight.ClassErrors] = {}
+    residuals: insight.Residuals | None = None
+    groups: dict[str, insight.Groups] = {}
+    """By protected column."""
+
+    # The rest is for the finalists: the choice, the incumbent and the runner-up.
+    importance: dict[str, insight.Importance] = {}
+    """By original column, the largest loss first."""
+    effects: dict[str, insight.Effect] = {}
+    """Of the most important columns."""
+    explanation: insight.Explanation | None = None
+    terms: insight.ModelTerms | None = None
+    overfitting: insight.Overfitting | None = None
+    curves: insight.Curves | None = None
+    over_time: list[insight.Period] = []
+    weak_segments: insight.WeakSegments | None = None
+    """None where the rows are too few to search."""

@@ -3,10 +3,11 @@
 from typing import Literal
 
 from faircmp_report.contract.fields import Record, TaskName
+from faircmp_report.result.insight import Distribution, Proxy
 
 Role = Literal[
     "numeric", "categorical", "date",
-    "target", "id", "unit", "time", "weight", "prediction", "ignored",
+    "target", "id", "unit", "time", "weight", "prediction", "ignored", "protected",
 ]  # fmt: skip
 FEATURE_ROLES = ("numeric", "categorical", "date")
 STRADDLING = "would put their unit on both sides of the test"  # the reason of an `Exclusion`
@@ -47,6 +48,12 @@ class DataSummary(Record):
     excluded: list[Exclusion]
     """Rows of the file that are not among `rows`."""
     reading: list[FileReading]
+    distributions: dict[str, Distribution] = {}
+    """The data dictionary: the target, the features and the protected columns."""
+    period: tuple[str, str] | None = None
+    """The first and last day of `data.time` in the development rows, or its numbers."""
+    proxies: dict[str, list[Proxy]] = {}
+    """For each protected column, the features that stand in for it, strongest first."""
 
     # As `Task` answers them, which the document cannot import.
     @property

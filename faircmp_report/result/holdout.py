@@ -6,6 +6,7 @@ from typing import Literal
 from faircmp_report.contract.fields import Record
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.decision import ConstraintRow, Difference
+from faircmp_report.result.insight import Confusion, MonitoringLimit, Residuals
 
 
 class Opening(Record):
@@ -42,6 +43,8 @@ class Monitoring(Record):
     rows: int
     metrics: dict[str, Score]
     unavailable: str | None = None
+    limits: list[MonitoringLimit] = []
+    """Of the monitoring plan that was made when the model was frozen."""
 
 
 class Holdout(Record):
@@ -64,6 +67,9 @@ class Holdout(Record):
     """Test rows with a category that no development row has."""
     metrics: dict[str, dict[str, Score]] = {}
     """For the choice, the incumbent and `baseline`."""
+    confusion: dict[str, Confusion] = {}
+    residuals: dict[str, Residuals] = {}
+    """Both for the choice and the incumbent."""
     versus: dict[str, Difference] = {}
     """The choice minus the incumbent and minus `baseline`, on the primary metric."""
     expectation: Expectation | None = None

@@ -15,6 +15,7 @@ from faircmp_report.result.changes import Changes
 from faircmp_report.result.data import Check, DataSummary, Fairness, SplitSummary
 from faircmp_report.result.decision import AggregationView, Decision, MetricInfo, Pair
 from faircmp_report.result.holdout import Holdout, Revisions
+from faircmp_report.result.insight import MonitoringPlan
 from faircmp_report.result.shift import Recent, Shift
 from faircmp_report.utils.digest import digest
 
@@ -91,6 +92,9 @@ class Report(Record):
     goals: dict[str, Decision] = {}
     test: Holdout
     model: DeliveredModel | None = None
+    finalists: list[str] = []
+    """The choice (or else the top scorer), the incumbent and the runner-up, each once."""
+    monitoring_plan: MonitoringPlan | None = None
     revisions: Revisions = Revisions()
     changes: Changes | None = None
     environment: Environment

@@ -1,0 +1,308 @@
+"""What a model relies on, what it gets wrong, and for whom.
+
+Unless a field says otherwise, a figure is from held-out predictions of the development rows,
+and counts are weighted and averaged over repeats and seeds. None is for fewer than 10 rows.
+"""
+
+from typing import Literal
+
+from faircmp_report.contract.fields import Record
+
+Interval = tuple[float, float]
+Confusion = dict[str, dict[str, float]]
+"""Cases by actual class, then by predicted class."""
+
+
+class Importance(Record):
+    """Permutation importance of one original column."""
+
+    loss: float
+    """The primary metric lost when the column is shuffled; positive is worse."""
+    interval: Interval | None = None
+
+
+class Effect(Record):
+    """Partial dependence: the mean prediction when every row is given one value of a column."""
+
+    values: list[float] = []
+    """Quantiles of a numeric column, rising. Empty for a categorical one."""
+    levels: list[str] = []
+    """The most common levels of a categorical column."""
+    predictions: list[float]
+    """One for each value or level."""
+    of: str | None = None
+    """The class whose probability (or, without probabilities, share) is predicted."""
+
+
+class Coefficient(Record):
+    column: str
+    term: Literal["numeric", "level", "missing", "derived"]
+    level: str | None = None
+    """The level, or the name of a derived term such as a date's month."""
+    value: float
+    """Per unit of the column as the user gave it, or for having the level or no value."""
+    per_sd: float | None = None
+    """For a numeric column, per standard deviation."""
+    of: str | None = None
+    """The class, where there are more than two."""
+
+
+class Condition(Record):
+    """One condition on a column: a range of numbers, some levels, or a missing value."""
+
+    column: str
+    above: float | None = None
+    up_to: float | None = None
+    """The range is `above` < value ≤ `up_to`; None is an open end."""
+    levels: list[str] = []
+    """It is one of these."""
+    not_levels: list[str] = []
+    """It is none of these."""
+    missing: bool | None = None
+    """True: it has no value. False: it has one."""
+    text: str
+    """The same in words: "tenure ≤ 5", "Contract is Two year"."""
+
+
+class Rule(Record):
+    """A leaf of a decision tree."""
+
+    conditions: list[Condition]
+    rows: int
+    """Training rows."""
+    prediction: float
+    """The probability of class `of`, or the predicted value."""
+    of: str | None = None
+
+
+class ModelTerms(Record):
+    """The model fitted on all development rows, where it can be read."""
+
+    coefficients: list[Coefficient] = []
+    """Of a linear model, the largest effect first."""
+    scale: Literal["log_odds", "target", "score"] | None = None
+    """What a coefficient adds to."""
+    rules: list[Rule] = []
+    """Of a small tree, the most rows first."""
+    left_out: int = 0
+    """Terms or leaves not shown: those of rare levels, of under 10 rows, or past the first 40."""
+
+
+class Explanation(Record):
+    """How `importance` and `effects` were measured, or why they were not."""
+
+    rows: int = 0
+    """Held-out rows that were shuffled."""
+    columns_left_out: int = 0
+    """Features of a wide table that a first, smaller measurement ranked too low to measure."""
+    unavailable: str | None = None
+    """A clause: "its predictions were imported, so there is no model to test"."""
+
+
+class Overfitting(Record):
+    """The primary metric of the same fits on rows that they were and were not fitted on."""
+
+    training: float
+    validation: float
+    gap: float
+    """Positive when training is better."""
+
+
+class Rate(Record):
+    value: float
+    interval: Interval | None = None
+
+
+class ClassErrors(Record):
+    rows: float
+    """Cases of this class."""
+    predicted: float
+    """Cases predicted as it; 0 for a class that the model never predicts."""
+    recall: float | None
+    precision: float | None
+    mistaken_for: str | None
+    """The wrong class that it is most often given."""
+
+
+class GainsBin(Record):
+    """A tenth of the cases, from the highest scores down."""
+
+    share: float
+    """Of all cases, in this bin and those before it: 0.1, 0.2, …"""
+    rate: float
+    """The share of positives in this bin."""
+    lift: float
+    """`rate` over the overall rate."""
+    captured: float
+    """The share of all positives in this bin and those before it."""
+    cumulative_lift: float
+
+
+class OperatingPoint(Record):
+    threshold: float | None
+    """None for the point in use, where the folds chose different thresholds."""
+    in_use: bool = False
+    flagged: float
+    true_positive: float
+    false_positive: float
+    false_negative: float
+    true_negative: float
+    precision: float | None
+    recall: float
+    false_positive_rate: float
+
+
+class Curves(Record):
+    """Of a binary task's scores or probabilities."""
+
+    roc: list[tuple[float, float]]
+    """False positive rate and true positive rate, from (0, 0) to (1, 1)."""
+    precision_recall: list[tuple[float, float]]
+    """Recall and precision."""
+    base_rate: float
+    gains: list[GainsBin]
+    """Empty for fewer than 100 rows."""
+    thresholds: list[OperatingPoint]
+    """Rising; one is `in_use`."""
+
+
+class ResidualBin(Record):
+    """Rows with similar predictions. A residual is predicted − actual."""
+
+    rows: int
+    predicted: float
+    actual: float
+    """Both are means."""
+    residual_range: Interval
+    """The 10th and 90th percentiles."""
+    mae: float
+
+
+class Residuals(Record):
+    """A regression's errors in the target's units. A residual is predicted − actual."""
+
+    bias: Rate
+    """The mean residual; positive is too high."""
+    mae: float
+    median_error: float
+    p90_error: float
+    """Half, and nine in ten, of the predictions are within these of the actual value."""
+    quantiles: dict[str, float]
+    """Of the residuals, by percent: "5", "25", "50", "75", "95"."""
+    worst_rows: int
+    worst_share: float
+    """The share of all squared error in the `worst_rows` worst rows: 1% of them, or 10."""
+    bins: list[ResidualBin]
+    """By predicted value, rising: predicted against actual."""
+
+
+class Period(Record):
+    """Rows close in time. For a binary task, `actual` and `predicted` are shares of positives."""
+
+    start: str
+    end: str
+    """ISO dates, or numbers where `data.time` is a number."""
+    rows: int
+    actual: float
+    predicted: float
+    error: float
+    """The mean absolute error, or the share of wrong decisions."""
+
+
+class WeakSegment(Record):
+    conditions: list[Condition]
+    """All of them hold."""
+    rows: int
+    share: float
+    """Of all scored rows."""
+    error: float
+    error_elsewhere: float
+    """Both are in `WeakSegments.measure`, on rows that the search did not see."""
+    p_adjusted: float
+
+
+class WeakSegments(Record):
+    """Searched for on half of the rows, and confirmed on the other half."""
+
+    measure: Literal["error_rate", "mae"]
+    searched: int
+    """How many segments the search tried."""
+    found: list[WeakSegment]
+    """The confirmed ones, worst first. Often none."""
+
+
+class GroupLevel(Record):
+    """A rate is None where fewer than 10 rows stand behind it, or the task has no such rate."""
+
+    rows: int
+    base_rate: float | None = None
+    """The share of actual positives."""
+    selection_rate: float | None = None
+    """The share predicted positive."""
+    true_positive_rate: float | None = None
+    false_positive_rate: float | None = None
+    error_rate: float | None = None
+    mae: float | None = None
+    bias: float | None = None
+    """For a regression: the mean of predicted − actual."""
+    intervals: dict[str, Interval] = {}
+    """By the name of the rate."""
+
+
+class Groups(Record):
+    """The audit of one protected column. The ratio and the gap are for a binary task."""
+
+    selection_ratio: float | None = None
+    """The lowest selection rate over the highest."""
+    equalized_odds_gap: float | None = None
+    """The larger of the gaps between levels in true and in false positive rate."""
+    intervals: dict[str, Interval] = {}
+    """Of those two, by name."""
+    levels: dict[str, GroupLevel]
+    rows_left_out: int = 0
+    """In levels of fewer than 10 rows."""
+
+
+class Proxy(Record):
+    """A feature from which a protected column can be told."""
+
+    column: str
+    strength: float
+    """From 0 (chance) to 1 (fully): 2 × ROC AUC − 1 on held-out rows, for the level best told."""
+
+
+class Distribution(Record):
+    """One column of the development rows."""
+
+    missing_share: float
+    mean: float | None = None
+    quantiles: dict[str, float] = {}
+    """Of numbers, by percent: "5", "25", "50", "75", "95". Fewer in a small table."""
+    levels: dict[str, float] = {}
+    """The shares of the most common levels, each of 10 rows or more."""
+    other_share: float = 0
+    """Of all other levels together."""
+    period: tuple[str, str] | None = None
+    """Of dates: the first and last month, such as "2024-01"."""
+
+
+class MonitoringLimit(Record):
+    metric: str
+    expected: float
+    """The validation score."""
+    limit: float
+    side: Literal["min", "max"]
+    """`min`: an alert is raised below the limit."""
+    source: Literal["evidence", "constraint"]
+
+
+class MonitoringPlan(Record):
+    """What `nightly` holds the chosen model to, on labelled rows that arrive later."""
+
+    selected: str
+    limits: list[MonitoringLimit]
+    """A limit is broken when the score's whole confidence interval lies beyond it."""
+    drift_columns: list[str] = []
+    """The columns that the model relies on most."""
+    drift_limit: float = 0.25
+    """Their population stability index may not pass this."""
