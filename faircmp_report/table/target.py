@@ -11,7 +11,7 @@ from faircmp_report.errors import suggest
 from faircmp_report.metrics.catalogue import tasks_of
 from faircmp_report.metrics.metric import REGRESSION
 from faircmp_report.table.cells import cell_text, fold
-from faircmp_report.table.labels import as_number, find_label, two_spellings
+from faircmp_report.table.labels import as_number, find_label, negated_label, two_spellings
 from faircmp_report.table.numbers import FEW_VALUES
 from faircmp_report.table.task import Task, task_of
 from faircmp_report.utils import limits
@@ -115,4 +115,6 @@ def _positive(source: LoadedContract, labels: list[str], counts: np.ndarray) -> 
     affirmative = [label for label in labels if fold(label) in _AFFIRMATIVE]
     if len(affirmative) == 1:
         return affirmative[0]
+    if negated := negated_label(labels):
+        return negated
     return labels[0] if counts[0] < counts[1] else labels[1]
