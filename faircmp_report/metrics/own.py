@@ -21,8 +21,7 @@ def own_metric(name: str, function: Callable[..., Any], targets: Targets) -> Met
     parameters = list(inspect.signature(function).parameters)
     if len(parameters) < 2:
         raise ValueError("it must take (y_true, y_pred)")
-    weighted = "sample_weight" in parameters
-    if targets.weight is not None and not weighted:
+    if targets.weight is not None and "sample_weight" not in parameters:
         raise ValueError("with data.weight it must also take sample_weight")
     summary = (inspect.getdoc(function) or "A metric of the user's own.").splitlines()[0]
     metric = Metric(
@@ -31,11 +30,15 @@ def own_metric(name: str, function: Callable[..., Any], targets: Targets) -> Met
         summary,
         _needs(function, parameters[1], targets),
         "free",
-        partial(_prepare, function, weighted),
+        partial(_prepare, function),
         undefined_when="its function gives no finite number",
         own=True,
     )
-    return replace(metric, higher_is_better=_direction(function, metric, targets))
+    right = perfect_output(targets)
+    wrong = right.take(np.argsort(targets.truth)[::-1][np.argsort(np.argsort(targets.truth))])
+    scores = [_call(function, targets, _hedged(metric, output)) for output in (right, wrong)]
+    metric = replace(metric, higher_is_better=_direction(function, scores))
+    return _with_range(metric, metric.score(targets, right), scores[1])
 
 
 def _needs(function: Callable[..., Any], second_parameter: str, targets: Targets) -> Needs:
@@ -50,17 +53,31 @@ def _needs(function: Callable[..., Any], second_parameter: str, targets: Targets
     return "ranking" if "score" in second_parameter else "decision"
 
 
+<<<<<<< ours
 def _direction(function: Callable[..., Any], metric: Metric, targets: Targets) -> bool:
     """Found by trial unless stated, since a loss taken for a score would select the worst model."""
     right = perfect_output(targets)
     wrong = right.take(np.argsort(targets.truth)[::-1][np.argsort(np.argsort(targets.truth))])
     scores = [_call(function, targets, _hedged(metric, output)) for output in (right, wrong)]
+=======
+def _direction(function: Callable[..., Any], scores: list[float]) -> bool:
+    """Found by trial unless stated, since a loss taken for a score would crown the worst model."""
+>>>>>>> theirs
     for attribute in ("higher_is_better", "greater_is_better"):
         if hasattr(function, attribute):
             return bool(getattr(function, attribute))
     if not abs(scores[0] - scores[1]) > 0:
         raise ValueError("it scores right and wrong predictions alike; set its `higher_is_better`")
     return scores[0] > scores[1]
+
+
+def _with_range(metric: Metric, perfect: float, wrong: float) -> Metric:
+    """A loss that ends at 0, or a score that ends at 1, gets intervals that end there too."""
+    if not abs(perfect - metric.higher_is_better) < 1e-9:
+        return metric
+    if not metric.higher_is_better:
+        return replace(metric, scale="error")
+    return replace(metric, scale="share" if wrong >= 0 else "explained")
 
 
 def _hedged(metric: Metric, output: Output) -> np.ndarray:
@@ -71,33 +88,31 @@ def _hedged(metric: Metric, output: Output) -> np.ndarray:
     return values if metric.needs == "decision" else 0.9 * values + 0.1 / classes
 
 
-def _call(
-    function: Callable[..., Any], targets: Targets, values: np.ndarray, **weights: Any
-) -> float:
+def _call(function: Callable[..., Any], targets: Targets, values: np.ndarray) -> float:
     truth = targets.truth
     if targets.task.is_multiclass:
         labels = np.array(targets.classes)
         truth, values = labels[truth], labels[values.astype(int)] if values.ndim == 1 else values
-    if "sample_weight" in inspect.signature(function).parameters and not weights:
-        weights = {"sample_weight": targets.weights}
+    weighted = "sample_weight" in inspect.signature(function).parameters
+    weights = {"sample_weight": targets.weights.copy()} if weighted else {}
     with warnings.catch_warnings(action="ignore"):
         return float(function(truth.copy(), values.copy(), **weights))
 
 
-def _prepare(
-    function: Callable[..., Any], weighted: bool, targets: Targets, values: np.ndarray
-) -> Scorer:
+def _prepare(function: Callable[..., Any], targets: Targets, values: np.ndarray) -> Scorer:
+    bare = Targets(targets.task_name, targets.classes, targets.truth, targets.weight)
+    weighted = "sample_weight" in inspect.signature(function).parameters
+
     def one(weights: np.ndarray) -> float:
+        # A row that is drawn twice is given twice: a function may count rows, as "top 10%" does.
+        times = (weights / bare.weights).round(6)
+        are_counts = (times == times.round()).all()
+        if not weighted and (not are_counts or np.ptp(bare.weights) > 0):
+            return np.nan
+        rows = np.repeat(np.arange(len(bare)), (times if are_counts else weights > 0).astype(int))
+        given = bare if are_counts else replace(bare, weight=weights)
         try:
-            if weighted:
-                rows = np.flatnonzero(weights)
-                return _call(
-                    function, targets.take(rows), values[rows], sample_weight=weights[rows]
-                )
-            if (weights != weights.round()).any():
-                return np.nan
-            rows = np.repeat(np.arange(len(targets)), weights.astype(int))
-            return _call(function, targets.take(rows), values[rows])
+            return _call(function, given.take(rows), values[rows])
         except Exception:  # it worked on all rows, so these rows are what it cannot score
             return np.nan
 

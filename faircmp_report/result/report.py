@@ -21,7 +21,7 @@ from faircmp_report.utils.digest import digest
 
 FORMAT = 2
 # Raise it with any change that gives the same predictions another interval, verdict or decision.
-METHODS_VERSION = 1
+METHODS_VERSION = 2
 BASELINE = "baseline"  # its name wherever it stands among the candidates
 
 
