@@ -53,16 +53,8 @@ def _needs(function: Callable[..., Any], second_parameter: str, targets: Targets
     return "ranking" if "score" in second_parameter else "decision"
 
 
-<<<<<<< ours
-def _direction(function: Callable[..., Any], metric: Metric, targets: Targets) -> bool:
-    """Found by trial unless stated, since a loss taken for a score would select the worst model."""
-    right = perfect_output(targets)
-    wrong = right.take(np.argsort(targets.truth)[::-1][np.argsort(np.argsort(targets.truth))])
-    scores = [_call(function, targets, _hedged(metric, output)) for output in (right, wrong)]
-=======
 def _direction(function: Callable[..., Any], scores: list[float]) -> bool:
-    """Found by trial unless stated, since a loss taken for a score would crown the worst model."""
->>>>>>> theirs
+    """Found by trial unless stated, since a loss taken for a score would select the worst model."""
     for attribute in ("higher_is_better", "greater_is_better"):
         if hasattr(function, attribute):
             return bool(getattr(function, attribute))
