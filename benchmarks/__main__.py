@@ -21,6 +21,7 @@ _WORKS: dict[str, Callable[[Settings], Iterable[Line]]] = {
     "report": report.against_peers,
     "tuning": tuning.against_grid_search,
     "bootstrap": bootstrap.against_resampling,
+    "evidence": bootstrap.evidence_of_a_million_rows,
     "reruns": tuning.reruns,
     "demo": report.demo,
     "help": report.help_page,

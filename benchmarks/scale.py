@@ -38,10 +38,17 @@ def fitted(rows: int) -> Iterator[Line]:
 
 def imported(rows: int) -> Line:
     with tempfile.TemporaryDirectory() as folder:
-        tables.write_predictions(table := Path(folder) / "table.csv", rows)
-        data = {"path": table, "target": "y", "id": "id", "strata": ["region"]}
-        candidates = {name: {"column": name} for name in tables.IMPORTED}
-        return _line(_IMPORTED, rows, data=data, candidates=candidates, incumbent="model_2")
+        return _line(_IMPORTED, rows, **imported_models(Path(folder), rows))
+
+
+def imported_models(folder: Path, rows: int) -> dict[str, Any]:
+    """Writes their table, and gives the sections of its contract."""
+    tables.write_predictions(table := folder / "table.csv", rows)
+    return {
+        "data": {"path": table, "target": "y", "id": "id", "strata": ["region"]},
+        "candidates": {name: {"column": name} for name in tables.IMPORTED},
+        "incumbent": "model_2",
+    }
 
 
 def _line(work: str, rows: int, **sections: Any) -> Line:

@@ -31,9 +31,10 @@ def source_of(scenario: Scenario) -> LoadedContract:
     """The contract: the product's defaults, but for a threshold at the share of positives."""
     world, names = scenario.world, list(scenario.strengths)
     targets = draw(scenario, generator(scenario.name), world.rows).targets
+    design = {"threshold": world.positives, "budget": world.width if scenario.tuned else 1}
     contract = {
         "data": {"target": "y", "task": targets.task.name},
-        "design": {"threshold": world.positives, "budget": world.width if scenario.tuned else 1},
+        "design": design | ({"repeats": scenario.repeats} if scenario.repeats else {}),
         "metrics": {"primary": scenario.primary},
         "candidates": {name: _spec(scenario, name) for name in names},
     }

@@ -1,102 +1,111 @@
-"""What the default rule loses against the truly best model, on small samples of real tables."""
+"""The default families on samples of real tables. The table is the population."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
+from benchmarks.accuracy.differences import Differences
 from benchmarks.accuracy.stages import Fitting, Judges, generator
-from faircmp_report.candidates.fitting.families import default_lineup
+from benchmarks.accuracy.tally import Tally
 from faircmp_report.candidates.fitting.preparation import FeatureLayout
-from faircmp_report.contract import LoadedContract, load_contract
-from faircmp_report.contract.candidates import CandidateSpec
+from faircmp_report.contract import load_contract
 from faircmp_report.decision.assessment import metric_finder
-from faircmp_report.decision.rule import decide
 from faircmp_report.evidence.scoreboard import Scoreboard
-from faircmp_report.predictions import Evaluation
-from faircmp_report.result.candidate import Cost
+from faircmp_report.result.decision import Decision
 from faircmp_report.table.loading import load_dataset
-from faircmp_report.table.table import Dataset
+from faircmp_report.table.table import Table
 from faircmp_report.validation.defaults import resolve
 
-TABLES: dict[str, dict[str, Any]] = {
-    "Telco-Customer-Churn.csv": {"target": "Churn"},
-    "bank-additional.csv": {"target": "y"},
-    "credit-g.csv": {"target": "class"},
-    "adult.data": {"target": "15", "read": {"header": False}},
-    "winequality-white.csv": {"target": "quality", "task": "regression"},
-    "ENB2012_data.xlsx": {"target": "Y1", "ignore": ["Y2"]},
-}
-_SAMPLE_ROWS = 300
-_UNSEEN_ROWS = 3000
-_TREES = 30
+# Small ensembles, so that hundreds of samples are affordable.
+_PARAMS = {"forest": {"n_estimators": 10}, "boosting": {"max_iter": 12, "learning_rate": 0.25}}
 
 
 @dataclass(frozen=True)
-class Loss:
-    """Behind the model that is best on unseen rows, in the primary metric's units."""
+class RealTable:
+    file: str
+    rows: int
+    primary: str
+    guarded: str
+    families: str
+    data: dict[str, Any] = field(default_factory=dict)
+    held_out: bool = True  # it played no part in choosing the method
 
-    of_rule: float
-    of_top_mean: float
-    margin: float
+    @property
+    def name(self) -> str:
+        return f"{self.file}, `{self.primary}`"
 
 
-def study(path: Path, samples: int) -> dict[str, str]:
-    dataset = load_dataset(load_contract({"data": {"path": str(path), **TABLES[path.name]}}))
-    return _summary([_loss_on_sample(dataset, number) for number in range(samples)])
+TABLES = {
+    table.file: table
+    for table in [
+        RealTable(
+            "adult.data", 600, "roc_auc", "recall", "logistic knn tree forest",
+            {"target": "15", "read": {"header": False}}, held_out=False,
+        ),
+        RealTable(
+            "Telco-Customer-Churn.csv", 600, "roc_auc", "f1", "logistic tree boosting svm",
+            {"target": "Churn"},
+        ),
+        RealTable(
+            "bank-additional.csv", 800, "average_precision", "recall", "logistic knn tree forest",
+            {"target": "y"},
+        ),
+        RealTable(
+            "winequality-white.csv", 600, "f1", "accuracy", "logistic knn tree forest",
+            {"target": "quality", "task": "multiclass"},
+        ),
+        RealTable(
+            "AmesHousing.tsv", 400, "rmse", "mae", "ridge knn tree",
+            {"target": "SalePrice", "ignore": ["Order", "PID"]},
+        ),
+        RealTable(
+            "ENB2012_data.xlsx", 200, "mae", "rmse", "ridge knn tree boosting",
+            {"target": "Y1", "ignore": ["Y2"]},
+        ),
+    ]
+}  # fmt: skip
 
 
-def _loss_on_sample(dataset: Dataset, number: int) -> Loss | None:
-    """None where the rule adopts nothing."""
-    order = generator(number).permutation(len(dataset.table))
-    sample = dataset.table.take(order[:_SAMPLE_ROWS])
-    unseen = dataset.table.take(order[_SAMPLE_ROWS:][:_UNSEEN_ROWS])
-    targets = sample.targets
-    source = resolve(_with_lineup(dataset), targets, folded=True)
-    contract, metrics_for = source.contract, metric_finder(targets, source.folder)
-    fitting = Fitting(source, sample.features, targets, FeatureLayout.of(sample))
-    finals = {name: fitting.predict(name, unseen.features) for name in fitting.evaluations}
-    evaluations = {
-        name: _sized(fitting.evaluations[name], final.model) for name, final in finals.items()
+def study(real: RealTable, folder: Path, samples: int) -> tuple[Tally, dict[str, str]]:
+    """The counts, and what the choice loses against the truly best candidate."""
+    names = real.families.split()
+    written = {
+        "data": {"path": str(folder / real.file), **real.data},
+        "metrics": {"primary": real.primary, "secondary": [real.guarded]},
+        "candidates": {name: {"family": name, "params": _PARAMS.get(name, {})} for name in names},
     }
-    judges = Judges(Scoreboard(contract, targets, fitting.plan), evaluations, metrics_for)
-    decision, _ = decide(contract, judges.evidence(contract, list(evaluations)))
-    if not decision.selected or not decision.leader:
-        return None
-    primary = metrics_for(contract, [contract.primary])[contract.primary]
-    merit = {
-        name: primary.sign * primary.score(unseen.targets, final.outputs[0])
-        for name, final in finals.items()
-    }
-    best = max(merit.values())
-    return Loss(best - merit[decision.selected], best - merit[decision.leader], decision.margin)
+    dataset, tally = load_dataset(load_contract(written)), Tally()
+    source = resolve(dataset.source, _sample(dataset.table, real, 0).targets, folded=True)
+    differences = Differences(real.name, source.contract, names, {"metric": real.guarded})
+    metrics_for = metric_finder(dataset.table.targets, source.folder)
+    for number in range(samples):
+        sample = _sample(dataset.table, real, number)
+        fitting = Fitting(source, sample.features, sample.targets, FeatureLayout.of(sample))
+        board = Scoreboard(source.contract, sample.targets, fitting.plan)
+        differences.collect(Judges(board, fitting.evaluations, metrics_for))
+    differences.count(tally)
+    sign = metrics_for(source.contract, [real.primary])[real.primary].sign
+    return tally, _losses(differences.decisions, names, sign)
 
 
-def _with_lineup(dataset: Dataset) -> LoadedContract:
-    """The default five, with a smaller forest."""
-    source = dataset.source
-    names, _ = default_lineup(dataset.table.targets.task, _SAMPLE_ROWS)
-    specs = {name: CandidateSpec(family=name) for name in names}
-    specs["forest"] = CandidateSpec(family="forest", params={"n_estimators": _TREES})
-    return source.with_contract(source.contract.model_copy(update={"candidates": specs}))
+def _sample(table: Table, real: RealTable, number: int) -> Table:
+    """With replacement, which makes the rows independent, copies included."""
+    sample = table.take(generator(real.file, number).integers(0, len(table), real.rows))
+    return replace(sample, targets=replace(sample.targets, group=None))
 
 
-def _sized(evaluation: Evaluation, model: bytes | None) -> Evaluation:
-    """Latency is left out of the matrix, where all these models are past its best anchor."""
-    cost = Cost(source="measured", size_bytes=len(model or b""))
-    return replace(evaluation, facts=evaluation.facts.model_copy(update={"cost": cost}))
+def _losses(decisions: list[Decision], names: list[str], sign: int) -> dict[str, str]:
+    merit = {n: sign * np.mean([d.standings[n].score or 0 for d in decisions]) for n in names}
+    adopted = [decision for decision in decisions if decision.selected]
 
+    def loss(choices: list[str | None]) -> str:
+        return f"{max(merit.values()) - np.mean([merit[str(name)] for name in choices]):.2g}"
 
-def _summary(samples: list[Loss | None]) -> dict[str, str]:
-    losses = [loss for loss in samples if loss]
-    excess = np.array([loss.of_rule - loss.of_top_mean for loss in losses])
-    reach = stats.t.ppf(0.975, len(excess) - 1) * stats.sem(excess)
     return {
-        "adopted": f"{len(losses)} of {len(samples)}",
-        "loss of faircmp": f"{np.mean([loss.of_rule for loss in losses]):.4f}",
-        "loss of top mean": f"{np.mean([loss.of_top_mean for loss in losses]):.4f}",
-        "excess": f"{excess.mean():.4f} ± {reach:.4f}",
-        "margin": f"{np.mean([loss.margin for loss in losses]):.4f}",
+        "adopted": f"{len(adopted)} of {len(decisions)}",
+        "loss of faircmp": loss([decision.selected for decision in adopted]),
+        "loss of top mean": loss([decision.leader for decision in adopted]),
+        "margin": f"{np.mean([decision.margin for decision in decisions]):.2g}",
     }

@@ -19,7 +19,7 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.decision import Decision
-from faircmp_report.shift.measurement import MODERATE, Rows, Shifts, measure_shifts
+from faircmp_report.shift.measurement import Rows, Shifts, measure_shifts
 from faircmp_report.splits.rule import SplitRule
 
 _WATCHED_FEATURES = 6
@@ -46,12 +46,8 @@ class Replication:
 
     def count(self, tally: Tally) -> None:
         scenario = self.scenario
-        for size in sorted({2, scenario.equals}):
-            line = f"{scenario.name}, {size} candidates" if scenario.equals > 2 else scenario.name
-            evidence, decision = self._among_equals(tally, line, scenario.strong[:size])
-            self._on_noise(tally, line, scenario.blind[:size])
-        if scenario.equals > 2:
-            self._on_noise(tally, f"{scenario.name}, 1 candidate", scenario.blind[:1])
+        evidence, decision = self._among_equals(tally, scenario.name, scenario.strong)
+        self._on_noise(tally, scenario.name, scenario.blind)
         if decision.selected:
             self._on_test_set(tally, evidence, decision)
         self._on_recent_rows(tally)
@@ -65,22 +61,18 @@ class Replication:
         scores = itertools.combinations(self._scores(evidence), 2)
         outcomes = {
             "faircmp": any(pair.verdict == "better" for pair in pairs),
-            "top mean": len(decision.shortlist) < len(names),
             "naive t": any_significant([naive_p(a, b) for a, b in scores]),
         }
-        tally.add("better", line, outcomes)
+        tally.add("equals", line, outcomes)
         return evidence, decision
 
     def _on_noise(self, tally: Tally, line: str, names: list[str]) -> None:
         evidence = self.judges.evidence(self.contract, names)
-        decision, _ = decide(self.contract, evidence)
-        leader, primary = evidence.candidates[str(decision.leader)], self.contract.primary
-        ahead = (leader.gain or 0) > 0
-        p = naive_p(leader.metrics[primary], evidence.baseline.metrics[primary])
-        outcomes = {
+        decision, pairs = decide(self.contract, evidence)
+        outcomes: dict[str, bool | None] = {
             "faircmp": decision.outcome == "adopt",
-            "top mean": ahead,
-            "naive t": any_significant([p]) and ahead,
+            "better": any(pair.verdict == "better" for pair in pairs),
+            "top mean": (evidence.candidates[str(decision.leader)].gain or 0) > 0,
         }
         tally.add("noise", line, outcomes)
 
@@ -91,11 +83,11 @@ class Replication:
         validation = Validation(decision, choice, self._development.targets, self._models.plan)
         predictions = {name: self._models.predict(name, self._test)}
         found = judge(self.contract, metrics, validation, self._test.targets, predictions)
-        tally.add("alarm", line, {"test failed": found["failed"]})
+        tally.add("test", line, {"failed": found["failed"]})
         truths = self._models.true_scores(name, list(metrics.values()))
-        for (key, score), truth in zip(found["metrics"][name].items(), truths, strict=True):
+        for score, truth in zip(found["metrics"][name].values(), truths, strict=True):
             covers = score.interval and score.interval[0] <= truth <= score.interval[1]
-            tally.add("coverage", line, {key: covers})
+            tally.add("test", line, {"covers": covers})
 
     def _on_recent_rows(self, tally: Tally) -> None:
         world = self.scenario.world
@@ -113,11 +105,10 @@ class Replication:
         changed = bool(calm.base_rate and calm.base_rate.changed)
         recent.frame[0] += recent.frame[0].std()
         outcomes = {
-            "shift flagged": changed or any(shift.flagged for shift in shifts),
-            "PSI over 0.1": any(shift.psi > MODERATE for shift in shifts),
-            "a shift of 1 SD is found": self._shifts(recent, {name: drift}).features[0].flagged,
+            "flagged": changed or any(shift.flagged for shift in shifts),
+            "found": self._shifts(recent, {name: drift}).features[0].flagged,
         }
-        tally.add("alarm", self.scenario.name, outcomes)
+        tally.add("shift", self.scenario.name, outcomes)
 
     def _shifts(self, recent: Drawn, drifts: dict) -> Shifts:
         sides = (

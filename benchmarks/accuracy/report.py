@@ -1,21 +1,31 @@
 """The figures as Markdown tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from benchmarks.accuracy.tally import Rate, Tally
 
-_HEADINGS = {
-    "better": '"Better" among equal candidates',
-    "limit": '"Equivalent", or a guardrail passed, at the limit',
-    "noise": "`adopt` on pure noise",
-    "coverage": "Coverage of test-set intervals",
-    "alarm": "False alarms",
-    "power": "A gap of the detectable size is found",
+# For each table: its columns' headings, and the claim and column that each one shows.
+_TABLES = {
+    "Intervals and power": {
+        "any interval misses": ("interval", "missed"),
+        "guardrail passed at its limit": ("interval", "guardrail"),
+        "clear gaps found": ("interval", "found"),
+        "by the oracle": ("interval", "oracle"),
+    },
+    "Equal candidates and noise": {
+        '"better" among equals': ("equals", "faircmp"),
+        "by a naive t": ("equals", "naive t"),
+        '"better" among noise': ("noise", "better"),
+        "`adopt` on noise": ("noise", "faircmp"),
+        "by the top mean": ("noise", "top mean"),
+    },
+    "The test set and shift": {
+        "test intervals cover": ("test", "covers"),
+        "a sound choice fails": ("test", "failed"),
+        "shift flagged when there is none": ("shift", "flagged"),
+        "a shift of 1 SD is found": ("shift", "found"),
+    },
 }
-_OURS = {
-    "faircmp", "equivalent", "guardrail", "guardrail in a stratum", "test failed", "shift flagged",
-    "found",
-}  # fmt: skip
 
 
 def table(heading: str, first: str, lines: Mapping[str, Mapping[str, str]]) -> str:
@@ -25,33 +35,34 @@ def table(heading: str, first: str, lines: Mapping[str, Mapping[str, str]]) -> s
     return "\n".join([f"### {heading}", "", *(f"| {' | '.join(r)} |" for r in head + rows), ""])
 
 
-def tables(tally: Tally, gap_ratios: dict[str, float]) -> Iterator[str]:
-    for claim, heading in _HEADINGS.items():
-        lines = tally.rates[claim]
-        cells = {
-            name: _coverage(rates) if claim == "coverage" else _shares(rates)
-            for name, rates in lines.items()
-        }
-        if claim == "power":
-            for name, ratio in gap_ratios.items():
-                cells[name]["the world's gap ÷ stated size"] = f"{ratio:.2f}"
-        yield table(heading, "Scenario", cells)
+def tables(tally: Tally, groups: Mapping[str, Collection[str]]) -> Iterator[str]:
+    """Each group of lines is followed by its total."""
+    for heading, columns in _TABLES.items():
+        lines = {}
+        for group, names in groups.items():
+            lines |= {name: _cells(tally, columns, [name]) for name in names}
+            lines[f"**{group}**"] = _cells(tally, columns, names)
+        yield table(heading, "Scenario", {name: cells for name, cells in lines.items() if cells})
+    disagree = pooled(tally, "interval", "disagree", tally.rates["interval"])
+    yield f"An interval and its verdict disagreed in {disagree.hits} of {disagree.trials:,} runs.\n"
 
 
-def _shares(rates: dict[str, Rate]) -> dict[str, str]:
-    """The product's own figures come with their intervals."""
-    return {
-        column: str(rate) if column in _OURS else f"{100 * rate.share:.0f}"
-        for column, rate in rates.items()
+def pooled(tally: Tally, claim: str, column: str, lines: Iterable[str]) -> Rate:
+    rates = [tally.rates[claim].get(line, {}).get(column, Rate()) for line in lines]
+    return Rate(sum(rate.hits for rate in rates), sum(rate.trials for rate in rates))
+
+
+def _cells(
+    tally: Tally, columns: Mapping[str, tuple[str, str]], lines: Collection[str]
+) -> dict[str, str]:
+    """The first column's rate comes with its interval; the others have about as many trials."""
+    rates = {heading: pooled(tally, *source, lines) for heading, source in columns.items()}
+    cells = {
+        heading: f"{100 * rate.share:.1f}" if place else str(rate)
+        for place, (heading, rate) in enumerate(rates.items())
+        if rate.trials
     }
-
-
-def _coverage(rates: dict[str, Rate]) -> dict[str, str]:
-    default, *_ = rates
-    lowest = min(rates, key=lambda metric: rates[metric].share)
-    return {
-        "default metric": str(rates[default]),
-        "lowest": str(rates[lowest]),
-        "lowest on": f"`{lowest}`",
-        "highest": f"{100 * max(rate.share for rate in rates.values()):.0f}",
-    }
+    found, oracle = (pooled(tally, "interval", key, lines) for key in ("found", "oracle"))
+    if "by the oracle" in cells and oracle.hits:
+        cells["found ÷ oracle"] = f"{100 * found.hits / oracle.hits:.0f}"
+    return cells

@@ -10,6 +10,10 @@ _BINARY = (
     "f1", "log_loss",
 )  # fmt: skip
 _REGRESSION = ("rmse", "mae", "r2")
+_USED_TO_FIX_THE_METHOD = {
+    "stable", "unstable", "grouped", "time order", "imported, near-copies", "imported, few units",
+    "imported, skewed errors", "imported, time order",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,12 @@ class Scenario:
     tuned: bool = False
     seeds: int = 1
     test: float = 0.2
+    repeats: int | None = None
+
+    @property
+    def held_out(self) -> bool:
+        """It played no part in choosing the method."""
+        return self.name not in _USED_TO_FIX_THE_METHOD
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -60,8 +70,9 @@ def _finished(rows: int, weak: float, strong: float = 1.5, **more: float | None)
 
 
 SCENARIOS = [
-    Scenario("stable", World(400, weak=0.43), Discriminant, equals=5),
-    Scenario("unstable", World(400, strong=1.3, weak=0.62), Stump, equals=5),
+    Scenario("stable", World(400, weak=0.43), Discriminant, equals=4),
+    Scenario("unstable", World(400, strong=1.3, weak=0.62), Stump, equals=4),
+    Scenario("one repeat", World(400, weak=0.35), Discriminant, repeats=1),
     Scenario("tuned", World(400, weak=0.42), Discriminant, tuned=True),
     Scenario("grouped", World(600, weak=0.35, unit_rows=8), Discriminant),
     Scenario("time order", World(600, weak=0.28, memory=0.7), Discriminant),

@@ -37,8 +37,8 @@ def check_lineup(too_slow: list[str], rows: int) -> Check:
         return not_applicable("default_lineup", "No default candidate was left out.")
     message = (
         f"At {rows:,} development rows the default {listing(too_slow)} would not finish in "
-        "reasonable time, and no model is trained on fewer rows than the others. 'boosting' "
-        "competes instead. List a family under `candidates` to include it anyway."
+        "reasonable time, and no model is trained on fewer rows than the others. List a family "
+        "under `candidates` to include it anyway."
     )
     return warning("default_lineup", message, [], headline=True)
 

@@ -23,6 +23,7 @@ metrics:
   primary: roc_auc
   because: Pathologists work down a ranked list.
   secondary: [f1, recall, brier]
+candidates: [logistic, knn, tree, forest, svm]
 """
 
 

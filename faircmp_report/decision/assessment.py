@@ -7,6 +7,7 @@ from pathlib import Path
 from faircmp_report.contract import Contract
 from faircmp_report.contract.goals import for_goal
 from faircmp_report.contract.rules import Value
+from faircmp_report.decision.resampled import Resampled
 from faircmp_report.decision.rule import decide
 from faircmp_report.evidence import overview
 from faircmp_report.evidence.gathering import baseline_evaluation, gather
@@ -69,6 +70,7 @@ def assess(
     everyone = {BASELINE: baseline_evaluation(contract, board)} | evaluations
     evidence = gather(contract, board, metrics, everyone)
     decision, pairs = decide(contract, evidence)
+    decision = Resampled(contract, board, metrics, everyone, evidence).added_to(decision)
     eligible = [name for name, standing in decision.standings.items() if standing.eligible]
     scored = evidence.candidates | {BASELINE: evidence.baseline}
     records = overview.with_details(contract, board, metrics, everyone, scored, eligible)

@@ -57,7 +57,7 @@ def _guardrail(contract: Contract, evidence: Evidence, place: int, name: str) ->
     if contrast is None or rule.max_loss is None:
         return ConstraintResult(status="not_shown")
     shown = as_difference(contrast, evidence.metrics[str(rule.metric)], confidence)
-    low, high = contrast.interval(confidence)
-    if contrast.withheld or low <= -rule.max_loss <= high:
+    passed = contrast.is_above(-rule.max_loss, confidence)
+    if not passed and not contrast.negated().is_above(rule.max_loss, confidence):
         return ConstraintResult(status="not_shown", value=shown.difference, interval=shown.interval)
-    return _met(low > -rule.max_loss, value=shown.difference, interval=shown.interval)
+    return _met(passed, value=shown.difference, interval=shown.interval)

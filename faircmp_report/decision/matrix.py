@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from faircmp_report.contract import Contract
-from faircmp_report.decision.measures import LEVEL_VALUES, LOSSES, measure_of
+from faircmp_report.decision.measures import LEVEL_VALUES, LOSSES, default_margin, measure_of
 from faircmp_report.evidence.comparison import Evidence
 from faircmp_report.result.decision import Flip, MatrixCell, MatrixRow
 from faircmp_report.stats.weighting import anchored, first_rank_shares, smallest_flip
@@ -23,6 +23,8 @@ _LOG_ANCHORS = {
     "complexity": (1e7, 10),
 }
 _UNSTABLE = 0.25  # of the primary's range
+# So many margins earn the primary's weight. By default, four then equal all the ratings.
+_MARGINS = 7
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,30 @@ class Matrix:
         order = [selected, *sorted(set(passed) - {selected})]
         values = np.array([[row.cells[name].value for row in self.rows] for name in order])
         weights = np.array([row.weight for row in self.rows])
-        shares = dict(zip(order, first_rank_shares(values, weights, seed).tolist(), strict=True))
+        rated = np.array([_is_rating(row) for row in self.rows])
+        firsts = first_rank_shares(values, weights, rated, seed)
+        shares = dict(zip(order, firsts.tolist(), strict=True))
         found = smallest_flip(values, weights, 0)
         if found is None:
             return None, shares
         row, tie_weight, rival = self.rows[found[0]], found[1], order[found[2]]
         flip = Flip(criterion=row.criterion, weight=row.weight, tie_weight=tie_weight, rival=rival)
         return flip, shares
+
+    def without_ratings(self, passed: list[str], selected: str) -> str | None:
+        """The rival that the measured criteria alone would prefer or rank level, if any."""
+
+        def measured(name: str) -> float:
+            return sum(row.cells[name].contribution for row in self.rows if not _is_rating(row))
+
+        rival = max((name for name in passed if name != selected), key=measured, default=None)
+        if rival is None or self.scores[selected] <= self.scores[rival] + 1e-12:
+            return None
+        return rival if measured(rival) >= measured(selected) else None
+
+
+def _is_rating(row: MatrixRow) -> bool:
+    return isinstance(row.worst, str)
 
 
 def build_matrix(contract: Contract, evidence: Evidence, compared: list[str]) -> Matrix:
@@ -65,24 +84,58 @@ def build_matrix(contract: Contract, evidence: Evidence, compared: list[str]) ->
     shown = [name for name in raw if all(raw[name][key] is not None for key in kept)]
     total = sum(weights[key] for key in kept)
     rows = [
-        _row(key, weights[key] / total, ends, {name: raw[name][key] for name in shown})
+        _row(
+            _scale(contract, evidence, key, weights[key] / total, ends),
+            {n: raw[n][key] for n in shown},
+        )
         for key, ends in kept.items()
     ]
     scores = {name: sum(row.cells[name].contribution for row in rows) for name in shown}
     return Matrix(rows, scores, {key: names for key, names in unknown.items() if names})
 
 
-def _row(key: str, weight: float, ends: tuple[Any, Any], raw: dict[str, Any]) -> MatrixRow:
-    log = key in _LOG_ANCHORS and min(ends) > 0
-
+def _row(scale: MatrixRow, raw: dict[str, Any]) -> MatrixRow:
     def cell(found: float | str) -> MatrixCell:
-        value = LEVEL_VALUES[found] if isinstance(found, str) else anchored(found, *ends, log=log)
-        return MatrixCell(raw=found, value=value, contribution=weight * value)
+        if isinstance(found, str):
+            value = LEVEL_VALUES[found]
+        else:
+            value = anchored(found, float(scale.worst), float(scale.best), log=scale.log)
+            value = value if scale.unbounded else min(1.0, max(0.0, value))
+        return MatrixCell(raw=found, value=value, contribution=scale.weight * value)
 
-    cells = {name: cell(found) for name, found in raw.items()}
+    return scale.model_copy(update={"cells": {name: cell(found) for name, found in raw.items()}})
+
+
+def _scale(
+    contract: Contract, evidence: Evidence, key: str, weight: float, ends: tuple[Any, Any]
+) -> MatrixRow:
+    """A row without its cells. The primary's default scale counts margins, and has no end."""
+    given, (worst, best) = (contract.decision.criteria or {})[key], ends
+    log = key in _LOG_ANCHORS and min(ends) > 0
+    in_margins = key == contract.primary and given.worst is None and given.best is None
+    if in_margins:
+        margin = contract.metrics.margin or default_margin(evidence.metrics[key])
+        best, log = _margins_from(worst, best, margin)
     return MatrixRow(
-        criterion=key, weight=weight, worst=ends[0], best=ends[1], log=log, cells=cells
+        criterion=key,
+        weight=weight,
+        worst=worst,
+        best=best,
+        log=log,
+        unbounded=in_margins,
+        cells={},
     )
+
+
+def _margins_from(worst: float, perfect: float, margin: float | str) -> tuple[float, bool]:
+    """The score `_MARGINS` better than `worst`, and whether they are steps of its logarithm."""
+    if isinstance(margin, str):
+        share = float(margin.removesuffix("%")) / 100
+        if perfect == 0 and worst > 0 and 0 < share < 1:
+            return worst * (1 - share) ** _MARGINS, True
+        margin = share * max(abs(worst), abs(perfect))
+    reach = _MARGINS * margin / abs(perfect - worst)
+    return (worst + reach * (perfect - worst) if 0 < reach < 1 else perfect), False
 
 
 def _anchors(contract: Contract, evidence: Evidence, key: str) -> tuple[Any, Any] | None:

@@ -1,6 +1,7 @@
 """The things that a constraint or a criterion can name."""
 
 from faircmp_report.result.candidate import ScoredCandidate
+from faircmp_report.result.decision import MetricInfo
 
 COSTS = (
     "fit_seconds", "latency_p50_ms", "latency_p95_ms", "latency_p99_ms",
@@ -9,6 +10,10 @@ COSTS = (
 LOSSES = ("noise_loss", "missing_loss")
 OTHER_MEASURES = (*COSTS, *LOSSES, "stability", "complexity")
 LEVEL_VALUES = {"low": 0.0, "medium": 0.5, "high": 1.0}
+
+
+def default_margin(info: MetricInfo) -> float | str:
+    return 0.005 if info.best == 1 and info.higher_is_better and not info.total else "1%"
 
 
 def measure_of(candidate: ScoredCandidate, name: str, primary: str) -> float | str | None:

@@ -5,24 +5,27 @@ from typing import Any
 
 from faircmp_report.contract import Contract
 from faircmp_report.decision.constraints import judge_constraints
-from faircmp_report.decision.hurdles import against_baseline, against_incumbent
+from faircmp_report.decision.hurdles import against
 from faircmp_report.decision.matrix import Matrix, build_matrix
+from faircmp_report.decision.measures import default_margin
 from faircmp_report.decision.pairs import judge_pairs
 from faircmp_report.evidence.comparison import Evidence
-from faircmp_report.result.decision import Decision, MetricInfo, Pair, Standing
-from faircmp_report.stats.contrast import regret_bound
+from faircmp_report.result.decision import Decision, Pair, Standing
+from faircmp_report.result.report import BASELINE
 
 _TIE = 1e-12
-
-
-def default_margin(info: MetricInfo) -> float | str:
-    return 0.005 if info.best == 1 and info.higher_is_better and not info.total else "1%"
 
 
 def decide(contract: Contract, evidence: Evidence) -> tuple[Decision, list[Pair]]:
     """`ready` is left false: it also needs the checks and the test set."""
     steps = _Steps(contract, evidence)
-    return steps.decision(), steps.pairs
+    pairs = judge_pairs(contract, evidence, steps.ranked, steps.margin)
+    return steps.decision(pairs), pairs
+
+
+def choose(contract: Contract, evidence: Evidence) -> str | None:
+    """The choice alone. It reads only the contrasts with the baseline and the incumbent."""
+    return _Steps(contract, evidence).selected
 
 
 class _Steps:
@@ -41,18 +44,16 @@ class _Steps:
 
         self.margin = self._margin()
         self.shortlist = [name for name in self.eligible if self._is_close_to_best(name)]
-        self.pairs = judge_pairs(contract, evidence, self.ranked, self.margin)
-
-        rivals = len(self.ranked)
-        self.over_baseline = {
-            name: against_baseline(contract, evidence, name, rivals, self.margin)
-            for name in self.ranked
-        }
-        self.over_incumbent = {
-            name: against_incumbent(contract, evidence, name, self.pairs, rivals, self.margin)
-            for name in self.ranked
-        }
+        self.over_baseline, self.over_incumbent = (
+            {
+                name: against(reference, contract, evidence, name, self.margin)
+                for name in self.ranked
+            }
+            for reference in (BASELINE, incumbent)
+        )
         self.passed, self.matrix = self._passed()
+        self.first = self._first_on_matrix()
+        self.selected = self.first[0] if self.first else self.protected
 
     def _merit(self, name: str) -> float:
         score = self.evidence.candidates[name].score(self.contract.primary) or 0.0
@@ -118,9 +119,8 @@ class _Steps:
         by_matrix = self.protected and by == "no_worse_and_higher_matrix"
         return [*self.passed, str(self.protected)] if by_matrix else self.passed
 
-    def decision(self) -> Decision:
-        first = self._first_on_matrix()
-        selected = first[0] if first else self.protected
+    def decision(self, pairs: list[Pair]) -> Decision:
+        first, selected = self.first, self.selected
         leader = self.eligible[0] if self.eligible else None
         seed = self.contract.design.seed
         rivals = self._on_matrix_against(selected)
@@ -144,9 +144,9 @@ class _Steps:
             tie=len(first) > 1,
             flip=flip,
             weight_shares=shares,
+            without_ratings=self.matrix.without_ratings(rivals, first[0]) if first else None,
             worse_than_leader=any(
-                (pair.a, pair.b, pair.verdict) == (leader, selected, "better")
-                for pair in self.pairs
+                (pair.a, pair.b, pair.verdict) == (leader, selected, "better") for pair in pairs
             ),
             regret=self._regret(selected),
             rows_needed=None if first else self._rows_needed(),
@@ -179,7 +179,7 @@ class _Steps:
         ahead = [self.evidence.contrasts[n, str(selected)] for n in self.eligible if n != selected]
         if any(contrast.withheld for contrast in ahead):
             return None
-        return regret_bound([each.cautious for each in ahead], 1 - self.contract.metrics.confidence)
+        return max(0.0, *(each.interval(self.contract.metrics.confidence)[1] for each in ahead))
 
     def _rows_needed(self) -> int | None:
         """For the most promising challenger, to clear every hurdle that it missed."""

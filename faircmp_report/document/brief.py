@@ -57,7 +57,9 @@ def _decision(view: View) -> str:
         return sentences(decision_reasons.choice(view), claims.rows_to_settle(view))
     if view.blocked or view.test.failed:
         return decision_reasons.choice(view)
-    certainty = sentences(claims.regret(view), decision_reasons.sensitivity(view))
+    certainty = sentences(
+        claims.regret(view), decision_reasons.sensitivity(view), decision_reasons.few_rows(view)
+    )
     return sentences(
         decision_reasons.choice(view), certainty or claims.against_baseline(view, view.focus)
     )

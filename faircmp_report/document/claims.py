@@ -35,13 +35,19 @@ def comparison(view: View, pair: Pair | None) -> str:
         return f"{finding(view, pair)} {in_brackets(view, pair)}."
     low, high = pair.interval
     looks_settled = low > 0 or high < 0 or max(-low, high) < view.decision.margin
-    caveat = f", and more once {_allowance(pair)} is allowed for" if looks_settled else ""
     allowed = f"the data allow differences from {view.gap(pair)[1]}"
-    return f"{finding(view, pair)}: {allowed}{caveat}."
+    return f"{finding(view, pair)}: {allowed}{_first_methods(view, looks_settled)}."
 
 
-def _allowance(pair: Pair | None) -> str:
-    return "the luck of training" if pair and pair.unstable else "the number of comparisons"
+def _first_methods(view: View, disagrees: bool) -> str:
+    """Only a result of the first methods can have a verdict that its interval does not give."""
+    return ", before adjustment" if disagrees and not view.intervals_decide else ""
+
+
+def how_intervals_hold(view: View) -> str:
+    if view.intervals_decide:
+        return "The intervals allow for the number of comparisons, and alone set the verdicts."
+    return "The verdicts come from adjusted tests; the intervals are not adjusted."
 
 
 def main_pair(view: View) -> Pair | None:
@@ -59,20 +65,17 @@ def against_baseline(view: View, name: str) -> str:
         return f"{view.name(name)} scored better than the baseline throughout."
     if hurdle.passed:
         low, high = hurdle.interval or (0, 0)
-        caveat = ", though only by a one-sided test" if low < 0 < high else ""
+        caveat = ", though only by a one-sided test" if low < 0 < high else ""  # first methods
         claim = f"{view.name(name)} scored better than the baseline"
         return f"{claim} {in_brackets(view, hurdle)}{caveat}."
     return _not_better(view, name, "the baseline", hurdle)
 
 
-def _not_better(
-    view: View, name: str, reference: str, hurdle: Difference, pair: Pair | None = None
-) -> str:
+def _not_better(view: View, name: str, reference: str, hurdle: Difference) -> str:
     low, high = hurdle.interval or (0, 0)
-    looks_better = low > 0 if view.higher_is_better else high < 0
-    caveat = f", once {_allowance(pair)} is allowed for" if looks_better else ""
+    caveat = _first_methods(view, low > 0 if view.higher_is_better else high < 0)
     claim = f"{view.name(name)} is not shown to be better than {reference}"
-    return f"{claim} {in_brackets(view, hurdle)}{caveat}."
+    return f"{claim} {in_brackets(view, hurdle).removesuffix(')')}{caveat})."
 
 
 def against_incumbent(view: View, name: str) -> str:
@@ -92,7 +95,7 @@ def against_incumbent(view: View, name: str) -> str:
     pair = view.pair(name, view.contract.incumbent or "")
     if pair and pair.verdict == "worse":
         return f"{who} scored worse than {incumbent} {in_brackets(view, hurdle)}."
-    return _not_better(view, name, incumbent, hurdle, pair)
+    return _not_better(view, name, incumbent, hurdle)
 
 
 def unbeaten(view: View, name: str) -> list[str]:
@@ -113,7 +116,7 @@ def regret(view: View) -> str:
     if decision.regret is None or view.blocked or view.test.failed:
         return ""
     sure, candidate = f"With about {view.confidence} confidence", f"{view.among}candidate"
-    # The bound is one-sided, and must not seem to contradict an open two-sided comparison.
+    # The first methods' bound was one-sided, and could be 0 beside an open comparison.
     if decision.regret == 0 and not unbeaten(view, decision.selected or ""):
         return f"{sure}, no other {candidate} is truly better on {view.metric}."
     if decision.regret <= decision.margin:

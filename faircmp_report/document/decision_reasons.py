@@ -96,7 +96,7 @@ def runner_up(view: View) -> str | None:
 
 
 def matrix_points(view: View, name: str) -> str:
-    """Out of 100, with enough digits to part the choice from the runner-up."""
+    """With enough digits to part the choice from the runner-up."""
     scores, second = view.decision.scores, runner_up(view)
     lead = scores[view.decision.selected or ""] - scores[second] if second else 0
     decimals = min(3, max(1, numbers.decimals_for(100 * lead)))
@@ -181,10 +181,51 @@ def reversal(view: View) -> str:
     return ""
 
 
+def deciding_ratings(view: View) -> str:
+    """What to call the ratings in which the choice and its rival differ."""
+    names = view.decision.selected or "", view.decision.without_ratings or ""
+    ours, theirs = (view.candidate(name).ratings for name in names)
+    differing = [
+        rating
+        for row in view.decision.matrix
+        if (key := row.criterion) in ours and key in theirs and ours[key].level != theirs[key].level
+        for rating in (ours[key], theirs[key])
+    ]
+    return "default ratings" if all(rating.default for rating in differing) else "the ratings"
+
+
+def on_other_rows(view: View) -> str:
+    shares, chosen = view.decision.chosen_shares, view.decision.selected
+    if chosen not in shares or view.blocked:
+        return ""
+    second = max((name for name in shares if name != chosen), key=shares.__getitem__, default="")
+    also = (
+        f", and {view.name(second)} {numbers.percent(shares[second], 0)}"
+        if shares.get(second)
+        else ""
+    )
+    often = numbers.percent(shares[chosen], 0)
+    return f"On resampled rows the rules choose {view.name(chosen)} {often} of the time{also}."
+
+
+def few_rows(view: View) -> str:
+    found = view.decision.deciding_rows
+    if found is None or view.blocked:
+        return ""
+    other = view.name(found.selected) if found.selected else "no model"
+    return (
+        f"The choice is close: with {found.rows:,} of the {view.report.data.development_rows:,} "
+        f"rows left unscored, the rules would choose {other}."
+    )
+
+
 def sensitivity(view: View) -> str:
     flip = view.decision.flip
     if runner_up(view) is None or view.decision.tie or view.decision.outcome != "adopt":
         return ""
+    if rival := view.decision.without_ratings:
+        ratings = capital(deciding_ratings(view))
+        return f"{ratings} decided this: without them {view.name(rival)} would win."
     if flip is None:
         return "No change to any one weight would alter the choice."
     decimals = 0 if abs(flip.tie_weight - flip.weight) >= 0.02 else 1

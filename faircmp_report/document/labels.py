@@ -12,6 +12,7 @@ METHODS = {
     "mcnemar": "McNemar's exact test on the shared rows",
     "bootstrap": "paired bootstrap over independent units",
     "block_bootstrap": "paired bootstrap over blocks of time",
+    "cv_bootstrap": "paired bootstrap of the out-of-fold predictions, over independent units",
 }
 WITHHELD = {
     "few_units": "there are too few independent cases",

@@ -199,6 +199,8 @@ def _decision(view: View) -> Offers:
     decision = view.decision
     if decision.selected:
         yield Rank.NEEDED, decision_reasons.choice(view)
+        yield Rank.USEFUL, decision_reasons.on_other_rows(view)
+        yield Rank.NEEDED, decision_reasons.few_rows(view)
     if view.blocked:
         yield Rank.NEEDED, clipped(view.blocked[0].message, 320)
     if decision.outcome == "adopt":

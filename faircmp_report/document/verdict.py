@@ -146,6 +146,8 @@ def _why_adopted(view: View, name: str) -> str:
         return f"it loses at most the agreed margin of {metric}, and wins the trade-off"
     if decision_reasons.runner_up(view):
         basis = "wins a tie on the trade-off" if decision.tie else "wins the trade-off"
+        if decision.without_ratings:
+            basis = f"wins on {decision_reasons.deciding_ratings(view)}"
         near = view.contract.decision.shortlist == "margin"
         return (
             f"it {f'is among the best on {metric}' if near else 'beats the baseline'} and {basis}"

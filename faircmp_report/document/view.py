@@ -30,6 +30,8 @@ class View:
         self.is_total = report.metrics[self.primary].total
         self.confidence = numbers.as_written(report.contract.metrics.confidence * 100) + "%"
         self.has_folds = report.splits.kind != "single"
+        # In the first methods, adjusted tests set the verdicts, and the intervals stood apart.
+        self.intervals_decide = report.methods_version > 1
         self.blocked = [check for check in report.checks if check.status == "blocked"]
         self._decimals: dict[str, int] = {}
 

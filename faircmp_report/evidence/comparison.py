@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from faircmp_report.result.candidate import Score, ScoredCandidate
+from faircmp_report.result.candidate import ScoredCandidate
 from faircmp_report.result.decision import Difference, MetricInfo
 from faircmp_report.stats.contrast import Contrast
 
@@ -31,11 +31,3 @@ def as_difference(contrast: Contrast, info: MetricInfo, confidence: float) -> Di
         method=plain.method,
         withheld=plain.withheld,
     )
-
-
-def over_constant(difference: Difference, own: Score, other: Score) -> Difference:
-    """Against a score that cannot vary, the interval is the model's own, which knows its range."""
-    if other.score is None or other.interval or not (own.interval and difference.interval):
-        return difference
-    low, high = (end - other.score for end in own.interval)
-    return difference.model_copy(update={"interval": (low, high)})

@@ -1,6 +1,7 @@
 """One candidate's score on one metric, with all that a paired comparison needs."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from faircmp_report.evidence.sample import Sample, ScoredPart
 from faircmp_report.metrics.metric import Metric, Scorer
 from faircmp_report.predictions import Predictions
-from faircmp_report.stats.delong import Placements
 from faircmp_report.table.targets import Targets
+
+_OWN_DRAWS_ON_FOLDS = 100  # each one calls the user's function once for each fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,94 +39,72 @@ class Estimate:
         ]
         return np.array(scores).T * self._scale
 
-    @property
+    @cached_property
     def by_part(self) -> np.ndarray:
         return self.by_seed_and_part.mean(axis=0)
-
-    @cached_property
-    def by_part_refitted(self) -> np.ndarray:
-        """Each part's rows, as the next repeat's models predicted them."""
-        places = self.sample.plan.in_next_repeat
-        parts = [replace(part, places=places[part.places]) for part in self.sample.parts]
-        return replace(self, sample=replace(self.sample, parts=parts)).by_part
 
     @property
     def by_seed(self) -> np.ndarray:
         return self.by_seed_and_part.mean(axis=1)
 
     @property
+    def by_repeat(self) -> np.ndarray:
+        return self.by_part.reshape(self.sample.plan.repeats, -1).mean(axis=1)
+
+    @cached_property
     def score(self) -> float:
         return float(self.by_part.mean())
 
     @property
     def is_constant(self) -> bool:
-        return all(
-            np.ptp(values, axis=0).max() == 0 for values in self._values(self.sample.parts[0])
-        )
+        by_part = map(self._values, self.sample.parts)
+        return all((values == values[0]).all() for seeds in by_part for values in seeds)
 
     @cached_property
     def draws(self) -> np.ndarray:
-        """The score under each set of the resampling: parts count by how much of them is in it."""
-        scores, shares = map(np.array, zip(*map(self._drawn, self.sample.parts), strict=True))
-        shares = np.where(np.isnan(scores), 0, shares)
-        with np.errstate(invalid="ignore"):
-            return self._scale * np.nansum(scores * shares, axis=0) / shares.sum(axis=0)
+        """Scores by kind of unit, repeat and draw. A fold counts by how much of it is drawn."""
+        sample, count = self.sample, self.sample.resampling.draws
+        if self.metric.own and sample.by_fold:
+            count = min(count, _OWN_DRAWS_ON_FOLDS)
+        scores = np.array([self._under(part, sample.drawn(part, count)) for part in sample.parts])
+        shape = sample.plan.repeats, -1, sample.resampling.kinds, count
+        if sample.by_fold:
+            shares = sample.drawn_shares[..., :count].reshape(scores.shape) * ~np.isnan(scores)
+            totals = np.nansum((scores * shares).reshape(shape), axis=1, keepdims=True)
+            with np.errstate(invalid="ignore"):
+                scores = totals / shares.reshape(shape).sum(axis=1, keepdims=True)
+        return scores.reshape(shape)[:, 0].swapaxes(0, 1)
 
-    @cached_property
-    def placements(self) -> Placements | None:
-        """Where DeLong's method applies."""
-        part = self.sample.parts[0]
-        if (
-            not self._is_plain
-            or self.metric.paired_test != "delong"
-            or not part.targets.task.is_binary
-        ):
-            return None
-        if np.bincount(part.targets.truth, minlength=2).min() < 2:
-            return None
-        return Placements.of(part.targets.truth == 1, self._values(part))
-
-    @cached_property
-    def right(self) -> np.ndarray | None:
-        """Where the metric is a share of rows decided rightly, and McNemar's method applies."""
-        part = self.sample.parts[0]
-        truth, binary = part.targets.truth, part.targets.task.is_binary
-        counted_class = {"positives": 1, "negatives": 0}.get(self.metric.among) if binary else None
-        applies = self.metric.paired_test == "mcnemar" and (binary or self.metric.among == "all")
-        if not applies or not self._is_plain or len(self.predictions.seeds) > 1:
-            return None
-        right = self._values(part)[0] == truth
-        return right if counted_class is None else right[truth == counted_class]
+    def by_part_without(self, left_out: list[np.ndarray]) -> np.ndarray:
+        """A line of scores for each set of rows that is left out."""
+        kept = np.ones((len(left_out), len(self.sample.targets)), dtype=np.uint8)
+        for line, rows in zip(kept, left_out, strict=True):
+            line[rows] = 0
+        return np.array([self._under(part, [kept[:, part.rows]]) for part in self.sample.parts]).T
 
     @cached_property
     def one_error_effect(self) -> float:
-        """For a metric of decided classes, what it costs to decide one unit wrongly."""
-        task, classes = self.sample.targets.task_name, self.sample.targets.classes
-        if self.metric.needs != "decision" or not classes:
+        """For a metric of decided classes, what one row moves it by if it is decided wrongly."""
+        targets, plan = self.sample.targets, self.sample.plan
+        if self.metric.needs != "decision" or not targets.classes:
             return 0.0
-        totals, of_one = self.sample.class_weights
-        each = np.arange(len(classes))
-        # One right and one wrong row of each class stand for all, by their weights.
-        targets = Targets(task, classes, np.tile(each, 2))
-        scorer = self.metric.scorer(targets, np.concatenate([each, np.roll(each, 1)]))
-        wrong = np.vstack([np.zeros(len(classes)), np.diag(of_one)])
-        flawless, *flawed = scorer(np.hstack([np.maximum(0, totals - wrong), wrong]))
-        return self._scale * float(np.nan_to_num(np.abs(flawless - flawed)).max())
-
-    @property
-    def cases_counted(self) -> int:
-        """The independent cases behind a share."""
-        if self.right is not None:
-            return len(self.right)
-        sample = self.sample
-        if self.metric.among != "flagged" or not sample.targets.task.is_binary:
-            return sample.units_in_rarest_class
-        flagged = [part.rows[self._values(part)[0] == 1] for part in sample.parts]
-        return sample.units_among(np.unique(np.concatenate(flagged)))
-
-    @property
-    def _is_plain(self) -> bool:
-        return self.sample.is_independent_rows and self.equal_by is None
+        parts, classes = (
+            self.sample.parts[: len(self.sample.parts) // plan.repeats],
+            targets.classes,
+        )
+        codes = [p.targets.truth * len(classes) + self._values(p)[0].astype(int) for p in parts]
+        counts = np.bincount(np.concatenate(codes), minlength=len(classes) ** 2)
+        # A further row of each of the two largest classes, decided rightly and then wrongly.
+        a, b = np.argsort(counts.reshape(len(classes), -1).sum(axis=1), kind="stable")[-2:]
+        further = np.array([a, a, b, b]) * len(classes) + [a, b, b, a]
+        cells = np.union1d(np.flatnonzero(counts), further)
+        truth, decided = np.divmod(cells, len(classes))
+        weight = self.sample.mean_weight_by_class[truth]
+        scorer = self.metric.scorer(Targets(targets.task_name, classes, truth, weight), decided)
+        right, wrong = (
+            scorer((counts[cells] + (cells == further[:, None])) * weight).reshape(2, 2).T
+        )
+        return self._scale * float(np.nan_to_num(np.abs(right - wrong)).max())
 
     @property
     def _scale(self) -> float:
@@ -137,17 +117,12 @@ class Estimate:
     def _scorers(self, part: ScoredPart) -> list[Scorer]:
         return [self.metric.scorer(part.targets, v, self.equal_by) for v in self._values(part)]
 
-    def _drawn(self, part: ScoredPart) -> tuple[np.ndarray, np.ndarray]:
-        sample, scorers = self.sample, self._scorers(part)
-        alone = len(sample.parts) == 1
-        in_order = alone and np.array_equal(sample.rows, part.rows)
+    def _under(self, part: ScoredPart, sets: Iterable[np.ndarray]) -> np.ndarray:
+        """A part's score under each set of row counts, which come a few at a time."""
+        scorers, scores = self._scorers(part), []
         needs_floats = self.metric.own or self.metric.needs != "ranking"
-        scores, shares = [], []
-        for times in sample.resampling.weights(
-            None if in_order else np.searchsorted(sample.rows, part.rows)
-        ):
+        for times in sets:
             weights = times.astype(np.float64) if needs_floats else times
             weights = weights if part.targets.weight is None else weights * part.targets.weight
-            scores.append(np.mean([scorer(weights) for scorer in scorers], axis=0))
-            shares.append(np.ones(len(times)) if alone else times.mean(axis=1))
-        return np.concatenate(scores), np.concatenate(shares)
+            scores.append(sum(scorer(weights) for scorer in scorers) / len(scorers))
+        return self._scale * np.hstack(scores)

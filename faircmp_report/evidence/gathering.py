@@ -1,6 +1,7 @@
 """Scores and paired differences for one goal."""
 
 import itertools
+from collections import Counter
 from dataclasses import replace
 
 from faircmp_report.contract import Contract
@@ -50,12 +51,13 @@ def gather(
         for name, evaluation in evaluations.items()
         if evaluation.predictions
     }
+    contrasts = _contrasts(contract, board, primary, predictions)
     return Evidence(
         metrics={name: describe(metric, board.targets) for name, metric in metrics.items()},
         candidates=records,
         baseline=baseline,
-        contrasts=_contrasts(contract, board, primary, predictions),
-        guardrails=_guardrails(contract, board, metrics, predictions),
+        contrasts=contrasts,
+        guardrails=_guardrails(contract, board, metrics, predictions, contrasts),
         rows=len(board.targets),
         units=board.sample.units,
         units_in_rarest_class=board.sample.units_in_rarest_class,
@@ -131,10 +133,16 @@ def _gaps(strata: _Strata, primary: Metric) -> dict[str, StrataGap]:
 def _contrasts(
     contract: Contract, board: Scoreboard, primary: Metric, predictions: dict[str, Predictions]
 ) -> dict[tuple[str, str], Contrast]:
-    found = {}
-    for a, b in itertools.combinations(sorted(predictions), 2):
-        if contrast := board.contrast(primary, predictions[a], predictions[b], contract.equal_by):
-            found[a, b], found[b, a] = contrast, contrast.negated()
+    """The intervals of all pairs hold together, as do those against the baseline."""
+    plain = {
+        (a, b): contrast
+        for a, b in itertools.combinations(sorted(predictions), 2)
+        if (contrast := board.contrast(primary, predictions[a], predictions[b], contract.equal_by))
+    }
+    sizes, found = Counter(BASELINE in pair for pair in plain), {}
+    for (a, b), contrast in plain.items():
+        found[a, b] = replace(contrast, comparisons=sizes[BASELINE in (a, b)])
+        found[b, a] = found[a, b].negated()
     return found
 
 
@@ -143,7 +151,9 @@ def _guardrails(
     board: Scoreboard,
     metrics: dict[str, Metric],
     predictions: dict[str, Predictions],
+    pairs: dict[tuple[str, str], Contrast],
 ) -> dict[tuple[int, str], Contrast]:
+    """One on the primary metric and all rows is about a pair, and so has that pair's interval."""
     incumbent = predictions.get(contract.incumbent or "")
     found = {}
     for place, rule in enumerate(contract.constraints):
@@ -153,5 +163,6 @@ def _guardrails(
         for name in predictions.keys() - {BASELINE, contract.incumbent}:
             contrast = board.contrast(metric, predictions[name], incumbent, equal_by, rule.stratum)
             if contrast:
-                found[place, name] = replace(contrast.cautious, guards=True)
+                is_pair = rule.metric == contract.primary and not rule.stratum
+                found[place, name] = pairs[name, str(contract.incumbent)] if is_pair else contrast
     return found

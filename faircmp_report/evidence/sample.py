@@ -1,5 +1,6 @@
 """The rows on which scores are taken, in the parts over which they are averaged."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -15,6 +16,10 @@ FEWEST_UNITS = 30
 _FEWEST_IN_CLASS = 10
 _TIME_BLOCKS = 20
 _FEWEST_BLOCKS = 5
+_RESAMPLED_BLOCKS = 15  # longer ones would be more independent, but too few
+# Draws × predictions. A standard error needs few draws, and its degrees of freedom count them.
+_CELLS = 20_000_000
+_FEWEST_DRAWS, _MOST_DRAWS, _MOST_DRAWS_ON_FOLDS = 50, 1000, 400
 # Below these, a stratum's part of a fold is too thin to score, and the folds are pooled.
 _ROWS_FOR_A_FOLD = 20
 _CLASS_ROWS_FOR_A_FOLD = 5
@@ -66,29 +71,14 @@ class Sample:
         return np.flatnonzero(scored)
 
     @property
-    def uses_corrected_t(self) -> bool:
-        return self.by_fold and self.plan.kind == "shuffled"
-
-    @property
-    def is_independent_rows(self) -> bool:
-        targets = self.targets
-        plain = targets.weight is None and targets.group is None and not self.in_time_blocks
-        return plain and len(self.parts) == 1
-
-    @property
-    def is_mostly_single_rows(self) -> bool:
-        """As a table is whose only groups are a few copied rows."""
-        plain = self.targets.weight is None and not self.in_time_blocks and len(self.parts) == 1
-        return plain and self.units > 0.75 * len(self.rows)
-
-    @cached_property
-    def scored_over_training(self) -> float:
-        folds = self.plan.folds
-        return sum(len(fold.scored) for fold in folds) / sum(len(fold.train) for fold in folds)
+    def is_cross_validated(self) -> bool:
+        """Rows are scored by models that the other scored rows trained, and train theirs."""
+        return self.plan.kind == "shuffled"
 
     @cached_property
     def _blocks(self) -> np.ndarray | None:
-        return None if self.targets.time is None else time_blocks(self.targets.time[self.rows])
+        time = self.targets.time
+        return None if time is None else time_blocks(time[self.rows], _RESAMPLED_BLOCKS)
 
     @property
     def in_time_blocks(self) -> bool:
@@ -97,18 +87,29 @@ class Sample:
     @cached_property
     def resampling(self) -> Resampling:
         unit = None if self.targets.group is None else self.targets.group[self.rows]
-        return Resampling(len(self.rows), unit, self._blocks, self.seed)
+        affordable = _CELLS // max(1, sum(len(part.rows) for part in self.parts))
+        most = _MOST_DRAWS if len(self.parts) == 1 else _MOST_DRAWS_ON_FOLDS
+        draws = int(np.clip(affordable, _FEWEST_DRAWS, most))
+        return Resampling(len(self.rows), unit, self._blocks, draws, self.seed)
+
+    def drawn(self, part: ScoredPart, draws: int) -> Iterator[np.ndarray]:
+        """How often each row of a part is in each draw, a few draws at a time."""
+        in_order = np.array_equal(self.rows, part.rows)
+        places = None if in_order else np.searchsorted(self.rows, part.rows)
+        return self.resampling.weights(places, draws)
 
     @cached_property
-    def class_weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each class, the weight of all its rows, and of those in a typical unit."""
-        targets, classes = self.targets.take(self.rows), len(self.targets.classes)
-        class_of, weights = targets.truth, targets.weights
-        if targets.group is not None:
-            cells, cell_of = np.unique(targets.group * classes + targets.truth, return_inverse=True)
-            class_of, weights = cells % classes, np.bincount(cell_of, weights)
-        totals, squares = (np.bincount(class_of, w, classes) for w in (weights, weights**2))
-        return totals, squares / np.where(totals > 0, totals, 1)
+    def drawn_shares(self) -> np.ndarray:
+        """How much of each part is drawn, by part, kind of unit and draw."""
+        draws = self.resampling.draws
+        shares = [[t.mean(axis=1) for t in self.drawn(part, draws)] for part in self.parts]
+        return np.array([np.concatenate(each).reshape(-1, draws) for each in shares])
+
+    @cached_property
+    def mean_weight_by_class(self) -> np.ndarray:
+        truth, classes = self.targets.truth[self.rows], len(self.targets.classes)
+        totals = np.bincount(truth, self.targets.weights[self.rows], classes)
+        return np.where(totals > 0, totals / np.bincount(truth, None, classes).clip(1), 1)
 
     def units_among(self, rows: np.ndarray) -> int:
         return len(rows) if self.targets.group is None else len(np.unique(self.targets.group[rows]))
@@ -135,11 +136,11 @@ class Sample:
         return "few_in_class" if self.units_in_rarest_class < _FEWEST_IN_CLASS else None
 
 
-def time_blocks(time: np.ndarray | None) -> np.ndarray | None:
+def time_blocks(time: np.ndarray | None, count: int = _TIME_BLOCKS) -> np.ndarray | None:
     """Each row's block of time, where there are timestamps enough."""
     if time is None or len(np.unique(time)) < _FEWEST_BLOCKS:
         return None
-    return time_windows(time, _TIME_BLOCKS)
+    return time_windows(time, count)
 
 
 def _can_stand_alone(targets: Targets) -> bool:

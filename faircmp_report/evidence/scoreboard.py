@@ -1,14 +1,12 @@
 """Every score of one set of rows, each computed once however many goals ask for it."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from faircmp_report.contract import Contract
 from faircmp_report.evidence.estimate import Estimate
 from faircmp_report.evidence.sample import Sample
-from faircmp_report.evidence.uncertainty import contrast, over_refits, summarise
+from faircmp_report.evidence.uncertainty import contrast, summarise
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Predictions
 from faircmp_report.result.candidate import Score, Stratum
@@ -78,20 +76,11 @@ class Scoreboard:
         equal_by: str | None,
         where: Where = None,
     ) -> Contrast | None:
-        """None where either has no score."""
+        """a against b on the same rows, where above 0 favours a. None if either has no score."""
         if not self.is_shown(where):
             return None
         first, second = (self.estimate(metric, each, equal_by, where) for each in (a, b))
-        if first.undefined or second.undefined:
-            return None
-        found = contrast(first, second)
-        if self.sample.by_fold and not first.sample.by_fold:
-            # A thin stratum's draws hold the models fixed, so all the rows must show their noise.
-            whole = [self.estimate(metric, each, equal_by) for each in (a, b)]
-            if not any(each.undefined for each in whole):
-                share = first.sample.total_weight / self.sample.total_weight if metric.total else 1
-                return replace(found, refit_se=share * over_refits(*whole))
-        return found
+        return None if first.undefined or second.undefined else contrast(first, second)
 
 
 def _numbers_first(level: str) -> tuple[float, str]:

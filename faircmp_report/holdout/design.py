@@ -6,7 +6,7 @@ from typing import Any
 from faircmp_report.contract import Contract
 from faircmp_report.contract.canonical import canonical
 from faircmp_report.contract.goals import default_criteria
-from faircmp_report.decision.rule import default_margin
+from faircmp_report.decision.measures import default_margin
 from faircmp_report.holdout.behaviour import matched
 from faircmp_report.holdout.entries import Behaviour, DesignShown
 from faircmp_report.holdout.ledger import Ledger

@@ -7,7 +7,7 @@ import numpy as np
 
 from faircmp_report.contract import Contract
 from faircmp_report.decision.constraints import judge_limit
-from faircmp_report.evidence.comparison import as_difference, over_constant
+from faircmp_report.evidence.comparison import as_difference
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.lookup import describe
@@ -55,11 +55,7 @@ def judge(
     expectation = _expectation(primary, validation, board.sample, tested, confidence)
     limits = _limits(contract, metrics, validation, board, predictions[selected])
     missed = any(row.results[selected].status == "failed" for row in limits)
-    versus = {
-        name: over_constant(as_difference(c, info, confidence), tested, scores[name][primary.name])
-        for name, c in contrasts.items()
-        if c
-    }
+    versus = {name: as_difference(c, info, confidence) for name, c in contrasts.items() if c}
     return {
         "metrics": scores,
         "versus": versus,

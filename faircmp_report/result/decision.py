@@ -6,7 +6,8 @@ from faircmp_report.contract.fields import Record
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.result.candidate import Interval
 
-Method = Literal["corrected_t", "delong", "mcnemar", "bootstrap", "block_bootstrap"]
+# The last three are of methods version 1.
+Method = Literal["bootstrap", "block_bootstrap", "cv_bootstrap", "corrected_t", "delong", "mcnemar"]
 Withheld = Literal["few_units", "few_in_class", "undefined_draws", "no_variation"]
 
 
@@ -30,7 +31,7 @@ class Difference(Record):
     difference: float
     """a − b, in the metric's own units and sign."""
     interval: Interval | None
-    """Not adjusted for the number of comparisons."""
+    """It alone sets the verdict. In methods version 1, adjusted tests did."""
     p: float | None
     method: Method
     withheld: Withheld | None = None
@@ -47,9 +48,9 @@ class Pair(Difference):
     within_margin: bool
     """Equivalence is shown. With `better`: detectable, but smaller than the margin."""
     unstable: bool = False
-    """The adjusted p would allow a firmer verdict, but for the noise of training."""
-    probabilities: tuple[float, float, float] | None
-    """That `a` is worse by more than the margin, within it, and better by more."""
+    """Of methods version 1: the noise of training weakened the verdict."""
+    probabilities: tuple[float, float, float] | None = None
+    """Of methods version 1: that `a` is worse by more than the margin, within it, and better."""
     detectable: float | None
     """The smallest true difference that this comparison finds about four times in five."""
     rows_needed: int | None
@@ -109,6 +110,8 @@ class MatrixRow(Record):
     worst: float | str
     best: float | str
     log: bool
+    unbounded: bool = False
+    """Values run on past both anchors."""
     cells: dict[str, MatrixCell]
 
 
@@ -121,13 +124,20 @@ class Flip(Record):
     rival: str
 
 
+class DecidingRows(Record):
+    """A few rows without which the rule gives another answer."""
+
+    rows: int
+    selected: str | None
+
+
 class Decision(Record):
     outcome: Literal["adopt", "keep_incumbent", "none"]
     selected: str | None
     leader: str | None
     shortlist: list[str]
     scores: dict[str, float]
-    """The weighted matrix, from 0 to 1."""
+    """The weighted matrix: 0 at every worst anchor, and 1 at every best."""
     ready: bool
     primary: str
     margin: float
@@ -145,7 +155,12 @@ class Decision(Record):
     """The matrix tied exactly, and the simpler model won."""
     flip: Flip | None = None
     weight_shares: dict[str, float] = {}
-    """How often each of `passed` comes first under weights near the declared ones."""
+    """How often each of `passed` comes first under weights and ratings near the declared ones."""
+    without_ratings: str | None = None
+    """Where the ratings decided, the rival that would otherwise come first."""
+    chosen_shares: dict[str, float] = {}
+    """How often the whole rule chooses each candidate on bootstrap draws of the rows."""
+    deciding_rows: DecidingRows | None = None
     worse_than_leader: bool = False
     regret: float | None = None
     """The most by which the choice may trail the truly best eligible candidate."""

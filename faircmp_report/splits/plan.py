@@ -53,14 +53,6 @@ class SplitPlan:
         ]
 
     @cached_property
-    def in_next_repeat(self) -> np.ndarray:
-        """For each place in `rows`, that of the same row in the next repeat, or else the first."""
-        order = np.array([span.start + np.argsort(self.rows[span]) for span in self.repeat_spans])
-        places = np.empty(len(self.rows), dtype=np.int64)
-        places[order] = np.roll(order, -1, axis=0)
-        return places
-
-    @cached_property
     def fingerprint(self) -> str:
         return digest(self.kind, self.repeats, [fold_digest(fold) for fold in self.folds])
 

@@ -6,108 +6,95 @@ from functools import cached_property
 
 import numpy as np
 
-from faircmp_report.stats.jackknife import JackknifeInfluence
+from faircmp_report.stats.weighting import effective_rows
 
-MOST_DRAWS = 2000
-FEWEST_DRAWS = 200
-_CELLS = 40_000_000  # draws × rows; intervals use the draws' SD, which needs far fewer than tails
 _CELLS_AT_ONCE = 250_000  # stays in the processor's cache
-_DRAWS_PER_LOT = 10
-_FEWEST_BLOCK_DF = 4
 
 
-@dataclass(frozen=True)
-class _Units:
+@dataclass(frozen=True, eq=False)
+class _Draws:
+    """Of one kind of unit."""
+
+    of_row: np.ndarray | None  # None: each row is its own
+    rows: int
     count: int
-    of_row: np.ndarray | None = None  # None: each row is its own
+    seed: int
 
-    @classmethod
-    def named(cls, labels: np.ndarray) -> "_Units":
-        distinct, of_row = np.unique(labels, return_inverse=True)
-        return cls(len(distinct), of_row)
+    @cached_property
+    def times(self) -> np.ndarray:
+        """How often each unit is in each draw."""
+        units = self.rows if self.of_row is None else int(self.of_row.max()) + 1
+        times, rng = np.empty((self.count, units), np.uint8), np.random.default_rng(self.seed)
+        step = max(1, _CELLS_AT_ONCE // units)
+        for start in range(0, self.count, step):
+            some = times[start : start + step]
+            cells = rng.integers(0, units, some.shape) + units * np.arange(len(some))[:, None]
+            some[:] = np.bincount(cells.ravel(), minlength=some.size).reshape(some.shape)
+        return times
+
+    @cached_property
+    def effective_units(self) -> float:
+        """Units of unequal size count for fewer."""
+        sizes = None if self.of_row is None else np.bincount(self.of_row)
+        return max(2.0, self.rows if sizes is None else effective_rows(sizes))
 
     def columns(self, rows: np.ndarray | None) -> np.ndarray | None:
         if self.of_row is None:
             return rows
         return self.of_row if rows is None else self.of_row[rows]
 
+    def variance(self, scores: np.ndarray) -> float:
+        """`scores` has a line for each repeat, and a column for each draw."""
+        if scores.shape[1] < 2:
+            return 0.0
+        units = self.effective_units
+        return float(scores.mean(axis=0).var(ddof=1) * units / (units - 1))
+
 
 class Resampling:
-    """Bootstrap draws of blocks of time, or else of units, then sets that each leave some out."""
+    """Bootstrap draws of blocks of time, or else of units, or else of rows."""
 
     def __init__(
-        self, rows: int, unit: np.ndarray | None, block: np.ndarray | None, seed: int
+        self, rows: int, unit: np.ndarray | None, block: np.ndarray | None, draws: int, seed: int
     ) -> None:
-        given = [_Units.named(labels) for labels in (block, unit) if labels is not None]
+        given = [np.unique(k, return_inverse=True)[1] for k in (block, unit) if k is not None]
         # Units that recur across blocks add a variance of their own, less that of single rows.
-        self._kinds = given if len(given) == 1 else [*given, _Units(rows)]
-        self._in_time = block is not None
-        self.draws = int(np.clip(_CELLS // max(rows, 1), FEWEST_DRAWS, MOST_DRAWS))
-        self._rows = rows
-        self._seed = seed
+        kinds = given if len(given) == 1 else [*given, None]
+        self._kinds = [_Draws(of_row, rows, draws, seed) for of_row in kinds]
+        self.draws, self.kinds = draws, len(kinds)
 
-    @cached_property
-    def _sets(self) -> list[tuple[_Units, np.ndarray]]:
-        """How often each unit counts in each set of weights."""
-        rng, drawn = np.random.default_rng(self._seed), self._kinds[0]
-        return [
-            (drawn, _times_drawn(drawn.count, self.draws, rng)),
-            *((k, _times_kept(k.count, self.draws // _DRAWS_PER_LOT, rng)) for k in self._kinds),
-        ]
+    def weights(self, rows: np.ndarray | None, draws: int) -> Iterator[np.ndarray]:
+        """How often each of `rows` (or of all rows) counts, a few draws at a time."""
+        for kind in self._kinds:
+            columns, times = kind.columns(rows), kind.times[:draws]
+            step = max(1, _CELLS_AT_ONCE // (kind.rows if rows is None else max(1, len(rows))))
+            for start in range(0, draws, step):
+                some = times[start : start + step]
+                yield some if columns is None else some.take(columns, axis=1)
 
-    def weights(self, rows: np.ndarray | None = None) -> Iterator[np.ndarray]:
-        """How often each of `rows` (or of all rows) counts, a few sets at a time."""
-        step = max(1, _CELLS_AT_ONCE // self._rows)
-        for units, sets in self._sets:
-            columns = units.columns(rows)
-            for start in range(0, len(sets), step):
-                times = sets[start : start + step]
-                yield times if columns is None else times.take(columns, axis=1)
+    def variance(self, scores: np.ndarray) -> tuple[float, float]:
+        """And its degrees of freedom. `scores` is by kind of unit, repeat and draw; undefined
+        draws are skipped."""
+        defined = [each[:, np.isfinite(each).all(axis=0)] for each in scores]
+        variance, *crossed = (k.variance(s) for k, s in zip(self._kinds, defined, strict=True))
+        if crossed:
+            variance += max(0, crossed[0] - crossed[1])
+        units = min(kind.effective_units for kind in self._kinds)
+        df = 1 / (1 / (units - 1) + 1 / max(1, defined[0].shape[1] - 1))
+        return variance, max(1.0, df)
 
-    def undefined_share(self, scores: np.ndarray) -> float:
-        return float(np.isnan(scores[: self.draws]).mean())
-
-    def skew(self, scores: np.ndarray, se: float) -> float:
-        """Of a score whose whole standard error is `se`; other sources of noise dilute it."""
-        influence = self._influences(scores)[0]
-        return influence.skew * min(1, influence.variance / se**2) ** 1.5 if se > 0 else 0.0
-
-    def _influences(self, scores: np.ndarray) -> list[JackknifeInfluence]:
-        """`scores` has one for each set of weights. The first pulls are of what is drawn."""
-        ends = np.cumsum([len(sets) for _, sets in self._sets])
-        return [JackknifeInfluence.of(left_out) for left_out in np.split(scores, ends[:-1])[1:]]
-
-    def spread(self, scores: np.ndarray) -> tuple[float, float]:
-        """The standard error and its degrees of freedom; undefined draws are skipped."""
-        draws, units = scores[: self.draws], self._kinds[0].count
-        defined = draws[np.isfinite(draws)]
-        if len(defined) < 2 or units < 2:
-            return 0.0, 1.0
-        influence, *crossing = self._influences(scores)
-        variance = defined.var(ddof=1) * units / (units - 1)
-        df = influence.df(min(units, len(defined)) - 1)
-        if len(influence.values) == units:  # the draws alone run narrow on few or unequal units
-            variance = max(variance, influence.variance)
-        if self._in_time:
-            variance *= influence.persistence
-            df = max(df / influence.persistence, min(df, _FEWEST_BLOCK_DF))
-        if crossing:
-            variance += max(0, crossing[0].variance - crossing[1].variance)
-            df = min(df, crossing[0].df(max(1, self._kinds[1].count - 1)))
-        return float(np.sqrt(variance)), df
+    def most_influential(self, scores: np.ndarray, count: int) -> list[np.ndarray]:
+        """The rows of each of the units that raise a score most, given that of each draw."""
+        kind = self._kinds[0]
+        centred = np.nan_to_num(scores - np.nanmean(scores)).astype(np.float32)
+        units = np.argsort(-(centred @ kind.times[: len(scores)]), kind="stable")[:count]
+        of_row = np.arange(kind.rows) if kind.of_row is None else kind.of_row
+        return [np.flatnonzero(of_row == unit) for unit in units]
 
 
-def _times_drawn(units: int, draws: int, rng: np.random.Generator) -> np.ndarray:
-    times = np.empty((draws, units), dtype=np.uint8)
-    step = max(1, _CELLS_AT_ONCE // units)
-    for start in range(0, draws, step):
-        some = times[start : start + step]
-        cells = rng.integers(0, units, some.shape) + units * np.arange(len(some))[:, None]
-        some[:] = np.bincount(cells.ravel(), minlength=some.size).reshape(some.shape)
-    return times
-
-
-def _times_kept(units: int, most: int, rng: np.random.Generator) -> np.ndarray:
-    """Leaves out each unit in turn, or of more than `most` a random lot."""
-    lot = np.arange(units) if units <= most else rng.permutation(units) % most
-    return lot != np.arange(min(units, most))[:, None]
+def variance_over_repeats(scores: np.ndarray) -> float:
+    """How much the draws' effects differ from one repeat, a line of `scores`, to another."""
+    defined = scores[:, np.isfinite(scores).all(axis=0)]
+    if not defined.size:
+        return 0.0
+    return float((defined - defined.mean(axis=1, keepdims=True)).var(axis=0, ddof=1).mean())

@@ -1,8 +1,8 @@
-"""Intervals for one score on one evaluation set, shaped to the score's range."""
+"""Intervals for one score, shaped to the score's range."""
 
 import numpy as np
 
-from faircmp_report.stats.contrast import NO_VARIATION, t_quantile, toward_tail
+from faircmp_report.stats.contrast import t_quantile
 
 Interval = tuple[float, float]
 
@@ -12,19 +12,18 @@ def symmetric(score: float, se: float, df: float, confidence: float) -> Interval
     return score - reach, score + reach
 
 
-def of_share(score: float, se: float, df: float, confidence: float, cases: int) -> Interval:
-    """Wilson's interval at the number of cases that `se` implies, or at `cases` for 0 and 1."""
-    n = score * (1 - score) / se**2 if se > NO_VARIATION and 0 < score < 1 else cases
-    t = t_quantile(0.5 + confidence / 2, df)
+def of_share(score: float, cases: float, df: float, confidence: float) -> Interval:
+    """Wilson's interval."""
+    t, n = t_quantile(0.5 + confidence / 2, df), cases
     centre = (score + t**2 / (2 * n)) / (1 + t**2 / n)
     reach = t * np.sqrt(max(0.0, score * (1 - score)) / n + t**2 / (4 * n**2)) / (1 + t**2 / n)
     return float(np.clip(centre - reach, 0, score)), float(np.clip(centre + reach, score, 1))
 
 
-def of_error(score: float, se: float, df: float, confidence: float, skew: float) -> Interval:
-    """On the logarithm, since a mean of errors cannot fall below 0; `skew` lifts the top."""
+def of_error(score: float, se: float, df: float, confidence: float) -> Interval:
+    """On the logarithm, since a mean of errors cannot fall below 0."""
+    reach = symmetric(0, se, df, confidence)[1]
     if score <= 0:
-        return 0.0, symmetric(0, se, df, confidence)[1]
-    t = t_quantile(0.5 + confidence / 2, df)
-    down, up = np.minimum(20, t * np.array([se, toward_tail(se, skew)]) / score)
-    return float(score / np.exp(down)), float(score * np.exp(up))
+        return 0.0, reach
+    factor = float(np.exp(min(20, reach / score)))
+    return score / factor, score * factor

@@ -1,4 +1,6 @@
-"""How a weighted sum of criteria responds to its weights."""
+"""How a weighted sum of criteria responds to its weights and ratings."""
+
+import math
 
 import numpy as np
 
@@ -7,10 +9,10 @@ _CONCENTRATION = 20
 
 
 def anchored(value: float, worst: float, best: float, *, log: bool = False) -> float:
-    """0 at the worst anchor and 1 at the best, whoever else is compared."""
+    """0 at the worst anchor and 1 at the best, whoever else is compared. It is not clipped."""
     if log:
-        value, worst, best = (float(np.log(max(x, 1e-12))) for x in (value, worst, best))
-    return float(np.clip((value - worst) / (best - worst), 0, 1))
+        value, worst, best = (math.log(max(x, 1e-12)) for x in (value, worst, best))
+    return (value - worst) / (best - worst)
 
 
 def smallest_flip(
@@ -29,10 +31,18 @@ def smallest_flip(
     return min(flips)[1:] if flips else None
 
 
-def first_rank_shares(values: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
-    """How often each row comes first under weights near the declared ones."""
-    drawn = np.random.default_rng(seed).dirichlet(_CONCENTRATION * weights, _DRAWS)
-    return np.bincount((drawn @ values.T).round(12).argmax(axis=1), minlength=len(values)) / _DRAWS
+def first_rank_shares(
+    values: np.ndarray, weights: np.ndarray, rated: np.ndarray, seed: int
+) -> np.ndarray:
+    """How often each row comes first under weights near the declared ones, with each value in
+    the `rated` columns a level higher or lower half of the time."""
+    rng = np.random.default_rng(seed)
+    drawn = rng.dirichlet(_CONCENTRATION * weights, _DRAWS)
+    totals = drawn @ values.T
+    for column in np.flatnonzero(rated):
+        moved = np.clip(values[:, column] + rng.choice([-0.5, 0, 0, 0.5], totals.shape), 0, 1)
+        totals += drawn[:, [column]] * (moved - values[:, column])
+    return np.bincount(totals.round(12).argmax(axis=1), minlength=len(values)) / _DRAWS
 
 
 def effective_rows(weights: np.ndarray) -> float:

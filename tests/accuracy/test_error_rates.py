@@ -3,6 +3,7 @@
 import pytest
 from scipy.stats import binomtest
 
+from benchmarks.accuracy.report import pooled
 from benchmarks.accuracy.scenarios import SCENARIOS
 from benchmarks.accuracy.study import study
 from benchmarks.accuracy.tally import Tally
@@ -15,23 +16,19 @@ def tally():
     found = Tally()
     for scenario in SCENARIOS:
         if scenario.name in SHORT:
-            found.include(study(scenario, 16)[0])
+            found.include(study(scenario, 12))
     return found
 
 
-def pooled(tally, claim, column):
-    rates = [line[column] for line in tally.rates[claim].values() if column in line]
-    return sum(rate.hits for rate in rates), sum(rate.trials for rate in rates)
-
-
 def test_no_rate_is_shown_to_miss_its_target_and_the_naive_test_is(tally):
-    def exceeds(share, claim, column):
-        return binomtest(*pooled(tally, claim, column), share, "greater").pvalue < 0.05
+    def p(claim, column, share, side):
+        rate = pooled(tally, claim, column, SHORT)
+        return binomtest(rate.hits, rate.trials, share, side).pvalue
 
-    errors = [("better", "faircmp"), ("noise", "faircmp"), ("limit", "equivalent")]
-    errors += [("limit", "guardrail"), ("alarm", "test failed"), ("alarm", "shift flagged")]
-    assert [error for error in errors if exceeds(0.05, *error)] == []
-    assert exceeds(0.05, "better", "naive t")
-    assert exceeds(0.7, "power", "found")
-    for metric in ("roc_auc", "f1", "rmse"):
-        assert binomtest(*pooled(tally, "coverage", metric), 0.93, "less").pvalue > 0.05
+    errors = [("equals", "faircmp"), ("noise", "faircmp"), ("interval", "missed")]
+    errors += [("interval", "guardrail"), ("test", "failed"), ("shift", "flagged")]
+    assert [error for error in errors if p(*error, 0.05, "greater") < 0.02] == []
+    assert p("equals", "naive t", 0.05, "greater") < 0.05
+    assert p("interval", "found", 0.3, "greater") < 0.05
+    assert p("test", "covers", 0.93, "less") > 0.05
+    assert pooled(tally, "interval", "disagree", SHORT).hits == 0

@@ -33,13 +33,18 @@ def test_the_matrix_chooses_only_within_the_margin(decide):
     )
     assert stages(report) == {"good": "outscored", "twin": "selected", "poor": "outside_margin"}
     auc = report.candidates["twin"].score("roc_auc")
-    assert report.decision.scores["twin"] == pytest.approx((35 * (auc - 0.5) / 0.5 + 10 * 0.5) / 45)
+    assert report.decision.scores["twin"] == pytest.approx(
+        (5 * (auc - 0.5) / 0.005 + 10 * 0.5) / 45
+    )
     assert "latency_p50_ms" in report.decision.left_out
     assert [pair.within_margin for pair in report.pairs] == [True, False, False]
 
 
 def test_with_everyone_shortlisted_a_choice_shown_worse_is_flagged(decide):
-    rule = {"shortlist": "all", "criteria": {"roc_auc": 1, "interpretability": 1}}
+    rule = {
+        "shortlist": "all",
+        "criteria": {"roc_auc": {"weight": 1, "best": 1}, "interpretability": 1},
+    }
     decision = decide({"good": OPAQUE, "poor": CLEAR}, decision=rule).decision
     assert (decision.selected, decision.leader, decision.worse_than_leader) == (
         "poor",

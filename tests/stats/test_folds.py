@@ -1,4 +1,4 @@
-"""The corrected t, Holm, equivalence and regret, from fold scores to the decision."""
+"""Differences over folds, from predictions to verdicts, against row-level arithmetic."""
 
 from pathlib import Path
 
@@ -6,159 +6,153 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
-from sklearn.datasets import make_moons
-from sklearn.svm import SVC
 from statsmodels.stats.multitest import multipletests
-from statsmodels.stats.weightstats import DescrStatsW
-from support.boards import binary, numbers
+from support.boards import binary, contrast_of, numbers, score_of
 
 from faircmp_report.contract import load_contract
-from faircmp_report.decision.assessment import metric_finder
-from faircmp_report.decision.rule import decide
-from faircmp_report.evidence.gathering import baseline_evaluation, gather
+from faircmp_report.decision.assessment import assess, metric_finder
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.predictions import Evaluation, Output, Predictions
-from faircmp_report.result.candidate import CandidateFacts
+from faircmp_report.result.candidate import CandidateFacts, Rating
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.stats.contrast import Contrast, combined, holm, regret_bound
+from faircmp_report.stats.contrast import Contrast, combined, holm
 
-BY_HAND = {
-    "A": [0.86, 0.84, 0.88, 0.83, 0.87],
-    "B": [0.84, 0.83, 0.85, 0.83, 0.85],
-    "C": [0.80, 0.79, 0.81, 0.79, 0.80],
-}
+ROWS = 300
+TARGETS = numbers(np.linspace(-20, 20, ROWS))
+DRAWN = 0.1  # three times the Monte Carlo error of a standard error from 400 draws
 
 
-def near(expected, digits=6):
-    return approx(expected, abs=0.51 * 10**-digits)
+def plan_of(targets, repeats=3):
+    folds = SplitRule(targets).folds(np.arange(len(targets)), 5, 0, repeats)
+    return SplitPlan("shuffled" if targets.time is None else "time", tuple(folds), repeats)
 
 
-def plan_of(targets, folds, repeats):
-    rows = np.arange(len(targets))
-    return SplitPlan("shuffled", tuple(SplitRule(targets).folds(rows, folds, 0, repeats)), repeats)
+def predicted(errors, plan):
+    """`errors` has a line for each repeat, or one for all."""
+    lines = np.broadcast_to(errors, (plan.repeats, ROWS))
+    repeat = np.arange(len(plan.rows)) // ROWS
+    return TARGETS.truth[plan.rows] + lines[repeat, plan.rows]
 
 
-def judged(targets, plan, outputs, primary):
+def assessed(errors, ratings=None, **sections):
     written = {
-        "data": {"path": "table.csv", "target": "y", "task": targets.task.name},
-        "metrics": {"primary": primary, "margin": 0.01},
+        "data": {"path": "table.csv", "target": "y", "task": "regression"},
+        "metrics": {"primary": "mae", "margin": 0.05},
+        "decision": {"criteria": {"mae": 35, "interpretability": 20}},
     }
-    contract = load_contract(written).contract
-    board, record = (
-        Scoreboard(contract, targets, plan),
-        CandidateFacts(status="ok", origin="imported", description="given"),
-    )
-    evaluations = {
-        name: Evaluation(record, Predictions((output,))) for name, output in outputs.items()
-    }
-    evaluations["baseline"] = baseline_evaluation(contract, board)
-    evidence = gather(
-        contract, board, metric_finder(targets, Path())(contract, [primary]), evaluations
-    )
-    decision, pairs = decide(contract, evidence)
-    return evidence, decision, {(pair.a, pair.b): pair for pair in pairs}
+    contract, plan = load_contract(written | sections).contract, plan_of(TARGETS)
+
+    def evaluation(name):
+        rated = {"interpretability": Rating(level=(ratings or {}).get(name, "low"), default=True)}
+        facts = CandidateFacts(status="ok", origin="imported", description="given", ratings=rated)
+        return Evaluation(facts, Predictions((Output("number", predicted(errors[name], plan)),)))
+
+    evaluations = {name: evaluation(name) for name in errors}
+    board = Scoreboard(contract, TARGETS, plan)
+    return assess(contract, board, evaluations, metric_finder(TARGETS, Path()))
 
 
-def with_fold_scores(scores):
-    """Each score is one less the fold's mean absolute error."""
-    targets = numbers(np.linspace(0, 9, 200))
-    plan = plan_of(targets, 5, 1)
-    outputs = {
-        name: Output("number", targets.truth[plan.rows] + 1 - np.repeat(folds, 40))
-        for name, folds in scores.items()
-    }
-    return judged(targets, plan, outputs, "mae")
+@pytest.mark.parametrize(("repeats", "refit_noise"), [(3, 0), (3, 0.1), (3, 1), (1, 0.1)])
+def test_the_standard_error_is_that_of_the_rows_losses(repeats, refit_noise):
+    rng, plan = np.random.default_rng(0), plan_of(TARGETS, repeats)
+    errors = rng.uniform(1, 2, ROWS) + refit_noise * rng.uniform(0, 3, (repeats, ROWS))
+    scored = stats.sem(errors.mean(axis=0)) ** 2
+    training = scored
+    if repeats > 1:
+        learned = 2 / 3 * 4 * errors.var(axis=0, ddof=1).mean() / ROWS
+        training = min(scored, learned) + stats.sem(errors.mean(axis=1)) ** 2
+    found = contrast_of("mae", TARGETS, predicted(0, plan), predicted(errors, plan), plan)
+    assert (found.method, found.difference) == ("cv_bootstrap", approx(errors.mean()))
+    assert found.se == approx(np.sqrt(scored + training), rel=DRAWN)
 
 
-def regrets(evidence):
-    names = list(evidence.candidates)
-    return [regret_bound([evidence.contrasts[r, n] for r in names if r != n], 0.05) for n in names]
+def test_a_backtest_shows_a_plain_gain_whose_size_varies_by_season():
+    day = np.arange(600.0)
+    targets = numbers(np.zeros(600), time=day)
+    plan, rng = plan_of(targets, 1), np.random.default_rng(0)
+    model = rng.normal(0, 1100, 600)
+    naive = rng.normal(0, 1, 600) * (2100 + 900 * np.sin(day / 58))
+    found = contrast_of("rmse", targets, model[plan.rows], naive[plan.rows], plan)
+    assert (found.method, found.df) == ("block_bootstrap", approx(14, abs=1))
+    assert found.p * 6 < 0.05
 
 
-@pytest.mark.parametrize(
-    ("pair", "difference", "se", "p", "adjusted", "interval", "verdict"),
-    [
-        ("AB", 0.016, 0.007649, 0.104605, 0.104605, (-0.005236, 0.037236), "inconclusive"),
-        ("AC", 0.058, 0.008746, 0.002683, 0.005366, (0.033716, 0.082284), "better"),
-        ("BC", 0.042, 0.003000, 0.000151, 0.000453, (0.033671, 0.050329), "better"),
-    ],
-)
-def test_pairs_worked_by_hand(pair, difference, se, p, adjusted, interval, verdict):
-    evidence, _, pairs = with_fold_scores(BY_HAND)
-    found = pairs[tuple(pair)]
-    assert evidence.contrasts[tuple(pair)].se == near(se)
-    assert (found.p, found.p_adjusted) == near((p, adjusted))
-    # The metric is an error, and a pair keeps the metric's sign.
-    assert (found.difference, *found.interval) == near((-difference, -interval[1], -interval[0]))
-    assert (found.verdict, found.method) == (verdict, "corrected_t")
+def test_one_interval_sets_every_verdict_and_holds_for_all_pairs():
+    rng = np.random.default_rng(0)
+    errors = {f"m{n}": rng.uniform(1, 2, ROWS) + 0.025 * n for n in range(5)}
+    errors["twin"] = errors["m0"] + rng.uniform(-0.01, 0.01, ROWS)
+    guardrail = {"metric": "mae", "max_loss": 0.08}
+    found = assessed(errors, incumbent="m2", constraints=[guardrail])
+    assert {pair.verdict for pair in found.pairs} == {"better", "equivalent", "inconclusive"}
+    for pair in found.pairs:
+        low, high = pair.interval
+        assert (pair.verdict == "better") == (high < 0) == (pair.p_adjusted < 0.05)
+        assert pair.within_margin == (max(-low, high) < 0.05)
+        se = stats.sem(errors[pair.a] - errors[pair.b])
+        assert (high - low) / 2 == approx(stats.t.isf(0.025 / 15, 170) * se, rel=DRAWN)
+        if pair.b == "m2":
+            hurdle = found.decision.standings[pair.a].incumbent
+            guarded = found.decision.constraints[0].results[pair.a]
+            assert hurdle.interval == guarded.interval == pair.interval
+            assert (hurdle.no_worse, guarded.status == "passed") == (high < 0.05, high < 0.08)
 
 
-def test_chances_and_regret_worked_by_hand():
-    evidence, decision, pairs = with_fold_scores(BY_HAND)
-    assert pairs["A", "B"].probabilities == near((0.013647, 0.224663, 0.761690))
-    assert evidence.contrasts["A", "B"].p_within(0.01) == near(0.761690)
-    assert regrets(evidence) == near([0.005236, 0.037236, 0.082284])
-    assert (decision.selected, decision.regret) == ("A", near(0.005236))
+def test_the_regret_is_the_furthest_end_of_those_intervals():
+    rng = np.random.default_rng(1)
+    found = assessed({name: rng.uniform(1, 2, ROWS) for name in "abc"})
+    chosen = found.decision.selected
+    behind = [p.interval[1] if p.a == chosen else -p.interval[0] for p in found.pairs[:2]]
+    assert found.decision.regret == approx(max(behind))
 
 
-def test_equivalence_agrees_with_statsmodels():
-    gaps = np.array([0.002, -0.001, 0.003, 0, 0.001])
-    evidence, _, pairs = with_fold_scores({"A": BY_HAND["B"] + gaps, "B": BY_HAND["B"]})
-    contrast = evidence.contrasts["A", "B"]
-    inflated = gaps.mean() + (gaps - gaps.mean()) * np.sqrt(1 + 5 / 4)
-    assert contrast.p_within(0.01) == near(0.000529)
-    assert contrast.p_within(0.01) == approx(DescrStatsW(inflated).ttost_mean(-0.01, 0.01)[0])
-    assert contrast.interval(0.9) == near((-0.001261, 0.003261))
-    assert pairs["A", "B"].verdict == "equivalent"
+def test_the_same_predictions_get_no_verdict():
+    errors = np.linspace(1, 2, ROWS)
+    (pair,) = assessed({"a": errors, "b": errors}).pairs
+    assert (pair.withheld, pair.verdict, pair.interval) == ("no_variation", "inconclusive", None)
 
 
-def test_a_gap_that_never_varies_gets_no_verdict():
-    _, _, pairs = with_fold_scores({"A": np.add(BY_HAND["B"], 0.05), "B": BY_HAND["B"]})
-    found = pairs["A", "B"]
-    assert (found.withheld, found.verdict) == ("no_variation", "inconclusive")
-    assert (found.p, found.interval) == (None, None)
+def test_a_flawless_model_beats_a_constant_by_no_more_than_is_possible():
+    targets = binary(np.arange(100) % 2)
+    plan = plan_of(targets)
+    flawless, constant = targets.truth[plan.rows], np.full(300, 0.5)
+    low, high = contrast_of("roc_auc", targets, flawless, constant, plan).interval(0.95)
+    assert 0 < low < high == 0.5
 
 
-def test_the_baseline_hurdle_is_one_sided_times_the_candidates():
-    evidence, decision, _ = with_fold_scores(BY_HAND)
-    for name, record in evidence.candidates.items():
-        gains = np.subtract(evidence.baseline.metrics["mae"].folds, record.metrics["mae"].folds)
-        p = 3 * stats.t.sf(gains.mean() / (gains.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4)), 4)
-        hurdle = decision.standings[name].baseline
-        assert (hurdle.p_adjusted, hurdle.passed) == (approx(p, rel=1e-6, abs=0), p < 0.05)
+def test_a_loss_that_one_row_dominates_keeps_its_interval_above_zero():
+    plan, errors = plan_of(TARGETS), np.append(np.ones(ROWS - 1), 1e5)
+    found = score_of("mae", TARGETS, predicted(errors, plan), plan)
+    assert 0 < found.interval[0] < found.score < 2 * found.se
 
 
-def test_the_published_comparison_of_four_kernels():
-    features, truth = make_moons(n_samples=100, noise=0.352, random_state=1)
-    targets = binary(truth)
-    plan = plan_of(targets, 10, 10)
-    kernels = {
-        "rbf": SVC(),
-        "linear": SVC(kernel="linear"),
-        "cubic": SVC(kernel="poly", degree=3),
-        "quadratic": SVC(kernel="poly", degree=2),
-    }
+@pytest.mark.parametrize(("margins", "selected"), [(3.9, "simple"), (4.1, "best")])
+def test_a_gap_of_four_margins_outweighs_the_ratings(margins, selected):
+    errors = np.random.default_rng(0).uniform(1, 2, ROWS)
+    rule = {"shortlist": "all", "criteria": {"mae": 35, "interpretability": 20}}
+    both = {"best": errors, "simple": errors + 0.05 * margins}
+    decision = assessed(both, {"simple": "high"}, decision=rule).decision
+    assert decision.selected == selected
+    assert decision.without_ratings == ("best" if selected == "simple" else None)
 
-    def output(model):
-        scores = [
-            model.fit(features[f.train], truth[f.train]).decision_function(features[f.scored])
-            for f in plan.folds
-        ]
-        return Output("score", None, np.concatenate(scores))
 
-    outputs = {name: output(model) for name, model in kernels.items()}
-    evidence, _, pairs = judged(targets, plan, outputs, "roc_auc")
-    means = [record.score("roc_auc") for record in evidence.candidates.values()]
-    assert means == near([0.9400, 0.9300, 0.9044, 0.6852], 4)
-    t = [evidence.contrasts[pair].difference / evidence.contrasts[pair].se for pair in pairs]
-    assert t == near([0.750, 1.657, 4.565, 1.111, 4.276, 3.851], 3)
-    adjusted = [pair.p_adjusted for pair in pairs.values()]
-    assert adjusted == near([0.538136, 0.301986, 0.000086, 0.538136, 0.000220, 0.000834])
-    first = pairs["rbf", "linear"]
-    assert (first.p, *first.interval) == near((0.454846, -0.016445, 0.036445))
-    assert first.probabilities == near((0.068, 0.432, 0.500), 3)
-    assert regrets(evidence) == near([0.018763, 0.038763, 0.081964, 0.375247])
+def test_the_share_of_resamples_is_that_in_which_the_simpler_model_stays_within_the_margin():
+    rng = np.random.default_rng(0)
+    errors, gaps = rng.uniform(2, 3, ROWS), stats.zscore(rng.normal(size=ROWS)) * 0.3 + 0.04
+    decision = assessed({"best": errors, "simple": errors + gaps}, {"simple": "high"}).decision
+    expected = stats.norm.cdf(0.05, 0.04, stats.sem(gaps))
+    assert decision.chosen_shares == approx({"simple": expected, "best": 1 - expected}, abs=0.1)
+
+
+@pytest.mark.parametrize(("outlier", "lead", "rows"), [(20, 0, 1), (20, 0.2, None)])
+def test_a_row_that_decides_alone_is_found(outlier, lead, rows):
+    rng = np.random.default_rng(0)
+    errors = rng.uniform(1, 2, ROWS)
+    simple = errors + lead + rng.uniform(0, 0.02, ROWS) + outlier * (np.arange(ROWS) == 123)
+    decision = assessed({"best": errors, "simple": simple}, {"simple": "high"}).decision
+    found = decision.deciding_rows
+    assert decision.selected == "best"
+    assert (found and (found.rows, found.selected)) == (rows and (rows, "simple"))
 
 
 def test_holm():
@@ -169,7 +163,7 @@ def test_holm():
 
 
 def test_the_detectable_size_is_the_usual_multiple_of_the_standard_error():
-    assert Contrast(0.3, 0.1, np.inf, "delong").detectable(0.05) == near(0.2801585, 7)
+    assert Contrast(0.3, 0.1, np.inf).detectable(0.95) == approx(0.2801585)
 
 
 def test_independent_sources_combine_as_in_welchs_test():

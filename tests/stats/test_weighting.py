@@ -22,9 +22,9 @@ def test_anchored_scores_by_hand():
     assert scores == approx([0.743, 0.733, 0.462])
 
 
-def test_anchors_clip_and_can_be_logarithmic():
-    values = [anchored(ms, 10_000, 100, log=True) for ms in (0, 100, 1000, 10_000, 1e6)]
-    assert values == approx([1, 1, 0.5, 0, 0])
+def test_anchors_can_be_logarithmic():
+    values = [anchored(ms, 10_000, 100, log=True) for ms in (10, 100, 1000, 10_000, 1e6)]
+    assert values == approx([1.5, 1, 0.5, 0, -1])
 
 
 def test_the_smallest_flip_by_hand():
@@ -37,7 +37,16 @@ def test_no_weight_flips_a_winner_that_is_ahead_on_everything():
 
 
 def test_first_places_near_the_declared_weights():
-    assert first_rank_shares(VALUES, WEIGHTS, 0) == approx([0.246, 0.680, 0.074], abs=0.02)
+    shares = first_rank_shares(VALUES, WEIGHTS, np.zeros(3, bool), 0)
+    assert shares == approx([0.246, 0.680, 0.074], abs=0.02)
+
+
+def test_a_lead_of_one_rating_level_is_lost_when_either_rating_moves():
+    values = np.array([[0.90, 1.0], [0.91, 0.5]])
+    # The first stays ahead if it keeps "high" and the other does not rise, or if both fall.
+    expected = 3 / 4 * 3 / 4 + 1 / 4 * 1 / 4
+    shares = first_rank_shares(values, np.array([0.5, 0.5]), np.array([False, True]), 0)
+    assert shares[0] == approx(expected, abs=0.02)
 
 
 def test_reweighting_two_strata_to_an_even_mix():

@@ -132,7 +132,6 @@ _MOST_ROWS = {"svm": 10_000, "knn": 50_000, "forest": 100_000}
 
 def default_lineup(task: Task, rows: int) -> tuple[list[str], list[str]]:
     """The families that compete when the contract names none, and those too slow at this size."""
-    usual = [task.linear_family, "knn", "tree", "forest", "svm"]
+    usual = [task.linear_family, "knn", "tree", "forest", "boosting", "svm"]
     too_slow = [name for name in usual if rows > _MOST_ROWS.get(name, rows)]
-    kept = [name for name in usual if name not in too_slow]
-    return ([*kept, "boosting"] if too_slow else kept), too_slow
+    return [name for name in usual if name not in too_slow], too_slow

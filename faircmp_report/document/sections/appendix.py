@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from faircmp_report.contract.candidates import Dimension
-from faircmp_report.document import labels, numbers
+from faircmp_report.document import claims, labels, numbers
 from faircmp_report.document.blocks import Section, TableBlock, facts, row
 from faircmp_report.document.sections import strata
 from faircmp_report.document.sections.scores import verdict_of
@@ -20,6 +20,15 @@ _PREPROCESSING = {
     "native": "Gaps and categories handled by the model itself.",
     "none": "The table as read.",
 }
+_INTERVALS = (
+    "Each is a t interval. Those of all pairs hold together (Bonferroni), as do those against the "
+    "baseline. “Better” means that the interval leaves out zero, and “equivalent” that it lies "
+    "inside the margin."
+)
+_FIRST_METHODS = (
+    "An earlier release made this result. Its verdicts come from tests with Holm's adjustment and "
+    "an allowance for training noise, and its baseline hurdle from an adjusted one-sided test."
+)
 
 
 def section(view: View) -> Section:
@@ -51,24 +60,10 @@ def _methods(view: View) -> Iterator[tuple[str, str]]:
             "Differences",
             sentences(
                 f"{capital(series(labels.METHODS[method] for method in used))}.",
-                "The correction (Nadeau and Bengio) allows for folds sharing their training rows; "
-                "it is approximate."
-                if "corrected_t" in used
+                "It allows, approximately, for the folds' shared training rows."
+                if "cv_bootstrap" in used
                 else "",
-                "Holm's method adjusts for all pairs. Equivalence needs its own two one-sided "
-                "tests against the margin: a large p is no tie."
-                if view.report.pairs
-                else "",
-            ),
-        )
-        yield "Baseline hurdle", "A one-sided test, adjusted for the number of candidates."
-    if view.test.status == "opened" or view.report.splits.kind != "shuffled":
-        yield (
-            "Bootstrap",
-            (
-                "Intervals on one set of rows are t intervals on the standard error of up to 2,000 "
-                "paired draws over independent units"
-                + (", which in a backtest are blocks of time." if splits.kind == "time" else ".")
+                _INTERVALS if view.intervals_decide else _FIRST_METHODS,
             ),
         )
     if view.test.expectation:
@@ -98,26 +93,18 @@ def _pairs(view: View) -> TableBlock:
             view.short(pair.b),
             numbers.fixed(pair.difference, decimals, signed=True),
             numbers.span(pair.interval, decimals),
-            numbers.p_value(pair.p_adjusted),
-            " / ".join(numbers.fixed(100 * p) for p in pair.probabilities or ()) or numbers.UNKNOWN,
-            verdict_of(pair) + ("*" if pair.unstable else ""),
+            verdict_of(pair),
         )
         for pair in sorted(
             pairs, key=lambda p: (view.everyone.index(p.a), view.everyone.index(p.b))
         )
     ]
-    interval = f"{view.confidence} interval"
-    head = ["A", "B", "A − B", interval, "Adjusted p", "Chances (%)", "Verdict on A"]
+    head = ["A", "B", "A − B", f"{view.confidence} interval", "Verdict on A"]
     caption = sentences(
-        "The chances are those of A being worse by more than the margin, within it, and better by "
-        "more: the same evidence, read another way.",
-        "An asterisk marks a verdict that is weaker than its p, since a model varies much with its "
-        "training rows."
-        if any(pair.unstable for pair in pairs)
-        else "",
+        claims.how_intervals_hold(view),
         f"All {len(every)} pairs are in result.json." if len(pairs) < len(every) else "",
     )
-    return TableBlock(f"Paired differences in {view.metric}", head, rows, caption, "llrrrrl")
+    return TableBlock(f"Paired differences in {view.metric}", head, rows, caption, "llrrl")
 
 
 def _settings(view: View) -> TableBlock:

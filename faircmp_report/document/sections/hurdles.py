@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from faircmp_report.contract.rules import Constraint
-from faircmp_report.document import decision_reasons, labels, numbers
+from faircmp_report.document import claims, decision_reasons, labels, numbers
 from faircmp_report.document.blocks import Block, Cell, TableBlock, row
 from faircmp_report.document.sections.cells import candidate_row, candidate_rows
 from faircmp_report.document.view import View
@@ -84,10 +84,8 @@ def progress(view: View) -> Iterator[Block]:
     title = f"{spelt(size)} {'candidates were' if size > 1 else 'candidate was'} shortlisted"
     caption = sentences(
         decision_reasons.shortlist(view),
-        f"Differences in {view.metric} have {view.confidence} intervals; the verdicts also allow "
-        "for the number of candidates."
-        if hurdles
-        else "",
+        f"Differences in {view.metric} have {view.confidence} intervals." if hurdles else "",
+        claims.how_intervals_hold(view) if hurdles else "",
         "“Not shown” means not shown to be better." if "Not shown" in verdicts else "",
         "“No worse” means shown to be at most the margin behind." if "No worse" in verdicts else "",
     )

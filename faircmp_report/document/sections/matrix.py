@@ -28,6 +28,10 @@ def table(view: View) -> Iterator[Block]:
     caption = sentences(
         "Under each criterion are its worst and best anchors, which do not depend on the "
         "candidates. Under each raw value is its place between them, from 0 to 1, and its points.",
+        f"The scale of {view.metric} runs on past its anchors, so that a gap of several margins "
+        "outweighs the ratings."
+        if any(item.unbounded for item in decision.matrix)
+        else "",
         "Those with grey totals were already out." if set(names) - set(competed) else "",
         "The weights are the defaults." if view.is_default("decision.criteria") else "",
         "Stability is the SD over the folds."
@@ -94,17 +98,26 @@ def sensitivity(view: View) -> Iterator[Block]:
         "Weightings won": [
             numbers.percent(shares.get(name) if len(shares) > 1 else None) for name in view.scored
         ],
+        "Chosen on resampled rows": [
+            numbers.percent(view.decision.chosen_shares.get(name), 0) for name in view.scored
+        ],
     })  # fmt: skip
     if len(view.scored) < 2 or not columns:
         return
+    varied = " weights and ratings" if view.intervals_decide else ""
     flip = decision_reasons.sensitivity(view)
     caption = sentences(
         flip,
+        decision_reasons.few_rows(view),
         f"To lead is to have the best {view.metric}, alone or in a tie."
         if "Folds led" in columns
         else "",
-        "Weightings are drawn near the contract's; their share is not a probability of being best."
+        f"Weightings are drawn near the contract's{varied}; "
+        "their share is not a probability of being best."
         if "Weightings won" in columns
+        else "",
+        "Resampling applies every rule again, with no model refitted."
+        if view.decision.chosen_shares
         else "",
     )
     title = "What would change the decision" if flip else "How often each candidate leads"

@@ -141,11 +141,10 @@ def _differences(view: View) -> Iterator[Block]:
     pairs, main = [pair for pair in found if pair], claims.main_pair(view)
     if not pairs or main is None:
         return
-    luck = " and the luck of training" if any(pair.unstable for pair in pairs) else ""
     caption = sentences(
         f"{view.name(view.focus)} minus each rival on the same rows, with {view.confidence} "
-        f"intervals. The band is the margin of ±{view.margin}. Verdicts also allow for the "
-        f"number of comparisons{luck}; the appendix has the figures.",
+        f"intervals. The band is the margin of ±{view.margin}.",
+        claims.how_intervals_hold(view),
         claims.resolution(view),
         left_off(view, MOST_PLOTTED),
     )
