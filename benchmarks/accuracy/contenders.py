@@ -104,8 +104,10 @@ class Imported:
         )
 
     def predict(self, name: str, rows: Drawn, outer: int | None = None) -> Predictions:
-        everyone, threshold = np.arange(len(rows.targets)), self._scenario.world.positives
-        return self._finished(name, rows).predictions(everyone, rows.targets, threshold)
+        model, plan = self._finished(name, rows), SplitPlan.single(len(rows.targets))
+        predictions = evaluation_of(self._source, model, rows.targets, plan).predictions
+        assert predictions is not None
+        return predictions
 
     def true_scores(self, name: str, metrics: list[Metric]) -> list[float]:
         """Of any strong model, over all seeds and rows."""

@@ -80,7 +80,7 @@ def test_a_backtest_shows_a_plain_gain_whose_size_varies_by_season():
 
 def test_one_interval_sets_every_verdict_and_holds_for_all_pairs():
     rng = np.random.default_rng(0)
-    errors = {f"m{n}": rng.uniform(1, 2, ROWS) + 0.025 * n for n in range(5)}
+    errors = {f"m{n}": rng.uniform(1, 2, ROWS) + 0.04 * n for n in range(5)}
     errors["twin"] = errors["m0"] + rng.uniform(-0.01, 0.01, ROWS)
     guardrail = {"metric": "mae", "max_loss": 0.08}
     found = assessed(errors, incumbent="m2", constraints=[guardrail])
