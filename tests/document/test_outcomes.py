@@ -157,10 +157,6 @@ def with_pair(**fields):
             "is inconclusive: the data allow differences from −0.014 to 0.010.",
         ),
         (
-            {"verdict": "inconclusive", "interval": (0.001, 0.003)},
-            "−0.003 to −0.001, and more once the number of comparisons is allowed for.",
-        ),
-        (
             {"verdict": "inconclusive", "interval": None, "withheld": "few_units"},
             "No verdict is given between plain and tree (difference −0.002), because there are too",
         ),
@@ -168,6 +164,11 @@ def with_pair(**fields):
 )
 def test_a_claim_is_no_stronger_than_its_verdict(fields, wording):
     assert wording in document.summary(with_pair(**fields)).replace("`", "")
+
+
+def test_a_result_of_the_first_methods_says_why_its_interval_and_verdict_differ():
+    old = changed(with_pair(verdict="inconclusive", interval=(0.001, 0.003)), methods_version=1)
+    assert "−0.003 to −0.001, before adjustment." in document.summary(old)
 
 
 def test_the_terminal_table_is_ranked_and_keeps_the_failed():
