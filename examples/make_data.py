@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
+from team_data import loans, subscribers
 
 
 def bundled(load, target):
@@ -69,6 +70,8 @@ def tables():
         "challenger/vendor.csv": accounts[["account", "p_churn"]].sort_values("account"),
         "challenger/last_month.csv": recent.drop(columns=["p_churn", "churned"]),
         "neural-nets/predictions.csv": neural_nets(),
+        "credit/loans.csv": loans(),
+        "churn-calls/subscribers.csv": subscribers(),
     }
 
 

@@ -14,6 +14,7 @@ from faircmp_report.candidates.importing.values import read_values
 from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
 from faircmp_report.checks.imported import check_imported
 from faircmp_report.contract import LoadedContract
+from faircmp_report.contract.candidates import CandidateSpec, PredictionKind
 from faircmp_report.contract.model import TunedThreshold
 from faircmp_report.contract.secrets import published_declared
 from faircmp_report.metrics.lookup import find_metric
@@ -117,8 +118,12 @@ def evaluation_of(
         )
     predictions = Predictions.covering(plan, [Output.joined(s) for s in zip(*by_fold, strict=True)])
     threshold = _threshold(source, model, targets, np.arange(len(targets)), 1)
-    record = _record(
-        source, model, len(predictions.seeds), threshold if targets.task.has_classes else None
+    record = declared_facts(
+        source,
+        model.spec,
+        model.kind,
+        len(predictions.seeds),
+        threshold if targets.task.has_classes else None,
     )
     return Evaluation(record, predictions)
 
@@ -173,12 +178,16 @@ def _threshold(
     return Threshold(policy="tuned", value=best_threshold(metric, by_seed, values.ravel()))
 
 
-def _record(
-    source: LoadedContract, model: ImportedPredictions, seeds: int, threshold: Threshold | None
+def declared_facts(
+    source: LoadedContract,
+    spec: CandidateSpec,
+    kind: PredictionKind,
+    seeds: int,
+    threshold: Threshold | None,
 ) -> CandidateFacts:
-    declared = published_declared(model.spec.declared)
+    declared = published_declared(spec.declared)
     facts = declared.model_dump(exclude_none=True)
-    if rows := model.spec.trained_on:
+    if rows := spec.trained_on:
         facts["trained_on"] = f"the rows until {rows.until}" if rows.until else "the ids listed"
     costs = {key: value for key, value in facts.items() if key in Cost.model_fields}
     costs["batch_size"] = declared.latency_batch_size  # `declared.batch_size` is of training
@@ -190,13 +199,11 @@ def _record(
         status="ok",
         origin="imported",
         description="a model trained elsewhere",
-        output=model.kind,
+        output=kind,
         trials=declared.trials,
         seeds=seeds,
         cost=Cost(source="declared", **costs) if len(costs) > 1 else None,
-        ratings={
-            key: Rating(level=level, default=False) for key, level in model.spec.ratings.items()
-        },
+        ratings={key: Rating(level=level, default=False) for key, level in spec.ratings.items()},
         complexity=Complexity(value=weights, measure="declared parameters", exact=False)
         if weights
         else None,

@@ -100,6 +100,7 @@ KINDS = {
         ("model",),
         ("format", "python", "features", "classes", "trust", "declared", "trained_on"),
     ),
+    "scored": (("score",), ("declared",)),
 }
 ORIGINS = {key: module for module, (keys, _) in KINDS.items() for key in keys}
 
@@ -141,6 +142,9 @@ class CandidateSpec(Record):
     trust: Texts = []
     """Further types that a skops file may hold."""
 
+    score: Texts = []
+    """The column of each case's score, or one for each run. The table then needs no target."""
+
     trained_on: TrainedOn | None = None
     declared: Declared = Declared()
 
@@ -155,7 +159,7 @@ class CandidateSpec(Record):
     @property
     def prediction_columns(self) -> list[str]:
         by_class = [name for names in self.probabilities.values() for name in names]
-        return [self.column] if self.column else [*self.columns, *by_class]
+        return [self.column] if self.column else [*self.columns, *by_class, *self.score]
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:

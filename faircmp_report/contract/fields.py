@@ -42,5 +42,5 @@ Keyword = BeforeValidator(_as_keyword)
 
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 Texts = Annotated[list[Text], one_or_many(Text)]
-TaskName = Annotated[Literal["binary", "multiclass", "regression"], Keyword]
+TaskName = Annotated[Literal["binary", "multiclass", "regression", "scored"], Keyword]
 Level = Annotated[Literal["low", "medium", "high"], Keyword]

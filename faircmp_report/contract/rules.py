@@ -3,9 +3,16 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from faircmp_report.contract.fields import Keyword, Level, Record, Text, Texts, one_or_many
+from faircmp_report.utils import usercode
 
 
 def is_own(metric: str) -> bool:
@@ -13,9 +20,11 @@ def is_own(metric: str) -> bool:
     return ":" in metric
 
 
-def _as_metric_name(value: Any) -> Any:
-    # The user's own metric is a path, and keeps its letter case.
-    return value.strip().lower() if isinstance(value, str) and ":" not in value else value
+def _as_metric_name(value: Any, as_text: ValidatorFunctionWrapHandler) -> Any:
+    if callable(value):
+        return usercode.reference_to(value)
+    name = as_text(value)
+    return name if is_own(name) else name.strip().lower()  # a path keeps its letter case
 
 
 def _as_margin(value: Any) -> Any:
@@ -35,20 +44,41 @@ def _as_number(value: Any) -> Any:
 
 
 Percentage = BeforeValidator(_as_number, json_schema_input_type=float | str)
-MetricName = Annotated[str, BeforeValidator(_as_metric_name)]
+MetricName = Annotated[str, WrapValidator(_as_metric_name)]
 MetricNames = Annotated[list[MetricName], one_or_many(str)]
 Margin = Annotated[float | str, BeforeValidator(_as_margin)]
 Shortlist = Annotated[Literal["margin", "all"], Keyword]
 
 
+class RowValue(Record):
+    """An amount that differs by row."""
+
+    column: Text
+    times: float = 1
+
+
+def _as_amount(value: Any, as_either: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return as_either(value)
+    except ValueError:
+        raise ValueError("must be a number, or as in {column: charge, times: 12}") from None
+
+
+Amount = Annotated[float | RowValue, WrapValidator(_as_amount)]
+
+
 class Value(Record):
     """What each case earns; a cost is negative."""
 
-    true_positive: float = 0
-    false_positive: float = 0
-    false_negative: float = 0
-    true_negative: float = 0
-    flagged: float = 0
+    true_positive: Amount = 0.0
+    false_positive: Amount = 0.0
+    false_negative: Amount = 0.0
+    true_negative: Amount = 0.0
+    flagged: Amount = 0.0
+
+    @property
+    def by_row(self) -> dict[str, RowValue]:
+        return {key: amount for key, amount in self if isinstance(amount, RowValue)}
 
 
 class EqualWeight(Record):
@@ -77,8 +107,16 @@ class Metrics(Record):
 
 
 class Baseline(Record):
-    constant: Text
+    constant: Text | None = None
     """A number, a class label, or the probability of the positive class."""
+    column: Text | None = None
+    """Holds one of those for each row, as the same day of last week does."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.constant is None) == (self.column is None):
+            raise ValueError("needs exactly one of constant and column")
+        return self
 
 
 class Constraint(Record):

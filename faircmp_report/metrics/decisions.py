@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from faircmp_report.contract.rules import Value
+from faircmp_report.contract.rules import RowValue, Value
 from faircmp_report.metrics.losses import mean_of
 from faircmp_report.metrics.metric import (
     BINARY,
+    CLASSIFICATION,
     NO_POSITIVE,
     ONE_CLASS,
     BestConstant,
     Metric,
     MetricFactory,
     Scorer,
+    as_parameter,
 )
+from faircmp_report.table.labels import as_number
 from faircmp_report.table.targets import Targets
 
 
@@ -28,6 +31,7 @@ class Confusion:
     hits: np.ndarray
     actual: np.ndarray
     predicted: np.ndarray
+    cells: np.ndarray  # by true class, then decided class
 
     @property
     def total(self) -> np.ndarray:
@@ -51,7 +55,7 @@ def of_confusion(formula: _Formula) -> Callable[..., Scorer]:
         def score(weights: np.ndarray) -> np.ndarray:
             cells = cell_totals(weights).reshape(-1, k, k)
             hits = np.diagonal(cells, axis1=1, axis2=2)
-            return formula(Confusion(hits, cells.sum(axis=2), cells.sum(axis=1)))
+            return formula(Confusion(hits, cells.sum(axis=2), cells.sum(axis=1), cells))
 
         return score
 
@@ -94,6 +98,41 @@ def f1(c: Confusion) -> np.ndarray:
     return c.averaged(2 * c.hits / (c.actual + c.predicted), c.actual + c.predicted > 0)
 
 
+def f_beta(parameter: str) -> Metric:
+    beta = as_parameter(parameter, lambda beta: 0 < beta <= 1000, "a number from above 0 to 1,000")
+
+    def formula(c: Confusion) -> np.ndarray:
+        by_class = (1 + beta**2) * c.hits / (beta**2 * c.actual + c.predicted)
+        return c.averaged(by_class, c.actual + c.predicted > 0)
+
+    meaning = f"A mean of precision and recall in which recall counts {beta:g} times as much."
+    return _share("f_beta", f"F{beta:g}", meaning, formula, **_OF_AN_F_SCORE)
+
+
+def _agreement(c: Confusion, cost: np.ndarray) -> np.ndarray:
+    by_chance = ((c.actual @ cost) * c.predicted).sum(axis=1) / c.total
+    return 1 - (c.cells * cost).sum(axis=(1, 2)) / by_chance
+
+
+def kappa(c: Confusion) -> np.ndarray:
+    return _agreement(c, 1 - np.eye(c.hits.shape[1]))
+
+
+def quadratic_kappa(c: Confusion) -> np.ndarray:
+    places = np.arange(c.hits.shape[1])
+    return _agreement(c, np.subtract.outer(places, places) ** 2)
+
+
+def _has_no_order(targets: Targets) -> str | None:
+    """Classes are sorted, which puts numbers and letters in order, but not low, medium and high."""
+    labels = targets.classes
+    are_numbers = not np.isnan([as_number(label) for label in labels]).any()
+    are_letters = all(len(label) == 1 for label in labels) and "".join(labels).isupper()
+    if len(labels) == 2 or are_numbers or are_letters:
+        return None
+    return "the order of the classes is not known; number them with `data.read.replace`"
+
+
 def mcc(c: Confusion) -> np.ndarray:
     covariance = c.hits.sum(axis=1) * c.total - (c.actual * c.predicted).sum(axis=1)
     spreads = [c.total**2 - (side**2).sum(axis=1) for side in (c.actual, c.predicted)]
@@ -104,23 +143,32 @@ def mcc(c: Confusion) -> np.ndarray:
     return np.where((c.actual > 0).sum(axis=1) > 1, correlation, np.nan)
 
 
-def payoffs(value: Value) -> np.ndarray:
-    """What one case earns, by its true class and then the decided one."""
+def payoffs(value: Value, targets: Targets) -> np.ndarray:
+    """What a case earns, by true class, decided class and row."""
+
+    def of(amount: float | RowValue) -> np.ndarray:
+        if isinstance(amount, RowValue):
+            return amount.times * targets.columns[amount.column]
+        return np.full(len(targets), float(amount))
+
+    flagged = of(value.flagged)
     return np.array(
         [
-            [value.true_negative, value.false_positive + value.flagged],
-            [value.false_negative, value.true_positive + value.flagged],
+            [of(value.true_negative), of(value.false_positive) + flagged],
+            [of(value.false_negative), of(value.true_positive) + flagged],
         ]
     )
 
 
 def net_value(value: Value) -> Metric:
-    earned = payoffs(value)
+    def prepare(targets: Targets, decided: np.ndarray) -> Scorer:
+        rows = np.arange(len(targets))
+        return mean_of(payoffs(value, targets)[targets.truth, decided.astype(int), rows])
+
     return Metric(
         "net_value", "net value",
         "What the decisions earn less what they cost, at the contract's values.",
-        "decision", "free",
-        lambda targets, decided: mean_of(earned[targets.truth, decided.astype(int)]),
+        "decision", "free", prepare,
         tasks=BINARY, total=True, constant=BestConstant("no action", decision=0),
     )  # fmt: skip
 
@@ -130,12 +178,16 @@ def _share(name: str, label: str, meaning: str, formula: _Formula, **traits: Any
 
 
 _FLAG_ALL = BestConstant("flagging everyone", decision=1)
-_OF_A_CLASS = {"macro": True, "worst": 0.0, "paired_test": "mcnemar", "ignores_class_shares": True}
+_OF_A_CLASS = {"macro": True, "worst": 0.0, "ignores_class_shares": True}
+_OF_AN_F_SCORE = {
+    "undefined_when": "no row is positive or flagged", "macro": True, "worst": 0.0,
+    "constant": _FLAG_ALL, "inflated_by": "many_positives",
+}  # fmt: skip
 METRICS: list[Metric | MetricFactory] = [
     _share(
         "accuracy", "accuracy", "The share of cases decided rightly.", accuracy,
         # A threshold could make the baseline name the rarer class, which even noise beats.
-        paired_test="mcnemar", constant=BestConstant(follows_threshold=False),
+        constant=BestConstant(follows_threshold=False),
         inflated_by="large_class",
     ),
     _share(
@@ -155,10 +207,17 @@ METRICS: list[Metric | MetricFactory] = [
         "specificity", "specificity", "The share of negative cases that are left alone.",
         specificity, undefined_when="no row is negative", among="negatives", **_OF_A_CLASS,
     ),
-    _share(
-        "f1", "F1", "The harmonic mean of precision and recall.", f1,
-        undefined_when="no row is positive or flagged", macro=True, worst=0.0, constant=_FLAG_ALL,
-        inflated_by="many_positives",
+    _share("f1", "F1", "The harmonic mean of precision and recall.", f1, **_OF_AN_F_SCORE),
+    MetricFactory("f_beta", CLASSIFICATION, f_beta, example="2"),
+    Metric(
+        "kappa", "Cohen's kappa", "The agreement with the outcomes beyond chance; 0 is guessing.",
+        "decision", "correlation", of_confusion(kappa), undefined_when=ONE_CLASS,
+    ),
+    Metric(
+        "quadratic_kappa", "quadratic kappa",
+        "The agreement with ordered grades, where a far miss costs more; 0 is guessing.",
+        "decision", "correlation", of_confusion(quadratic_kappa), undefined_when=ONE_CLASS,
+        refusal=_has_no_order,
     ),
     Metric(
         "mcc", "MCC", "The correlation between decisions and outcomes; 0 is guessing.",

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from faircmp_report.contract import Contract
+from faircmp_report.contract.goals import metric_names
 from faircmp_report.contract.rules import is_own
-from faircmp_report.metrics.catalogue import built_in_metric, tasks_of
+from faircmp_report.metrics.case_scores import worst_and_best
+from faircmp_report.metrics.catalogue import built_in_metric, is_priced, tasks_of
 from faircmp_report.metrics.metric import Metric, perfect_output
 from faircmp_report.metrics.own import own_metric
 from faircmp_report.result.decision import MetricInfo
@@ -31,6 +33,13 @@ def find_metric(name: str, contract: Contract, targets: Targets, folder: Path) -
     return built_in_metric(name, contract.metrics.value)
 
 
+def prediction_floor(contract: Contract) -> float | None:
+    """The least that a built-in family may predict, as a share of its training rows' mean."""
+    names = [name for name in metric_names(contract) if tasks_of(name) and not is_priced(name)]
+    floors = [built_in_metric(name, None).floor for name in names]
+    return max((floor for floor in floors if floor is not None), default=None)
+
+
 def describe(metric: Metric, targets: Targets) -> MetricInfo:
     return MetricInfo(
         label=metric.label,
@@ -45,6 +54,8 @@ def describe(metric: Metric, targets: Targets) -> MetricInfo:
 
 
 def _best(metric: Metric, targets: Targets) -> float | None:
+    if not targets.task.has_target:
+        return worst_and_best(metric, targets)[1]
     if metric.scale != "free":
         return float(metric.higher_is_better)
     score = metric.score(targets, perfect_output(targets))

@@ -3,10 +3,22 @@
 from functools import partial
 
 import numpy as np
+from scipy.special import xlogy
 
-from faircmp_report.metrics.metric import MEDIAN, REGRESSION, Metric, Scorer, loss
+from faircmp_report.metrics.metric import (
+    MEDIAN,
+    REGRESSION,
+    BestConstant,
+    Metric,
+    MetricFactory,
+    Scorer,
+    as_parameter,
+    loss,
+)
 from faircmp_report.stats.calibration import BINS, equal_count_bins
-from faircmp_report.table.targets import Targets
+from faircmp_report.table.targets import NAIVE, Targets
+
+_ABOVE_ZERO = 0.01  # of the mean: a deviance is infinite at a prediction of 0
 
 
 def mean_of(by_row: np.ndarray) -> Scorer:
@@ -71,12 +83,102 @@ def r2(targets: Targets, predicted: np.ndarray) -> Scorer:
     return score
 
 
+def median_ae(targets: Targets, predicted: np.ndarray) -> Scorer:
+    sizes = np.abs(predicted - targets.truth)
+    order = np.argsort(sizes)
+    ascending = np.append(sizes[order], np.nan)
+
+    def score(weights: np.ndarray) -> np.ndarray:
+        running = weights.take(order, axis=1).cumsum(axis=1)
+        half = running[:, -1:] / 2
+        below = [(running <= half * (1 + rounding)).sum(axis=1) for rounding in (-1e-12, 1e-12)]
+        return (ascending[below[0]] + ascending[below[1]]) / 2
+
+    return score
+
+
+def wape(targets: Targets, predicted: np.ndarray) -> Scorer:
+    error, size = mae(targets, predicted), mean_of(np.abs(targets.truth))
+    return lambda weights: error(weights) / size(weights)
+
+
+def mase(targets: Targets, predicted: np.ndarray) -> Scorer:
+    """The scale is taken on the same rows, less the first of a series, which has no forecast."""
+    naive = np.abs(targets.forecasts[NAIVE] - targets.truth)
+    error, known, naive = mae(targets, predicted), 1.0 * np.isfinite(naive), np.nan_to_num(naive)
+    return lambda weights: error(weights) * (weights @ known) / (weights @ naive)
+
+
+def rmsle(targets: Targets, predicted: np.ndarray) -> Scorer:
+    with np.errstate(all="ignore"):
+        mean_square = mean_of((np.log1p(predicted) - np.log1p(targets.truth)) ** 2)
+    return lambda weights: np.sqrt(mean_square(weights))
+
+
+def pinball(parameter: str) -> Metric:
+    level = as_parameter(parameter, lambda level: 0 < level < 1, "a quantile between 0 and 1")
+
+    def prepare(targets: Targets, predicted: np.ndarray) -> Scorer:
+        error = targets.truth - predicted
+        return mean_of(np.maximum(level * error, (level - 1) * error))
+
+    return _error(
+        "pinball", f"pinball loss at {level:g}",
+        f"The error of a forecast of the {level:g} quantile; lower is better.",
+        prepare=prepare, constant=BestConstant(f"the {level:g} quantile", quantile=level),
+    )  # fmt: skip
+
+
+def deviance(power: float, targets: Targets, predicted: np.ndarray) -> Scorer:
+    """Of the Tweedie family, in which a power of 1 is Poisson and 2 is gamma."""
+    y, mean, a, b = targets.truth, np.where(predicted < 0, np.nan, predicted), 1 - power, 2 - power
+    with np.errstate(all="ignore"):
+        if power == 1:
+            half = xlogy(y, y / mean) - y + mean
+        elif power == 2:
+            half = np.log(mean / y) + y / mean - 1
+        else:
+            half = y**b / (a * b) - y * mean**a / a + mean**b / b
+    return mean_of(2 * np.where((y == 0) & (mean == 0) & (power < 2), 0, half))
+
+
+def _deviance(name: str, label: str, of: str, power: float) -> Metric:
+    return _error(
+        name, label, f"The error of a predicted {of}, relative to its size; lower is better.",
+        prepare=partial(deviance, power), undefined_when="a prediction is not above 0",
+        floor=_ABOVE_ZERO, refusal=_has_negatives if power < 2 else _is_not_positive,
+    )  # fmt: skip
+
+
+def tweedie_deviance(parameter: str) -> Metric:
+    power = as_parameter(parameter, lambda power: 1 <= power <= 3, "a power from 1 to 3")
+    return _deviance("tweedie_deviance", f"Tweedie deviance (power {power:g})", "amount", power)
+
+
+def _has_negatives(targets: Targets) -> str | None:
+    return "the target holds values below 0" if (targets.truth < 0).any() else None
+
+
+def _is_not_positive(targets: Targets) -> str | None:
+    zeros = "the target holds zeros, which tweedie_deviance@1.5 takes"
+    return _has_negatives(targets) or (zeros if (targets.truth == 0).any() else None)
+
+
+def _has_no_scale(targets: Targets) -> str | None:
+    if NAIVE in targets.forecasts:
+        return None
+    return (
+        "nothing gives its scale; name a naive forecast, as in `baseline: {column: last_week}`, "
+        "or give `data.time` with one row for each time"
+    )
+
+
 def _has_zeros(targets: Targets) -> str | None:
     return "the target holds zeros; use mae" if (targets.truth == 0).any() else None
 
 
 _error = partial(loss, needs="decision", tasks=REGRESSION)
-METRICS = [
+METRICS: list[Metric | MetricFactory] = [
     loss(
         "log_loss", "log loss",
         "How surprised the predicted probabilities are by the outcomes; lower is better.",
@@ -108,4 +210,27 @@ METRICS = [
         "mape", "MAPE", "The mean error as a share of the true value; lower is better.",
         prepare=mape, undefined_when="a true value is 0", constant=MEDIAN, objection=_has_zeros,
     ),
+    _error(
+        "median_ae", "median error",
+        "The size of error that half of the cases stay under; lower is better.",
+        prepare=median_ae, constant=MEDIAN,
+    ),
+    _error(
+        "wape", "WAPE", "The sum of the errors as a share of the true total; lower is better.",
+        prepare=wape, undefined_when="every true value is 0", constant=MEDIAN,
+    ),
+    _error(
+        "mase", "MASE", "The mean error over that of the naive forecast; below 1 beats it.",
+        prepare=mase, undefined_when="the naive forecast makes no error", constant=MEDIAN,
+        refusal=_has_no_scale,
+    ),
+    _error(
+        "rmsle", "RMSLE", "The typical error on a log scale, so as a ratio; lower is better.",
+        prepare=rmsle, undefined_when="a prediction is -1 or less", floor=0.0,
+        constant=BestConstant("the mean on a log scale", on_log_scale=True), refusal=_has_negatives,
+    ),
+    MetricFactory("pinball", REGRESSION, pinball, example="0.9"),
+    _deviance("poisson_deviance", "Poisson deviance", "count", 1),
+    _deviance("gamma_deviance", "gamma deviance", "amount", 2),
+    MetricFactory("tweedie_deviance", REGRESSION, tweedie_deviance, example="1.5"),
 ]  # fmt: skip

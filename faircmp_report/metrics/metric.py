@@ -29,6 +29,8 @@ class BestConstant:
     quantile: float | None = None  # of a numeric target, in place of its mean
     decision: int | None = None  # in a binary task, flagging everyone (1) or nobody (0)
     follows_threshold: bool = True
+    on_log_scale: bool = False  # the mean is that of log(1 + y)
+    ranks_at_random: bool = False  # for a metric on which noise beats any constant
 
 
 MEDIAN = BestConstant("the median", quantile=0.5)
@@ -54,11 +56,15 @@ class Metric:
     constant: BestConstant = BestConstant()
     worst: float | None = None  # the matrix's anchor, where the baseline is no fair worst case
     at_most_one: bool = False  # an error that runs from 0 to 1
-    paired_test: Literal["bootstrap", "delong", "mcnemar"] = "bootstrap"  # for independent rows
     among: Literal["all", "positives", "negatives", "flagged"] = "all"  # the rows of a share
     ignores_class_shares: bool = False
     inflated_by: Literal["large_class", "few_positives", "many_positives"] | None = None
     objection: Callable[[Targets], str | None] | None = None  # why it cannot be the primary
+    refusal: Callable[[Targets], str | None] | None = None  # why it cannot be used at all
+    floor: float | None = None  # the least that a family may predict, as a share of the mean
+    margin: float | None = None  # the default, where the usual one does not suit
+    descriptive: bool = False  # neither direction is better, so it cannot rank models
+    input_is_assumed: bool = False  # an own metric that would take probabilities as well
 
     @property
     def sign(self) -> int:
@@ -113,6 +119,17 @@ class MetricFactory:
 
 
 loss = partial(Metric, scale="error", higher_is_better=False)
+
+
+def as_parameter(text: str, is_valid: Callable[[float], bool], wanted: str) -> float:
+    """The number after a metric's `@`, in which 90% is 0.9."""
+    try:
+        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        number = np.nan
+    if not (np.isfinite(number) and is_valid(number)):
+        raise ValueError(f"what follows @ must be {wanted}")
+    return number
 
 
 def _quiet(scorer: Scorer) -> Scorer:

@@ -1,39 +1,64 @@
-"""The baseline: the best constant prediction for the primary metric."""
+"""The baseline: the best constant prediction for the primary metric, or the contract's own."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from faircmp_report.contract import Contract
 from faircmp_report.contract.rules import is_own
+from faircmp_report.metrics.case_scores import worst_and_best
 from faircmp_report.metrics.catalogue import built_in_metric
 from faircmp_report.metrics.metric import BestConstant
 from faircmp_report.predictions import Output, Predictions, decide
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.targets import Targets
 
+_TIE_BREAK = 1e-12  # too small to show in any metric of probabilities
+
 
 def baseline_predictions(contract: Contract, targets: Targets, plan: SplitPlan) -> Predictions:
     """Learned on each fold's training rows; one evaluation set has only its own."""
     outputs = [
         baseline_output(
-            contract, targets.take(f.train if len(f.train) else f.scored), len(f.scored)
+            contract, targets.take(f.train if len(f.train) else f.scored), targets.take(f.scored)
         )
         for f in plan.folds
     ]
     return Predictions.covering(plan, [Output.joined(outputs)])
 
 
-def baseline_output(contract: Contract, training: Targets, rows: int) -> Output:
-    one = (
-        _one_class(contract, training)
-        if training.task.has_classes
-        else _one_number(contract, training)
-    )
-    return one.take(np.zeros(rows, dtype=np.int64))
+def baseline_output(contract: Contract, training: Targets, scored: Targets | int) -> Output:
+    """It reads no outcome of the rows that are `scored`."""
+    if contract.baseline and contract.baseline.column:
+        assert isinstance(scored, Targets)
+        return _from_column(contract, scored, scored.forecasts[contract.baseline.column])
+    one = _one_class if training.task.has_classes else _one_number
+    rows = scored if isinstance(scored, int) else len(scored)
+    output = one(contract, training).take(np.zeros(rows, dtype=np.int64))
+    if contract.baseline or output.scores is None or not _best_constant(contract).ranks_at_random:
+        return output
+    # NumPy keeps this generator's stream fixed, which `verify` counts on.
+    order = np.random.RandomState(contract.design.seed).permutation(rows)
+    return replace(output, scores=output.scores * (1 - _TIE_BREAK * order))
+
+
+def _from_column(contract: Contract, scored: Targets, forecast: np.ndarray) -> Output:
+    if not scored.task.has_classes:
+        return Output("number", forecast)
+    if scored.task.is_multiclass:
+        decided = forecast.astype(np.int64)
+        return Output("probability", decided, scored.task.as_columns(decided))
+    threshold = contract.design.threshold
+    fixed = threshold if isinstance(threshold, float) else None
+    return Output("probability", decide(forecast, scored, fixed), forecast)
 
 
 def describe_baseline(contract: Contract) -> str:
+    if contract.baseline and contract.baseline.column:
+        return f"the column {contract.baseline.column}"
     if contract.baseline:
-        return f"always predicting {contract.baseline.constant}"
+        verb = "predicting" if contract.data.target else "scoring"
+        return f"always {verb} {contract.baseline.constant}"
     usual = "the mean" if contract.data.task == "regression" else "the class prior"
     return _best_constant(contract).description or usual
 
@@ -48,8 +73,12 @@ def _best_constant(contract: Contract) -> BestConstant:
 
 def _one_number(contract: Contract, training: Targets) -> Output:
     truth, weight, quantile = training.truth, training.weight, _best_constant(contract).quantile
-    if contract.baseline:
+    if contract.baseline and contract.baseline.constant:
         value = float(contract.baseline.constant)
+    elif not training.task.has_target:
+        value = worst_and_best(built_in_metric(contract.primary, None), training)[0]
+    elif _best_constant(contract).on_log_scale:
+        value = float(np.expm1(np.average(np.log1p(truth), weights=weight)))
     elif quantile is None:
         value = float(np.average(truth, weights=weight))
     elif weight is None:
@@ -64,7 +93,7 @@ def _one_class(contract: Contract, training: Targets) -> Output:
     shares = np.bincount(training.truth, training.weights, len(classes)) / training.weights.sum()
     if contract.baseline and contract.baseline.constant in classes:
         shares = np.eye(len(classes))[classes.index(contract.baseline.constant)]
-    elif contract.baseline:
+    elif contract.baseline and contract.baseline.constant:
         shares = np.array([0, float(contract.baseline.constant)])
     scores, constant = training.task.as_scores(shares[None]), _best_constant(contract)
     action, threshold = None if contract.baseline else constant.decision, contract.design.threshold

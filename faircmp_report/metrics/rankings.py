@@ -1,10 +1,21 @@
 """Metrics of the order of scores. One sort serves every set of weights."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from faircmp_report.metrics.metric import NO_POSITIVE, ONE_CLASS, Metric, Scorer
+from faircmp_report.metrics.metric import (
+    BINARY,
+    NO_POSITIVE,
+    ONE_CLASS,
+    BestConstant,
+    Metric,
+    MetricFactory,
+    Scorer,
+    as_parameter,
+)
 from faircmp_report.table.targets import Targets
 
 _Binary = Callable[[np.ndarray, np.ndarray], Scorer]
@@ -71,12 +82,93 @@ def average_precision(is_positive: np.ndarray, scores: np.ndarray) -> Scorer:
     return score
 
 
-METRICS = [
+def gini(is_positive: np.ndarray, scores: np.ndarray) -> Scorer:
+    area = roc_auc(is_positive, scores)
+    return lambda weights: 2 * area(weights) - 1
+
+
+def _gains(targets: Targets, scores: np.ndarray) -> Callable[[np.ndarray], list[np.ndarray]]:
+    """The weight of positives and of negatives above each cut, from none flagged to all."""
+    cuts = np.append(np.unique(-scores), np.inf)
+    sides = [_ascending(targets.truth == k, -scores) for k in (1, 0)]
+    above = [(rows, np.searchsorted(ordered, cuts)) for rows, ordered in sides]
+    return lambda weights: [_running_total(weights, rows).take(at, axis=1) for rows, at in above]
+
+
+def ks(targets: Targets, scores: np.ndarray) -> Scorer:
+    """One-sided, so that a reversed score earns nothing."""
+    gains = _gains(targets, scores)
+
+    def score(weights: np.ndarray) -> np.ndarray:
+        positive, negative = gains(weights)
+        return (positive / positive[:, -1:] - negative / negative[:, -1:]).max(axis=1)
+
+    return score
+
+
+@dataclass(frozen=True)
+class Top:
+    """The head of a ranked list: a share of the rows, or a count of the whole table's."""
+
+    share: float | None = None
+    count: int | None = None
+
+    @classmethod
+    def written(cls, text: str) -> "Top":
+        if text.isdecimal() and int(text) > 0:
+            return cls(count=int(text))
+        wanted = "a share below 100%, such as 10%, or a count, such as 500"
+        return cls(share=as_parameter(text, lambda share: 0 < share < 1, wanted))
+
+    def __str__(self) -> str:
+        return f"{self.count:,}" if self.share is None else f"{100 * self.share:g}%"
+
+    def share_of(self, targets: Targets) -> float:
+        return self.share or (self.count or 0) / (targets.table_rows or len(targets))
+
+    def refusal(self, targets: Targets) -> str | None:
+        return f"the table has no more than {self} rows" if self.share_of(targets) >= 1 else None
+
+
+# From the weight of the positives in the head, of the head, of all positives and of all rows.
+_OfHead = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+def in_head(formula: _OfHead, top: Top, targets: Targets, scores: np.ndarray) -> Scorer:
+    """Rows that tie at the cut share the places that are left, whatever their order."""
+    gains, share = _gains(targets, scores), top.share_of(targets)
+
+    def score(weights: np.ndarray) -> np.ndarray:
+        positive, negative = gains(weights)
+        flagged, line = positive + negative, np.arange(len(weights))
+        head = share * flagged[:, -1]
+        cut = np.clip((flagged < head[:, None]).sum(axis=1), 1, flagged.shape[1] - 1)
+        start, end = (line, cut - 1), (line, cut)
+        taken = (head - flagged[start]) / (flagged[end] - flagged[start])
+        hits = positive[start] + taken * (positive[end] - positive[start])
+        return formula(hits, head, positive[:, -1], flagged[:, -1])
+
+    return score
+
+
+def _at(name: str, meaning: str, formula: _OfHead, is_share: bool = True) -> MetricFactory:
+    def build(parameter: str) -> Metric:
+        top = Top.written(parameter)
+        return Metric(
+            name, f"{name} in the top {top}", meaning.format(top), "ranking",
+            "share" if is_share else "free", partial(in_head, formula, top),
+            undefined_when=NO_POSITIVE, refusal=top.refusal,
+        )  # fmt: skip
+
+    return MetricFactory(f"{name}@", BINARY, build, example="10%")
+
+
+METRICS: list[Metric | MetricFactory] = [
     Metric(
         "roc_auc", "ROC AUC",
         "The chance that a positive case is ranked above a negative one; 0.5 is guessing.",
         "ranking", "share", one_against_rest(roc_auc),
-        undefined_when=ONE_CLASS, macro=True, worst=0.5, paired_test="delong",
+        undefined_when=ONE_CLASS, macro=True, worst=0.5, ignores_class_shares=True,
         inflated_by="few_positives",
     ),
     Metric(
@@ -84,5 +176,31 @@ METRICS = [
         "The precision of the ranked list, averaged over the positive cases.",
         "ranking", "share", one_against_rest(average_precision),
         undefined_when=NO_POSITIVE, macro=True, inflated_by="many_positives",
+    ),
+    Metric(
+        "gini", "Gini", "How well cases are ranked: twice the ROC AUC, less 1; 0 is guessing.",
+        "ranking", "correlation", one_against_rest(gini),
+        undefined_when=ONE_CLASS, macro=True, worst=0.0, margin=0.01, ignores_class_shares=True,
+        inflated_by="few_positives",
+    ),
+    Metric(
+        "ks", "KS",
+        "The widest gap between the shares of positive and of negative cases above one cut-off.",
+        "ranking", "share", ks, tasks=BINARY, undefined_when=ONE_CLASS, worst=0.0,
+        # It takes the best of all cut-offs, so noise scores above a constant's 0.
+        constant=BestConstant("a random ranking", ranks_at_random=True),
+    ),
+    _at(
+        "precision", "The share of the {} highest-ranked cases that are positive.",
+        lambda hits, head, positives, everyone: hits / head,
+    ),
+    _at(
+        "recall", "The share of positive cases that are among the {} ranked highest.",
+        lambda hits, head, positives, everyone: hits / positives,
+    ),
+    _at(
+        "lift", "How many times as many positive cases the top {} holds as a random pick does.",
+        lambda hits, head, positives, everyone: hits / head / (positives / everyone),
+        is_share=False,
     ),
 ]  # fmt: skip

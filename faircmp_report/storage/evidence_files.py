@@ -19,7 +19,7 @@ from faircmp_report.utils.digest import digest
 
 FORMAT = 1
 _UNUSED, _TRAINS, _SCORED = range(3)
-_STRATUM = "stratum "
+_STRATUM, _COLUMN, _FORECAST = "stratum ", "column ", "forecast "
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,9 @@ class RowEvidence:
         """Of the predictions and of the outcomes that they are scored against."""
         sets = (self.predictions, self.test_predictions)
         outcomes = [
-            digest(c.truth, c.weight) for c in (self.targets, self.test_targets) if c is not None
+            digest(c.truth, c.weight, *c.column_digests)
+            for c in (self.targets, self.test_targets)
+            if c is not None
         ]
         return digest(
             [{name: p.fingerprint for name, p in each.items()} for each in sets], outcomes
@@ -59,6 +61,7 @@ def write_evidence(evidence: RowEvidence, folder: Path) -> list[Path]:
         "classes": targets.classes,
         "kind": plan.kind,
         "repeats": plan.repeats,
+        "table_rows": targets.table_rows,
     }
     tables = {
         "rows": (dict(evidence.rows.items()), {}),
@@ -117,17 +120,19 @@ def _case_columns(targets: Targets) -> dict[str, Any]:
         "group": targets.group,
         "time": targets.time,
     }
-    strata = {_STRATUM + name: levels for name, levels in targets.strata.items()}
-    return {name: values for name, values in columns.items() if values is not None} | strata
+    named = {_STRATUM: targets.strata, _COLUMN: targets.columns, _FORECAST: targets.forecasts}
+    columns |= {kind + name: each for kind in named for name, each in named[kind].items()}
+    return {name: values for name, values in columns.items() if values is not None}
+
+
+def _named(frame: pd.DataFrame, kind: str) -> dict[str, np.ndarray]:
+    return {n.removeprefix(kind): frame[n].to_numpy() for n in frame if n.startswith(kind)}
 
 
 def _targets(frame: pd.DataFrame, about: dict[str, Any]) -> Targets:
     weight, group, time = (
         frame[n].to_numpy() if n in frame else None for n in ("weight", "group", "time")
     )
-    strata = {
-        n.removeprefix(_STRATUM): frame[n].to_numpy(object) for n in frame if n.startswith(_STRATUM)
-    }
     return Targets(
         about["task"],
         tuple(about["classes"]),
@@ -135,7 +140,10 @@ def _targets(frame: pd.DataFrame, about: dict[str, Any]) -> Targets:
         weight,
         group,
         time,
-        strata,
+        strata=_named(frame, _STRATUM),
+        columns=_named(frame, _COLUMN),
+        forecasts=_named(frame, _FORECAST),
+        table_rows=about.get("table_rows"),
     )
 
 

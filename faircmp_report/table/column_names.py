@@ -8,7 +8,7 @@ from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.data import Data
 from faircmp_report.contract.fields import Record
-from faircmp_report.contract.rules import Acceptance, Constraint, Goal, Metrics
+from faircmp_report.contract.rules import Acceptance, Baseline, Constraint, Goal, Metrics
 from faircmp_report.errors import InputError, suggest
 from faircmp_report.table.grid import Grid
 from faircmp_report.table.labels import MISSING_LEVEL, find_label, find_name
@@ -63,7 +63,8 @@ def resolve_columns(source: LoadedContract, grid: Grid) -> Contract:
     data = _data(resolver, contract.data)
     spelt = changed(
         contract,
-        metrics=_aggregate(resolver, "metrics", contract.metrics),
+        metrics=_value(resolver, "metrics", _aggregate(resolver, "metrics", contract.metrics)),
+        baseline=_baseline(resolver, "baseline", contract.baseline),
         constraints=_constraints(resolver, "constraints", contract.constraints),
         goals={
             name: _goal(resolver, f"goals.{name}", goal) for name, goal in contract.goals.items()
@@ -110,7 +111,7 @@ def _data(resolver: ColumnResolver, data: Data) -> Data:
         **{
             key: resolver.name(f"data.{key}", name)
             for key, name in single.items()
-            if name is not None
+            if name is not None and (name or key != "target")
         },
         **{key: resolver.names(f"data.{key}", names) for key, names in lists.items()},
         where=resolver.keys("data.where", data.where),
@@ -129,6 +130,22 @@ def _aggregate(resolver: ColumnResolver, key: str, section: Aggregated) -> Aggre
     return changed(section, aggregate=changed(section.aggregate, equal=column))
 
 
+def _value(resolver: ColumnResolver, key: str, section: Aggregated) -> Aggregated:
+    if section.value is None:
+        return section
+    amounts = {
+        name: changed(amount, column=resolver.name(f"{key}.value.{name}", amount.column))
+        for name, amount in section.value.by_row.items()
+    }
+    return changed(section, value=changed(section.value, **amounts))
+
+
+def _baseline(resolver: ColumnResolver, key: str, baseline: Baseline | None) -> Baseline | None:
+    if baseline is None or baseline.column is None:
+        return baseline
+    return changed(baseline, column=resolver.name(f"{key}.column", baseline.column))
+
+
 def _constraints(
     resolver: ColumnResolver, key: str, constraints: list[Constraint]
 ) -> list[Constraint]:
@@ -142,7 +159,8 @@ def _goal(resolver: ColumnResolver, key: str, goal: Goal) -> Goal:
     if goal.constraints:
         spelt = _constraints(resolver, f"{key}.constraints", goal.constraints)
         goal = changed(goal, constraints=spelt)
-    return _aggregate(resolver, key, goal)
+    goal = changed(goal, baseline=_baseline(resolver, f"{key}.baseline", goal.baseline))
+    return _value(resolver, key, _aggregate(resolver, key, goal))
 
 
 def _acceptance(resolver: ColumnResolver, position: int, entry: Acceptance) -> Acceptance:
@@ -156,6 +174,7 @@ def _candidate(resolver: ColumnResolver, key: str, spec: CandidateSpec) -> Candi
         spec,
         column=spec.column and resolver.name(f"{key}.column", spec.column),
         columns=[resolver.name(f"{key}.columns", name) for name in spec.columns],
+        score=[resolver.name(f"{key}.score", name) for name in spec.score],
         probabilities={
             label: [resolver.name(f"{key}.probabilities.{label}", name) for name in names]
             for label, names in spec.probabilities.items()

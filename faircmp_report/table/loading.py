@@ -7,21 +7,23 @@ import pandas as pd
 import pyarrow as pa
 
 from faircmp_report.checks import reading
-from faircmp_report.contract import LoadedContract
+from faircmp_report.checks.status import not_applicable
+from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.result.data import Check, Column, Exclusion
 from faircmp_report.table.column_names import changed, resolve_columns, resolve_levels
 from faircmp_report.table.files import open_data
 from faircmp_report.table.groups import LARGEST_GROUP, Copies, can_be_split, join_units, unit_codes
 from faircmp_report.table.labels import MISSING_LEVEL, as_labels
+from faircmp_report.table.metric_columns import with_metric_columns
 from faircmp_report.table.prediction_files import forget_prediction_files
 from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.roles import COUNTER, AssignedRole, declared_roles, infer_roles
 from faircmp_report.table.rows import FileRows, type_rows
 from faircmp_report.table.selection import select_rows
 from faircmp_report.table.table import Dataset, Table
-from faircmp_report.table.target import resolve_task
+from faircmp_report.table.target import require_target_or_scores, resolve_task
 from faircmp_report.table.targets import Targets
-from faircmp_report.table.task import Task
+from faircmp_report.table.task import Task, task_of
 from faircmp_report.table.test_and_recent_files import read_recent_rows, read_test_rows
 from faircmp_report.table.training_rows import leave_out_training_rows
 from faircmp_report.utils import limits
@@ -37,6 +39,7 @@ def load_dataset(source: LoadedContract, frame: pd.DataFrame | None = None) -> D
 
 
 def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
+    require_target_or_scores(source)
     grid = open_data(source, frame)
     source = source.with_contract(resolve_columns(source, grid))
     data, test = source.contract.data, source.contract.design.test
@@ -44,7 +47,7 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
     main = type_rows(source, ColumnReader(grid), declared)
     select_rows(source, main)
     leave_out_training_rows(source, main)
-    target = resolve_task(source, main.values(data.target))
+    target = resolve_task(source, main.values(data.target)) if data.target else task_of("scored")
     roles = _all_roles(source, main, declared)
     files = [main]
     if isinstance(test, str):
@@ -104,17 +107,19 @@ def _table(
     columns = {name: _describe(values[name], assigned) for name, assigned in roles.items()}
     times = [_as_numbers(rows.used(rows.time)) for rows in files if rows.time]
     weights = [_as_numbers(rows.used(rows.weight)) for rows in files if rows.weight]
+    numbers = np.concatenate([rows.kept + 1 for rows in files])
     targets = Targets(
         task_name=target.name,
         classes=target.classes,
-        truth=target.encode(values.pop(data.target)),
+        truth=target.encode(values.pop(data.target)) if data.target else np.zeros(len(numbers)),
         weight=np.concatenate(weights) if weights else None,
         time=np.concatenate(times) if times else None,
         strata={name: _stratum(source, name, values[name]) for name in data.strata},
+        table_rows=len(numbers),
     )
+    targets = with_metric_columns(source, files, targets)
     frame = pd.DataFrame(values, index=pd.RangeIndex(len(targets)), copy=False)
     counters = tuple(name for name, assigned in roles.items() if assigned.note == COUNTER)
-    numbers = np.concatenate([rows.kept + 1 for rows in files])
     readings = {name: replace(each, values=pd.Series()) for name, each in files[0].columns.items()}
     has_header = files[0].reader.grid.has_header
     return Table(
@@ -209,12 +214,20 @@ def _excluded_ids(files: list[FileRows], table: Table, name: str | None) -> froz
     return frozenset(gone[~gone.isin(table.frame[name])]) if len(gone) else frozenset()
 
 
+def _target_checks(contract: Contract, files: list[FileRows], table: Table) -> list[Check]:
+    if not (name := contract.data.target):
+        return [not_applicable(code, "There is no target.") for code in ("task", "missing_target")]
+    return [
+        reading.check_task(table, contract, name, files[0].values(name)),
+        reading.check_missing_target(files, name),
+    ]
+
+
 def _checks(source: LoadedContract, files: list[FileRows], table: Table) -> list[Check]:
     contract, data = source.contract, source.contract.data
     main_rows = len(files[0].kept)
     return [
-        reading.check_task(table, contract, data.target, files[0].values(data.target)),
-        reading.check_missing_target(files, data.target),
+        *_target_checks(contract, files, table),
         reading.check_where(files[0]),
         reading.check_missing_units(table, data.unit),
         reading.check_spellings(table, contract),

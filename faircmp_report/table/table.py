@@ -81,12 +81,12 @@ class Table:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Covers all that a fit can depend on: features, roles, target, weights, groups, time."""
+        """Covers features, roles, target, weights, groups, time, and what scoring reads."""
         roles = [(name, self.columns[name].role) for name in self.named(*FEATURE_ROLES)]
         targets = self.targets
         return digest(
             roles, row_hashes(self.features), targets.classes,
-            targets.truth, targets.weight, targets.group, targets.time,
+            targets.truth, targets.weight, targets.group, targets.time, *targets.column_digests,
         )  # fmt: skip
 
 

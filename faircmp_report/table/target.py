@@ -7,7 +7,7 @@ import pandas as pd
 
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.fields import TaskName
-from faircmp_report.errors import suggest
+from faircmp_report.errors import InputError, suggest
 from faircmp_report.metrics.catalogue import tasks_of
 from faircmp_report.metrics.metric import REGRESSION
 from faircmp_report.table.cells import cell_text, fold
@@ -18,6 +18,25 @@ from faircmp_report.utils import limits
 from faircmp_report.utils.wording import listing
 
 _AFFIRMATIVE = ("1", "yes", "true", "y")
+
+
+def require_target_or_scores(source: LoadedContract) -> None:
+    """Candidates either predict a target, or all come with their scores."""
+    contract, data = source.contract, source.contract.data
+    scored = [name for name, spec in contract.candidates.items() if spec.score]
+    if not scored and not data.target:
+        raise InputError(f"{source.name}: data.target is required.", "Name the column to predict.")
+    if not scored and data.task == "scored":
+        raise source.error("data.task", "no candidate has a `score`.", "Remove the task.")
+    if scored and (others := [name for name in contract.candidates if name not in scored]):
+        problem = f"it has no `score`, so it cannot be compared with {listing(scored)}."
+        raise source.error(f"candidates.{others[0]}", problem, "Give every candidate one, or none.")
+    for key in ("target", "positive", "task") if scored else ():
+        if getattr(data, key) and (key, data.task) != ("task", "scored"):
+            problem = "the candidates' scores are given, so nothing is predicted."
+            raise source.error(
+                f"data.{key}", problem, "Remove it, or give predictions in `column`."
+            )
 
 
 def resolve_task(source: LoadedContract, values: pd.Series) -> Task:
@@ -56,8 +75,12 @@ def _infer_task(contract: Contract, counts: pd.Series) -> TaskName:
     has_classes = any(spec.probabilities for spec in contract.candidates.values())
     if not pd.api.types.is_float_dtype(counts.index) or data.target in data.categorical:
         return classes
-    if tasks_of(contract.metrics.primary or "") == REGRESSION:
+    named = [contract.metrics.primary or "", *(contract.metrics.secondary or ())]
+    suited = next(filter(None, map(tasks_of, named)), None)
+    if suited == REGRESSION:
         return "regression"
+    if suited and classes in suited and (counts.index % 1 == 0).all():  # such as grades
+        return classes
     return classes if has_classes or len(counts) == 2 or _are_codes(counts) else "regression"
 
 

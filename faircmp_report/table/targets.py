@@ -3,9 +3,13 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from faircmp_report.contract.fields import TaskName
 from faircmp_report.table.task import Task, task_of
+from faircmp_report.utils.digest import digest
+
+NAIVE = ""  # among `forecasts`, the one that scales MASE; no column has this name
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,9 @@ class Targets:
     group: np.ndarray | None = None  # int64; rows that share a code stay on one side of a split
     time: np.ndarray | None = None  # float64, later is larger
     strata: dict[str, np.ndarray] = field(default_factory=dict)  # each row's level, as str objects
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # that metrics read
+    forecasts: dict[str, np.ndarray] = field(default_factory=dict)  # of baselines, as float64
+    table_rows: int | None = None  # of the whole table, to which a count such as `@500` refers
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -36,7 +43,24 @@ class Targets:
             group=part(self.group),
             time=part(self.time),
             strata={name: levels[rows] for name, levels in self.strata.items()},
+            columns={name: values[rows] for name, values in self.columns.items()},
+            forecasts={name: values[rows] for name, values in self.forecasts.items()},
         )
+
+    def typical(self, truth: np.ndarray, weight: np.ndarray | None = None) -> "Targets":
+        """Stand-in rows of those classes, with the mean of each numeric column."""
+        numeric = {name: each for name, each in self.columns.items() if each.dtype.kind == "f"}
+        columns = {name: np.full(len(truth), each.mean()) for name, each in numeric.items()}
+        return Targets(self.task_name, self.classes, truth, weight, columns=columns)
+
+    @property
+    def column_digests(self) -> list[str]:
+        """Empty where scoring reads no column, so that such a table's fingerprint is unchanged."""
+        return [
+            digest({name: digest(pd.util.hash_array(values)) for name, values in each.items()})
+            for each in (self.columns, self.forecasts)
+            if each
+        ]
 
     @property
     def weights(self) -> np.ndarray:

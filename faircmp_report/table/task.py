@@ -19,6 +19,7 @@ class Task:
 
     name: ClassVar[TaskName]
     has_classes: ClassVar[bool] = True
+    has_target: ClassVar[bool] = True
     is_binary: ClassVar[bool] = False
     is_multiclass: ClassVar[bool] = False
     usual_metrics: ClassVar[tuple[str, ...]]  # the primary, then the one that the matrix weighs
@@ -79,6 +80,15 @@ class Regression(Task):
 
     def encode(self, values: pd.Series) -> np.ndarray:
         return values.to_numpy(dtype=np.float64, copy=True)
+
+
+class Scored(Task):
+    """Each case comes with a score for each candidate. Their mean stands in for the target."""
+
+    name, has_classes, has_target, linear_family = "scored", False, False, "ridge"
+    usual_metrics = ("mean_score",)
+    near_perfect = {}
+    imported_kinds = ()
 
 
 def task_of(name: TaskName, classes: tuple[str, ...] = ()) -> Task:

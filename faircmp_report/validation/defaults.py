@@ -6,10 +6,10 @@ from faircmp_report.candidates.fitting.families import default_lineup
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.goals import default_criteria
-from faircmp_report.contract.rules import Baseline
-from faircmp_report.decision.rule import default_margin
+from faircmp_report.contract.rules import Baseline, Goal, is_own
+from faircmp_report.decision.measures import default_margin
 from faircmp_report.errors import listing
-from faircmp_report.metrics.catalogue import built_in, is_priced
+from faircmp_report.metrics.catalogue import built_in, is_priced, tasks_of
 from faircmp_report.metrics.lookup import describe, find_metric
 from faircmp_report.table.labels import find_label
 from faircmp_report.table.targets import Targets
@@ -30,22 +30,21 @@ def resolve(source: LoadedContract, targets: Targets, *, folded: bool) -> Loaded
         "repeats": contract.design.repeats if targets.time is None else 1,  # time has one order
     }
     primary, secondary = _metrics(contract, targets)
-    criteria = contract.decision.criteria
+    criteria, weighed = contract.decision.criteria, _weighable(source, secondary, targets)
     lineup, _ = default_lineup(targets.task, len(targets))
+    subject = f" for {contract.data.target}" if contract.data.target else ""
     goals = {
-        name: goal.model_copy(update={"baseline": _baseline(source, goal.baseline, targets)})
+        name: _goal(source, goal, primary, secondary, targets)
         for name, goal in contract.goals.items()
     }
     contract = _with(
         contract,
         design=design,
         metrics={"primary": primary, "secondary": secondary},
-        decision={
-            "criteria": default_criteria(primary, secondary) if criteria is None else criteria
-        },
+        decision={"criteria": default_criteria(primary, weighed) if criteria is None else criteria},
     ).model_copy(
         update={
-            "title": contract.title or f"Choice of a model for {contract.data.target}",
+            "title": contract.title or f"Choice of a model{subject}",
             "candidates": contract.candidates
             or {n: CandidateSpec.model_validate({"family": n}) for n in lineup},
             "baseline": _baseline(source, contract.baseline, targets),
@@ -73,11 +72,34 @@ def _metrics(contract: Contract, targets: Targets) -> tuple[str, list[str]]:
     return primary, [name for name in dict.fromkeys(secondary) if name != primary]
 
 
+def _weighable(source: LoadedContract, names: list[str], targets: Targets) -> list[str]:
+    def is_descriptive(name: str) -> bool:
+        if not is_own(name) and (is_priced(name) or not tasks_of(name)):
+            return False
+        try:
+            return find_metric(name, source.contract, targets, source.folder).descriptive
+        except Exception:  # `check_references` says why
+            return False
+
+    return [name for name in names if not is_descriptive(name)]
+
+
+def _goal(
+    source: LoadedContract, goal: Goal, primary: str, secondary: list[str], targets: Targets
+) -> Goal:
+    update: dict[str, Any] = {"baseline": _baseline(source, goal.baseline, targets)}
+    if goal.primary and goal.primary != primary and goal.criteria is None:
+        named = secondary if goal.secondary is None else goal.secondary
+        if (weighed := _weighable(source, named, targets)) != named:
+            update["criteria"] = default_criteria(goal.primary, weighed)
+    return goal.model_copy(update=update)
+
+
 def _baseline(
     source: LoadedContract, baseline: Baseline | None, targets: Targets
 ) -> Baseline | None:
-    if baseline is None:
-        return None
+    if baseline is None or baseline.constant is None:
+        return baseline
     if label := find_label(baseline.constant, targets.classes):
         return Baseline(constant=label)
     try:

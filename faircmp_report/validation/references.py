@@ -11,6 +11,7 @@ from faircmp_report.decision.measures import OTHER_MEASURES
 from faircmp_report.errors import suggest
 from faircmp_report.metrics.catalogue import built_in, is_priced, tasks_of
 from faircmp_report.metrics.lookup import find_metric, is_metric, is_own
+from faircmp_report.metrics.spelling import suggest_metric
 from faircmp_report.result.report import BASELINE
 from faircmp_report.table.targets import Targets
 from faircmp_report.utils import limits
@@ -66,18 +67,30 @@ def _check_metric(
     others: list[str],
 ) -> None:
     known = built_in(targets.task.name, goal_contract.metrics.value)
+    section, _, place = key.rpartition(".")
+    is_limit = (
+        section.endswith("constraints")
+        and place.isdigit()
+        and goal_contract.constraints[int(place)].max_loss is None
+    )
+    ranks = not is_limit and place != "secondary"
     if is_priced(name) and name not in known and targets.task.name in tasks_of(name):
         hint = "Add them, as in metrics.value: {true_positive: 500, flagged: -100}."
         raise source.error(key, f"{name} needs the value of each outcome.", hint)
     if tasks_of(name) and targets.task.name not in tasks_of(name):
-        raise source.error(key, f"{name} does not suit a {targets.task} task.", suggest("", known))
+        raise source.error(
+            key, f"{name} does not suit a {targets.task} task.", suggest_metric("", known)
+        )
     if name in OTHER_MEASURES:
         problem = f"'{name}' has no interval and no strata, so it cannot stand here."
         raise source.error(
             key, problem, "Use it as a criterion, or in a limit with `min` or `max`."
         )
     if not is_metric(name):
-        raise source.error(key, f"'{name}' is not known here.", suggest(name, [*known, *others]))
+        raise source.error(key, f"'{name}' is not known here.", suggest_metric(name, known, others))
+    if is_own(name) and not targets.task.has_target:
+        problem = f"'{name}' needs a target, and there is none."
+        raise source.error(key, problem, suggest_metric("", known))
     try:
         metric = find_metric(name, goal_contract, targets, source.folder)
     except Exception as error:  # a parameter, or whatever the user's own metric raises
@@ -87,6 +100,12 @@ def _check_metric(
         raise source.error(key, problem, "Write it as def name(y_true, y_pred) -> float.") from None
     if key.endswith(".tune") and metric.needs != "decision":
         raise source.error(key, f"{name} does not depend on a threshold.", "Use f1 or net_value.")
+    if metric.refusal and (why := metric.refusal(targets)):
+        raise source.error(key, f"{metric.label} cannot be computed, since {why}.")
+    if metric.descriptive and ranks:
+        hint = "Use it as a secondary metric, or in a limit with `min` or `max`."
+        hint += " If one direction is better, set its `higher_is_better`." * metric.own
+        raise source.error(key, f"'{name}' only describes a model, so it cannot rank them.", hint)
     if key.endswith("primary") and metric.objection and (why := metric.objection(targets)):
         raise source.error(key, f"{metric.label} is undefined, since {why}.")
 
@@ -124,7 +143,9 @@ def _check_policies(source: LoadedContract, targets: Targets) -> None:
         if threshold is not None and not targets.task.is_binary:
             raise source.error(key, f"a {targets.task} task has no threshold.", "Remove it.")
     if contract.design.class_weight and not targets.task.has_classes:
-        raise source.error("design.class_weight", "regression has no classes.", "Remove it.")
+        raise source.error(
+            "design.class_weight", f"a {targets.task} task has no classes.", "Remove it."
+        )
     seeds = contract.design.training_seeds or []
     if len(set(seeds)) < len(seeds):
         raise source.error("design.training_seeds", "a seed is repeated.", "List each once.")

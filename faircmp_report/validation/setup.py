@@ -8,6 +8,7 @@ from faircmp_report.candidates.fitting.families import default_lineup
 from faircmp_report.candidates.lineup import Lineup, with_inputs
 from faircmp_report.checks.acceptance import require_known_checks
 from faircmp_report.checks.data import check_data
+from faircmp_report.checks.own_metrics import check_metric_inputs
 from faircmp_report.checks.performance import PERFORMANCE_CODES
 from faircmp_report.checks.sample_size import check_test_size
 from faircmp_report.checks.training import TRAINING_CODES, check_lineup
@@ -49,8 +50,10 @@ class Setup:
         task = f"{data.task}, positive '{data.positive}'" if data.positive else data.task
         folds = f"{plan.folds_per_repeat} folds × {plan.repeats}"
         folds = "one evaluation set" if plan.kind == "single" else folds
+        target = contract.data.target
+        subject = f"Target '{target}' ({task})" if target else "Cases that have their scores"
         return (
-            f"Target '{contract.data.target}' ({task}), judged on {contract.primary}. "
+            f"{subject}, judged on {contract.primary}. "
             f"{data.development_rows:,} development rows and {data.test_rows:,} test rows.\n"
             f"{len(contract.candidates)} candidates on "
             f"{folds}: {self.lineup.fits:,} fits."
@@ -104,6 +107,7 @@ def _checks(
     checks = [
         *dataset.checks,
         *check_data(development, source.contract),
+        check_metric_inputs(source, development.targets),
         check_test_size(development.targets, len(test), test.group),
         *(check for found in of_kinds for check in found),
         check_lineup([] if dataset.source.contract.candidates else too_slow, len(development)),

@@ -16,7 +16,7 @@ def check_signs_and_units(source: LoadedContract, targets: Targets) -> None:
     for goal, goal_contract in goals_by_key(source.contract).items():
         names = deciding_metrics(goal_contract)
         metrics = {name: find_metric(name, goal_contract, targets, source.folder) for name in names}
-        _refuse_paid_mistakes(source, goal_contract, f"{goal or 'metrics.'}value")
+        _refuse_paid_mistakes(source, goal_contract, f"{goal or 'metrics.'}value", targets)
         _refuse_points(source, goal_contract, goal, metrics)
         for name, criterion in (goal_contract.decision.criteria or {}).items():
             key = f"{goal or 'decision.'}criteria.{name}"
@@ -26,10 +26,14 @@ def check_signs_and_units(source: LoadedContract, targets: Targets) -> None:
                 _refuse_reversed(source, key, criterion, name == "rows_per_second")
 
 
-def _refuse_paid_mistakes(source: LoadedContract, goal_contract: Contract, key: str) -> None:
+def _refuse_paid_mistakes(
+    source: LoadedContract, goal_contract: Contract, key: str, targets: Targets
+) -> None:
     if goal_contract.metrics.value is None:
         return
-    (left_alone, false_alarm), (missed, found) = payoffs(goal_contract.metrics.value)
+    # On average: one customer may well be worth less than the call.
+    earned = payoffs(goal_contract.metrics.value, targets).mean(axis=2)
+    (left_alone, false_alarm), (missed, found) = earned
     hint = "A cost is negative, as in {true_positive: 500, flagged: -100}."
     if false_alarm > left_alone:
         raise source.error(key, "flagging a negative case earns more than leaving it alone.", hint)

@@ -33,7 +33,8 @@ EXAMPLES = {
 
 
 def test_every_kind_has_an_example():
-    assert EXAMPLES.keys() == KINDS.keys()
+    # Scored cases have no target to predict; tests/metrics/test_columns.py has them.
+    assert {*EXAMPLES, "scored"} == KINDS.keys()
 
 
 @pytest.mark.parametrize("module", EXAMPLES)

@@ -81,7 +81,7 @@ def test_every_key_and_metric_of_the_contract_is_described():
     described = code_words(
         "".join(map(page, ("contract", "reading", "challenger", "document", "trained-models")))
     )
-    assert keys_of(Contract) | set(CATALOGUE) | set(OTHER_MEASURES) <= described
+    assert keys_of(Contract) | {n.rstrip("@") for n in CATALOGUE} | set(OTHER_MEASURES) <= described
 
 
 def test_the_defaults_and_families_are_the_real_ones():

@@ -38,11 +38,15 @@ OF_DECISIONS = {
     "recall": averaged(sk.recall_score),
     "specificity": specificity,
     "f1": averaged(sk.f1_score),
+    "f_beta@2": averaged(partial(sk.fbeta_score, beta=2)),
+    "kappa": sk.cohen_kappa_score,
+    "quadratic_kappa": partial(sk.cohen_kappa_score, weights="quadratic"),
     "mcc": sk.matthews_corrcoef,
 }
 OF_SCORES = {
     "roc_auc": partial(sk.roc_auc_score, multi_class="ovr"),
     "average_precision": sk.average_precision_score,
+    "gini": lambda *given, **more: 2 * sk.roc_auc_score(*given, multi_class="ovr", **more) - 1,
     "log_loss": sk.log_loss,
     "brier": sk.brier_score_loss,
 }
@@ -51,6 +55,18 @@ OF_NUMBERS = {
     "rmse": sk.root_mean_squared_error,
     "r2": sk.r2_score,
     "mape": sk.mean_absolute_percentage_error,
+    "median_ae": sk.median_absolute_error,
+    "wape": lambda y, guess, sample_weight: (
+        (sample_weight @ abs(y - guess)) / (sample_weight @ abs(y))
+    ),
+    "pinball@0.9": partial(sk.mean_pinball_loss, alpha=0.9),
+}
+OF_AMOUNTS = {
+    "rmsle": sk.root_mean_squared_log_error,
+    "poisson_deviance": sk.mean_poisson_deviance,
+    "gamma_deviance": sk.mean_gamma_deviance,
+    "tweedie_deviance@1.5": partial(sk.mean_tweedie_deviance, power=1.5),
+    "tweedie_deviance@3": partial(sk.mean_tweedie_deviance, power=3),
 }
 
 
@@ -67,7 +83,16 @@ def assert_equal_under_weights(name, oracle, targets, values, weights):
 
 
 def test_no_metric_is_left_out():
-    assert {*OF_DECISIONS, *OF_SCORES, *OF_NUMBERS, "ece", "net_value"} == set(CATALOGUE)
+    elsewhere = {"ece", "net_value", "ks", "precision", "recall", "lift", "mase"}
+    elsewhere |= {
+        "mean_score",
+        "mean_loss",
+        "selection_rate",
+        "selection_ratio",
+        "equalized_odds_gap",
+    }
+    tested = {*OF_DECISIONS, *OF_SCORES, *OF_NUMBERS, *OF_AMOUNTS, *elsewhere}
+    assert {name.rstrip("@") for name in CATALOGUE} <= {name.split("@")[0] for name in tested}
 
 
 @pytest.mark.parametrize("tied", [False, True])
@@ -94,6 +119,14 @@ def test_regression(name):
     assert_equal_under_weights(name, OF_NUMBERS[name], numbers(truth), guess, weight_sets(rng))
 
 
+@pytest.mark.parametrize("name", OF_AMOUNTS)
+def test_counts_and_amounts(name):
+    rng = np.random.default_rng(0)
+    guess = rng.gamma(4, 0.5, ROWS)
+    truth = rng.poisson(guess) + (name in ("gamma_deviance", "tweedie_deviance@3"))
+    assert_equal_under_weights(name, OF_AMOUNTS[name], numbers(truth), guess, weight_sets(rng))
+
+
 @pytest.mark.parametrize("name", ["precision", "f1"])
 def test_a_class_that_is_never_predicted_counts_as_zero(name):
     truth, decided = np.array([0, 0, 1, 1, 2, 2]), np.array([0, 0, 1, 0, 1, 1])
@@ -103,13 +136,16 @@ def test_a_class_that_is_never_predicted_counts_as_zero(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "cases", "values"),
+    ("name", "targets", "values"),
     [
         ("roc_auc", binary([1, 1, 1]), [0.2, 0.4, 0.9]),
         ("average_precision", binary([0, 0, 0]), [0.2, 0.4, 0.9]),
         ("precision", binary([0, 1, 1]), [0, 0, 0]),
         ("recall", binary([0, 0, 0]), [0, 1, 0]),
         ("r2", numbers([0.1, 0.1, 0.1]), [1, 2, 3]),
+        ("poisson_deviance", numbers([0, 1, 2]), [1.0, 0, 3]),
+        ("poisson_deviance", numbers([0, 1, 2]), [-1.0, 1, 3]),
+        ("ks", binary([1, 1, 1]), [0.2, 0.4, 0.9]),
         ("mape", numbers([0, 1, 2]), [1, 2, 3]),
     ],
 )

@@ -1,0 +1,46 @@
+"""Made-up tables for the credit and churn examples."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+
+def loans(rows=6000):
+    """Loan applications. Sex has no bearing on default, but income differs by it."""
+    rng = np.random.default_rng(3)
+    sex = rng.choice(["female", "male"], rows)
+    income = rng.lognormal(10.5 + 0.08 * (sex == "male"), 0.45).round(-2)
+    amount = rng.lognormal(9.1, 0.6, rows).round(-2)
+    used, late = rng.beta(2, 3, rows).round(2), rng.poisson(0.5, rows)
+    home = rng.choice(["owns", "rents", "other"], rows, p=[0.45, 0.45, 0.1])
+    risk = -2.6 + 0.8 * np.log(amount / income) + 3 * used + 0.7 * late + 0.4 * (home != "owns")
+    return pd.DataFrame(
+        {
+            "application": [f"L{number:05}" for number in range(rows)],
+            "sex": sex,
+            "income": income,
+            "amount": amount,
+            "credit_used": used,
+            "late_payments": late,
+            "home": home,
+            "outcome": np.where(rng.random(rows) < expit(risk), "defaulted", "repaid"),
+        }
+    )
+
+
+def subscribers(rows=6000):
+    rng = np.random.default_rng(4)
+    plan = rng.choice(["monthly", "yearly"], rows, p=[0.6, 0.4])
+    tenure, faults = rng.gamma(2, 12, rows).round(), rng.poisson(0.8, rows)
+    charge = rng.lognormal(4, 0.4, rows).round(2)
+    risk = -2.3 + 1.3 * (plan == "monthly") - 0.035 * tenure + 0.6 * faults + 0.008 * charge
+    return pd.DataFrame(
+        {
+            "customer": [f"C{number:05}" for number in range(rows)],
+            "plan": plan,
+            "tenure_months": tenure,
+            "faults": faults,
+            "monthly_charge": charge,
+            "churned": np.where(rng.random(rows) < expit(risk), "yes", "no"),
+        }
+    )

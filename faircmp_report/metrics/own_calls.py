@@ -1,0 +1,114 @@
+"""Calls a user's metric: what it is handed, and word of a slow one."""
+
+import inspect
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.metrics.metric import Scorer
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.progress import Progress
+
+SECONDS_BETWEEN_NOTICES = 5.0
+_listener: ContextVar[tuple[int, Progress] | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def reporting_slow_metrics(progress: Progress) -> Iterator[None]:
+    token = _listener.set((os.getpid(), progress))  # a forked worker stays silent
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def columns_asked(function: Callable[..., Any]) -> list[str]:
+    """Those that its attribute `columns` names, if it has an argument to take them."""
+    names = getattr(function, "columns", [])
+    takes_them = "columns" in inspect.signature(function).parameters
+    return ([names] if isinstance(names, str) else list(names)) if takes_them else []
+
+
+@dataclass
+class _Clock:
+    calls: int = 0
+    seconds: float = 0
+    notices: int = 0
+
+    def add(self, label: str, seconds: float) -> None:
+        self.calls, self.seconds = self.calls + 1, self.seconds + seconds
+        process, progress = _listener.get() or (0, Progress())
+        if process == os.getpid() and self.seconds > (self.notices + 1) * SECONDS_BETWEEN_NOTICES:
+            self.notices += 1
+            progress.say(
+                f"Scoring {label} on folds and bootstrap draws: "
+                f"{self.calls:,} calls in {self.seconds:.0f} s."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class OwnFunction:
+    label: str
+    function: Callable[..., Any]
+    classes: np.ndarray | None = None  # what stands for each of several classes
+    clock: _Clock = field(default_factory=_Clock)
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return columns_asked(self.function)
+
+    def __call__(self, targets: Targets, values: np.ndarray) -> float:
+        """Raises what the function raises."""
+        truth, classes = targets.truth, self.classes
+        if classes is not None:
+            truth = classes[truth]
+            values = classes[values.astype(int)] if values.ndim == 1 else values
+        more: dict[str, Any] = {}
+        if "sample_weight" in self.parameters:
+            more["sample_weight"] = targets.weights.copy()
+        if self.columns:
+            more["columns"] = pd.DataFrame({name: targets.columns[name] for name in self.columns})
+        with warnings.catch_warnings(action="ignore"):
+            return float(self.function(truth.copy(), values.copy(), **more))
+
+    def tried(self, targets: Targets, values: np.ndarray) -> float:
+        """NaN for what it cannot score."""
+        start = time.perf_counter()
+        try:
+            return self(targets, values)
+        except Exception:  # the user's code, on rows or values that it cannot take
+            return np.nan
+        finally:
+            self.clock.add(self.label, time.perf_counter() - start)
+
+    def prepare(self, targets: Targets, values: np.ndarray) -> Scorer:
+        columns = {name: targets.columns[name] for name in self.columns if name in targets.columns}
+
+        def one(weights: np.ndarray) -> float:
+            # A row that is drawn twice is given twice: a function may count rows.
+            times = (weights / targets.weights).round(6)
+            are_counts = (times == times.round()).all()
+            is_plain = are_counts and np.ptp(targets.weights) == 0
+            if not is_plain and "sample_weight" not in self.parameters:
+                return np.nan
+            times, weight = (times, targets.weight) if are_counts else (weights > 0, weights)
+            rows = np.repeat(np.arange(len(targets)), times.astype(int))
+            bare = Targets(
+                targets.task_name, targets.classes, targets.truth, weight, columns=columns
+            )
+            return self.tried(bare.take(rows), values[rows])
+
+        return lambda weights: np.array([one(line) for line in weights])

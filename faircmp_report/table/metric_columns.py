@@ -1,0 +1,148 @@
+"""Reads the columns that scoring needs: values by row, baselines, scores and own metrics' own."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract import LoadedContract
+from faircmp_report.contract.goals import metric_names
+from faircmp_report.contract.rules import Goal, Metrics, is_own
+from faircmp_report.errors import suggest
+from faircmp_report.metrics.own_calls import columns_asked
+from faircmp_report.table.labels import encode_labels
+from faircmp_report.table.rows import FileRows, type_outcome
+from faircmp_report.table.targets import NAIVE, Targets
+from faircmp_report.table.task import Task
+from faircmp_report.utils import usercode
+from faircmp_report.utils.wording import count, listing
+
+_PASS_MARKS = (("false", "true"), ("fail", "pass"), ("no", "yes"))
+
+
+def with_metric_columns(source: LoadedContract, files: list[FileRows], targets: Targets) -> Targets:
+    contract = source.contract
+    sections: dict[str, Metrics | Goal] = {"metrics": contract.metrics}
+    sections |= {f"goals.{name}": goal for name, goal in contract.goals.items()}
+    amounts = {
+        amount.column: f"{key}.value.{outcome}"
+        for key, section in sections.items()
+        for outcome, amount in (section.value.by_row if section.value else {}).items()
+    }
+    scores = {
+        column: f"candidates.{name}.score"
+        for name, spec in contract.candidates.items()
+        for column in spec.score
+    }
+    reader = _Reader(source, files)
+    columns = {name: reader.as_read(key, name) for name, key in _of_own_metrics(source).items()}
+    columns |= {name: reader.numbers(key, name) for name, key in amounts.items()}
+    columns |= {name: reader.scores(key, name) for name, key in scores.items()}
+    truth = np.mean([columns[name] for name in scores], axis=0) if scores else targets.truth
+    return replace(targets, truth=truth, columns=columns, forecasts=_forecasts(reader, targets))
+
+
+def _of_own_metrics(source: LoadedContract) -> dict[str, str]:
+    asked: dict[str, str] = {}
+    for name in sorted(filter(is_own, metric_names(source.contract))):
+        try:
+            asked |= dict.fromkeys(columns_asked(usercode.load(name, source.folder)), "metrics")
+        except Exception:  # validation says why it cannot be loaded
+            continue
+    return asked
+
+
+def _forecasts(reader: "_Reader", targets: Targets) -> dict[str, np.ndarray]:
+    contract = reader.source.contract
+    baselines = {"baseline.column": contract.baseline}
+    baselines |= {f"goals.{n}.baseline.column": goal.baseline for n, goal in contract.goals.items()}
+    forecasts = {
+        each.column: reader.forecast(key, each.column, targets.task)
+        for key, each in baselines.items()
+        if each and each.column
+    }
+    if "mase" not in metric_names(contract):
+        return forecasts
+    named = contract.baseline and contract.baseline.column
+    naive = forecasts[named] if named else _previous_values(reader, targets)
+    return forecasts if naive is None else forecasts | {NAIVE: naive}
+
+
+def _previous_values(reader: "_Reader", targets: Targets) -> np.ndarray | None:
+    """None unless the rows form series. A test file's rows are no history for the others."""
+    if targets.time is None:
+        return None
+    unit, sizes = reader.source.contract.data.unit, [len(rows.kept) for rows in reader.files]
+    series = {
+        "file": np.repeat(np.arange(len(sizes)), sizes),
+        "unit": reader.as_read("data.unit", unit) if unit else 0,
+    }
+    rows = pd.DataFrame({**series, "time": targets.time, "value": targets.truth})
+    if rows.duplicated([*series, "time"]).any():
+        return None
+    previous = rows.sort_values("time").groupby(list(series))["value"].shift().sort_index()
+    return previous.to_numpy(np.float64) if previous.notna().any() else None
+
+
+class _Reader:
+    """Each method gives one column, over the used rows of every file."""
+
+    def __init__(self, source: LoadedContract, files: list[FileRows]) -> None:
+        self.source, self.files = source, files
+
+    def as_read(self, key: str, name: str) -> np.ndarray:
+        self._require(key, name)
+        values = pd.concat([rows.values(name) for rows in self.files])
+        is_text = values.dtype.kind not in "fM"
+        return values.to_numpy(object, na_value=None) if is_text else values.to_numpy()
+
+    def numbers(self, key: str, name: str) -> np.ndarray:
+        self._require(key, name)
+        like = self.files[0].reader.typed(name, "number")
+        typed = [like, *(rows.reader.typed(name, "number", like) for rows in self.files[1:])]
+        parts = [rows.used(each) for rows, each in zip(self.files, typed, strict=True)]
+        return self._complete(key, name, parts).to_numpy(np.float64)
+
+    def scores(self, key: str, name: str) -> np.ndarray:
+        if self.files[0].columns[name].kind == "text":
+            for marks in _PASS_MARKS:
+                if ((passed := encode_labels(self._outcomes(key, name), marks)) >= 0).all():
+                    return passed.astype(np.float64)
+        return self.numbers(key, name)
+
+    def forecast(self, key: str, name: str, task: Task) -> np.ndarray:
+        """Numbers, positions among the classes, or probabilities of the positive class."""
+        if name == self.source.contract.data.target:
+            raise self.source.error(key, f"'{name}' is the target.", "Name a forecast of it.")
+        if not task.has_classes:
+            return self.numbers(key, name)
+        values = self._outcomes(key, name)
+        if ((positions := task.encode(values)) >= 0).all():
+            return positions.astype(np.float64)
+        if task.is_binary and values.dtype.kind == "f" and values.between(0, 1).all():
+            return values.to_numpy()
+        also = ", or probabilities from 0 to 1" if task.is_binary else ""
+        problem = f"'{name}' must hold the classes {listing(task.classes)}{also}."
+        raise self.source.error(key, problem, "Make any other score a candidate, with `column`.")
+
+    def _outcomes(self, key: str, name: str) -> pd.Series:
+        self._require(key, name)
+        parts = [rows.used(type_outcome(rows.reader, name)) for rows in self.files]
+        return self._complete(key, name, parts)
+
+    def _require(self, key: str, name: str) -> None:
+        for rows in self.files:
+            if name not in rows.reader.grid.columns:
+                hint = suggest(name, rows.reader.grid.columns)
+                raise self.source.error(key, f"{rows.file} has no column '{name}'.", hint)
+
+    def _complete(self, key: str, name: str, parts: list[pd.Series]) -> pd.Series:
+        for rows, values in zip(self.files, parts, strict=True):
+            if missing := int(values.isna().sum()):
+                raise self.source.error(
+                    key,
+                    f"'{name}' is missing in {count(missing, 'row')} of {rows.file}.",
+                    "Fill it in, or leave those rows out for every model with "
+                    f'`data.where: {{{name}: {{not: [""]}}}}`.',
+                )
+        return pd.concat(parts, ignore_index=True)
