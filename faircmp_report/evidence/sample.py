@@ -87,7 +87,9 @@ class Sample:
     @cached_property
     def resampling(self) -> Resampling:
         unit = None if self.targets.group is None else self.targets.group[self.rows]
-        affordable = _CELLS // max(1, sum(len(part.rows) for part in self.parts))
+        own = sum(len(part.rows) for part in self.parts)
+        # A column's strata share one budget, of which each gets at least a tenth.
+        affordable = _CELLS // max(1, min(len(self.plan.rows), 10 * own))
         most = _MOST_DRAWS if len(self.parts) == 1 else _MOST_DRAWS_ON_FOLDS
         draws = int(np.clip(affordable, _FEWEST_DRAWS, most))
         return Resampling(len(self.rows), unit, self._blocks, draws, self.seed)
