@@ -35,7 +35,7 @@ def source_of(scenario: Scenario) -> LoadedContract:
     contract = {
         "data": {"target": "y", "task": targets.task.name},
         "design": design | ({"repeats": scenario.repeats} if scenario.repeats else {}),
-        "metrics": {"primary": scenario.primary},
+        "metrics": {"primary": scenario.primary, "secondary": []},
         "candidates": {name: _spec(scenario, name) for name in names},
     }
     objects = scenario.learner and {

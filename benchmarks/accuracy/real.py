@@ -45,7 +45,7 @@ TABLES = {
             {"target": "15", "read": {"header": False}}, held_out=False,
         ),
         RealTable(
-            "Telco-Customer-Churn.csv", 600, "roc_auc", "f1", "logistic tree boosting svm",
+            "Telco-Customer-Churn.csv", 600, "roc_auc", "f1", "logistic knn tree boosting",
             {"target": "Churn"},
         ),
         RealTable(
