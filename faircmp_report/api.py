@@ -2,7 +2,9 @@
 
 import html
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +12,13 @@ import pandas as pd
 from pydantic import PrivateAttr
 
 from faircmp_report import document, pipeline
-from faircmp_report.contract import load_contract
-from faircmp_report.errors import InputError
+from faircmp_report.arguments import gather
+from faircmp_report.errors import InputError, suggest
 from faircmp_report.result import Report
 from faircmp_report.storage import output
 from faircmp_report.utils.progress import Progress
+
+_KNOWN_FORMATS = ("html", "pdf", "docx")
 
 
 class Result(Report):
@@ -29,6 +33,11 @@ class Result(Report):
             folder: Made if it is missing. An earlier run in it is replaced, or set aside if signed.
             formats: "html", "pdf" or both.
         """
+        formats = [formats] if isinstance(formats, str) else formats
+        if not isinstance(folder, str | PathLike) or not isinstance(formats, Collection):
+            raise InputError("`save` takes a folder's path and a list of formats.")
+        if unknown := [str(name) for name in formats if name not in _KNOWN_FORMATS]:
+            raise InputError(f"'{unknown[0]}' is no format.", suggest(unknown[0], _KNOWN_FORMATS))
         progress = _Warnings()
         usable = output.usable_formats(formats, progress)
         return output.save(self._run, Path(folder), usable, progress)
@@ -72,11 +81,29 @@ class _Warnings(Progress):
         warnings.warn(message, stacklevel=2)
 
 
+def _check_options(**options: Any) -> None:
+    kinds: dict[str, tuple[Any, str]] = {
+        "draft": (bool | None, "True or False"),
+        "cache": (bool, "True or False"),
+        "reopen": (str | None, "the reason, as text"),
+        "scheduler": (str | None, "an address, as text"),
+        "jobs": (Integral | None, "a whole number"),
+    }
+    for name, (kind, wanted) in kinds.items():
+        if not isinstance(options[name], kind):
+            raise InputError(f"`{name}` is a {type(options[name]).__name__}.", f"Pass {wanted}.")
+    if (options["jobs"] or 0) < 0:
+        raise InputError("`jobs` is negative.", "Leave it out to use every core.")
+
+
 def compare(
-    contract: str | Path | Mapping[str, Any],
-    data: pd.DataFrame | None = None,
-    candidates: Mapping[str, Any] | None = None,
+    contract: str | Path | Mapping[str, Any] | None = None,
+    data: Any = None,
+    candidates: Mapping[str, Any] | Sequence[Any] | None = None,
     *,
+    X: Any = None,
+    y: Any = None,
+    predictions: Mapping[str, Any] | None = None,
     draft: bool | None = None,
     reopen: str | None = None,
     jobs: int | None = None,
@@ -86,10 +113,15 @@ def compare(
     """Compares the candidates under a contract. `Result.save` then writes the document.
 
     Args:
-        contract: The path of a YAML file, or a mapping with the same keys.
-        data: The table, in place of `data.path`.
-        candidates: Unfitted scikit-learn estimators by name, which join those of the contract.
+        contract: The path of a YAML file, or a mapping with the same keys. Optional with `y`.
+        data: A table of pandas, polars or Arrow, in place of `data.path`.
+        candidates: Unfitted scikit-learn estimators, by name or in a list, which join those of
+            the contract. A list may also name built-in families.
             A trained one is given as `{"model": fitted, "declared": {"held_out": True}}`.
+        X: The features, as a table or an array. With `y`, in place of `data`.
+        y: The target of each row.
+        predictions: Finished predictions by name, in the order of the rows: one value for each,
+            or the columns of `predict_proba`.
         draft: Whether the test set stays closed. By default it does, unless `reopen` is given.
         reopen: The reason for opening test rows that were opened before. The document shows it.
         jobs: The number of worker processes; by default, one for each core.
@@ -107,20 +139,13 @@ def compare(
         >>> result.decision.selected
         'ridge'
     """
-    if data is not None and not isinstance(data, pd.DataFrame):
-        raise InputError(f"`data` is a {type(data).__name__}.", "Pass a pandas DataFrame.")
-    for name, estimator in (candidates or {}).items():
-        is_model = hasattr(estimator, "fit") or hasattr(estimator, "predict")
-        if not (is_model or isinstance(estimator, Mapping)) or isinstance(estimator, type):
-            raise InputError(
-                f"The candidate '{name}' is no estimator.", "Pass an object with `fit`."
-            )
-    source = load_contract(contract, has_frame=data is not None, objects=candidates)
+    _check_options(draft=draft, reopen=reopen, jobs=jobs, scheduler=scheduler, cache=cache)
+    source, frame = gather(contract, data, candidates, X, y, predictions)
     draft = reopen is None if draft is None else draft
     options = pipeline.Options(
         draft=draft, reopen=reopen, jobs=jobs, scheduler=scheduler, cache=cache
     )
-    run = pipeline.run(source, options, _Warnings(), data)
+    run = pipeline.run(source, options, _Warnings(), frame)
     result = Result.model_construct(**dict(run.report))
     result._run = run
     return result

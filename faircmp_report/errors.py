@@ -1,9 +1,23 @@
 """The errors that a user is meant to read: the problem, then a hint on its own line."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 
 from faircmp_report.utils.wording import listing
+
+_BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\ufe0e\ufe0f\uffa0"
+
+
+def visible(text: str) -> str:
+    """With the code of each character that would not show, as in '6<U+200B>0'."""
+
+    def shown(character: str) -> str:
+        is_control = unicodedata.category(character) in ("Cc", "Cf", "Co", "Zl", "Zp")
+        is_hidden = (is_control and character not in "\n\t") or character in _BLANK_LETTERS
+        return f"<U+{ord(character):04X}>" if is_hidden else character
+
+    return "".join(map(shown, text))
 
 
 class FaircmpError(Exception):
@@ -17,6 +31,7 @@ class FaircmpError(Exception):
     exit_status = 1
 
     def __init__(self, problem: str, hint: str = "") -> None:
+        problem, hint = visible(problem), visible(hint)
         super().__init__(problem, hint)
         self.problem = problem
         self.hint = hint

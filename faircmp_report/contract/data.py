@@ -1,8 +1,8 @@
 """The contract's `data` section."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from faircmp_report.contract.fields import Record, TaskName, Text, Texts
 
@@ -46,7 +46,12 @@ Where = dict[
 
 
 class Data(Record):
-    path: Text
+    path: Text | Annotated[list[Text], Field(min_length=1)] | None = None
+    """A file, a folder, a glob, or a list of them."""
+    query: Text | None = None
+    """SQL, for the SQLite file at `path` or the database at `url`."""
+    url: Text | None = None
+    """A SQLAlchemy URL. ${NAME} reads the environment."""
     read: ReadOptions = ReadOptions()
     target: Text
     task: TaskName | None = None
@@ -69,3 +74,17 @@ class Data(Record):
     """Free text, which is a feature."""
     recent: Text | None = None
     """A table of what the model will meet; it needs no target."""
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path] if isinstance(self.path, str) else self.path or []
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.path is None) == (self.url is None):
+            raise ValueError("needs `path`, or else `url` with `query`")
+        if self.url is not None and not self.query:
+            raise ValueError("`url` needs `query`")
+        if self.query and len(self.paths) > 1:
+            raise ValueError("`query` takes one database file as `path`")
+        return self

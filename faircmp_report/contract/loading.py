@@ -16,6 +16,7 @@ from faircmp_report.contract.yaml_text import read_yaml
 from faircmp_report.errors import InputError, suggest
 
 _SMALLEST = "The smallest contract is:\ndata:\n  path: table.csv\n  target: COLUMN"
+_NAME_THEM = "Give each candidate a name, and its keys below that."
 
 
 def load_contract(
@@ -23,8 +24,12 @@ def load_contract(
     *,
     has_frame: bool = False,
     objects: Mapping[str, Any] | None = None,
+    target: str | None = None,
 ) -> LoadedContract:
-    """`has_frame` and `objects` stand for a DataFrame and estimators passed from Python."""
+    """`has_frame` and `objects` stand for a DataFrame and estimators passed from Python.
+
+    `target` is used where the contract names none.
+    """
     lines: dict[str, int]
     if isinstance(contract, Mapping):
         values, lines, name, folder = _plain(contract), {}, "the contract", Path.cwd()
@@ -35,8 +40,10 @@ def load_contract(
         hint = f"If it is a table, add `--target COLUMN`. {_SMALLEST}"
         raise InputError(f"{name} is not a contract: it holds no keys.", hint)
     values = _with_relative_code(values, folder)
+    if target and isinstance(data := values.get("data") or {}, dict):
+        values["data"] = {"target": target} | data
     if has_frame and isinstance(values.get("data"), dict):
-        values["data"]["path"] = "DataFrame"
+        values["data"] |= {"path": "DataFrame", "query": None, "url": None}
     objects = _take_objects(values, objects or {})
     try:
         validated = Contract.model_validate(values)
@@ -75,9 +82,15 @@ def _take_objects(values: dict[str, Any], given: Mapping[str, Any]) -> dict[str,
     written = values.get("candidates") or {}
     if not isinstance(written, dict) and not given:
         return {}
-    named = {name: {} for name in written} if isinstance(written, list) else dict(written)
+    if not isinstance(written, dict):
+        names = written if isinstance(written, list) else [written]
+        if not all(isinstance(name, str) for name in names):
+            raise InputError("candidates: a list holds the names of families.", _NAME_THEM)
+        written = {name: {} for name in names}
+    named = dict(written)
     for name, each in given.items():
-        spec = dict(named.get(name) or {})
+        if not isinstance(spec := named.get(name) or {}, dict):
+            raise InputError(f"candidates.{name}: should be keys with values.", _NAME_THEM)
         is_trained = "trained_on" in spec or "declared" in spec
         own = (
             _plain(each)
@@ -131,6 +144,8 @@ def _problem(error: ErrorDetails) -> str:
     expected = error["msg"].replace("Input should", "should").partition(", unable")[0]
     if error["type"] in ("model_type", "dict_type"):
         expected = "should be keys with values"
+    if "url" in error["loc"] or "url" in str(error["input"])[:60]:  # it may hold a password
+        return expected
     return f"{expected}; found {str(error['input'])[:60]!r}"
 
 

@@ -6,6 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from faircmp_report.contract.source import LEDGER, LoadedContract
+from faircmp_report.contract.tables import base_of, is_pattern
 
 
 def ledgers_near(source: LoadedContract) -> list[Path]:
@@ -14,7 +15,8 @@ def ledgers_near(source: LoadedContract) -> list[Path]:
     if source.has_named_ledger:
         return [own]
     above_contract = _folders_up_from(source.folder)
-    above_table = _folders_up_from(source.path(source.contract.data.path).parent)
+    homes = [base_of(path) if is_pattern(path) else path.parent for path in source.data_paths]
+    above_table = [folder for home in homes for folder in _folders_up_from(home)]
     found = [folder / LEDGER for folder in (*above_contract, *above_table)]
     shared = next((folder for folder in above_contract if folder in above_table), None)
     if shared:  # other contracts on this table lie below the folder that holds both

@@ -13,8 +13,11 @@ from faircmp_report.contract.secrets import (
     WITHHELD,
     published_declared,
     published_params,
+    published_query,
     published_space,
+    published_url,
 )
+from faircmp_report.contract.tables import is_query
 
 Kind = TypeVar("Kind", bound=Record)
 _ABSOLUTE = re.compile(r"(~|[A-Za-z]:|[/\\][^/\\ ]*)[/\\].*[^/\\]")
@@ -31,6 +34,9 @@ def published(contract: Contract, identifiers: Collection[str]) -> Contract:
         for name, spec in contract.candidates.items()
     }
     data = _inside(contract.data, "path", "recent")
+    if data.query:
+        url = data.url and published_url(data.url)
+        data = data.model_copy(update={"query": published_query(data.query), "url": url})
     design = _inside(contract.design, "test")
     return contract.model_copy(
         update={
@@ -88,8 +94,15 @@ def _inside(record: Kind, *keys: str) -> Kind:
     def leaves(text: str) -> bool:
         return bool(_ABSOLUTE.match(text)) or bool({"..", "/"} & set(_as_path(text).parts))
 
-    paths = {key: text for key in keys if isinstance(text := getattr(record, key), str)}
-    return record.model_copy(update={k: _as_path(p).name for k, p in paths.items() if leaves(p)})
+    def shown(value: Any) -> Any:
+        if isinstance(value, list):
+            return [shown(each) for each in value]
+        if is_query(value):
+            return published_query(value)
+        return _as_path(value).name if isinstance(value, str) and leaves(value) else value
+
+    changes = {key: shown(getattr(record, key)) for key in keys}
+    return record.model_copy(update={k: v for k, v in changes.items() if v != getattr(record, k)})
 
 
 def _without_ids(where: Where, identifiers: Collection[str]) -> Where:

@@ -36,6 +36,10 @@ _LABELLED = re.compile(
     re.IGNORECASE,
 )
 
+_IN_QUERY = re.compile(
+    rf"(\b(?:{_SECRET_WORD}|token)\s*=\s*)(?:'[^']*'|[^\s';]+)|(://)[^\s'/]*(?=@)", re.IGNORECASE
+)
+
 
 def published_params(params: dict[str, Any], spec: CandidateSpec) -> dict[str, Any]:
     return {key: _published(value, key, spec) for key, value in params.items()}
@@ -57,6 +61,17 @@ def published_prose(text: str) -> str:
     """Text that was written for a reader keeps its plain words, and the host of an address."""
     text = _LABELLED.sub(rf"\1{WITHHELD}", _URL.sub(_host_and_file, text))
     return re.sub(r"\S+", lambda word: word[0] if _is_plain(word[0]) else WITHHELD, text)
+
+
+def published_url(url: str) -> str:
+    """Only the kind of database, since a credential may stand anywhere after it."""
+    scheme = re.match(r"[\w+]+://", url)
+    return url if REFERENCE.fullmatch(url) else (scheme[0] if scheme else "") + WITHHELD
+
+
+def published_query(query: str) -> str:
+    """As written, but for what it may hold to reach another database."""
+    return _IN_QUERY.sub(rf"\1\2{WITHHELD}", query)
 
 
 def words_of(name: str) -> list[str]:

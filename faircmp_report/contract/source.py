@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faircmp_report.contract.model import Contract
+from faircmp_report.contract.tables import files_of, is_query
 from faircmp_report.errors import InputError
 
 LEDGER = "faircmp-ledger"
@@ -28,12 +29,27 @@ class LoadedContract:
     objects: Mapping[str, Any] = field(default_factory=dict)  # estimators passed to compare()
     # Filled as the tables are read: the (column, value) pairs of `where` that may be published.
     common_values: set[tuple[str, str]] = field(default_factory=set)
+    fetched: dict[str, Any] = field(default_factory=dict, compare=False)  # each query's rows
     outputs: tuple[Path, ...] = ()  # the output folder or history that this run adds to
     found_ledger: Path | None = None  # one in another folder, which knows the table
 
     def path(self, as_typed: str) -> Path:
         """A path in the contract. One typed on Windows works everywhere."""
         return self.folder / Path(as_typed.replace("\\", "/")).expanduser()
+
+    @property
+    def data_paths(self) -> list[Path]:
+        """None where the table comes from `data.url`."""
+        return [self.path(each) for each in self.contract.data.paths]
+
+    @property
+    def data_files(self) -> set[Path]:
+        return {file.resolve() for path in self.data_paths for file in files_of(path)}
+
+    def is_query(self, as_typed: object) -> bool:
+        """Beside `data.query`, any other table may be a query on the same database."""
+        query = self.contract.data.query
+        return bool(query) and (as_typed == query or is_query(as_typed))
 
     def error(self, key: str, problem: str, hint: str = "") -> InputError:
         return InputError(f"{locate(self.name, self.lines, key)}: {key}: {problem}", hint)

@@ -9,7 +9,8 @@ from faircmp_report.holdout.identity import Identity, identify
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.row_keys import cell_hashes
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table.table import Dataset
+from faircmp_report.table.dates import are_serials, from_serials
+from faircmp_report.table.table import Dataset, Table
 from faircmp_report.utils.digest import digest
 
 _NEW, _DEVELOPMENT, _TEST, _LEFT_OUT = range(4)
@@ -57,6 +58,14 @@ def assign(dataset: Dataset, test: float | str, ledger: Ledger) -> Assignment:
     )
 
 
+def _in_todays_unit(cut: float, table: Table, time: str) -> float:
+    """A ledger may hold the cut as a serial number, where the column is now read as dates."""
+    days = np.array([cut])
+    if table.readings[time].kind == "date" and are_serials(days):
+        return float(from_serials(days).astype(np.int64)[0] / 1e6)
+    return cut
+
+
 class _Split:
     def __init__(
         self, dataset: Dataset, identity: Identity, order: np.ndarray, earlier: list[SplitMade]
@@ -71,6 +80,8 @@ class _Split:
         self.cut = next(
             (e.cut for e in earlier if e.table == self.table and e.cut is not None), None
         )
+        if self.cut is not None and self.source.contract.data.time:
+            self.cut = _in_todays_unit(self.cut, table, self.source.contract.data.time)
         for entry in earlier:
             for side, rows in (
                 (_DEVELOPMENT, entry.development),

@@ -10,6 +10,7 @@ from faircmp_report.contract import LoadedContract
 from faircmp_report.errors import InputError
 from faircmp_report.holdout.entries import FrozenModel
 from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
+from faircmp_report.table.files import locate_table
 from faircmp_report.table.table import Table
 from faircmp_report.utils.files import write_whole
 
@@ -64,8 +65,8 @@ def _from_the_file(
     contract, model.warn = source.contract, lambda text: None
     test = contract.design.test
     is_supplied = isinstance(test, str) and rows.targets.time is not None
-    path = source.path(str(test) if is_supplied else contract.data.path)
     try:
-        return Predicted(Predictions((model.output(model.open(path), rows.numbers - 1),)))
+        table = locate_table(source, "data.path", str(test) if is_supplied else None)
+        return Predicted(Predictions((model.output(model.open(table), rows.numbers - 1),)))
     except InputError as error:
         return Failure("its frozen model cannot score these rows", error.problem)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from faircmp_report.table.table import Dataset
+from faircmp_report.table.dates import SERIAL, to_serials
+from faircmp_report.table.table import Dataset, Table
 from faircmp_report.utils.digest import digest
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -65,9 +67,16 @@ def _distinct(hashes: np.ndarray) -> int:
     return len(pd.unique(hashes))
 
 
+def _as_written(table: Table) -> Table:
+    """A date that the file holds as a serial number is hashed as that number."""
+    names = [name for name, reading in table.readings.items() if reading.way == SERIAL]
+    days = {n: to_serials(table.frame[n].to_numpy()) for n in names if n in table.frame}
+    return replace(table, frame=table.frame.assign(**days)) if days else table
+
+
 class RowKeys:
     def __init__(self, dataset: Dataset) -> None:
-        self.table, self.data = dataset.table, dataset.source.contract.data
+        self.table, self.data = _as_written(dataset.table), dataset.source.contract.data
         self._contents: dict[tuple[str, ...], np.ndarray] = {}
         self._wholes: dict[tuple[object, ...], np.ndarray] = {}
         self._partials: dict[tuple[object, ...], np.ndarray | None] = {}

@@ -13,7 +13,7 @@ from faircmp_report.validation.summaries import SET, exported_plan
 def export_plan(source: LoadedContract, path: Path) -> int:
     """Returns the number of lines. The ledger records the split, so that `run` keeps to it."""
     data = source.contract.data
-    if path.resolve() in (source.path(data.path).resolve(), source.path(source.name).resolve()):
+    if path.resolve() in (*source.data_files, source.path(source.name).resolve()):
         raise InputError(f"{path} is an input of this comparison.", "Choose another name with -o.")
     if path.exists() and not _is_a_plan(path, data.id):
         problem = f"{path} exists, and holds something other than a split plan."

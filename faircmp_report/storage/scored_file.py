@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.candidates.serving.approved import ApprovedModel
+from faircmp_report.contract.tables import files_of
 from faircmp_report.errors import InputError
 from faircmp_report.storage.table_files import columns_of, write_table
 
@@ -15,7 +16,8 @@ def write_predictions(model: ApprovedModel, data: Path, path: Path) -> int:
     card = model.card
     ours = {card.id, "row", "prediction", "score", "probability"}
     ours |= {f"probability_{label}" for label in card.classes}
-    if path.exists() and (path.samefile(data) or not set(columns_of(path)) <= ours):
+    is_input = path.exists() and any(map(path.samefile, files_of(data)))
+    if is_input or (path.exists() and not set(columns_of(path)) <= ours):
         problem = f"{path} exists, and holds something other than predictions."
         raise InputError(problem, "Choose another name with -o.")
     reader = model.open(data)

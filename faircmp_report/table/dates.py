@@ -9,6 +9,9 @@ from faircmp_report.table.cells import extract, matches, normalise
 from faircmp_report.table.numbers import ParsedValues
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
+SERIAL = "spreadsheet serial numbers"
+_DAY_ZERO, _DAY = np.datetime64("1899-12-30", "us"), np.timedelta64(1, "D")
+_SERIALS = (29_221, 62_094)  # 1980 to 2069
 _FORMATS = {
     DAY_FIRST: [f"%d{mark}%m{mark}{year}" for mark in "/.-" for year in ("%Y", "%y")],
     MONTH_FIRST: [f"%m{mark}%d{mark}{year}" for mark in "/.-" for year in ("%Y", "%y")],
@@ -66,6 +69,22 @@ def read_clock_times(values: pa.Array) -> ParsedValues:
     found, parts = extract(pc.utf8_lower(values), f"^{_CLOCK}$")
     hours = np.where(found & matches(values, ":"), _seconds(parts) / 3600, np.nan)
     return ParsedValues({"": hours}, "Times of day are read as hours since midnight.")
+
+
+def are_serials(numbers: np.ndarray) -> bool:
+    known = numbers[~np.isnan(numbers)]
+    return bool(len(known) and _SERIALS[0] <= known.min() and known.max() < _SERIALS[1])
+
+
+def from_serials(days: np.ndarray) -> np.ndarray:
+    whole = np.floor(days)
+    time = np.round((days - whole) * 86_400e6).astype("timedelta64[us]")
+    return _DAY_ZERO + whole.astype("timedelta64[D]") + time
+
+
+def to_serials(dates: np.ndarray) -> np.ndarray:
+    """To the 15 digits that a spreadsheet writes."""
+    return np.round((dates - _DAY_ZERO) / _DAY, 10)
 
 
 def order_of(date_format: str) -> str | None:

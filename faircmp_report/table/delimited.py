@@ -2,6 +2,7 @@
 
 import csv
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -14,6 +15,7 @@ from faircmp_report.table.cells import BLANKS, is_blank
 from faircmp_report.table.dialect import LONGEST_ROW, DelimitedText
 from faircmp_report.table.grid import Grid, ReadRequest
 from faircmp_report.table.layout import HEAD_ROWS, FileLayout, find_layout, is_note, to_grid
+from faircmp_report.table.roles import is_named_like_id
 from faircmp_report.utils.wording import count
 
 
@@ -23,6 +25,8 @@ def read_delimited(text: DelimitedText, request: ReadRequest) -> Grid:
         width = _usual_width(head)
         request.check_size(text.line_ends - 1, width)
         layout = find_layout(head, request)
+        if _has_row_names(text, head, layout):
+            layout = replace(layout, names=["", *layout.names])
         named = max((at + 1 for at, name in enumerate(layout.names) if name), default=width)
         request.check_size(0, named)
         columns = _read_body(text, layout.first_row, max(width, named), named, request)
@@ -39,6 +43,20 @@ def read_delimited(text: DelimitedText, request: ReadRequest) -> Grid:
 def _usual_width(head: list[list[str]]) -> int:
     widths = Counter(len(record) for record in head if len(record) > 1)
     return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _has_row_names(text: DelimitedText, head: list[list[str]], layout: FileLayout) -> bool:
+    """R writes each row's name in a first field, for which the header has none."""
+    rows = [row for row in head[layout.first_row :] if len(row) > 1]
+    if not layout.names or not rows or any(len(row) != len(layout.names) + 1 for row in rows):
+        return False
+    first, second = ([row[at] for row in rows] for at in (0, 1))
+    if len(set(first)) < len(rows) or not any(row[-1].strip(BLANKS) for row in rows):
+        return False
+    if is_named_like_id(layout.names[0]) and len(set(second)) < len(rows):
+        return False  # the first field is that id, and the header lacks another name
+    line = next(islice(text.lines(), text.line_of(layout.first_row) - 1, None), "")
+    return line.startswith('"') or first == [str(at + 1) for at in range(len(rows))]
 
 
 def _read_body(

@@ -18,6 +18,7 @@ from faircmp_report.utils.encoding import ENCODINGS, detect_encoding
 LONGEST_ROW = 1 << 22  # bytes
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 _USUAL = [",", ";", "\t", "|"]
+_AS_R_WRITES = re.compile(rb'"[^"\n]*"( "[^"\n]*")+\r?\n[^\r\n]* ')  # write.table's default
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,13 @@ class DelimitedText:
         return reader.line_num + 1
 
 
-def as_text(content: bytes, path: Path | None, request: ReadRequest) -> DelimitedText:
-    """`path` is a file that holds just `content`, if there is one."""
-    utf8, encoding = _as_utf8(content, request)
+def as_text(utf8: bytes, encoding: str, path: Path | None, request: ReadRequest) -> DelimitedText:
+    """`path` is a file that holds just `utf8`, if there is one."""
     line_ends = utf8.count(b"\n") or utf8.count(b"\r")
-    origin = path if path and utf8 == content else utf8
-    return DelimitedText(origin, line_ends, encoding, *_find_dialect(utf8, request))
+    return DelimitedText(path or utf8, line_ends, encoding, *_find_dialect(utf8, request))
 
 
-def _as_utf8(content: bytes, request: ReadRequest) -> tuple[bytes, str]:
+def as_utf8(content: bytes, request: ReadRequest) -> tuple[bytes, str]:
     encoding = request.read.encoding or detect_encoding(content)
     hint = f"Save it as UTF-8 CSV, Excel or Parquet, or set {request.option('encoding')}."
     if encoding is None:
@@ -90,6 +89,8 @@ def _find_dialect(content: bytes, request: ReadRequest) -> tuple[str, str]:
                 f"Set {request.option('separator')} to one character, or to tab.",
             )
         return separator, '"'
+    if _AS_R_WRITES.match(content):
+        return " ", '"'
     import clevercsv
 
     lines = content[:200_000].splitlines()[:30]

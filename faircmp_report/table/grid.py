@@ -15,6 +15,10 @@ from faircmp_report.utils import limits
 from faircmp_report.utils.wording import count
 
 
+class NoRows(InputError):
+    """A file without cases, which does no harm as one part of a table."""
+
+
 @dataclass(frozen=True)
 class ReadRequest:
     """What is known about a file before it is opened."""
@@ -27,6 +31,9 @@ class ReadRequest:
     def error(self, problem: str, hint: str = "") -> InputError:
         return InputError(f"{self.file}: {problem}", hint)
 
+    def no_rows(self, problem: str = "has no rows of data.") -> NoRows:
+        return NoRows(f"{self.file}: {problem}", "Export the table again, with its rows.")
+
     def option(self, name: str) -> str:
         return f"`{self.read_key}.{name}`"
 
@@ -37,7 +44,8 @@ class ReadRequest:
                 "Compare on fewer rows or columns.",
             )
 
-    def check_size(self, rows: int, columns: int) -> None:
+    def check_size(self, rows: int, columns: int, is_partial: bool = False) -> None:
+        """`is_partial` says that there may be more to read."""
         sizes = (
             (columns, limits.COLUMNS, "columns", "Leave out the columns that no model uses."),
             (rows, limits.ROWS, "rows", "Compare on a random sample of the rows."),
@@ -45,7 +53,8 @@ class ReadRequest:
         )
         for found, limit, noun, hint in sizes:
             if found > limit:
-                raise self.error(f"has {found:,} {noun}; the limit is {limit:,}.", hint)
+                least = "at least " * is_partial
+                raise self.error(f"has {least}{found:,} {noun}; the limit is {limit:,}.", hint)
 
 
 @dataclass(frozen=True)
@@ -58,15 +67,27 @@ class Grid:
     has_header: bool = True
     categories: frozenset[str] = frozenset()  # columns that the format marks as categories
     original: dict[str, pd.Series] | None = None  # where the format has types of its own
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by column and code
+    parts: tuple[tuple[str, int], ...] = ()  # of several files, each one's name and length
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def place(self, position: int) -> str:
+        """A row's file, and its number there."""
+        ends = np.cumsum([length for _, length in self.parts])
+        file = self.parts[np.searchsorted(ends, position, "right")][0] if self.parts else None
+        return f"{file or self.request.file}, row {self.rows[position]}"
 
     def renamed(self, own_names: dict[str, str]) -> "Grid":
         """Only these columns, each under its key."""
         columns = {name: self.columns[own] for name, own in own_names.items()}
         original = self.original and {name: self.original[own] for name, own in own_names.items()}
-        return replace(self, columns=columns, original=original)
+        labels = {n: self.value_labels[o] for n, o in own_names.items() if o in self.value_labels}
+        categories = frozenset(name for name, own in own_names.items() if own in self.categories)
+        return replace(
+            self, columns=columns, original=original, value_labels=labels, categories=categories
+        )
 
 
 def distinct_names(written: Sequence[str], facts: dict[str, str]) -> list[str]:

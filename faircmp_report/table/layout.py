@@ -20,7 +20,8 @@ from faircmp_report.table.cells import (
     tidy,
 )
 from faircmp_report.table.grid import Grid, ReadRequest, distinct_names
-from faircmp_report.table.numbers import plain_numbers, read_numbers
+from faircmp_report.table.numbers import read_numbers
+from faircmp_report.table.subtotals import as_numbers, find_subtotals
 from faircmp_report.utils.wording import count
 
 HEAD_ROWS = 100
@@ -42,7 +43,7 @@ class FileLayout:
 def find_layout(head: Sequence[Sequence[str]], request: ReadRequest) -> FileLayout:
     rows = [[tidy(cell) for cell in row] for row in head]
     if not any(map(any, rows)):
-        raise request.error("is empty.", "Export the table again.")
+        raise request.no_rows("is empty.")
     named = find_named_row(rows, request.expected)
     top = _first_full_row(rows) if named is None else named
     below = [row for row in rows[top + 1 :] if any(row)]
@@ -136,11 +137,14 @@ def to_grid(
     notes, totals = _closing_rows(columns, kept)
     kept = kept[: len(kept) - notes - totals]
     if not len(kept):
-        raise request.error("has no rows of data.", "Export the table again, with its rows.")
+        raise request.no_rows()
+    subtotals = find_subtotals(columns, kept)
+    kept = kept[~subtotals]
     reasons = {
         "repeat the header": int(headers.sum()),
         "give units below the header": int(layout.has_units),
         "are totals": totals,
+        "are subtotals": int(subtotals.sum()),
         "are notes below the table": notes,
     }
     facts |= _describe(layout, int(empty.sum()))
@@ -239,13 +243,6 @@ def _is_sum(cell: str, column: pa.ChunkedArray) -> bool:
         return any(
             np.count_nonzero(np.nan_to_num(parts)) > 1
             and np.isclose(np.nansum(parts), total[0], rtol=1e-4, atol=0)
-            for parts in _as_numbers(column)
+            for parts in as_numbers(column)
             for total in totals
         )
-
-
-def _as_numbers(column: pa.ChunkedArray) -> list[np.ndarray]:
-    if (plain := plain_numbers(column, NO_QUANTITY)) is not None:
-        return [plain]
-    levels = Levels.of(column)
-    return [way[levels.codes] for way in read_numbers(levels.values).ways.values()]

@@ -9,15 +9,19 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from faircmp_report.table.arff_files import ARFF_START, read_arff
 from faircmp_report.table.delimited import read_delimited
-from faircmp_report.table.dialect import as_text
+from faircmp_report.table.dialect import as_text, as_utf8
 from faircmp_report.table.frames import read_parquet
 from faircmp_report.table.grid import Grid, ReadRequest
+from faircmp_report.table.json_lines import JSON_START, read_json
+from faircmp_report.table.stats_files import read_stats_file, stats_format
 from faircmp_report.table.workbook import read_workbook
 from faircmp_report.utils import limits
 from faircmp_report.utils.wording import listing
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_SQLITE = b"SQLite format 3\0"
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zip": "zip"}
 _OPENERS: dict[str, Callable[..., Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 _DAMAGED = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
@@ -34,13 +38,30 @@ def read_grid(path: Path, request: ReadRequest) -> Grid:
         grid = read_workbook(content, request)
     elif content.startswith(_PARQUET):
         grid = read_parquet(content, request)
+    elif content.startswith(_SQLITE):
+        raise request.error("is a SQLite database.", "A contract reads it with `data.query`.")
+    elif found := stats_format(content):
+        grid = read_stats_file(content, *found, request)
     else:
-        text = as_text(content, None if compression else path, request)
+        utf8, encoding = as_utf8(content, request)
+        origin = path if not compression and utf8 == content else None
         del content
-        grid = read_delimited(text, request)
+        if JSON_START.match(utf8):
+            grid = read_json(utf8, request)
+        elif ARFF_START.match(utf8):
+            grid = read_arff(utf8, request)
+        else:
+            text = as_text(utf8, encoding, origin, request)
+            del utf8
+            grid = read_delimited(text, request)
     if compression:
         grid.facts["Compression"] = compression
     return grid
+
+
+def is_parquet(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(len(_PARQUET)) == _PARQUET
 
 
 def _read_bytes(path: Path, compression: str, request: ReadRequest) -> bytes:

@@ -54,6 +54,8 @@ def parse_column(
     ]
     if attempts:
         return min(attempts, key=lambda parse: 0 if parse.unread is None else len(parse.unread))
+    if _are_masked_codes(values):
+        return ParsedColumn("text", {}, note="Read as codes, since some digits are masked.")
     padded = _are_padded_codes(values)
     return ParsedColumn(
         "text", {}, note="Read as codes, since they have leading zeros." if padded else None
@@ -104,7 +106,11 @@ def _attempts(
     if kind is not None:
         return [(found, reader(values)) for found, reader in readers if found == kind]
     sample = values[:: max(1, len(values) // _SAMPLE)]
-    if matches(sample, r"\pN").mean() < 0.3 or _are_padded_codes(values):
+    if (
+        matches(sample, r"\pN").mean() < 0.3
+        or _are_padded_codes(values)
+        or _are_masked_codes(values)
+    ):
         readers = readers[:1] if read.date_format else []
     likely = [(found, reader) for found, reader in readers if reader(sample).unread.mean() <= 0.5]
     return [(found, reader(values)) for found, reader in likely]
@@ -112,6 +118,16 @@ def _attempts(
 
 def _are_padded_codes(values: pa.Array) -> bool:
     return bool(matches(values, r"^0\d+$").any() and not matches(values, r"\d[.,]\d").any())
+
+
+def _are_masked_codes(values: pa.Array) -> bool:
+    """As 047xx or 9410X are. A multiple such as 12x or 1.5x is a number."""
+    masked = matches(values, r"^\d+[xX*#]+$")
+    if not masked.any():
+        return False
+    lengths = pc.min_max(pc.utf8_length(values)).as_py()
+    has_one_length = lengths["min"] == lengths["max"] >= 4
+    return has_one_length or matches(values, r"^\d+[xX]{2,}$|^0\d+[xX]$").mean() > 0.05
 
 
 def _is_convincing(kind: Kind, readings: ParsedValues, values: pa.Array, rows: int) -> bool:

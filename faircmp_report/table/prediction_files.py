@@ -7,12 +7,11 @@ import pandas as pd
 
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import ReadOptions, Where
+from faircmp_report.contract.tables import files_of
 from faircmp_report.result.data import FileReading
 from faircmp_report.table.column_names import ColumnResolver
-from faircmp_report.table.files import find_file, open_frame
-from faircmp_report.table.grid import ReadRequest
+from faircmp_report.table.files import locate_table, read_table
 from faircmp_report.table.labels import find_name
-from faircmp_report.table.opening import read_grid
 from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.rows import FileRows, type_outcome
 from faircmp_report.table.selection import apply_where
@@ -23,7 +22,7 @@ _open_files: dict[tuple[object, ...], ColumnReader] = {}
 def read_predictions(
     source: LoadedContract,
     key: str,
-    path: str | Path | pd.DataFrame,
+    path: str | Path | pd.DataFrame | None,
     read: ReadOptions,
     *,
     text: Sequence[str],
@@ -31,7 +30,10 @@ def read_predictions(
     optional: Sequence[str] = (),
     where: Where | None = None,
 ) -> tuple[pd.DataFrame, FileReading]:
-    """The columns asked for, under those names. `text` columns are read as `data.id` is."""
+    """The columns asked for, under those names. `text` columns are read as `data.id` is.
+
+    Without a `path`, they come from the data.
+    """
     reader = _open(source, key, path, read, (*text, *required))
     resolver = ColumnResolver(source, reader.grid)
     names = {name: resolver.name(key, name) for name in (*text, *required)}
@@ -56,18 +58,18 @@ def forget_prediction_files() -> None:
 def _open(
     source: LoadedContract,
     key: str,
-    given: str | Path | pd.DataFrame,
+    given: str | Path | pd.DataFrame | None,
     read: ReadOptions,
     names: tuple[str, ...],
 ) -> ColumnReader:
     if isinstance(given, pd.DataFrame):
-        return ColumnReader(open_frame(given, read))
-    path = find_file(source, f"{key}.file", given)
-    status = path.stat()
-    identity = (path.resolve(), status.st_mtime_ns, status.st_size, read.model_dump_json())
+        return ColumnReader(read_table(given, read, "data.read", names))
+    table = locate_table(source, f"{key}.file", str(given) if given else None)
+    files = [file for path in table for file in files_of(path)] if isinstance(table, list) else []
+    states = [(file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
+    identity = (*(states or [given]), read.model_dump_json())
     known = _open_files.get(identity)
     # Another candidate's columns may have led to another sheet.
     if known is None or not all(find_name(name, known.grid.columns) for name in names):
-        request = ReadRequest(path.name, read, f"{key}.read", names)
-        _open_files[identity] = ColumnReader(read_grid(path, request))
+        _open_files[identity] = ColumnReader(read_table(table, read, f"{key}.read", names))
     return _open_files[identity]

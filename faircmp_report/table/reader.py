@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from faircmp_report.errors import InputError
 from faircmp_report.result.data import FileReading
 from faircmp_report.table.cells import (
+    BLANKS,
     NO_QUANTITY,
     NO_VALUE,
     NOT_AVAILABLE,
@@ -19,7 +20,7 @@ from faircmp_report.table.cells import (
     cell_text,
     matches,
 )
-from faircmp_report.table.dates import order_of
+from faircmp_report.table.dates import SERIAL, are_serials, from_serials, order_of
 from faircmp_report.table.grid import Grid
 from faircmp_report.table.labels import as_number, find_name
 from faircmp_report.table.parsing import Kind, ParsedColumn, parse_column
@@ -57,6 +58,10 @@ class ColumnReader:
         self, name: str, kind: Kind | None = None, like: TypedColumn | None = None
     ) -> TypedColumn:
         """The column as its cells suggest, as `kind`, or as `like` was read from another file."""
+        if like and like.way == SERIAL:
+            if self._parse(name, None).kind == "number":
+                return self._from_serials(name, self.typed(name, "number"))
+            like, kind = None, "date"
         kind = like.kind if like else kind
         if kind == "text" or (kind is None and name in self.grid.categories):
             return self.text(name, like=like)
@@ -87,9 +92,24 @@ class ColumnReader:
             return self.text(name, like)
         return self._as_text(name, self._levels(name).without_point_zero(), parse.tokens, None)
 
+    def time(self, name: str) -> TypedColumn:
+        """As `typed`, but numbers that all fall among a spreadsheet's recent dates are those."""
+        typed = self.typed(name)
+        is_plain = typed.kind == "number" and not typed.note and name not in self._read.numeric
+        if is_plain and are_serials(typed.values.to_numpy()):
+            return self._from_serials(name, typed)
+        return typed
+
+    def _from_serials(self, name: str, days: TypedColumn) -> TypedColumn:
+        dates = pd.Series(from_serials(days.values.to_numpy()))
+        note = "Read as a spreadsheet's dates. To keep the numbers, list it in `data.read.numeric`."
+        self._used[name] = TypedColumn(dates, "date", note, days.tokens, SERIAL)
+        return self._used[name]
+
     def ids(self, name: str) -> TypedColumn:
         """Every file's ids are read this way, so that they can be joined."""
-        return TypedColumn(self._levels(name).without_point_zero().series(NO_VALUE), "text")
+        levels = Levels.of(self.grid.columns[name], self._respelt(name))
+        return TypedColumn(levels.without_point_zero().series(NO_VALUE), "text")
 
     def reading(self) -> FileReading:
         facts = dict(self.grid.facts)
@@ -107,8 +127,7 @@ class ColumnReader:
         return FileReading(file=self.grid.request.file, facts=facts)
 
     def cell_error(self, name: str, row: int, problem: str, hint: str) -> AmbiguousColumn:
-        place = f"{self.grid.request.file}, row {self.grid.rows[row]}, column '{name}'"
-        return AmbiguousColumn(f"{place}: {problem}", hint)
+        return AmbiguousColumn(f"{self.grid.place(row)}, column '{name}': {problem}", hint)
 
     def _check_options(self) -> None:
         request = self.grid.request
@@ -127,7 +146,13 @@ class ColumnReader:
         return self._read.replace.get(find_name(name, self._read.replace) or "", {})
 
     def _levels(self, name: str) -> Levels:
-        return Levels.of(self.grid.columns[name], self._respelt(name))
+        respelt = self._respelt(name)
+        labels = {
+            code: respelt.get(label, label)
+            for code, label in self.grid.value_labels.get(name, {}).items()
+            if code not in self._read.missing
+        }
+        return Levels.of(self.grid.columns[name], labels | respelt)
 
     def _as_text(
         self, name: str, levels: Levels, also: frozenset[str], note: str | None
@@ -205,7 +230,7 @@ class ColumnReader:
         )
 
     def _cell(self, name: str, row: int) -> str:
-        return cell_text(self.grid.columns[name][row].as_py()).strip()[:40]
+        return cell_text(self.grid.columns[name][row].as_py()).strip(BLANKS)[:40]
 
     def _unreadable(self, name: str, kind: Kind, rows: np.ndarray) -> AmbiguousColumn:
         request = self.grid.request

@@ -88,6 +88,8 @@ def _type_column(
     if name in data.categorical:
         return reader.labels(name, like)
     try:
+        if name == data.time and like is None and name not in data.read.numeric:
+            return reader.time(name)
         return reader.typed(name, "number" if name in data.read.numeric else None, like)
     except AmbiguousColumn:
         text = reader.text(name)
@@ -122,7 +124,7 @@ def _type_target(contract: Contract, reader: ColumnReader, like: TypedColumn | N
 
 
 def _type_time(reader: ColumnReader, name: str, like: TypedColumn | None) -> TypedColumn:
-    typed = reader.typed(name, like=like)
+    typed = reader.typed(name, like=like) if like else reader.time(name)
     if typed.kind != "text":
         return typed
     is_padded = typed.values.dropna().str.isdigit().all()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import ReadOptions, RowRule
-from faircmp_report.table.files import find_file
+from faircmp_report.table.files import locate_table
 from faircmp_report.table.prediction_files import read_predictions
 from faircmp_report.table.rows import FileRows
 from faircmp_report.table.where import rows_kept
@@ -34,15 +34,14 @@ def _listed(source: LoadedContract, key: str, file: str, rows: FileRows) -> np.n
     data = source.contract.data
     if not data.id:
         raise source.error(key, "`ids` needs data.id.", "Name the column that both files share.")
-    path, read = find_file(source, f"{key}.ids", file), ReadOptions()
-    listed = read_predictions(source, key, path, read, text=[data.id], required=[])[0][
-        data.id
-    ].dropna()
+    locate_table(source, f"{key}.ids", file)  # so that an error names this key
+    lines, reading = read_predictions(source, key, file, ReadOptions(), text=[data.id], required=[])
+    listed = lines[data.id].dropna()
     own = rows.values(data.id)
     seen = own.isin(listed)
     if _plain(own[~seen]).isin(_plain(listed[~listed.isin(own)])).any():
         problem = (
-            f"some ids of {path.name} differ from the table's in leading zeros or letter case."
+            f"some ids of {reading.file} differ from the table's in leading zeros or letter case."
         )
         raise source.error(key, problem, "Save the ids as text, alike in both files.")
     return seen.to_numpy()

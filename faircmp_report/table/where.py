@@ -26,8 +26,10 @@ def rows_kept(
 ) -> tuple[np.ndarray, bool]:
     """Also whether each listed value is in some row."""
     is_range = rule.start is not None or rule.end is not None
+    bounds = (rule.start, rule.end, *(rule.values or ()), *(rule.excluded or ()))
+    names_dates = any("-" in bound and _ISO_DATE.fullmatch(bound) for bound in bounds if bound)
     try:
-        values = reader.typed(name).values
+        values = (reader.time(name) if names_dates else reader.typed(name)).values
     except AmbiguousColumn:
         if is_range:
             raise

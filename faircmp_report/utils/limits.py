@@ -8,6 +8,7 @@ METRICS = 30
 GOALS = 10
 TOTAL_FITS = 200_000
 ROWS = 10_000_000
+FILES = 10_000  # of one table
 COLUMNS = 5_000
 CELLS = 500_000_000
 SHEET_CELLS = 50_000_000  # from a sheet's first cell to its last

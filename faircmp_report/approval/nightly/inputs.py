@@ -1,5 +1,6 @@
 """One digest of everything that a night reads, taken without loading the engine."""
 
+import hashlib
 import importlib.metadata
 import sys
 from dataclasses import replace
@@ -12,6 +13,8 @@ from faircmp_report.contract.environment import variables_in
 from faircmp_report.contract.goals import metric_names
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.rules import is_own
+from faircmp_report.contract.tables import base_of, files_of, is_pattern
+from faircmp_report.errors import FaircmpError
 from faircmp_report.storage.manifest import entry_of
 from faircmp_report.utils.digest import digest
 
@@ -20,19 +23,37 @@ def inputs_digest(source: LoadedContract) -> str | None:
     """None where the user's code runs: it may read anything, so only running it shows a change."""
     if _runs_user_code(source.contract):
         return None
-    contract = source.contract.model_dump_json()  # in order, which the candidates' colours follow
-    files = [_contents(source.path(name)) for name in _named_files(source)]
-    variables = variables_in(source.contract.model_dump(mode="json"))
+    # In order, which the candidates' colours follow. A query's rows stand for its URL.
+    contract = source.contract.model_dump_json(exclude={"data": {"url"}})
+    try:
+        files = [_state(source, name) for name in _named_files(source)]
+    except FaircmpError:  # a query failed, which the engine reports
+        return None
+    variables = variables_in(source.contract.model_dump(mode="json", exclude={"data": {"url"}}))
     return digest(contract, variables, files, _versions(), _openings(source))
 
 
 def _named_files(source: LoadedContract) -> list[str]:
     contract = source.contract
     data, appearance = contract.data, contract.document
-    named = [data.path, data.recent, contract.design.test, appearance.logo, appearance.templates]
+    tables = [data.query] if data.query else data.paths
+    named = [*tables, data.recent, contract.design.test, appearance.logo, appearance.templates]
     named += [candidate.file for candidate in contract.candidates.values()]
     named += [spec.trained_on.ids for spec in contract.candidates.values() if spec.trained_on]
     return list(dict.fromkeys(name for name in named if isinstance(name, str)))
+
+
+def _state(source: LoadedContract, name: str) -> Any:
+    if source.is_query(name):
+        from faircmp_report.table.files import Fetched, locate_table
+
+        table = locate_table(source, "data.query", name)
+        assert isinstance(table, Fetched)
+        return hashlib.sha256(table.rows.to_csv().encode(errors="replace")).hexdigest()
+    path = source.path(name)
+    if is_pattern(path):
+        return {str(file.relative_to(base_of(path))): _contents(file) for file in files_of(path)}
+    return _contents(path)
 
 
 def _contents(path: Path) -> Any:

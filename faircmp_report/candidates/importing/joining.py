@@ -48,7 +48,7 @@ def _from_file(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
     lines, reading = read_predictions(
         source,
         key,
-        dataset.given if in_frame else source.path(spec.file or data.path),
+        dataset.given if in_frame else spec.file,
         spec.read if spec.file else data.read,
         text=[id_column, *filter(None, [spec.seed_column])] if data.id else [],
         required=spec.prediction_columns,

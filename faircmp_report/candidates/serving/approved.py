@@ -23,6 +23,7 @@ from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.fields import Record, TaskName
 from faircmp_report.errors import InputError
 from faircmp_report.predictions import Output, output_from
+from faircmp_report.table.files import Located
 from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.table import Table
 from faircmp_report.table.targets import Targets
@@ -76,9 +77,9 @@ class ModelCard(Record):
 class ApprovedModel:
     """Predicts from raw rows exactly as the document's model did.
 
-    Get one from `faircmp_report.load_model`. Each method takes the path of a table or a
-    DataFrame, with the columns in any order. A missing column raises `InputError`; unseen
-    levels and missing values are counted in a warning.
+    Get one from `faircmp_report.load_model`. Each method takes a path, a list of paths, or a
+    table of pandas, polars or Arrow, with the columns in any order. A missing column raises
+    `InputError`; unseen levels and missing values are counted in a warning.
 
     Attributes:
         classes_: The table's own labels, in the order of the columns of `predict_proba`.
@@ -145,7 +146,7 @@ class ApprovedModel:
         scores = output.scores
         return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
 
-    def open(self, rows: Rows) -> ColumnReader:
+    def open(self, rows: Rows | Located) -> ColumnReader:
         card = self.card
         return open_rows(rows, card.read, card.inputs, card.id, card.target, card.unnamed_columns)
 

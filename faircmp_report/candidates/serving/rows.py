@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from faircmp_report.candidates.serving.inputs import ModelInput
 from faircmp_report.contract.data import ReadOptions
+from faircmp_report.contract.tables import files_of
 from faircmp_report.errors import InputError, listing
 from faircmp_report.table.cells import NO_VALUE, from_objects
-from faircmp_report.table.files import open_frame
-from faircmp_report.table.grid import Grid, ReadRequest
+from faircmp_report.table.files import Located, read_table
+from faircmp_report.table.grid import Grid
 from faircmp_report.table.labels import find_name
-from faircmp_report.table.opening import read_grid
 from faircmp_report.table.reader import ColumnReader
 
 # Real levels that pandas.read_csv turns into gaps.
@@ -21,7 +22,7 @@ _LOST_BY_PANDAS = {"NA", "N/A", "n/a", "None"} - NO_VALUE
 
 
 def open_rows(
-    rows: str | Path | pd.DataFrame,
+    rows: str | Path | pd.DataFrame | Located,
     read: ReadOptions,
     inputs: Sequence[ModelInput],
     key: str | None,
@@ -29,14 +30,8 @@ def open_rows(
     unnamed: list[str] | None,
 ) -> ColumnReader:
     needed = [each.name for each in inputs]
-    if isinstance(rows, str | Path):
-        if not Path(rows).exists():
-            raise InputError(f"There is no file {rows}.", "Name the table to score.")
-        read = read.model_copy(update={"header": False}) if unnamed else read
-        expected = () if unnamed else tuple(needed)
-        grid = read_grid(Path(rows), ReadRequest(Path(rows).name, read, "data.read", expected))
-    else:
-        grid = open_frame(rows, read)
+    read = read.model_copy(update={"header": False}) if unnamed else read
+    grid = read_table(_located(rows), read, "data.read", () if unnamed else tuple(needed))
     names = _own_names(grid, [*needed, *filter(None, [key])], target, unnamed)
     if absent := [name for name in needed if name not in names]:
         problem = f"{grid.request.file} lacks {listing(absent)}, which the model reads."
@@ -45,6 +40,16 @@ def open_rows(
     if isinstance(rows, pd.DataFrame):
         grid = replace(grid, columns=grid.columns | _restored(grid, inputs))
     return ColumnReader(grid)
+
+
+def _located(rows: Any) -> Any:
+    paths = rows if isinstance(rows, list) and rows else [rows]
+    if not all(isinstance(path, str | Path) for path in paths):
+        return tuple(rows) if isinstance(rows, list) else rows  # a frame, or refused as none
+    for path in paths:
+        if not files_of(Path(path)):
+            raise InputError(f"There is no file {path}.", "Name the table to score.")
+    return [Path(path) for path in paths]
 
 
 def _own_names(
