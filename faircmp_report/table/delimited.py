@@ -2,7 +2,6 @@
 
 import csv
 from collections import Counter
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -11,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from faircmp_report.errors import InputError
-from faircmp_report.table.cells import BLANKS, is_blank
+from faircmp_report.table.cells import BLANKS, fold, is_blank
 from faircmp_report.table.dialect import LONGEST_ROW, DelimitedText
 from faircmp_report.table.grid import Grid, ReadRequest
 from faircmp_report.table.layout import HEAD_ROWS, FileLayout, find_layout, is_note, to_grid
@@ -24,9 +23,10 @@ def read_delimited(text: DelimitedText, request: ReadRequest) -> Grid:
         head = list(islice(text.records(), HEAD_ROWS))
         width = _usual_width(head)
         request.check_size(text.line_ends - 1, width)
+        top = next((at for at, row in enumerate(head) if len(row) == width), 0) - 1
+        if top >= 0 and _lacks_row_names(text, head, top, request):
+            head[top] = ["", *head[top]]
         layout = find_layout(head, request)
-        if _has_row_names(text, head, layout):
-            layout = replace(layout, names=["", *layout.names])
         named = max((at + 1 for at, name in enumerate(layout.names) if name), default=width)
         request.check_size(0, named)
         columns = _read_body(text, layout.first_row, max(width, named), named, request)
@@ -45,17 +45,22 @@ def _usual_width(head: list[list[str]]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _has_row_names(text: DelimitedText, head: list[list[str]], layout: FileLayout) -> bool:
-    """R writes each row's name in a first field, for which the header has none."""
-    rows = [row for row in head[layout.first_row :] if len(row) > 1]
-    if not layout.names or not rows or any(len(row) != len(layout.names) + 1 for row in rows):
+def _lacks_row_names(
+    text: DelimitedText, head: list[list[str]], top: int, request: ReadRequest
+) -> bool:
+    """R writes each row's name in a first field, for which the header at `top` has none."""
+    names, rows = head[top], [row for row in head[top + 1 :] if len(row) > 1]
+    expected = set(map(fold, request.expected))
+    if request.read.header is False or (expected and not expected & set(map(fold, names))):
+        return False
+    if not rows or any(len(row) != len(names) + 1 for row in rows):
         return False
     first, second = ([row[at] for row in rows] for at in (0, 1))
     if len(set(first)) < len(rows) or not any(row[-1].strip(BLANKS) for row in rows):
         return False
-    if is_named_like_id(layout.names[0]) and len(set(second)) < len(rows):
+    if is_named_like_id(names[0]) and len(set(second)) < len(rows):
         return False  # the first field is that id, and the header lacks another name
-    line = next(islice(text.lines(), text.line_of(layout.first_row) - 1, None), "")
+    line = next(islice(text.lines(), text.line_of(top + 1) - 1, None), "")
     return line.startswith('"') or first == [str(at + 1) for at in range(len(rows))]
 
 

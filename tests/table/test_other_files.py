@@ -123,5 +123,5 @@ def test_predictions_can_come_from_the_dataframe_that_was_given():
 
 def test_a_shared_prediction_file_is_parsed_once(predictions, monkeypatch):
     predictions(["p"])
-    monkeypatch.delattr(prediction_files, "read_grid")
+    monkeypatch.delattr(prediction_files, "read_table")
     assert cells(predictions(["label"])[0]["label"]) == ["yes", "no", "no"]
