@@ -104,7 +104,8 @@ def _results(dataset: Dataset) -> Iterator[tuple[Path, list[Opening]]]:
 def _is_about(report: Report, dataset: Dataset) -> bool:
     then, now = report.contract.data, dataset.source.contract.data
     columns = report.data.columns.keys() & dataset.table.columns.keys()
-    same_name = PurePath(then.path).name == dataset.source.path(now.path).name
+    names = [path.name for path in dataset.source.data_paths]
+    same_name = [PurePath(path).name for path in then.paths] == names
     return (
         then.target == now.target
         and 2 * len(columns) > len(report.data.columns)

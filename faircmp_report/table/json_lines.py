@@ -9,7 +9,8 @@ from faircmp_report.errors import InputError
 from faircmp_report.table.frames import frame_of, read_frame
 from faircmp_report.table.grid import Grid, ReadRequest
 
-JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
+# A comment or a fence above it is an error that names its line, and no header of a CSV file.
+JSON_START = re.compile(rb'\s*+(?:(?:#|//|```)[^\n]*+\s*+)*+(\[\s*)?\{\s*"')
 _HINT = "Write one JSON object on each line."
 
 

@@ -67,7 +67,7 @@ def _open(
     table = locate_table(source, f"{key}.file", str(given) if given else None)
     files = [file for path in table for file in files_of(path)] if isinstance(table, list) else []
     states = [(file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
-    identity = (*(states or [given]), read.model_dump_json())
+    identity = (*states, None if states else given, read.model_dump_json())
     known = _open_files.get(identity)
     # Another candidate's columns may have led to another sheet.
     if known is None or not all(find_name(name, known.grid.columns) for name in names):
