@@ -20,14 +20,19 @@ def baseline_predictions(contract: Contract, targets: Targets, plan: SplitPlan) 
     """Learned on each fold's training rows; one evaluation set has only its own."""
     outputs = [
         baseline_output(
-            contract, targets.take(f.train if len(f.train) else f.scored), targets.take(f.scored)
+            contract,
+            targets.take(f.train if len(f.train) else f.scored),
+            targets.take(f.scored),
+            place,
         )
-        for f in plan.folds
+        for place, f in enumerate(plan.folds)
     ]
     return Predictions.covering(plan, [Output.joined(outputs)])
 
 
-def baseline_output(contract: Contract, training: Targets, scored: Targets | int) -> Output:
+def baseline_output(
+    contract: Contract, training: Targets, scored: Targets | int, fold: int = 0
+) -> Output:
     """It reads no outcome of the rows that are `scored`."""
     if contract.baseline and contract.baseline.column:
         assert isinstance(scored, Targets)
@@ -38,7 +43,7 @@ def baseline_output(contract: Contract, training: Targets, scored: Targets | int
     if contract.baseline or output.scores is None or not _best_constant(contract).ranks_at_random:
         return output
     # NumPy keeps this generator's stream fixed, which `verify` counts on.
-    order = np.random.RandomState(contract.design.seed).permutation(rows)
+    order = np.random.RandomState([contract.design.seed, fold]).permutation(rows)
     return replace(output, scores=output.scores * (1 - _TIE_BREAK * order))
 
 
