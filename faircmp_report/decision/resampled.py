@@ -19,7 +19,7 @@ from faircmp_report.predictions import Evaluation
 from faircmp_report.result.candidate import Score, ScoredCandidate, Stratum
 from faircmp_report.result.decision import DecidingRows, Decision
 from faircmp_report.result.report import BASELINE
-from faircmp_report.stats.contrast import Contrast
+from faircmp_report.stats.contrast import NO_VARIATION, Contrast
 
 _RESAMPLES = 100
 _FEW_UNITS, _FEW_SHARE = 3, 0.01
@@ -44,14 +44,32 @@ class Resampled:
 
     def _shares(self) -> dict[str, float]:
         count = min(_RESAMPLES, self.board.sample.resampling.draws)
+        widening = self._widening()
 
         def drawn(estimate: Estimate) -> np.ndarray:
             # Centred, since a draw's repeated rows bias a metric such as the calibration error.
             scores = np.ma.masked_invalid(estimate.draws[0].mean(axis=0))
-            return estimate.by_part + np.resize((scores - scores.mean()).filled(0), (count, 1))
+            moves = widening * (scores - scores.mean()).filled(0)
+            return estimate.by_part + np.resize(moves, (count, 1))
 
         chosen = Counter(self._choices(drawn))
         return {name: chosen[name] / count for name in self.evidence.candidates}
+
+    def _widening(self) -> float:
+        """The draws hold the models fixed. This brings them to the pairs' standard errors."""
+        ratios = [
+            contrast.se / sd
+            for (a, b), contrast in self.evidence.contrasts.items()
+            if a < b
+            and not contrast.withheld
+            and (sd := np.nanstd(self._lead(a, b))) > NO_VARIATION
+        ]
+        return float(np.median(ratios or [1]))
+
+    def _lead(self, first: str, second: str) -> np.ndarray:
+        """On the primary metric, in each draw."""
+        a, b = (self._estimates[name, self.contract.primary, None] for name in (first, second))
+        return a.metric.sign * (a.draws - b.draws)[0].mean(axis=0)
 
     def _deciding_rows(self, decision: Decision) -> DecidingRows | None:
         """The draws suggest which rows to leave out; the scores without them are exact."""
@@ -66,7 +84,7 @@ class Resampled:
 
     def _influential_rows(self, decision: Decision) -> Iterator[np.ndarray]:
         """Those that most favour the choice or the leader over each rival: one unit, two, three."""
-        sample, primary = self.board.sample, self.metrics[self.contract.primary]
+        sample = self.board.sample
         most = min(_FEW_UNITS, int(_FEW_SHARE * sample.units))
         if not decision.selected or sample.in_time_blocks:
             return
@@ -74,9 +92,7 @@ class Resampled:
             return
         for first, second in self.evidence.contrasts:
             if first in (decision.selected, decision.leader):
-                a, b = (self._estimates[name, primary.name, None] for name in (first, second))
-                lead = primary.sign * (a.draws - b.draws)[0].mean(axis=0)
-                units = sample.resampling.most_influential(lead, most)
+                units = sample.resampling.most_influential(self._lead(first, second), most)
                 yield from (sample.rows[np.concatenate(units[: n + 1])] for n in range(len(units)))
 
     @cached_property

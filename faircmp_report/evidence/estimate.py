@@ -55,7 +55,7 @@ class Estimate:
     def score(self) -> float:
         return float(self.by_part.mean())
 
-    @property
+    @cached_property
     def is_constant(self) -> bool:
         by_part = map(self._values, self.sample.parts)
         return all((values == values[0]).all() for seeds in by_part for values in seeds)

@@ -10,7 +10,14 @@ from faircmp_report.result.candidate import Interval, Score, SeedSpread
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats import intervals
 from faircmp_report.stats.bootstrap import variance_over_repeats
-from faircmp_report.stats.contrast import NO_VARIATION, Contrast, Method, Withheld, combined
+from faircmp_report.stats.contrast import (
+    NO_VARIATION,
+    Contrast,
+    Method,
+    Withheld,
+    combined,
+    t_quantile,
+)
 
 Spread = tuple[float, float]  # a standard error and its degrees of freedom
 _MOST_UNDEFINED_DRAWS = 0.01
@@ -37,12 +44,23 @@ def contrast(a: Estimate, b: Estimate) -> Contrast:
         *_over_seeds(a),
         *_over_seeds(b),
     )
+    se = max(se, _against_fixed_score(a, b, df), _against_fixed_score(b, a, df))
     found = Contrast(difference, se, df, _method(sample), possible=_possible(a, b))
     if not found.varies:
         # The same lead on every row, as a flawless model has, is as sure as a sign test makes it.
         found = replace(found, se=abs(difference) / np.sqrt(max(1, sample.units_in_rarest_class)))
     found = replace(found, withheld=_withheld(sample, draws, found))
     return found if a.metric.higher_is_better else found.negated()
+
+
+def _against_fixed_score(model: Estimate, constant: Estimate, df: float) -> float:
+    """Against a score that cannot vary, such as an AUC of 0.5, the interval reaches as far toward
+    it as the model's own does, which is long on that side for a score near its limit."""
+    if model.is_constant or not constant.is_constant or _own_spread(constant)[0] > NO_VARIATION:
+        return 0.0
+    low, high = _interval(model, *_own_spread(model), 0.95) or (model.score, model.score)
+    reach = model.score - low if model.score > constant.score else high - model.score
+    return reach / t_quantile(0.975, df)
 
 
 def _over_rows(sample: Sample, draws: np.ndarray, by_repeat: np.ndarray) -> Spread:

@@ -57,6 +57,13 @@ def test_verdicts_agree_with_mcnemars_exact_test(only_a, only_b):
     assert found.is_above(0, 0.95) == (mcnemar([[0, only_a], [only_b, 0]]).pvalue < 0.05)
 
 
+def test_a_lead_over_guessing_is_no_surer_than_the_score_itself():
+    truth = np.arange(100) % 2
+    targets, scores = binary(truth), truth + 0.3 * np.random.default_rng(0).normal(size=100)
+    low, high = contrast_of("roc_auc", targets, scores, np.full(100, 0.5)).interval(0.95)
+    assert (low, high) == approx((score_of("roc_auc", targets, scores).interval[0] - 0.5, 0.5))
+
+
 def test_units_that_recur_across_blocks_of_time_add_their_own_variance():
     rng, unit = np.random.default_rng(0), np.arange(1200) % 40
     errors = rng.uniform(1, 3, 40)
