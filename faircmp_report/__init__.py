@@ -29,7 +29,10 @@ _HOMES = {
     # Stored models name the rest.
     "ApprovedModel": "candidates.serving.approved",
     "expanded": "contract.environment",
-    **dict.fromkeys(("KeepMissing", "ModelChain", "date_parts"), "candidates.fitting.model_steps"),
+    **dict.fromkeys(
+        ("KeepMissing", "ModelChain", "date_parts", "as_documents", "AsCategories"),
+        "candidates.fitting.model_steps",
+    ),
 }
 
 

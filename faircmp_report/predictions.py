@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from faircmp_report.contract.candidates import PredictionKind
+from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.result.candidate import CandidateFacts, ScoredCandidate
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.targets import Targets
@@ -103,19 +104,29 @@ class Predicted:
     model: Delivery | None = None  # the model that made them, where it can be kept
 
 
-def decide(probabilities: np.ndarray, targets: Targets, threshold: float | None) -> np.ndarray:
+def decide(probabilities: np.ndarray, targets: Targets, threshold: Cutoff) -> np.ndarray:
     """Flags at or above the threshold; without one, takes the most probable class."""
     if probabilities.ndim == 2:
         return probabilities.argmax(axis=1)
-    if threshold is not None:
+    if isinstance(threshold, TopThreshold):
+        return _top(probabilities, round(threshold.share * len(probabilities)))
+    if isinstance(threshold, float | int):
         return (probabilities >= threshold).astype(np.int64)
     # On an exact tie scikit-learn takes the label that sorts first.
     positive_sorts_first = targets.written_order[1] == 0
     return (probabilities >= 0.5 if positive_sorts_first else probabilities > 0.5).astype(np.int64)
 
 
+def _top(scores: np.ndarray, count: int) -> np.ndarray:
+    # Ties are broken by lot, since the order of a file can follow its target.
+    order = np.lexsort((np.random.default_rng(0).random(len(scores)), -scores))
+    flagged = np.zeros(len(scores), dtype=np.int64)
+    flagged[order[:count]] = 1
+    return flagged
+
+
 def output_from(
-    kind: PredictionKind, values: np.ndarray, targets: Targets, threshold: float | None
+    kind: PredictionKind, values: np.ndarray, targets: Targets, threshold: Cutoff
 ) -> Output:
     """For a model that was trained elsewhere. A score with no threshold decides nothing."""
     if kind in ("number", "label"):

@@ -16,6 +16,7 @@ from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
 from faircmp_report.candidates.serving.approved import ModelCard, pickled
 from faircmp_report.candidates.serving.inputs import typed_input
 from faircmp_report.contract import LoadedContract
+from faircmp_report.contract.model import Cutoff
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Predicted
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import RecentRows, Table
@@ -45,8 +46,8 @@ class FittedCandidates(CandidateKind):
     ) -> dict[str, Evaluation]:
         recipes = list(self._recipes.values())
         self._runner = FitRunner(self.source, self.development, plan, recipes, workers, progress)
-        self._evaluations = self._runner.evaluations()
-        return self._evaluations
+        self._final_rows = plan.final_rows(len(self.development))
+        return self._runner.evaluations()
 
     def identity(self, name: str, evaluation: Evaluation) -> Any:
         recipe = self._recipes[name]
@@ -60,18 +61,23 @@ class FittedCandidates(CandidateKind):
         return self._runner.drifts(evaluations, sample)
 
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
-        threshold = getattr(self._evaluations[name].facts.threshold, "value", None)
+        threshold = self._runner.final_choice(name).threshold
         return self._delivered(name, threshold, self._runner.predict(name, rows.features))
 
+    def refit(self, name: str, train: np.ndarray, rows: Table) -> Predicted | Failure:
+        """With the final hyperparameters, on some of the development rows."""
+        choice = self._runner.final_choice(name)
+        return self._runner.run_here(PredictJob(name, None, choice, rows.features, train=train))
+
     def predict_with(
-        self, model: bytes, name: str, features: pd.DataFrame, threshold: float | None
+        self, model: bytes, name: str, features: pd.DataFrame, threshold: Cutoff
     ) -> Predicted | Failure:
         """With a model that an earlier run kept."""
         job = PredictJob(name, None, Choice({}, threshold), features, model)
         return self._delivered(name, threshold, self._runner.run_here(job))
 
     def _delivered(
-        self, name: str, threshold: float | None, found: Predicted | Failure
+        self, name: str, threshold: Cutoff, found: Predicted | Failure
     ) -> Predicted | Failure:
         """Wraps the bare pipeline, so that it takes raw rows and gives the user's labels."""
         if isinstance(found, Failure) or found.model is None:
@@ -86,7 +92,11 @@ class FittedCandidates(CandidateKind):
             )
             for column, values in table.features.items()
         ]
-        seen = np.unique(table.targets.truth).tolist() if table.targets.classes else []
+        seen = (
+            np.unique(table.targets.truth[self._final_rows]).tolist()
+            if table.targets.classes
+            else []
+        )
         own = {"inputs": inputs, "threshold": threshold, "seen": seen}
         card = ModelCard.of(name, self.source.contract.data, table, **own)
         return replace(found, model=Delivery(pickled(card, found.model.pickle)))

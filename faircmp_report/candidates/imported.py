@@ -15,7 +15,7 @@ from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
 from faircmp_report.checks.imported import check_imported
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.candidates import CandidateSpec, PredictionKind
-from faircmp_report.contract.model import TunedThreshold
+from faircmp_report.contract.model import TopThreshold, TunedThreshold
 from faircmp_report.contract.secrets import published_declared
 from faircmp_report.metrics.lookup import find_metric
 from faircmp_report.metrics.thresholds import best_threshold
@@ -74,7 +74,7 @@ class ImportedCandidates(CandidateKind):
         model, every = _given(rows, name), np.arange(len(rows))
         if len(model.lacking(every)):
             return Failure("it has no predictions for some of these rows")
-        threshold = getattr(self._evaluations[name].facts.threshold, "value", None)
+        threshold = getattr(self._evaluations[name].facts.threshold, "cutoff", None)
         outputs = (
             output_from(model.kind, seed, rows.targets, threshold) for seed in model.values(every)
         )
@@ -109,7 +109,7 @@ def evaluation_of(
     by_fold = []
     for place, fold in enumerate(plan.folds):
         repeat = place // plan.folds_per_repeat + 1
-        cut = _threshold(source, model, targets, fold.train, repeat).value
+        cut = _threshold(source, model, targets, fold.train, repeat).cutoff
         by_fold.append(
             [
                 output_from(model.kind, seed, targets, cut)
@@ -161,6 +161,8 @@ def _threshold(
         return Threshold(policy="own_labels")
     if model.spec.threshold is not None:
         return Threshold(policy="own_cutoff", value=model.spec.threshold)
+    if isinstance(shared, TopThreshold):
+        return Threshold(policy="top", value=shared.share)
     if model.kind == "score":
         return Threshold(policy="own_labels")
     if not isinstance(shared, TunedThreshold):

@@ -21,6 +21,7 @@ from faircmp_report.candidates.serving.process import ModelError
 from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.checks.imported import check_imported
 from faircmp_report.checks.trained import check_trained
+from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.predictions import (
     Delivery,
     Evaluation,
@@ -135,8 +136,17 @@ class TrainedCandidates(CandidateKind):
     def _inputs(self, name: str, rows: Table | None = None) -> _Inputs:
         return cast(_Inputs, (self.development if rows is None else rows).inputs[name])
 
-    def _threshold(self, name: str) -> float | None:
-        return getattr(self._evaluations[name].facts.threshold, "value", None)
+    def _threshold(self, name: str) -> Cutoff:
+        found, shared = (
+            self._evaluations[name].facts.threshold,
+            self.source.contract.design.threshold,
+        )
+        is_capacity = found and found.policy == "top"
+        return (
+            shared
+            if is_capacity and isinstance(shared, TopThreshold)
+            else getattr(found, "cutoff", None)
+        )
 
     def _output(self, name: str, frame: pd.DataFrame) -> Output:
         targets, layout = self.development.targets, self._outputs[name]
@@ -153,7 +163,8 @@ class TrainedCandidates(CandidateKind):
         values, self._outputs[name] = layout.values(raw, targets.task), layout
         if len(values) != len(frame) or not np.isfinite(values).all():
             raise Refusal("it does not give one finite prediction for each row.", "")
-        if spec.threshold is None and targets.task.is_binary:
+        by_rank = isinstance(self.source.contract.design.threshold, TopThreshold)
+        if spec.threshold is None and targets.task.is_binary and not by_rank:
             spec = spec.model_copy(update={"threshold": _own_threshold(about, layout)})
         given = ImportedPredictions(name, spec, layout.kind, {EVERY_REPEAT: values[None]}, {}, None)
         evaluation = evaluation_of(self.source, given, targets, plan)

@@ -173,11 +173,17 @@ class _Controls:
                 # With no threshold asked for, a model's own label is its most probable class.
                 return "the most probable class" if shared is None else "its own labels"
             words = {"most_probable": "the most probable class", "tuned": "tuned on training rows"}
+            words |= {"own_rule": "its own cut-off", "top": f"the top {100 * (value or 0):.3g}%"}
             return words.get(policy, f"a cut-off of {value or 0:g}")
 
         rules = {name: worded(t.policy, t.value) for name, t in policies.items()}
         if unequal := _differences(rules):
             return "not_met", f"Threshold policies differ: {unequal}."
+        own = [n for n, t in self.trained.items() if t.learning_tests and t.learning_tests.own_rule]
+        if overridden := [
+            name for name in own if policies[name].policy not in ("own_rule", "most_probable")
+        ]:
+            return "not_met", f"The contract overrides the own cut-off of {listing(overridden, 4)}."
         if not rules:
             return None
         if labelled := [name for name in self.imported if policies[name].policy == "own_labels"]:

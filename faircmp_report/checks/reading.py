@@ -97,7 +97,7 @@ def check_identifiers(table: Table, contract: Contract) -> Check:
         return passed(code, "No feature looks like an identifier or a row counter.")
     message = (
         f"Kept out of the features as identifiers, row counters or free text: {quoted(found)}. "
-        "To use one, list it in `data.categorical` or `data.read.numeric`."
+        "To use one, list it in `data.text`, `data.categorical` or `data.read.numeric`."
     )
     return Check(code=code, status="passed", message=message, columns=found)
 

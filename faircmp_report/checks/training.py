@@ -26,7 +26,7 @@ def check_training(contract: Contract, candidates: dict[str, CandidateResult]) -
         check_prior_knowledge(trained),
         _convergence(trained),
         _search_edge(trained),
-        _unused_search(contract),
+        _unused_search(contract, trained),
         _near_copies(contract),
         _incumbent_scored(contract, candidates),
     ]
@@ -74,7 +74,14 @@ def _search_edge(trained: dict[str, CandidateResult]) -> Check:
     return passed("search_edge", "No best value lies on an edge.")
 
 
-def _unused_search(contract: Contract) -> Check:
+def _unused_search(contract: Contract, trained: dict[str, CandidateResult]) -> Check:
+    tunings = {name: record.training and record.training.tuning for name, record in trained.items()}
+    if idle := [name for name, tuning in tunings.items() if tuning and tuning.no_effect]:
+        message = (
+            f"Every hyperparameter setting of {listing(idle)} scored alike, so it was not really "
+            "tuned. Check the names and ranges in its `search`."
+        )
+        return warning("unused_search", message, [], headline=True)
     searching = {name: spec for name, spec in contract.candidates.items() if spec.search}
     unused = [n for n, spec in searching.items() if (spec.budget or contract.design.budget) == 1]
     if not unused:

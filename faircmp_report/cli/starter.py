@@ -11,6 +11,11 @@ from faircmp_report.utils.files import write_whole
 
 CONTRACT = "contract.yaml"
 
+_CALENDAR = (
+    "  # test: {last: 90 days}  # with data.time: rolls forward as rows arrive",
+    "  # gap: 14 days  # between the last training row and the first scored one",
+    "  # window: 2 years  # the most history that a fit sees",
+)
 _DEMO = """\
 title: Breast cancer screening model
 purpose: Flags biopsies that are likely to be malignant, so that a pathologist reads them first.
@@ -92,18 +97,21 @@ def _starter(data: Path, target: str, positive: str | None, folder: Path, home: 
         else f"  task: {resolved.data.task}  # guessed from the target's values",
     ]
     if resolved.data.positive is not None:
-        guessed = "" if positive else "  # guessed: 1, yes or true, else the rarer class"
+        guessed = "" if positive else "  # guessed: 1, yes, X beside not X, else the rarer class"
         lines.append(f"  positive: {_scalar(resolved.data.positive)}{guessed}")
     for role in ("numeric", "categorical", "date", "ignored"):
         if names := table.named(role):
             shown = ", ".join(map(_scalar, names[:12])) + (", …" if len(names) > 12 else "")
             lines.append(f"  # Read as {role} ({len(names)}): {shown}")
+    dates = table.named("date")
+    time = _scalar(dates[0]) if dates else "COLUMN"
     lines += [
         "  # ignore: [COLUMN]  # anything that is not known when the prediction is made",
         "  # unit: COLUMN  # if a customer or patient has several rows",
-        "  # time: COLUMN  # to train on the past and score on the future",
+        f"  # time: {time}  # to train on the past and score on the future",
         "design:",
         f"  # test: {design.test}",
+        *(_CALENDAR if dates else ()),
         f"  # folds: {design.folds}",
         f"  # repeats: {design.repeats}",
         f"  # budget: {design.budget}  # configurations tried for each candidate",

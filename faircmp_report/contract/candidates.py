@@ -6,11 +6,12 @@ from pydantic import BeforeValidator, Field, JsonValue, PositiveInt, model_valid
 
 from faircmp_report.contract.data import ReadOptions, Where
 from faircmp_report.contract.fields import Keyword, Level, Record, Text, Texts
+from faircmp_report.contract.rules import Percentage
 
 FamilyName = Literal[
     "logistic", "ridge", "linear", "knn", "tree", "forest", "boosting", "svm", "mlp"
 ]
-Preprocess = Literal["scaled", "encoded", "none"]
+Preprocess = Literal["scaled", "encoded", "native", "none"]
 ModelFormat = Literal["pickle", "skops", "lightgbm", "xgboost", "catboost", "onnx", "mlflow"]
 PredictionKind = Literal["probability", "score", "label", "number"]
 
@@ -91,7 +92,10 @@ class TrainedOn(Record):
 
 # For each module of `faircmp_report.candidates`: the keys that name a model, then their options.
 KINDS = {
-    "fitted": (("family", "estimator"), ("params", "search", "budget", "preprocess")),
+    "fitted": (
+        ("family", "estimator"),
+        ("params", "search", "budget", "preprocess", "early_stopping"),
+    ),
     "imported": (
         ("column", "columns", "probabilities"),
         ("file", "read", "id", "where", "seed_column", "kind", "declared", "trained_on"),
@@ -113,6 +117,8 @@ class CandidateSpec(Record):
     search: Space = {}
     budget: PositiveInt | None = None
     preprocess: Annotated[Preprocess, Keyword] | None = None
+    early_stopping: Annotated[float, Field(gt=0, le=0.5), Percentage] | None = None
+    """The share of each training fold that is held back to stop on."""
 
     column: Text | None = None
     columns: Texts = []

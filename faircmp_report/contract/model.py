@@ -2,8 +2,17 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+    field_validator,
+)
 
+from faircmp_report.contract.calendar import Duration, RollingTest
 from faircmp_report.contract.candidates import ORIGINS, CandidateSpec, FamilyName
 from faircmp_report.contract.data import Data
 from faircmp_report.contract.document import Appearance, Governance
@@ -26,7 +35,41 @@ class TunedThreshold(Record):
     tune: MetricName
 
 
+def _as_share_or_count(value: Any) -> float | int:
+    text = str(value).strip()
+    number = float(text.removesuffix("%").strip().replace(",", "")) / (100 if "%" in text else 1)
+    is_count = number >= 1 and "%" not in text and number.is_integer()
+    if not (is_count or 0 < number < 1):
+        raise ValueError(f"must be a share such as 10%, or a count; found {value}")
+    return int(number) if is_count else number
+
+
+class TopThreshold(Record):
+    """A capacity: the cases with the highest scores are flagged."""
+
+    top: Annotated[
+        int | float, BeforeValidator(_as_share_or_count, json_schema_input_type=float | str)
+    ]
+    of: PositiveInt | None = None
+    """The cases among which a count is chosen. By default, the table's rows."""
+
+    @property
+    def share(self) -> float:
+        return self.top if self.top < 1 else min(1.0, self.top / (self.of or self.top))
+
+
+# What turns probabilities into decisions. "own" is a model's `predict`, None the likeliest class.
+Cutoff = float | TopThreshold | Literal["own"] | None
+
+
+def _threshold_kind(value: Any) -> str:
+    keys = value if isinstance(value, dict) else getattr(value, "__dict__", None)
+    return "number" if keys is None else "capacity" if {"top", "of"} & keys.keys() else "tuned"
+
+
 def _as_share_or_file(value: Any) -> Any:
+    if isinstance(value, dict | RollingTest):
+        return RollingTest.model_validate(value)
     text = str(value).strip()
     try:
         share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
@@ -39,15 +82,27 @@ def _as_share_or_file(value: Any) -> Any:
 
 class Design(Record):
     seed: Seed = 0
-    test: Annotated[float | str, BeforeValidator(_as_share_or_file)] | None = None
-    """A share of the rows, 0, or a file."""
+    test: Annotated[float | str | RollingTest, BeforeValidator(_as_share_or_file)] | None = None
+    """A share of the rows, 0, a file, or the latest rows."""
+    gap: Duration | None = None
+    """Between the last training row and the first scored one."""
+    window: Duration | None = None
+    """The most history that a fit sees."""
     folds: int = Field(default=5, ge=2, le=100)
     repeats: int = Field(default=3, ge=1, le=100)
     inner_folds: int = Field(default=3, ge=2, le=20)
     training_seeds: Annotated[list[Seed], one_or_many(Seed), Field(min_length=1)] | None = None
     budget: PositiveInt = 1
     """Configurations tried for each candidate."""
-    threshold: Annotated[float, Field(ge=0, le=1)] | TunedThreshold | None = None
+    threshold: (
+        Annotated[
+            Annotated[float, Field(ge=0, le=1), Tag("number")]
+            | Annotated[TunedThreshold, Tag("tuned")]
+            | Annotated[TopThreshold, Tag("capacity")],
+            Discriminator(_threshold_kind),
+        ]
+        | None
+    ) = None
     class_weight: Annotated[Literal["balanced"], Keyword] | None = None
     max_steps: PositiveInt = 1000
     """The most steps that an iterative family may take."""

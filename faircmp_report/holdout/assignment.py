@@ -1,9 +1,10 @@
-"""Which rows are development and which are test. Once assigned, a row never changes sides."""
+"""Which rows are development and which are test. Only a rolling test moves a row."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from faircmp_report.contract.calendar import RollingTest
 from faircmp_report.holdout.entries import SplitMade, pack, serials_in, unpack
 from faircmp_report.holdout.identity import Identity, identify
 from faircmp_report.holdout.ledger import Ledger
@@ -25,27 +26,35 @@ class Assignment:
     left_out: int  # they would put one unit on both sides of the cut in time
     identity: Identity
     scheme: str
+    rolls: bool = False
 
 
-def assign(dataset: Dataset, test: float | str, ledger: Ledger) -> Assignment:
+def assign(dataset: Dataset, test: float | str | RollingTest, ledger: Ledger) -> Assignment:
     data = dataset.source.contract.data
     with ledger.locked():
         identity = identify(dataset, ledger)
         order = np.argsort(identity.serials)
         supplied = order >= len(order) - dataset.supplied_test_rows
         by_file = digest(identity.serials[order][supplied]) if isinstance(test, str) else test
-        scheme = digest(by_file, data.unit, data.time)
+        scheme = digest(
+            test.model_dump() if isinstance(test, RollingTest) else by_file, data.unit, data.time
+        )
         split = _Split(
             dataset, identity, order, [e for e in ledger.all(SplitMade) if e.scheme == scheme]
         )
         new = split.sides == _NEW
-        if isinstance(test, str) or test == 0:
+        if isinstance(test, RollingTest):
+            new = split.roll(test.last)
+        elif isinstance(test, str) or test == 0:
             split.sides = np.where(supplied, _TEST, _DEVELOPMENT)
         elif new.any():
             split.place_new_rows(test)
         if new.any():
             ledger.append(split.entry(scheme, new))
     development, held_out = (order[split.sides == side] for side in (_DEVELOPMENT, _TEST))
+    if isinstance(test, RollingTest) and not len(development):
+        problem = f"the last {test.last} hold every row of the table."
+        raise dataset.source.error("design.test", problem, "Shorten it, or add earlier rows.")
     if not len(development) or (test and not len(held_out)):
         raise dataset.source.error(
             "design.test",
@@ -54,7 +63,12 @@ def assign(dataset: Dataset, test: float | str, ledger: Ledger) -> Assignment:
             "Check that the file is whole. To split it anew, give design.test another share.",
         )
     return Assignment(
-        development, held_out, int((split.sides == _LEFT_OUT).sum()), identity, scheme
+        development,
+        held_out,
+        int((split.sides == _LEFT_OUT).sum()),
+        identity,
+        scheme,
+        isinstance(test, RollingTest),
     )
 
 
@@ -96,6 +110,13 @@ class _Split:
             # A known id can return with another date. Nothing may train on the test's future.
             wrong_side = np.where(self.targets.time >= self.cut, _DEVELOPMENT, _TEST)
             self.sides[self.sides == wrong_side] = _NEW
+
+    def roll(self, duration: str) -> np.ndarray:
+        """Puts the latest rows in the test set. Returns those whose side is not on record."""
+        fold = SplitRule(self.targets).hold_out_latest(duration, self.source.contract.design.seed)
+        recorded, self.sides = self.sides, np.full(len(self.sides), _LEFT_OUT)
+        self.sides[fold.train], self.sides[fold.scored] = _DEVELOPMENT, _TEST
+        return self.sides != recorded
 
     def place_new_rows(self, share: float) -> None:
         new = self.sides == _NEW

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from faircmp_report.contract.calendar import RollingTest
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.holdout.assignment import Assignment, assign
 from faircmp_report.holdout.entries import Opened
@@ -13,7 +14,7 @@ from faircmp_report.table.table import Dataset
 
 
 def assign_in_ledger(
-    dataset: Dataset, test: float | str, *, reopening: bool
+    dataset: Dataset, test: float | str | RollingTest, *, reopening: bool
 ) -> tuple[Dataset, Ledger, Assignment]:
     """The dataset's source now names the ledger. Nothing is written until `Ledger.keep`."""
     folders = ledgers_near(dataset.source)

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from faircmp_report.contract.fields import Record
+from faircmp_report.contract.model import Cutoff
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.holdout import Opening
 
@@ -110,7 +111,7 @@ class FrozenModel(Record):
     sha256: str
     features: list[str]
     classes: list[str]
-    threshold: float | None
+    threshold: Cutoff
 
 
 class Tested(_Entry):

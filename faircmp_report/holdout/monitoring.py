@@ -1,10 +1,13 @@
 """Scores the model of the last opening on labelled rows that arrived after it."""
 
+from typing import Any
+
 import numpy as np
 
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.holdout.entries import Delivered, Monitored, Opened, pack, serials_in
 from faircmp_report.holdout.opening import Finalists
+from faircmp_report.holdout.retraining import retraining_gain
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.predictions import Failure, Predicted
 from faircmp_report.result.holdout import Monitoring
@@ -29,7 +32,13 @@ def monitor(sealed: SealedTestSet, finalists: Finalists) -> Monitoring | None:
     if not len(new):
         return None
     rows, name = table.take(new), opened.selected
-    known = {"selected": name, "frozen_on": opened.date.date(), "rows": len(new), "metrics": {}}
+    known: dict[str, Any] = {
+        "selected": name,
+        "frozen_on": opened.date.date(),
+        "rows": len(new),
+        "metrics": {},
+    }
+    known["retraining"] = retraining_gain(sealed, finalists, opened, model)
     if len(new) < limits.SMALLEST_STRATUM:
         outcome: Predicted | Failure = Failure("there are fewer than 10 new rows")
     elif model is None and name in rows.inputs:

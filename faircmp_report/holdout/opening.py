@@ -72,7 +72,13 @@ def score_test(sealed: SealedTestSet, opening: int, finalists: Finalists) -> Tes
         theirs = finalists.predict(incumbent, test)
         predictions |= {} if isinstance(theirs, Failure) else {incumbent: theirs.predictions}
     targets = finalists.development.targets
-    predictions[BASELINE] = Predictions((baseline_output(contract, targets, len(test)),))
+    predictions[BASELINE] = Predictions(
+        (
+            baseline_output(
+                contract, targets.take(finalists.plan.final_rows(len(targets))), len(test)
+            ),
+        )
+    )
     choice = assessment.candidates[selected]
     validation = Validation(assessment.decision, choice, targets, finalists.plan)
     record = sealed.record(

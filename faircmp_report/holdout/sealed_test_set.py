@@ -84,7 +84,10 @@ class SealedTestSet:
 
     @property
     def last_tested(self) -> tuple[Opened, Tested] | None:
-        return self._last_of(self.openings)
+        """A rolling test set leaves the opened rows behind, and their model is still in use."""
+        every = self.ledger.numbered(Opened).items()
+        of_table = {n: e for n, e in every if e.table == self.assignment.identity.table}
+        return self._last_of(of_table if self.assignment.rolls else self.openings)
 
     @property
     def last_delivered(self) -> Delivered | None:
@@ -121,7 +124,7 @@ class SealedTestSet:
         )
 
     def closed(self, because: str, design: RecordedDesign) -> Holdout:
-        earlier = _earlier(self.last_tested) or self.tested_elsewhere
+        earlier = _earlier(self._last_of(self.openings)) or self.tested_elsewhere
         changed = []
         if last := next(reversed(self.openings.values()), None):
             same = {"design": design.fingerprint, "data": self.data_fingerprint(design.names)}
@@ -132,7 +135,11 @@ class SealedTestSet:
 
     @property
     def _seen_before(self) -> int:
-        others = [e for e in self.ledger.all(SplitMade) if e.scheme != self.assignment.scheme]
+        others = [
+            e
+            for e in self.ledger.all(SplitMade)
+            if self.assignment.rolls or e.scheme != self.assignment.scheme
+        ]
         seen = [entry.development for entry in others]
         seen += [entry.rows for entry in self.ledger.all(Monitored)]
         seen += [e.rows for e in self.ledger.all(Opened) if e.scheme != self.assignment.scheme]

@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from faircmp_report.contract.candidates import PredictionKind, Space
 from faircmp_report.contract.fields import Level, Record
+from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.result import insight
 
 Interval = tuple[float, float]
@@ -85,6 +86,8 @@ class Tuning(Record):
     """The mean inner score of each fold's winner: optimistic, and never its performance."""
     on_edge: list[str]
     """Parameters whose chosen value is at an end of its range."""
+    no_effect: bool = False
+    """Every setting scored alike, in every fold."""
 
 
 class LearningTests(Record):
@@ -94,6 +97,8 @@ class LearningTests(Record):
     """The sign that it knows more than its training rows taught it."""
     repeatable: bool | None = None
     """Two fits with one seed agree. None where a test fit failed."""
+    own_rule: bool = False
+    """Its `predict` is not its most probable class: it has a cut-off of its own."""
     own_code: bool = False
     """It runs code that is not from an installed library."""
     searches_inside: bool = False
@@ -117,9 +122,15 @@ class Training(Record):
 
 
 class Threshold(Record):
-    policy: Literal["most_probable", "fixed", "tuned", "own_cutoff", "own_labels"]
+    policy: Literal[
+        "most_probable", "fixed", "tuned", "top", "own_cutoff", "own_labels", "own_rule"
+    ]
     value: float | None = None
-    """For a tuned threshold, the one found on all development rows."""
+    """For a tuned threshold, the one found on all development rows; for `top`, the share."""
+
+    @property
+    def cutoff(self) -> Cutoff:
+        return TopThreshold(top=self.value) if self.policy == "top" and self.value else self.value
 
 
 class Counts(Record):

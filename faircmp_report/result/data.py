@@ -6,10 +6,10 @@ from faircmp_report.contract.fields import Record, TaskName
 from faircmp_report.result.insight import Distribution, Proxy
 
 Role = Literal[
-    "numeric", "categorical", "date",
+    "numeric", "categorical", "date", "text",
     "target", "id", "unit", "time", "weight", "prediction", "ignored", "protected",
 ]  # fmt: skip
-FEATURE_ROLES = ("numeric", "categorical", "date")
+FEATURE_ROLES = ("numeric", "categorical", "date", "text")
 STRADDLING = "would put their unit on both sides of the test"  # the reason of an `Exclusion`
 
 

@@ -4,7 +4,7 @@ import datetime
 from typing import Literal
 
 from faircmp_report.contract.fields import Record
-from faircmp_report.result.candidate import Score
+from faircmp_report.result.candidate import Interval, Score
 from faircmp_report.result.decision import ConstraintRow, Difference
 from faircmp_report.result.insight import Confusion, MonitoringLimit, Residuals
 
@@ -35,6 +35,18 @@ class EarlierTest(Record):
     failed: bool
 
 
+class Retraining(Record):
+    """Today's choice, fitted again, against the frozen model, on rows that neither has seen."""
+
+    candidate: str
+    rows: int
+    frozen: Score
+    retrained: Score
+    gain: float
+    """On the primary metric; above 0 is better for retraining."""
+    interval: Interval | None
+
+
 class Monitoring(Record):
     """The frozen model of the last opening, on labelled rows that came after it."""
 
@@ -45,6 +57,7 @@ class Monitoring(Record):
     unavailable: str | None = None
     limits: list[MonitoringLimit] = []
     """Of the monitoring plan that was made when the model was frozen."""
+    retraining: Retraining | None = None
 
 
 class Holdout(Record):

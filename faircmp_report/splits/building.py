@@ -6,13 +6,19 @@ import numpy as np
 
 from faircmp_report.contract import LoadedContract
 from faircmp_report.errors import InputError
+from faircmp_report.splits.calendar import Calendar
 from faircmp_report.splits.plan import Fold, SplitPlan
 from faircmp_report.splits.rule import SplitRule
 from faircmp_report.table.targets import Targets
 
 
 def build_plan(
-    source: LoadedContract, targets: Targets, *, folded: bool, nested: bool
+    source: LoadedContract,
+    targets: Targets,
+    *,
+    folded: bool,
+    nested: bool,
+    test_start: float | None = None,
 ) -> SplitPlan:
     """`nested` adds the inner folds on which configurations and thresholds are chosen."""
     if not folded:
@@ -21,6 +27,9 @@ def build_plan(
     rows = np.arange(len(targets), dtype=np.int32)
     folds = _checked_folds(source, targets, rows, "folds", design.repeats)
     final_inner: tuple[Fold, ...] = ()
+    final = None
+    if targets.time is not None and (design.gap or design.window):
+        rows = final = rows[Calendar(design.gap, design.window).trainable(targets.time, test_start)]
     if nested:
         folds = tuple(
             replace(fold, inner=_checked_folds(source, targets, fold.train, "inner_folds"))
@@ -28,7 +37,7 @@ def build_plan(
         )
         final_inner = _checked_folds(source, targets, rows, "inner_folds")
     return SplitPlan(
-        "shuffled" if targets.time is None else "time", folds, design.repeats, final_inner
+        "shuffled" if targets.time is None else "time", folds, design.repeats, final_inner, final
     )
 
 
@@ -36,23 +45,23 @@ def _checked_folds(
     source: LoadedContract, targets: Targets, rows: np.ndarray, key: str, repeats: int = 1
 ) -> tuple[Fold, ...]:
     design = source.contract.design
-    k = getattr(design, key)
-    folds = _usable_folds(targets, rows, k, design.seed, repeats)
+    k, rule = getattr(design, key), SplitRule(targets, Calendar(design.gap, design.window))
+    folds = _usable_folds(rule, rows, k, design.seed, repeats)
     if folds is None:
-        fewer = (n for n in range(k - 1, 1, -1) if _usable_folds(targets, rows, n, design.seed, 1))
+        fewer = (n for n in range(k - 1, 1, -1) if _usable_folds(rule, rows, n, design.seed, 1))
         raise _too_few(source, targets, rows, key, next(fewer, None))
     return folds
 
 
 def _usable_folds(
-    targets: Targets, rows: np.ndarray, k: int, seed: int, repeats: int
+    rule: SplitRule, rows: np.ndarray, k: int, seed: int, repeats: int
 ) -> tuple[Fold, ...] | None:
     try:
-        folds = SplitRule(targets).folds(rows, k, seed, repeats)
+        folds = rule.folds(rows, k, seed, repeats)
     except ValueError:  # scikit-learn: more folds than rows
         return None
     sides = (side for fold in folds for side in (fold.train, fold.scored))
-    return tuple(folds) if all(_can_be_judged(targets, side) for side in sides) else None
+    return tuple(folds) if all(_can_be_judged(rule.targets, side) for side in sides) else None
 
 
 def _can_be_judged(targets: Targets, rows: np.ndarray) -> bool:
@@ -72,6 +81,8 @@ def _too_few(
     if targets.task.has_classes:
         counts = np.bincount(targets.truth[rows], minlength=len(targets.classes))
         found.append(f"{counts.min():,} of the class '{targets.classes[counts.argmin()]}'")
+    if gap := source.contract.design.gap:
+        found.append(f"a gap of {gap}")
     need = "two classes" if targets.task.has_classes else "two rows"
     k = getattr(source.contract.design, key)
     problem = f"too few rows for {k} folds: {', '.join(found)}. Every fold needs at least {need}."

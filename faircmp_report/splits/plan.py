@@ -24,11 +24,15 @@ class SplitPlan:
     folds: tuple[Fold, ...]
     repeats: int = 1
     final_inner: tuple[Fold, ...] = ()  # for tuning on all development rows
+    final_train: np.ndarray | None = None  # where a gap or a window keeps some from the last fit
 
     @classmethod
     def single(cls, rows: int) -> "SplitPlan":
         """One evaluation set."""
         return cls("single", (Fold(np.arange(0), np.arange(rows)),))
+
+    def final_rows(self, rows: int) -> np.ndarray:
+        return np.arange(rows) if self.final_train is None else self.final_train
 
     @property
     def folds_per_repeat(self) -> int:

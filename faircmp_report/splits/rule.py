@@ -1,11 +1,12 @@
 """The one rule by which rows are divided, for the test set, the folds and the inner folds."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, train_test_split
 
+from faircmp_report.splits.calendar import Calendar, before
 from faircmp_report.splits.plan import Fold
 from faircmp_report.table.targets import Targets
 
@@ -18,6 +19,7 @@ class SplitRule:
     """Stratified by class, whole groups on one side, and forward in time, where they apply."""
 
     targets: Targets
+    calendar: Calendar = field(default_factory=Calendar)
 
     def folds(self, rows: np.ndarray, k: int, seed: int, repeats: int = 1) -> list[Fold]:
         if self.targets.time is not None:
@@ -47,6 +49,11 @@ class SplitRule:
             else self._sampled_groups(rows, share, np.random.default_rng(seed))
         )
         return Fold(rows[~is_test], rows[is_test])
+
+    def hold_out_latest(self, duration: str, seed: int) -> Fold:
+        assert self.targets.time is not None
+        is_test = self.targets.time > before(self.targets.time.max(), duration)
+        return self._without_straddlers(np.flatnonzero(~is_test), np.flatnonzero(is_test), seed)
 
     def _labels(self, rows: np.ndarray) -> np.ndarray:
         if not self.targets.task.has_classes:
@@ -93,11 +100,13 @@ class SplitRule:
 
     def _forward_folds(self, rows: np.ndarray, k: int, seed: int) -> list[Fold]:
         assert self.targets.time is not None
-        window = time_windows(self.targets.time[rows], k + 1)
-        return [
-            self._without_straddlers(rows[window < i], rows[window == i], seed + i)
-            for i in range(1, k + 1)
-        ]
+        time = self.targets.time[rows]
+        window, folds = time_windows(time, k + 1), []
+        for i in range(1, k + 1):
+            start = time[window >= i].min(initial=time.max())
+            earlier = rows[(window < i) & self.calendar.trainable(time, start)]
+            folds.append(self._without_straddlers(earlier, rows[window == i], seed + i))
+        return folds
 
     def _without_straddlers(self, earlier: np.ndarray, later: np.ndarray, seed: int) -> Fold:
         """Gives each unit that spans the cut to one side, and leaves out its other rows."""

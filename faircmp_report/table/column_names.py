@@ -105,7 +105,7 @@ def resolve_levels(source: LoadedContract, levels: dict[str, list[str]]) -> Cont
 
 def _data(resolver: ColumnResolver, data: Data) -> Data:
     single = {key: getattr(data, key) for key in ("target", "id", "unit", "time", "weight")}
-    lists = {key: getattr(data, key) for key in ("ignore", "categorical", "strata")}
+    lists = {key: getattr(data, key) for key in ("ignore", "categorical", "text", "strata")}
     return changed(
         data,
         **{

@@ -129,6 +129,7 @@ def _table(
         numbers,
         counters=counters,
         has_header=has_header,
+        time_is_date=bool(files[0].time and files[0].time.kind == "date"),
         readings=readings,
     )
 

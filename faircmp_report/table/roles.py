@@ -60,7 +60,12 @@ def infer_roles(
     columns: dict[str, TypedColumn], rows: np.ndarray, contract: Contract
 ) -> dict[str, AssignedRole]:
     """Roles for the other columns, from the `rows` of the data file that are used."""
-    declared = {*contract.data.categorical, *contract.data.read.numeric, *contract.data.strata}
+    declared = {
+        *contract.data.categorical,
+        *contract.data.read.numeric,
+        *contract.data.strata,
+        *contract.data.text,
+    }
     notes = {
         name: _why_useless(name, typed, rows, name in declared) for name, typed in columns.items()
     }
@@ -72,7 +77,9 @@ def infer_roles(
     return {
         name: AssignedRole("ignored", notes[name])
         if notes[name]
-        else AssignedRole(_ROLES_BY_KIND[typed.kind], typed.note)
+        else AssignedRole(
+            "text" if name in contract.data.text else _ROLES_BY_KIND[typed.kind], typed.note
+        )
         for name, typed in columns.items()
     }
 

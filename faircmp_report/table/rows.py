@@ -85,6 +85,8 @@ def _type_column(
         return _type_target(contract, reader, like)
     if role == "prediction":
         return type_outcome(reader, name)
+    if name in data.text:
+        return reader.text(name, like)
     if name in data.categorical:
         return reader.labels(name, like)
     try:

@@ -47,6 +47,7 @@ class Table:
     counters: tuple[str, ...] = ()  # columns that only number the rows
     inputs: dict[str, RowInputs] = field(default_factory=dict)  # by candidate
     has_header: bool = True
+    time_is_date: bool = False
     readings: dict[str, TypedColumn] = field(
         default_factory=dict
     )  # of each column, without its values

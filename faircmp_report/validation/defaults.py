@@ -4,6 +4,7 @@ from typing import Any
 
 from faircmp_report.candidates.fitting.families import default_lineup
 from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract.calendar import RollingTest
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.goals import default_criteria
 from faircmp_report.contract.rules import Baseline, Goal, is_own
@@ -17,7 +18,7 @@ from faircmp_report.validation.references import check_references
 from faircmp_report.validation.signs_and_units import check_signs_and_units
 
 
-def test_of(contract: Contract, *, folded: bool) -> float | str:
+def test_of(contract: Contract, *, folded: bool) -> float | str | RollingTest:
     return (0.2 if folded else 0.0) if contract.design.test is None else contract.design.test
 
 

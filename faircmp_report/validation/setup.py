@@ -13,6 +13,7 @@ from faircmp_report.checks.performance import PERFORMANCE_CODES
 from faircmp_report.checks.sample_size import check_test_size
 from faircmp_report.checks.training import TRAINING_CODES, check_lineup
 from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract.model import TopThreshold
 from faircmp_report.contract.publishing import published
 from faircmp_report.holdout.assignment import Assignment
 from faircmp_report.holdout.continuity import assign_in_ledger
@@ -20,6 +21,7 @@ from faircmp_report.holdout.entries import RowsSeen
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.result.data import Check, DataSummary
 from faircmp_report.splits.building import build_plan
+from faircmp_report.splits.calendar import check_calendar
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.loading import load_dataset
 from faircmp_report.table.table import Dataset, RecentRows, Table, identifiers_of
@@ -70,6 +72,8 @@ def set_up(
 ) -> Setup:
     """Unless `record`, the ledger is only read. `plan_only` skips predictions and checks."""
     as_written, dataset = source, load_dataset(source, frame)
+    check_calendar(dataset.source, dataset.table.time_is_date)
+    dataset = _with_capacity(dataset)
     dataset = dataset if plan_only else with_inputs(dataset)
     inputs = dataset.table.inputs.values()
     folded = plan_only or source.contract.fits_models or any(each.follows_folds for each in inputs)
@@ -84,13 +88,33 @@ def set_up(
         problem = f"it asks for {lineup.fits:,} fits, over the limit of {limits.TOTAL_FITS:,}."
         raise source.error("design", problem, "Lower the budget, the repeats or the seeds.")
     nested = any(kind.needs_inner_folds for kind in lineup.kinds)
-    plan = build_plan(source, development.targets, folded=folded, nested=nested)
+    time = dataset.table.targets.time
+    start = time[sides.test].min() if time is not None and len(sides.test) else None
+    plan = build_plan(source, development.targets, folded=folded, nested=nested, test_start=start)
     checks = [] if plan_only else _checks(dataset, source, development, sides, plan, lineup)
     if record and not ledger.keep():  # another run assigned rows meanwhile, and its word stands
         return set_up(as_written, frame, plan_only=plan_only, reopening=reopening)
     sealed = SealedTestSet(ledger, sides, dataset.table.take(sides.test), development.fingerprint)
     summary, rows = data_summary(dataset, sides, development), row_list(dataset, sides)
     return Setup(source, development, sealed, plan, lineup, dataset.recent, summary, checks, rows)
+
+
+def _with_capacity(dataset: Dataset) -> Dataset:
+    """A count of cases to flag is of the whole table, unless the contract says otherwise."""
+    contract = dataset.source.contract
+    capacity = contract.design.threshold
+    if not isinstance(capacity, TopThreshold) or capacity.top < 1:
+        return dataset
+    capacity = TopThreshold(top=capacity.top, of=capacity.of or len(dataset.table))
+    if capacity.share == 1:
+        problem = f"the top {capacity.top:,} of {capacity.of:,} are all the cases."
+        raise dataset.source.error(
+            "design.threshold", problem, "Give the population as `of`, or a share."
+        )
+    design = contract.design.model_copy(update={"threshold": capacity})
+    return replace(
+        dataset, source=dataset.source.with_contract(contract.model_copy(update={"design": design}))
+    )
 
 
 def _checks(

@@ -1,5 +1,6 @@
 """The development rows and the rules of training, as every worker holds them."""
 
+import contextlib
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -11,16 +12,19 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from faircmp_report.candidates.fitting import boosters
 from faircmp_report.candidates.fitting.families import Preparation
-from faircmp_report.candidates.fitting.fitted_model import (
-    FittedModel,
+from faircmp_report.candidates.fitting.fitted_model import FittedModel
+from faircmp_report.candidates.fitting.preparation import FeatureLayout
+from faircmp_report.candidates.fitting.recipe import Recipe, settings_of
+from faircmp_report.candidates.fitting.redaction import in_full, public_warning
+from faircmp_report.candidates.fitting.search import Configuration
+from faircmp_report.candidates.fitting.weights import (
+    recoded_labels,
+    routing_weights,
     training_weights,
     weight_argument,
 )
-from faircmp_report.candidates.fitting.preparation import FeatureLayout
-from faircmp_report.candidates.fitting.recipe import Recipe
-from faircmp_report.candidates.fitting.redaction import in_full, public_warning
-from faircmp_report.candidates.fitting.search import Configuration
 from faircmp_report.contract import Contract
 from faircmp_report.contract.model import TunedThreshold
 from faircmp_report.metrics.lookup import find_metric
@@ -95,7 +99,9 @@ class FitContext:
             self._prepared.clear()
             self._outer = outer
         if outer is None:
-            return Fold(np.arange(len(self.targets)), np.arange(0), self.plan.final_inner)
+            return Fold(
+                self.plan.final_rows(len(self.targets)), np.arange(0), self.plan.final_inner
+            )
         return self.plan.folds[outer]
 
     def prepared(self, fold: Fold, kind: Preparation) -> Prepared:
@@ -130,13 +136,30 @@ class FitContext:
         if targets.task.has_classes:
             seen, target = np.unique(targets.truth, return_inverse=True)
         core = recipe.build(configuration, seed)
+        settings = settings_of(core)
+        if recoded := targets.classes and recoded_labels(settings, targets.classes, seen):
+            core.set_params(**recoded)
+        if not recipe.family:
+            boosters.refuse_ignored_parameters([core, *settings.values()])
+        if recipe.preparation == "categories":
+            boosters.use_categories(core, data.train)
         weights = training_weights(targets, self.contract.design.class_weight is not None)
         argument = weight_argument(core) if weights is not None else None
         estimator = self._completed(recipe, core, targets)
+        features = private(recipe, data.train)
+        arguments: dict[str, Any] = {}
+        if share := recipe.spec.early_stopping:
+            fold = SplitRule(targets).hold_out(share, seed)
+            held = _rows(fold.scored, features, target, weights)
+            features, target, weights = _rows(fold.train, features, target, weights)
+            arguments = boosters.stopping_arguments(core, *held)
+        else:
+            boosters.require_no_stopping(core)
+        arguments |= {argument: weights} if argument else {}
+        routing = routing_weights(core) if argument else contextlib.nullcontext()
         np.random.seed(seed)  # for a user's estimator that draws from the global generator
-        arguments = {argument: weights} if argument else {}
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            estimator.fit(private(recipe, data.train), target, **arguments)
+        with routing, warnings.catch_warnings(record=True, action="always") as caught:
+            estimator.fit(features, target, **arguments)
         _record(log, caught or [])
         if estimator is not core and hasattr(estimator, "cv"):
             estimator.cv = None  # row numbers are no part of the model
@@ -165,6 +188,12 @@ class FitContext:
         return [(fold.train, fold.scored) for fold in folds if len(fold.scored)]
 
 
+def rows_of(features: Any, rows: np.ndarray) -> Any:
+    if isinstance(features, pd.DataFrame):
+        return features.take(rows).reset_index(drop=True)
+    return features[rows]
+
+
 def private(recipe: Recipe, features: Any) -> Any:
     """A user's estimator may write into its input, which the other candidates share."""
     return features if recipe.family else features.copy()
@@ -174,5 +203,13 @@ def _record(log: Log, caught: list[warnings.WarningMessage]) -> None:
     log.fits += 1
     log.unconverged += any(issubclass(each.category, ConvergenceWarning) for each in caught)
     for each in caught:
+        if "are not used" in str(each.message) and "Parameters: {" in str(each.message):
+            raise ValueError(
+                f"XGBoost would ignore a parameter that it does not know: {each.message}"
+            )
         if not issubclass(each.category, ConvergenceWarning | ResourceWarning):
             log.note(public_warning(each), in_full(each.message, each.category))
+
+
+def _rows(rows: np.ndarray, *parts: Any) -> list[Any]:
+    return [None if part is None else rows_of(part, rows) for part in parts]

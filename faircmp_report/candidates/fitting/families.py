@@ -9,7 +9,7 @@ from faircmp_report.contract.fields import Level, TaskName
 from faircmp_report.contract.goals import RATINGS
 from faircmp_report.table.task import Task
 
-Preparation = Literal["scaled", "encoded", "native", "none"]
+Preparation = Literal["scaled", "encoded", "native", "categories", "none"]
 
 
 @dataclass(frozen=True)

@@ -4,29 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import has_fit_parameter
 
+from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.predictions import Output, decide
 from faircmp_report.table.targets import Targets
-
-
-def weight_argument(estimator: Any) -> str | None:
-    """The argument of `fit` that takes row weights, if there is one."""
-    steps = getattr(estimator, "steps", None)
-    if steps is None:
-        return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
-    if any(hasattr(step, "fit_resample") for _, step in steps):
-        return None  # resampling would part the weights from their rows
-    inner = weight_argument(steps[-1][1])
-    return inner and f"{steps[-1][0]}__{inner}"
-
-
-def training_weights(targets: Targets, balanced: bool) -> np.ndarray | None:
-    """Balancing is done with row weights, so that it means the same for every model."""
-    if not balanced:
-        return targets.weight
-    totals = np.bincount(targets.truth, targets.weights)
-    return targets.weights * totals.sum() / (np.count_nonzero(totals) * totals[targets.truth])
 
 
 def innermost(estimator: Any) -> Any:
@@ -45,7 +26,7 @@ def steps_taken(estimator: Any) -> int | None:
     model = innermost(estimator)
     if hasattr(model, "support_"):  # a solver's iterations are not training steps
         return None
-    steps = getattr(model, "n_iter_", None)
+    steps = getattr(model, "best_iteration_", None) or getattr(model, "n_iter_", None)
     return None if steps is None else int(np.max(steps))
 
 
@@ -56,7 +37,7 @@ class FittedModel:
     estimator: Any
     seen: np.ndarray
 
-    def output(self, features: Any, targets: Targets, threshold: float | None) -> Output:
+    def output(self, features: Any, targets: Targets, threshold: Cutoff) -> Output:
         """`targets` gives only the task and the classes."""
         output = self._read(features, targets, threshold)
         for part in output.parts:
@@ -66,7 +47,7 @@ class FittedModel:
                 raise ValueError("it predicted NaN or infinity")
         return output
 
-    def _read(self, features: Any, targets: Targets, threshold: float | None) -> Output:
+    def _read(self, features: Any, targets: Targets, threshold: Cutoff) -> Output:
         model = self.estimator
         if not targets.task.has_classes:
             return Output("number", np.asarray(model.predict(features), dtype=np.float64).ravel())
@@ -74,12 +55,17 @@ class FittedModel:
             probabilities = self._aligned(model.predict_proba(features), targets, absent=0)
             if probabilities.min() < 0 or probabilities.max() > 1 + 1e-6:
                 raise ValueError("its probabilities lie outside 0 to 1")
+            if threshold == "own" and hasattr(model, "predict"):
+                own = self._labels(np.asarray(model.predict(features)).ravel())
+                return Output("probability", own, probabilities)
             return Output("probability", decide(probabilities, targets, threshold), probabilities)
         decided = self._labels(np.asarray(model.predict(features)).ravel())
         if not hasattr(model, "decision_function"):
             return Output("label", decided)
         scores = np.asarray(model.decision_function(features))
-        return Output("score", decided, self._aligned(scores, targets, absent=scores.min() - 1))
+        scores = self._aligned(scores, targets, absent=scores.min() - 1)
+        by_rank = isinstance(threshold, TopThreshold)
+        return Output("score", decide(scores, targets, threshold) if by_rank else decided, scores)
 
     def _labels(self, predicted: np.ndarray) -> np.ndarray:
         if not np.isin(predicted, np.arange(len(self.seen))).all():

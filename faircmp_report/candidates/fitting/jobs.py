@@ -24,6 +24,7 @@ from faircmp_report.candidates.fitting.traits import Traits, plain_settings, tra
 from faircmp_report.candidates.fitting.tuning import Choice, choose
 from faircmp_report.predictions import Failure, Output
 from faircmp_report.result.candidate import Complexity, Cost, LearningTests
+from faircmp_report.splits.plan import Fold
 
 
 class Facts(BaseModel):
@@ -185,9 +186,11 @@ class PredictJob(Job[Facts]):
     choice: Choice
     frame: pd.DataFrame
     model: bytes | None = None
+    train: np.ndarray | None = None  # in place of the fold's own rows
 
     def run(self, context: FitContext) -> Outcome[Facts]:
         recipe, fold = context.recipes.get(self.candidate), context.enter(self.outer)
+        fold = fold if self.train is None else Fold(self.train, np.arange(0))
         seen = (
             np.unique(context.targets.truth[fold.train])
             if context.targets.task.has_classes

@@ -30,7 +30,7 @@ class Keys:
     def observe(self, name: str, fold: Outcome[FoldFacts]) -> None:
         """User code may read anything, so its keys rest on a fold that was fitted just now."""
         facts, outputs = fold.facts, Predictions((*fold.outputs, *fold.stressed.values()))
-        tuning = [vars(facts.choice), facts.log.trial_scores]
+        tuning = [repr(facts.choice), facts.log.trial_scores]
         self._shown[name] = digest(outputs.fingerprint, tuning, facts.settings)
 
     def of(self, job: Job) -> str | None:
@@ -47,7 +47,9 @@ class Keys:
             return digest(*parts, job.choice.configuration, serving, machine.processor())
         if isinstance(job, PredictJob):
             choice = job.choice
-            return digest(*parts, choice.configuration, choice.threshold, row_hashes(job.frame))
+            return digest(
+                *parts, choice.configuration, repr(choice.threshold), row_hashes(job.frame)
+            )
         return digest(*parts, self._tuning if recipe.is_nested else None)
 
     def _fold(self, job: Job, recipe: Recipe) -> str:
@@ -55,7 +57,9 @@ class Keys:
         plan, key = self._context.plan, (job.outer, recipe.is_nested)
         if key not in self._folds:
             if job.outer is None:
-                self._folds[key] = digest([fold_digest(f) for f in plan.final_inner if key[1]])
+                self._folds[key] = digest(
+                    [fold_digest(f) for f in plan.final_inner if key[1]], plan.final_train
+                )
             else:
                 fold = plan.folds[job.outer]
                 used = fold if key[1] else Fold(fold.train, fold.scored)

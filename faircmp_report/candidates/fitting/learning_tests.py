@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faircmp_report.candidates.fitting.context import FitContext, Log, Prepared
+from faircmp_report.candidates.fitting.context import FitContext, Log, Prepared, rows_of
 from faircmp_report.candidates.fitting.fitted_model import FittedModel
 from faircmp_report.candidates.fitting.recipe import Recipe, is_model
 from faircmp_report.candidates.fitting.search import Configuration
@@ -21,7 +21,7 @@ from faircmp_report.candidates.fitting.state import (
     parts_of,
     predictor_states,
 )
-from faircmp_report.predictions import Output, one_number
+from faircmp_report.predictions import Output, decide, one_number
 from faircmp_report.result.candidate import LearningTests
 from faircmp_report.splits.plan import Fold
 from faircmp_report.table.targets import Targets
@@ -48,13 +48,15 @@ def run_learning_tests(
     fewer = np.delete(places, np.s_[::10])
     shuffled = rng.permutation(context.targets.truth[data.fold.train[fewer]])
     scored = np.arange(len(data.fold.scored))[:: 1 + len(data.fold.scored) // _MOST_ROWS]
-    features, targets = _taken(data.scored, scored), context.targets.take(data.fold.scored[scored])
+    features, targets = rows_of(data.scored, scored), context.targets.take(data.fold.scored[scored])
 
     def fitted(rows: np.ndarray, truth: np.ndarray | None = None) -> tuple[Any, Output]:
         fold = Fold(data.fold.train[rows], data.fold.scored)
-        part = replace(data, fold=fold, train=_taken(data.train, rows))
+        part = replace(data, fold=fold, train=rows_of(data.train, rows))
         fitted_model = context.fit(recipe, configuration, seed, part, log, truth)
-        return fitted_model.estimator, fitted_model.output(features.copy(), targets, None)
+        return fitted_model.estimator, fitted_model.output(
+            features.copy(), targets, "own" if targets.task.is_binary else None
+        )
 
     before = _before_any_fit(unfitted, features, targets)
     with contextlib.suppress(Exception):  # it may refuse such rows; the rest is then unknown
@@ -72,14 +74,10 @@ def run_learning_tests(
         }
         sign = next((name for name, is_seen in signs.items() if is_seen), None)
         update = {"prior_knowledge": sign, "repeatable": repeatable, "searches_inside": searches}
+        if real.kind == "probability":
+            update["own_rule"] = bool(np.any(real.decided != decide(_values(real), targets, None)))
         return found.model_copy(update=update)
     return found
-
-
-def _taken(features: Any, rows: np.ndarray) -> Any:
-    if isinstance(features, pd.DataFrame):
-        return features.take(rows).reset_index(drop=True)
-    return features[rows]
 
 
 def _before_any_fit(model: Any, features: Any, targets: Targets) -> Output | None:

@@ -6,6 +6,7 @@ attributes are a stored format.
 
 import contextlib
 import pickle
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +15,9 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from faircmp_report.candidates.fitting.state import is_own_code, parts_of
 
@@ -40,9 +43,47 @@ def date_parts(dates: pd.DataFrame) -> np.ndarray:
     return np.column_stack([part.to_numpy(np.float64, na_value=np.nan) for part in parts])
 
 
+def as_documents(column: pd.DataFrame) -> list[str]:
+    return list(column.iloc[:, 0].fillna(""))
+
+
+class AsCategories(TransformerMixin, BaseEstimator):
+    """A DataFrame for a booster: pandas categories, beside whatever `others` makes of the rest."""
+
+    def __init__(self, categorical: list[str], numeric: list[str], others: Any) -> None:
+        self.categorical, self.numeric, self.others = categorical, numeric, others
+
+    def fit(self, frame: pd.DataFrame, target: Any = None) -> "AsCategories":
+        self.levels_ = {name: sorted({*frame[name].dropna(), ""}) for name in self.categorical}
+        if self.others is not None:
+            self.others.fit(frame)
+        return self
+
+    def transform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        columns = {}
+        for name, column in frame.items():
+            if levels := self.levels_.get(name):  # an unseen level counts as missing, which is ""
+                columns[name] = pd.Categorical(column.where(column.isin(levels), ""), levels)
+            elif name in self.numeric:
+                columns[name] = column.to_numpy()
+        if self.others is not None:
+            columns |= {
+                f"derived {at}": part for at, part in enumerate(self.others.transform(frame).T)
+            }
+        # LightGBM and XGBoost refuse these marks in a name.
+        names = [re.sub(r'[\[\]{}<:,"]', f"_{at}_", name) for at, name in enumerate(columns)]
+        return pd.DataFrame(dict(zip(names, columns.values(), strict=True)))
+
+
 def as_pipeline(preparer: Any, estimator: Any) -> Any:
     """The fitted steps as one object that takes the table's columns."""
-    if not hasattr(estimator, "__sklearn_tags__"):
+    try:
+        check_is_fitted(estimator)
+    except (
+        NotFittedError,
+        AttributeError,
+        TypeError,
+    ):  # it does not keep scikit-learn's conventions
         return ModelChain(preparer, estimator)
     return Pipeline([("prepare", preparer), ("model", estimator)])
 
@@ -52,6 +93,10 @@ class ModelChain:
 
     def __init__(self, preparer: Any, estimator: Any) -> None:
         self.preparer, self.estimator = preparer, estimator
+
+    @property
+    def steps(self) -> list[tuple[str, Any]]:
+        return [("prepare", self.preparer), ("model", self.estimator)]
 
     def __getattr__(self, name: str) -> Callable[[Any], Any]:
         if name not in ("predict", "predict_proba", "decision_function"):
@@ -77,5 +122,5 @@ def serialized(model: Any) -> bytes | None:
     return None
 
 
-for _part in (KeepMissing, date_parts, ModelChain):
+for _part in (KeepMissing, date_parts, as_documents, AsCategories, ModelChain):
     _part.__module__ = "faircmp_report"

@@ -1,6 +1,6 @@
 """The preprocessing that is learned inside each training fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from faircmp_report.candidates.fitting.families import Preparation
-from faircmp_report.candidates.fitting.model_steps import KeepMissing, date_parts
+from faircmp_report.candidates.fitting.model_steps import (
+    AsCategories,
+    KeepMissing,
+    as_documents,
+    date_parts,
+)
 from faircmp_report.table.table import Table
 from faircmp_report.utils import limits
 
 _LARGEST_DENSE_CELLS = 20_000_000
 _LARGEST_DENSE_GROWTH = 3
+_MOST_TERMS, _MOST_TERMS_FOR_BOOSTING = 2000, 300  # of one text column; boosting takes them dense
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class FeatureLayout:
     categorical: list[str]
     sparse: bool  # fixed for the whole table, so that no fold gets another format
     pools: bool = True  # some column has too many levels; counting them is slow, so only then
+    texts: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, table: Table) -> "FeatureLayout":
@@ -36,20 +43,26 @@ class FeatureLayout:
         levels = [table.columns[name].levels or limits.ENCODED_LEVELS for name in categorical]
         columns = len(numeric) + len(dates) + len(categorical)
         width = len(numeric) + len(dates) + sum(min(n, limits.ENCODED_LEVELS) for n in levels)
+        width += _MOST_TERMS * len(texts := table.named("text"))
         blows_up = width > _LARGEST_DENSE_GROWTH * columns
         sparse = blows_up and width * len(table) > _LARGEST_DENSE_CELLS
         pools = max(levels, default=0) + 1 >= limits.ENCODED_LEVELS  # a gap is one more
-        return cls(numeric, dates, categorical, sparse, pools)
+        return cls(numeric, dates, categorical, sparse, pools, texts)
 
     def preparer(self, kind: Preparation, *, kept: bool = True) -> Any:
         """One that is `kept` becomes part of a final model, and so uses scikit-learn's encoder."""
         if kind == "none":
             return FunctionTransformer()
-        if not self.dates and not self.categorical:
+        if kind == "categories":
+            rest = replace(self, numeric=[], categorical=[])
+            others = rest.preparer("native") if self.dates or self.texts else None
+            return AsCategories(self.categorical, self.numeric, others)
+        if not (self.dates or self.categorical or self.texts):
             return _for_numbers(kind)
         dates = make_pipeline(FunctionTransformer(date_parts), _for_numbers(kind))
         # Categories come first for `native`, so that the model can be told where they are.
         parts = [
+            *((f"text {at}", _for_text(kind), [name]) for at, name in enumerate(self.texts)),
             ("numeric", _for_numbers(kind), self.numeric),
             ("dates", dates, self.dates),
             ("categorical", self._for_categories(kind, kept), self.categorical),
@@ -76,6 +89,15 @@ class FeatureLayout:
             max_categories=most,
             sparse_output=self.sparse,
         )
+
+
+def _for_text(kind: Preparation) -> Any:
+    """TF-IDF of the commonest words and pairs of words in the training rows."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    most = _MOST_TERMS_FOR_BOOSTING if kind == "native" else _MOST_TERMS
+    words = TfidfVectorizer(ngram_range=(1, 2), max_features=most, sublinear_tf=True)
+    return make_pipeline(FunctionTransformer(as_documents), words)
 
 
 def _for_numbers(kind: Preparation) -> Any:

@@ -2,12 +2,13 @@
 
 import copy
 import inspect
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from sklearn.base import clone
 
+from faircmp_report.candidates.fitting.boosters import library_of, lightgbm_parameters
 from faircmp_report.candidates.fitting.families import Family, Preparation, families
 from faircmp_report.candidates.fitting.provenance import code_behind
 from faircmp_report.candidates.fitting.search import Configuration, configurations
@@ -15,7 +16,7 @@ from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.candidates import CandidateSpec, Dimension
 from faircmp_report.contract.environment import expanded, variables_in
 from faircmp_report.contract.fields import TaskName
-from faircmp_report.contract.model import TunedThreshold
+from faircmp_report.contract.model import Cutoff, TopThreshold, TunedThreshold
 from faircmp_report.contract.secrets import WITHHELD
 from faircmp_report.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.utils import usercode
@@ -31,22 +32,30 @@ class Recipe:
     params: Configuration  # the family's defaults under the contract's
     space: dict[str, Dimension]
     configurations: list[Configuration]
-    threshold: float | TunedThreshold | None  # its own cut-off, or else the shared policy
+    threshold: (
+        float | TunedThreshold | TopThreshold | None
+    )  # its own cut-off, or else the shared policy
     folder: Path
     instance: Any = None  # an estimator passed to compare()
     code: dict[str, str] = field(default_factory=dict)  # digests and versions of the user's code
+    is_bare_booster: bool = False  # it gets a DataFrame, and takes categories but no text
 
     @property
     def preparation(self) -> Preparation:
-        return self.spec.preprocess or (self.family.preparation if self.family else "scaled")
+        asked = self.spec.preprocess
+        if self.family:
+            return asked or self.family.preparation
+        return "categories" if asked == "native" or self.is_bare_booster else asked or "scaled"
 
     @property
     def tunes_threshold(self) -> bool:
         return isinstance(self.threshold, TunedThreshold)
 
     @property
-    def fixed_threshold(self) -> float | None:
-        return self.threshold if isinstance(self.threshold, float) else None
+    def fixed_threshold(self) -> Cutoff:
+        if self.threshold is None and self.task == "binary" and not self.family:
+            return "own"
+        return None if isinstance(self.threshold, TunedThreshold) else self.threshold
 
     @property
     def is_nested(self) -> bool:
@@ -58,6 +67,7 @@ class Recipe:
         """All of the recipe that can change a prediction; its name and ratings cannot."""
         origin = self.spec.family or self.spec.estimator
         settings = [self.params, self.configurations, self.preparation, self.spec.threshold]
+        settings.append(self.spec.early_stopping)
         return [origin, *settings, self.code, digest(variables_in(settings))]
 
     @property
@@ -155,6 +165,15 @@ def _recipe(source: LoadedContract, name: str, spec: CandidateSpec, rows: int) -
     recipe = Recipe(
         name, spec, task, family, params, space, tried, threshold, source.folder, instance, code
     )
+    if family and spec.preprocess == "native" and family.preparation != "native":
+        problem = f"the family '{spec.family}' takes no native categories."
+        raise source.error(f"candidates.{name}.preprocess", problem, "Use scaled or encoded.")
+    if (
+        not family
+        and spec.preprocess == "none"
+        and library_of(recipe.maker) in ("lightgbm", "xgboost")
+    ):
+        recipe = replace(recipe, is_bare_booster=True)
     _refuse_unknown_parameters(source, recipe)
     _refuse_missing_values(source, name, spec)
     return recipe
@@ -214,6 +233,9 @@ def _refuse_missing_values(source: LoadedContract, name: str, spec: CandidateSpe
 
 
 def _parameters_unless_taken(maker: Any, key: str) -> list[str] | None:
+    if library_of(maker) == "lightgbm":
+        known = lightgbm_parameters(maker if isinstance(maker, type) else type(maker))
+        return None if key in known else known
     if isinstance(maker, type):
         return None if "__" in key or _takes(maker, key) else [*inspect.signature(maker).parameters]
     settings = settings_of(maker)

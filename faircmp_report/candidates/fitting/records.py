@@ -10,7 +10,8 @@ from faircmp_report.candidates.fitting.jobs import CostFacts, FoldFacts, Learnin
 from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.search import on_edge
 from faircmp_report.candidates.fitting.tuning import Choice
-from faircmp_report.predictions import Evaluation, Output, Predictions, Stressed
+from faircmp_report.contract.model import TopThreshold
+from faircmp_report.predictions import Evaluation, Output, Predictions, Stressed, decide
 from faircmp_report.result.candidate import CandidateFacts, Rating, Threshold, Training, Tuning
 
 _MOST_WARNINGS = 3
@@ -61,12 +62,12 @@ def evaluation_of(
     steps = [n for fold in folds for n in fold.facts.steps if n is not None]
     final = tuned.facts.choice
     training = Training(
-        preprocess=recipe.preparation,
+        preprocess="native" if recipe.preparation == "categories" else recipe.preparation,
         params=recipe.params | final.configuration,
         steps=(min(steps), max(steps)) if steps else None,
         unconverged_fits=sum(log.unconverged for log in logs),
         warnings=[public for public, _ in warned[:_MOST_WARNINGS]],
-        tuning=_tuning(recipe, final, [fold.facts.choice for fold in folds]),
+        tuning=_tuning(recipe, final, [fold.facts for fold in folds]),
         learning_tests=tested.facts.tests if tested else None,
         **vars(measured.facts.traits),
     )
@@ -84,16 +85,19 @@ def evaluation_of(
     return Evaluation(facts, predictions, _stressed(context, folds))
 
 
-def _tuning(recipe: Recipe, final: Choice, by_fold: list[Choice]) -> Tuning | None:
+def _tuning(recipe: Recipe, final: Choice, folds: list[FoldFacts]) -> Tuning | None:
+    by_fold = [fold.choice for fold in folds]
     if len(recipe.configurations) == 1:
         return None
     scores = [choice.inner_score for choice in by_fold if choice.inner_score is not None]
+    idle = all(len(set(fold.log.trial_scores)) == 1 < len(fold.log.trial_scores) for fold in folds)
     return Tuning(
         space=recipe.space,
         chosen=final.configuration,
         chosen_by_fold=[choice.configuration for choice in by_fold],
         selection_score=float(np.mean(scores)) if len(scores) == len(by_fold) else None,
-        on_edge=on_edge(final.configuration, recipe.configurations),
+        on_edge=[] if idle else on_edge(final.configuration, recipe.configurations),
+        no_effect=idle,
     )
 
 
@@ -102,14 +106,20 @@ def _threshold(
 ) -> Threshold | None:
     if not context.targets.task.has_classes:
         return None
+    if isinstance(recipe.threshold, TopThreshold) and predictions.kind != "label":
+        return Threshold(policy="top", value=recipe.threshold.share)
     if predictions.kind != "probability":
         return Threshold(policy="own_labels")
     if recipe.spec.threshold is not None:
         return Threshold(policy="own_cutoff", value=recipe.spec.threshold)
-    if recipe.tunes_threshold:
-        return Threshold(policy="tuned", value=final.threshold)
-    fixed = recipe.fixed_threshold
-    return Threshold(policy="most_probable" if fixed is None else "fixed", value=fixed)
+    if isinstance(final.threshold, float):
+        return Threshold(
+            policy="tuned" if recipe.tunes_threshold else "fixed", value=final.threshold
+        )
+    usual = (
+        o.decided == decide(np.asarray(o.scores), context.targets, None) for o in predictions.seeds
+    )
+    return Threshold(policy="most_probable" if all(map(np.all, usual)) else "own_rule")
 
 
 def _stressed(context: FitContext, folds: list[Outcome[FoldFacts]]) -> list[Stressed]:

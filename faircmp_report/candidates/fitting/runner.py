@@ -119,6 +119,9 @@ class FitRunner:
             if (name, 0) in done and (predictions := evaluations[name].predictions)
         }
 
+    def final_choice(self, name: str) -> Choice:
+        return self._choices[name, None]
+
     def predict(self, name: str, frame: pd.DataFrame) -> Predicted | Failure:
         """With the model that was fitted on all development rows."""
         choice, model = self._choices[name, None], self._models.get(name)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from faircmp_report.candidates.fitting.fitted_model import weight_argument
 from faircmp_report.candidates.fitting.recipe import Recipe, settings_of
 from faircmp_report.candidates.fitting.search import Configuration
+from faircmp_report.candidates.fitting.weights import weight_argument
 from faircmp_report.utils.digest import digest
 
 _STOPPING = ("early_stopping", "early_stopping_rounds", "early_stopping_round")
@@ -31,7 +31,7 @@ def traits_of(recipe: Recipe, configuration: Configuration, seeds: list[int]) ->
     own_limit = bool(recipe.family and recipe.family.iterative and "max_iter" in recipe.spec.params)
     return Traits(
         seeds=_seeds_used(recipe, configuration, seeds),
-        own_stopping=holds_rows_back or own_limit,
+        own_stopping=holds_rows_back or own_limit or bool(recipe.spec.early_stopping),
         searches_inside=any(key in _SEARCHING for key, _ in settings),
         takes_weights=weight_argument(estimator) is not None,
     )

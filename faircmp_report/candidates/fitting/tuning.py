@@ -9,6 +9,7 @@ from faircmp_report.candidates.fitting.neighbours import Neighbours
 from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.redaction import in_full, public_error
 from faircmp_report.candidates.fitting.search import Configuration
+from faircmp_report.contract.model import Cutoff
 from faircmp_report.metrics.thresholds import best_threshold
 from faircmp_report.predictions import Output, decide
 from faircmp_report.splits.plan import Fold
@@ -17,7 +18,7 @@ from faircmp_report.splits.plan import Fold
 @dataclass(frozen=True)
 class Choice:
     configuration: Configuration
-    threshold: float | None
+    threshold: Cutoff
     inner_score: float | None = None  # optimistic: it is the best of several
 
 

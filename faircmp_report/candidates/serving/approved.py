@@ -21,6 +21,7 @@ from faircmp_report.candidates.serving.rows import open_rows
 from faircmp_report.contract.candidates import ModelFormat
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.fields import Record, TaskName
+from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.errors import InputError
 from faircmp_report.predictions import Output, output_from
 from faircmp_report.table.files import Located
@@ -47,7 +48,7 @@ class ModelCard(Record):
     target: str
     task: TaskName
     classes: list[str]
-    threshold: float | None
+    threshold: Cutoff
     inputs: list[ModelInput]
     id: str | None
     read: ReadOptions
@@ -97,7 +98,7 @@ class ApprovedModel:
 
     @property
     def threshold(self) -> float | None:
-        return self.card.threshold
+        return self.card.threshold if isinstance(self.card.threshold, float) else None
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -154,6 +155,9 @@ class ApprovedModel:
         card, frame = self.card, read_inputs(reader, self.card.inputs)
         frame = frame if only is None else frame.take(only).reset_index(drop=True)
         self._count_doubts(frame)
+        threshold = card.threshold
+        if isinstance(threshold, TopThreshold) and only is None:  # a count is of these rows
+            threshold = TopThreshold(top=threshold.top, of=len(frame))
         targets = Targets(card.task, tuple(card.classes), np.zeros(0))
         if card.file:
             values = card.file.output.values(
@@ -161,11 +165,11 @@ class ApprovedModel:
             )
             if not np.isfinite(values).all():
                 raise InputError("The model gave no prediction for some rows.", "Fill their gaps.")
-            return output_from(card.file.output.kind, values, targets, card.threshold)
+            return output_from(card.file.output.kind, values, targets, threshold)
         from faircmp_report.candidates.fitting.fitted_model import FittedModel
 
         model = FittedModel(self.estimator, np.array(card.seen, dtype=np.int64))
-        return self._attempt(model.output, frame, targets, card.threshold)
+        return self._attempt(model.output, frame, targets, threshold)
 
     @cached_property
     def _scorer(self) -> Any:

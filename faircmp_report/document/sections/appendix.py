@@ -121,7 +121,7 @@ def _training(view: View, name: str, training: Training) -> str:
         params and f"Settings: {params}.",
         training.tuning and _search(training.tuning),
         f"Threshold {numbers.rough(threshold.value, 3)}."
-        if threshold and threshold.value and threshold.policy != "most_probable"
+        if threshold and threshold.value and threshold.policy not in ("most_probable", "top")
         else "",
         "It has its own rule for stopping." if training.own_stopping else "",
         "It runs a search of its own." if training.searches_inside else "",

@@ -1,7 +1,7 @@
 """The terms of the comparison, and its candidates."""
 
 from faircmp_report.contract.data import RowRule
-from faircmp_report.contract.model import TunedThreshold
+from faircmp_report.contract.model import TopThreshold, TunedThreshold
 from faircmp_report.contract.rules import Value
 from faircmp_report.document import labels, numbers
 from faircmp_report.document.blocks import Row, Section, TableBlock, row
@@ -143,6 +143,14 @@ def _threshold(view: View) -> str:
         return ""
     if isinstance(design.threshold, TunedThreshold):
         policy = f"Tuned for {view.label(design.threshold.tune)} on inner folds only."
+    elif isinstance(design.threshold, TopThreshold):
+        top = design.threshold
+        among = (
+            f"{top.top:,} of every {top.of:,}"
+            if top.of
+            else f"{numbers.as_written(100 * top.top)}% of"
+        )
+        policy = f"The {among} cases with the highest scores are flagged."
     elif design.threshold is None:
         policy = "Each case goes to its most probable class."
     else:

@@ -1,0 +1,77 @@
+"""What retraining would gain over the frozen model, measured without any test row."""
+
+import numpy as np
+
+from faircmp_report.candidates.fitted import FittedCandidates
+from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.holdout.entries import Delivered, FrozenModel, Opened, serials_in
+from faircmp_report.holdout.opening import Finalists
+from faircmp_report.holdout.sealed_test_set import SealedTestSet
+from faircmp_report.predictions import Failure
+from faircmp_report.result.holdout import Retraining
+from faircmp_report.splits.calendar import Calendar
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.splits.rule import SplitRule
+from faircmp_report.utils import limits
+
+
+def retraining_gain(
+    sealed: SealedTestSet,
+    finalists: Finalists,
+    since: Opened | Delivered,
+    frozen: FrozenModel | None,
+) -> Retraining | None:
+    """Of the development rows that the frozen model never saw, half score both models.
+
+    In time order that is the later half. Today's choice is fitted again without them.
+    """
+    contract, table, name = (
+        finalists.source.contract,
+        finalists.development,
+        finalists.assessment.decision.selected,
+    )
+    kind = finalists.lineup[name] if name else None
+    serials = sealed.assignment.identity.serials[sealed.assignment.development]
+    aged = serials_in(since.rows) if isinstance(since, Opened) else serials[:0]
+    unseen = np.flatnonzero((serials >= since.serials_so_far) | np.isin(serials, aged))
+    if (
+        not (name and frozen and isinstance(kind, FittedCandidates))
+        or len(unseen) < 4 * limits.SMALLEST_STRATUM
+    ):
+        return None
+    try:
+        halves = SplitRule(table.targets.take(unseen)).hold_out(0.5, contract.design.seed)
+    except ValueError:  # too few rows of a class
+        return None
+    scored = unseen[halves.scored]
+    if len(scored) < limits.SMALLEST_STRATUM:
+        return None
+    train, time = np.setdiff1d(np.arange(len(table)), scored), table.targets.time
+    if table.targets.group is not None:
+        train = train[~np.isin(table.targets.group[train], table.targets.group[scored])]
+    if time is not None:
+        calendar = Calendar(contract.design.gap, contract.design.window)
+        train = train[calendar.trainable(time[train], time[scored].min())]
+    rows = table.take(scored)
+    old, new = finalists.predict_frozen(since.selected, frozen, rows), kind.refit(name, train, rows)
+    if isinstance(old, Failure) or isinstance(new, Failure):
+        return None
+    board, primary = (
+        Scoreboard(contract, rows.targets, SplitPlan.single(len(rows))),
+        finalists.metrics[contract.primary],
+    )
+    before, after = (
+        board.scores([primary], each.predictions, contract.equal_by)[primary.name]
+        for each in (old, new)
+    )
+    gain = board.contrast(primary, new.predictions, old.predictions, contract.equal_by)
+    if gain is None:
+        return None
+    return Retraining(
+        candidate=name,
+        rows=len(rows),
+        frozen=before,
+        retrained=after,
+        gain=gain.difference,
+        interval=None if gain.withheld else gain.interval(contract.metrics.confidence),
+    )
