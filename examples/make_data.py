@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
-from team_data import loans, subscribers
+from team_data import loans, sales, subscribers
 
 
 def bundled(load, target):
@@ -72,6 +72,8 @@ def tables():
         "neural-nets/predictions.csv": neural_nets(),
         "credit/loans.csv": loans(),
         "churn-calls/subscribers.csv": subscribers(),
+        "demand/sales.csv": sales(),
+        "demand/sales_to_june.csv": sales(until="2025-06-30"),
     }
 
 

@@ -1,4 +1,4 @@
-"""Made-up tables for the credit and churn examples."""
+"""Made-up tables for the credit, churn and demand examples."""
 
 import numpy as np
 import pandas as pd
@@ -44,3 +44,26 @@ def subscribers(rows=6000):
             "churned": np.where(rng.random(rows) < expit(risk), "yes", "no"),
         }
     )
+
+
+def sales(until="2025-03-31"):
+    """Daily units in four shops, with what was known a week earlier."""
+    rng = np.random.default_rng(5)
+    days = pd.date_range("2023-01-01", "2025-06-30")
+    weekly = np.array([0.8, 0.85, 0.9, 1.0, 1.2, 1.5, 0.75])[days.dayofweek]
+    yearly = 1 + 0.2 * np.sin(2 * np.pi * days.dayofyear / 365)
+    shops = []
+    for shop, size in {"north": 60, "south": 90, "east": 120, "west": 45}.items():
+        offer = rng.random(len(days)) < 0.15
+        units = pd.Series(rng.poisson(size * weekly * yearly * (1 + 0.4 * offer)))
+        known = {
+            "day": days,
+            "shop": shop,
+            "weekday": days.day_name(),
+            "on_offer": np.where(offer, "yes", "no"),
+            "same_day_last_week": units.shift(7),
+            "four_week_mean": units.rolling(28).mean().shift(7).round(1),
+        }
+        shops.append(pd.DataFrame({**known, "units": units}).dropna())
+    table = pd.concat(shops).sort_values(["day", "shop"])
+    return table[table.day <= until]

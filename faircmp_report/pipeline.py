@@ -16,6 +16,7 @@ from faircmp_report.holdout.test_set_policy import (
     evaluate_on_test_set,
     with_readiness,
 )
+from faircmp_report.metrics.own_calls import reporting_slow_metrics
 from faircmp_report.shift.analysis import ShiftAnalysis
 from faircmp_report.storage import assembly
 from faircmp_report.storage.output import Run, templates_of
@@ -44,7 +45,7 @@ def run(
     contract, metrics_for = source.contract, metric_finder(table.targets, source.folder)
     progress.say(setup.work_ahead)
 
-    with setup.lineup as lineup:
+    with setup.lineup as lineup, reporting_slow_metrics(progress):
         evaluations = lineup.evaluate(plan, options, progress)
         board = Scoreboard(contract, table.targets, plan)
         assessment = assess(contract, board, evaluations, metrics_for)

@@ -68,7 +68,7 @@ def contract_for(data: Path, target: str, positive: str | None, folder: Path) ->
     written = source.contract.data
     asked = [(target, written.target), (positive, written.positive)]
     same = all(a is None or a.casefold() == str(b).casefold() for a, b in asked)
-    if source.path(written.path).resolve() != data.resolve() or not same:
+    if [each.resolve() for each in source.data_paths] != [data.resolve()] or not same:
         problem = f"{path} is for another table, target or positive class."
         raise InputError(problem, f"Edit it and run `faircmp run {path}`, or choose another -o.")
     return source

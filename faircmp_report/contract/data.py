@@ -53,7 +53,8 @@ class Data(Record):
     url: Text | None = None
     """A SQLAlchemy URL. ${NAME} reads the environment."""
     read: ReadOptions = ReadOptions()
-    target: Text
+    target: Text = ""
+    """Empty only where every candidate has a `score`."""
     task: TaskName | None = None
     positive: Text | None = None
     population: Text | None = None

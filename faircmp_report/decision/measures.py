@@ -13,6 +13,8 @@ LEVEL_VALUES = {"low": 0.0, "medium": 0.5, "high": 1.0}
 
 
 def default_margin(info: MetricInfo) -> float | str:
+    if info.margin is not None:
+        return info.margin
     return 0.005 if info.best == 1 and info.higher_is_better and not info.total else "1%"
 
 

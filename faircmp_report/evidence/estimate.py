@@ -9,7 +9,6 @@ import numpy as np
 from faircmp_report.evidence.sample import Sample, ScoredPart
 from faircmp_report.metrics.metric import Metric, Scorer
 from faircmp_report.predictions import Predictions
-from faircmp_report.table.targets import Targets
 
 _OWN_DRAWS_ON_FOLDS = 100  # each one calls the user's function once for each fold
 
@@ -100,7 +99,7 @@ class Estimate:
         cells = np.union1d(np.flatnonzero(counts), further)
         truth, decided = np.divmod(cells, len(classes))
         weight = self.sample.mean_weight_by_class[truth]
-        scorer = self.metric.scorer(Targets(targets.task_name, classes, truth, weight), decided)
+        scorer = self.metric.scorer(targets.typical(truth, weight), decided)
         right, wrong = (
             scorer((counts[cells] + (cells == further[:, None])) * weight).reshape(2, 2).T
         )

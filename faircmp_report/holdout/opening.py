@@ -72,13 +72,8 @@ def score_test(sealed: SealedTestSet, opening: int, finalists: Finalists) -> Tes
         theirs = finalists.predict(incumbent, test)
         predictions |= {} if isinstance(theirs, Failure) else {incumbent: theirs.predictions}
     targets = finalists.development.targets
-    predictions[BASELINE] = Predictions(
-        (
-            baseline_output(
-                contract, targets.take(finalists.plan.final_rows(len(targets))), len(test)
-            ),
-        )
-    )
+    trained_on = targets.take(finalists.plan.final_rows(len(targets)))
+    predictions[BASELINE] = Predictions((baseline_output(contract, trained_on, test.targets),))
     choice = assessment.candidates[selected]
     validation = Validation(assessment.decision, choice, targets, finalists.plan)
     record = sealed.record(

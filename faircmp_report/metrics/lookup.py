@@ -50,6 +50,8 @@ def describe(metric: Metric, targets: Targets) -> MetricInfo:
         worst=metric.worst,
         total=metric.total,
         own=metric.own,
+        descriptive=metric.descriptive,
+        margin=metric.margin,
     )
 
 

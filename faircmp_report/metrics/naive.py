@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from faircmp_report.contract import Contract
+from faircmp_report.contract.model import TopThreshold
 from faircmp_report.contract.rules import is_own
 from faircmp_report.metrics.case_scores import worst_and_best
 from faircmp_report.metrics.catalogue import built_in_metric
@@ -31,20 +32,41 @@ def baseline_predictions(contract: Contract, targets: Targets, plan: SplitPlan) 
 
 
 def baseline_output(
-    contract: Contract, training: Targets, scored: Targets | int, fold: int = 0
+    contract: Contract, training: Targets, scored: Targets, fold: int = 0
 ) -> Output:
     """It reads no outcome of the rows that are `scored`."""
     if contract.baseline and contract.baseline.column:
-        assert isinstance(scored, Targets)
         return _from_column(contract, scored, scored.forecasts[contract.baseline.column])
     one = _one_class if training.task.has_classes else _one_number
-    rows = scored if isinstance(scored, int) else len(scored)
+    rows = len(scored)
     output = one(contract, training).take(np.zeros(rows, dtype=np.int64))
-    if contract.baseline or output.scores is None or not _best_constant(contract).ranks_at_random:
+    if contract.baseline or output.scores is None:
         return output
     # NumPy keeps this generator's stream fixed, which `verify` counts on.
     order = np.random.RandomState([contract.design.seed, fold]).permutation(rows)
-    return replace(output, scores=output.scores * (1 - _TIE_BREAK * order))
+    if _best_constant(contract).ranks_at_random:
+        output = replace(output, scores=output.scores * (1 - _TIE_BREAK * order))
+    if capacity := _capacity(contract):
+        used = _gains_from_random_flags(contract, training)
+        output = replace(output, decided=decide(order, scored, capacity) * used)
+    return output
+
+
+def _capacity(contract: Contract) -> TopThreshold | None:
+    """The limit on flags, where the baseline would otherwise flag everyone or nobody."""
+    threshold, is_all_or_none = contract.design.threshold, _best_constant(contract).decision
+    return threshold if isinstance(threshold, TopThreshold) and is_all_or_none is not None else None
+
+
+def _gains_from_random_flags(contract: Contract, training: Targets) -> bool:
+    metric = built_in_metric(contract.primary, contract.metrics.value)
+    if not metric.total:
+        return True
+    # A total is linear in the share that is flagged, so its two ends decide.
+    nobody, everyone = (
+        metric.score(training, Output("label", np.full(len(training), flag))) for flag in (0, 1)
+    )
+    return bool(everyone > nobody)
 
 
 def _from_column(contract: Contract, scored: Targets, forecast: np.ndarray) -> Output:
@@ -54,7 +76,7 @@ def _from_column(contract: Contract, scored: Targets, forecast: np.ndarray) -> O
         decided = forecast.astype(np.int64)
         return Output("probability", decided, scored.task.as_columns(decided))
     threshold = contract.design.threshold
-    fixed = threshold if isinstance(threshold, float) else None
+    fixed = threshold if isinstance(threshold, float | TopThreshold) else None
     return Output("probability", decide(forecast, scored, fixed), forecast)
 
 
@@ -64,6 +86,9 @@ def describe_baseline(contract: Contract) -> str:
     if contract.baseline:
         verb = "predicting" if contract.data.target else "scoring"
         return f"always {verb} {contract.baseline.constant}"
+    if _capacity(contract):
+        idle = "" if _best_constant(contract).decision else ", or no action if that earns more"
+        return f"flagging as many cases at random{idle}"
     usual = "the mean" if contract.data.task == "regression" else "the class prior"
     return _best_constant(contract).description or usual
 

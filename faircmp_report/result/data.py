@@ -58,7 +58,7 @@ class DataSummary(Record):
     # As `Task` answers them, which the document cannot import.
     @property
     def has_classes(self) -> bool:
-        return self.task != "regression"
+        return self.task in ("binary", "multiclass")
 
     @property
     def is_binary(self) -> bool:

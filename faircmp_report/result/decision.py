@@ -25,6 +25,10 @@ class MetricInfo(Record):
     total: bool = False
     """It grows with the number of rows."""
     own: bool = False
+    descriptive: bool = False
+    """Neither direction is better."""
+    margin: float | None = None
+    """The default margin, where the usual one does not suit."""
 
 
 class Difference(Record):

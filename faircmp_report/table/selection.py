@@ -30,7 +30,8 @@ def select_rows(source: LoadedContract, rows: FileRows) -> None:
     """Leaves out, once and for everyone, the rows that cannot be compared on."""
     data = source.contract.data
     apply_where(source, "data.where", data.where, rows)
-    _require(source, "target", rows, NO_TARGET, rows.values(data.target).isna())
+    if data.target:
+        _require(source, "target", rows, NO_TARGET, rows.values(data.target).isna())
     if is_long_form(source.contract):
         _keep_one_row_for_each_id(source, rows)
     if rows.time:

@@ -30,7 +30,8 @@ def read_test_rows(
             blank = typed.values[:0].reindex(range(len(rows.reader.grid)))
             rows.columns[name] = TypedColumn(blank, typed.kind)
     select_rows(source, rows)
-    _check_labels(source, "design.test", rows, rows.values(data.target), target)
+    if data.target:
+        _check_labels(source, "design.test", rows, rows.values(data.target), target)
     if data.id:
         _check_ids_differ(source, main.values(data.id), rows.values(data.id), rows.file)
     return rows

@@ -65,7 +65,7 @@ def test_weights_thresholds_and_plain_classes_give_what_scikit_learn_gives(tmp_p
         model.fit(train[NUMBERS], train.y, logisticregression__sample_weight=weights)
         return model.predict_proba(scored[NUMBERS])[:, 1]
 
-    got = {name: ran.evidence.predictions[name].by_seed[0] for name in given["objects"]}
+    got = {name: ran.evidence.predictions[name].seeds[0] for name in given["objects"]}
     rows = slice(len(scored))
     assert got["searched"].scores[rows] == pytest.approx(by_hand(train.w), abs=1e-6)
     assert got["plain"].scores[rows] == pytest.approx(by_hand(None), abs=1e-6)

@@ -1,7 +1,7 @@
 """`threshold: {top: …}` flags a share or a count of the cases."""
 
 import pytest
-from support.runs import report_of, scored_table
+from support.runs import report_of, run, scored_table
 
 
 @pytest.mark.parametrize("top", [{"top": "10%"}, {"top": 100}, {"top": 5, "of": 50}])
@@ -18,3 +18,17 @@ def test_the_highest_scores_are_flagged(tmp_path, top):
     found, metrics = table.nlargest(100, "model").y.sum(), report.candidates["model"].metrics
     assert metrics["precision"].score == pytest.approx(found / 100)
     assert metrics["recall"].score == pytest.approx(found / table.y.sum())
+
+
+@pytest.mark.parametrize(("cost", "flagged"), [(-1, 100), (-9, 0)])
+def test_the_baseline_flags_at_random_where_that_earns_more_than_no_action(tmp_path, cost, flagged):
+    ran = run(
+        tmp_path,
+        scored_table(1000, model=0.5),
+        design={"threshold": {"top": "10%"}},
+        metrics={"primary": "net_value", "value": {"true_positive": 10, "flagged": cost}},
+        candidates={"model": {"column": "model"}},
+    )
+    assert ran.report.baseline.metrics["net_value"].score == pytest.approx(
+        flagged * (10 * ran.evidence.targets.truth.mean() + cost), rel=0.35
+    )

@@ -169,7 +169,9 @@ def test_help_imports_no_heavy_library():
 
 @pytest.fixture(scope="module")
 def example_tables():
-    return runpy.run_path(str(EXAMPLES / "make_data.py"))["tables"]()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(EXAMPLES)
+        return runpy.run_path(str(EXAMPLES / "make_data.py"))["tables"]()
 
 
 def example(name, tables, folder):

@@ -4,7 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ from faircmp_report.candidates.fitting.weights import (
 )
 from faircmp_report.contract import Contract
 from faircmp_report.contract.model import TunedThreshold
-from faircmp_report.metrics.lookup import find_metric
+from faircmp_report.metrics.lookup import find_metric, prediction_floor
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.splits.plan import Fold, SplitPlan
 from faircmp_report.splits.rule import SplitRule
@@ -85,6 +85,10 @@ class FitContext:
     def threshold_metric(self) -> Metric | None:
         policy = self.contract.design.threshold
         return self._metric(policy.tune) if isinstance(policy, TunedThreshold) else None
+
+    @cached_property
+    def floor(self) -> float | None:
+        return prediction_floor(self.contract)
 
     def _metric(self, name: str) -> Metric:
         return find_metric(name, self.contract, self.targets, self.folder)
@@ -145,7 +149,7 @@ class FitContext:
             boosters.use_categories(core, data.train)
         weights = training_weights(targets, self.contract.design.class_weight is not None)
         argument = weight_argument(core) if weights is not None else None
-        estimator = self._completed(recipe, core, targets)
+        estimator = self._floored(recipe, self._completed(recipe, core, targets), targets)
         features = private(recipe, data.train)
         arguments: dict[str, Any] = {}
         if share := recipe.spec.early_stopping:
@@ -179,6 +183,18 @@ class FitContext:
 
             return CalibratedClassifierCV(core, cv=self._calibration_folds(targets), ensemble=False)
         return core
+
+    def _floored(self, recipe: Recipe, estimator: Any, targets: Targets) -> Any:
+        """Keeps a family's predictions where a deviance or a logarithm is defined."""
+        if self.floor is None or not recipe.family:
+            return estimator
+        from sklearn.compose import TransformedTargetRegressor
+
+        mean = np.average(targets.truth, weights=targets.weight)
+        at_least = partial(np.maximum, self.floor * mean)
+        return TransformedTargetRegressor(
+            estimator, func=np.asarray, inverse_func=at_least, check_inverse=False
+        )
 
     def _calibration_folds(self, targets: Targets) -> list[tuple[np.ndarray, np.ndarray]]:
         design = self.contract.design

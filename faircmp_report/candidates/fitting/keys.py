@@ -18,6 +18,7 @@ class Keys:
         self._context = context
         rules = {"seed", "training_seeds", "threshold", "class_weight", "inner_folds"}
         design = context.contract.design.model_dump(mode="json", include=rules)
+        design["floor"] = context.floor
         self._shared = digest(engine(), table.fingerprint, context.layout.sparse, design)
         self._tuning = self._tuning_rule()
         self._folds: dict[tuple[int | None, bool], str] = {}

@@ -2,7 +2,7 @@
 
 from faircmp_report.contract.data import RowRule
 from faircmp_report.contract.model import TopThreshold, TunedThreshold
-from faircmp_report.contract.rules import Value
+from faircmp_report.contract.rules import RowValue, Value
 from faircmp_report.document import labels, numbers
 from faircmp_report.document.blocks import Row, Section, TableBlock, row
 from faircmp_report.document.view import View
@@ -53,6 +53,8 @@ def _prediction(view: View) -> str:
     data, target = view.report.data, named(view.contract.data.target)
     features = sum(column.role in FEATURE_ROLES for column in data.columns.values())
     source = f", from {count(features, 'feature')}" if view.contract.fits_models else ""
+    if not view.contract.data.target:
+        return "Nothing: each case comes with a score for each candidate"
     if not data.has_classes:
         return f"The number {target}{source}"
     if not data.is_binary:
@@ -132,9 +134,15 @@ def _margin(view: View) -> str:
 
 
 def values(value: Value | None) -> str:
-    amounts = value.model_dump().items() if value else ()
-    listed = (f"{key.replace('_', ' ')} {numbers.as_written(at)}" for key, at in amounts if at)
+    listed = (f"{key.replace('_', ' ')} {_amount(at)}" for key, at in value or () if at)
     return capital(", ".join(listed))
+
+
+def _amount(amount: float | RowValue) -> str:
+    if not isinstance(amount, RowValue):
+        return numbers.as_written(amount)
+    times = "" if amount.times == 1 else f"{numbers.as_written(amount.times)} × "
+    return f"{times}the case's {named(amount.column)}"
 
 
 def _threshold(view: View) -> str:
