@@ -144,7 +144,7 @@ def _problem(error: ErrorDetails) -> str:
     expected = error["msg"].replace("Input should", "should").partition(", unable")[0]
     if error["type"] in ("model_type", "dict_type"):
         expected = "should be keys with values"
-    if "url" in error["loc"] or "url" in str(error["input"])[:60]:  # it may hold a password
+    if "url" in error["loc"] or "://" in str(error["input"]):  # it may hold a password
         return expected
     return f"{expected}; found {str(error['input'])[:60]!r}"
 
