@@ -10,10 +10,6 @@ import pytest
 from sklearn.metrics import mean_pinball_loss
 from support.runs import regression_table, run_command, write_contract
 
-from faircmp_report.metrics.catalogue import CATALOGUE
-from faircmp_report.metrics.losses import mean_of
-from faircmp_report.metrics.metric import REGRESSION, BestConstant, MetricFactory, loss
-
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "faircmp_report"
 
@@ -47,24 +43,8 @@ def test_the_files_that_it_names_exist():
     assert [n for n in names if not ((PACKAGE / n).exists() or (ROOT / n).exists())] == []
 
 
-def pinball(parameter):
-    level = float(parameter)
-    if not 0 < level < 1:
-        raise ValueError("its quantile lies between 0 and 1")
-
-    def prepare(targets, predicted):
-        error = targets.truth - predicted
-        return mean_of(np.maximum(level * error, (level - 1) * error))
-
-    meaning, constant = "The loss of a quantile.", BestConstant("a quantile", quantile=level)
-    return loss("pinball", "pinball loss", meaning, "decision", prepare=prepare, constant=constant)
-
-
 @pytest.fixture
-def run_on(tmp_path, monkeypatch):
-    factory = MetricFactory("pinball", REGRESSION, pinball, example="0.5")
-    monkeypatch.setitem(CATALOGUE, "pinball", factory)
-
+def run_on(tmp_path):
     def run(table, primary):
         candidates = {name: {"column": name} for name in ("middle", "upper")}
         sections = {"candidates": candidates, "metrics": {"primary": primary}}

@@ -19,6 +19,8 @@ _CODE_FOR_MISSING = re.compile(r"-[1-9]0*|-?(9{2,}(\.9+)?|9+[78]|8{3,}|7{3,})")
 def check_sentinels(table: Table, contract: Contract) -> Check:
     code, target = "sentinel_values", contract.data.target
     columns = {} if table.targets.task.has_classes else {target: table.targets.truth}
+    columns = columns if target else dict(table.targets.columns)  # or each candidate's scores
+    outcomes = set(columns)
     if contract.fits_models:
         columns |= {name: table.frame[name].to_numpy() for name in table.named("numeric")}
     if not columns:
@@ -38,9 +40,10 @@ def check_sentinels(table: Table, contract: Contract) -> Check:
         f"These lie apart from their column's other values, like a code for a missing value, and "
         f"were used as numbers: {series(places, 4)}. If they are codes, {fix}."
     )
-    if found.get(target):  # a target is often really zero, as when nothing was bought
-        return blocked(code, f"{message} In the target, one distorts every score.", list(found))
-    return warning(code, message, list(found), headline=target in found)
+    if any(map(found.get, outcomes)):  # a target is often really zero, as when nothing was bought
+        place = "the target" if target else "a candidate's column"
+        return blocked(code, f"{message} In {place}, one distorts every score.", list(found))
+    return warning(code, message, list(found), headline=bool(outcomes & found.keys()))
 
 
 def _sentinel(values: np.ndarray) -> float | None:

@@ -68,6 +68,7 @@ def _with(contract: Contract, **sections: dict[str, Any]) -> Contract:
 def _metrics(contract: Contract, targets: Targets) -> tuple[str, list[str]]:
     usual, given = targets.task.usual_metrics, contract.metrics
     primary = given.primary or usual[0]
+    usual = usual if targets.task.has_target else ()  # a mean score and a mean loss are opposites
     priced = [name for name in built_in(targets.task.name, given.value) if is_priced(name)]
     secondary = [*usual, *priced] if given.secondary is None else given.secondary
     return primary, [name for name in dict.fromkeys(secondary) if name != primary]

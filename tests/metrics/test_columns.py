@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from support.runs import (
+    QUICK,
     faircmp,
     report_of,
     run_command,
@@ -13,6 +14,7 @@ from support.runs import (
     write_contract,
 )
 
+from faircmp_report import load_model
 from faircmp_report.errors import InputError
 from faircmp_report.table.targets import NAIVE
 
@@ -73,12 +75,13 @@ def test_without_a_column_mase_is_scaled_by_the_previous_value(tmp_path):
 
 def test_a_family_predicts_above_zero_under_a_deviance(tmp_path):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=300)
-    table = pd.DataFrame({"x": x, "y": rng.poisson(np.exp(x - 1))})
+    x = rng.uniform(0, 2, 600)
+    table = pd.DataFrame({"x": x, "y": rng.poisson(3 * x**2)})
     sections = {"candidates": ["ridge"], "metrics": {"primary": "poisson_deviance"}}
-    report = report_of(tmp_path, table, design={"folds": 3, "repeats": 1, "test": 0}, **sections)
-    name = "poisson_deviance"
-    assert report.candidates["ridge"].score(name) < report.baseline.score(name)
+    ran = run_command(write_contract(tmp_path, table, design=QUICK, **sections), "--jobs", 1)
+    assert ran.result["decision"]["selected"] == "ridge"
+    least = load_model(ran.folder).predict(pd.DataFrame({"x": [-50.0]}))[0]
+    assert least == approx(0.01 * table.y.mean(), rel=0.1)
 
 
 def grades():
@@ -109,6 +112,19 @@ def test_scored_cases_that_share_a_subject_need_their_unit(tmp_path):
     setup = setup_of(tmp_path, grades(), data={"target": ""}, **SCORED)
     found = next(check for check in setup.checks if check.code == "undeclared_unit")
     assert (found.status, found.columns) == ("blocked", ["chat_id"])
+
+
+def test_a_code_for_a_missing_score_blocks(tmp_path):
+    table = grades().assign(a=lambda rows: rows.a.mask(rows.index < 20, -999))
+    setup = setup_of(tmp_path, table, data={"target": ""}, **SCORED)
+    found = next(check for check in setup.checks if check.code == "sentinel_values")
+    assert (found.status, found.columns) == ("blocked", ["a"])
+
+
+def test_under_mean_loss_the_lower_score_wins(tmp_path):
+    sections = SCORED | {"metrics": {"primary": "mean_loss"}, "incumbent": "b"}
+    report = report_of(tmp_path, grades(), data={"target": "", "unit": "chat_id"}, **sections)
+    assert (report.decision.selected, list(report.metrics)) == ("a", ["mean_loss"])
 
 
 def test_scores_and_predictions_are_not_mixed(tmp_path):
