@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from faircmp_report.contract.fields import Keyword, Level, Record, Text, Texts, one_or_many
-from faircmp_report.utils import usercode
+from faircmp_report.utils.passed_functions import reference_to
 
 
 def is_own(metric: str) -> bool:
@@ -22,7 +22,7 @@ def is_own(metric: str) -> bool:
 
 def _as_metric_name(value: Any, as_text: ValidatorFunctionWrapHandler) -> Any:
     if callable(value):
-        return usercode.reference_to(value)
+        return reference_to(value)
     name = as_text(value)
     return name if is_own(name) else name.strip().lower()  # a path keeps its letter case
 

@@ -5,47 +5,11 @@ import importlib
 import importlib.util
 import sys
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from faircmp_report.utils.digest import digest
-
-_PASSED: dict[str, Any] = {}  # functions from Python that cannot be imported, by reference
-
-
-class _Reference(str):
-    """A name that takes its function along to a worker process."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _kept, (str(self), _PASSED[self])
-
-
-def _kept(reference: str, function: Any) -> str:
-    _PASSED[reference] = function
-    return _Reference(reference)
-
-
-def reference_to(function: Any) -> str:
-    """What `load` finds it by. One from a notebook is named by its code, as it has no file."""
-    named = getattr(function, "func", function)
-    name = getattr(named, "__name__", type(named).__name__).strip("<>")
-    module = getattr(function, "__module__", "__main__")
-    if module != "__main__" and getattr(sys.modules.get(module), name, None) is function:
-        return f"{module}:{name}"
-    return _kept(f"python-{_content(function)[:8]}:{name}", function)
-
-
-def _content(part: Any) -> str:
-    """Leaves out file names and line numbers, which change with each start of a notebook."""
-    import cloudpickle
-
-    if isinstance(part, CodeType):
-        return digest(part.co_code, part.co_names, *map(_content, part.co_consts))
-    if isinstance(part, FunctionType):
-        cells = [cell.cell_contents for cell in part.__closure__ or ()]
-        given = [part.__defaults__, part.__kwdefaults__, vars(part)]
-        return digest(*(_content(e) for e in (part.__code__, *cells, *given) if e is not part))
-    return digest(cloudpickle.dumps(part))
+from faircmp_report.utils.passed_functions import PASSED
 
 
 def file_of(reference: str, folder: Path) -> Path | None:
@@ -56,8 +20,8 @@ def file_of(reference: str, folder: Path) -> Path | None:
 
 def load(reference: str, folder: Path) -> Any:
     """Raises whatever the user's code raises."""
-    if reference in _PASSED:
-        return _PASSED[reference]
+    if reference in PASSED:
+        return PASSED[reference]
     file = file_of(reference, folder)
     module_name, _, attribute = reference.rpartition(":" if ":" in reference else ".")
     home = str(file.parent if file else folder)
