@@ -75,7 +75,8 @@ def _no_real_settings(monkeypatch):
     names = (
         "JIRA_URL", "JIRA_EMAIL", "JIRA_TOKEN", "GITLAB_URL", "GITLAB_TOKEN", "GITHUB_API_URL",
         "GITHUB_TOKEN", "SERVICENOW_URL", "SERVICENOW_USER", "SERVICENOW_PASSWORD",
-        "FAIRCMP_PASSPHRASE",
+        "SERVICENOW_TOKEN", "SERVICENOW_CLIENT_ID", "SERVICENOW_CLIENT_SECRET",
+        "FAIRCMP_PASSPHRASE", "FAIRCMP_TIMESTAMP_URL",
     )  # fmt: skip
     for name in names:
         monkeypatch.delenv(name, raising=False)

@@ -86,6 +86,8 @@ def test_a_signed_copy_is_another_document(original, approved):
         (429, {"Retry-After": "Thu, 01 Jan 1970 00:17:00 GMT"}, 20),
         (403, {"Retry-After": 30}, 30),
         (403, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 1045}, 45),
+        (429, {}, 60),
+        (503, {"Retry-After": 25}, 25),
     ],
 )
 def test_it_waits_as_long_as_the_service_asks(status, headers, waited, original, pauses):
@@ -95,12 +97,33 @@ def test_it_waits_as_long_as_the_service_asks(status, headers, waited, original,
     assert (pauses, len(system.comments)) == ([waited], 1)
 
 
-@pytest.mark.parametrize("fault", [LOSE_REPLY, (502, b""), (429, {})])
-def test_a_read_is_repeated_with_growing_pauses(fault, original, pauses):
+def test_githubs_secondary_limit_may_have_no_header(original, pauses):
+    limit = (403, {"message": "You have exceeded a secondary rate limit. Please wait."})
     with servers.GitHub() as system:
+        system.fail(COMMENT, limit, times=3)
+        assert "Try again in 240 seconds" in attach(original, system, status=1)
+        system.fail(COMMENT, (403, {"message": "Resource not accessible by integration"}))
+        assert "The account needs" in attach(original, system, status=1)
+    assert (pauses, len(system.writes)) == ([60, 120], 4)
+
+
+def test_jira_asks_for_a_pause_with_status_503(original, pauses):
+    with servers.JiraCloud() as system:
+        system.fail("GET", (503, b"", {"Retry-After": 9}))
+        system.fail(UPLOAD, (503, b"", {"Retry-After": 11}))
+        system.fail(COMMENT, (503, b"", {"Retry-After": 600}))
+        assert "Try again in 600 seconds" in attach(original, system, status=1)
+    assert (pauses, len(system.files)) == ([9, 11], 1)
+
+
+@pytest.mark.parametrize(
+    ("fault", "waited"), [(LOSE_REPLY, [2, 4]), ((502, b""), [1, 2, 4]), ((429, {}), [1, 2, 4])]
+)
+def test_a_read_is_repeated_with_growing_pauses(fault, waited, original, pauses):
+    with servers.GitLabIssue() as system:
         system.fail("GET", fault, times=3)
         attach(original, system)
-    assert (pauses, len(system.comments)) == ([2, 4], 1)
+    assert (pauses, len(system.comments)) == (waited, 1)
 
 
 def test_a_write_that_met_a_server_error_is_repeated_only_after_a_look(original):
@@ -147,7 +170,40 @@ def test_a_token_that_the_service_echoes_is_not_printed(kind, original):
         system.fail("GET", (401, {"message": f"Bad credentials: {kind.authorization}"}))
         said = attach(original, system, status=1)
     assert "[secret]" in said
-    assert "_TOKEN; tokens expire" in said
+    assert "_TOKEN: expired" in said
+
+
+def test_an_expired_token_is_not_blamed_on_the_ticket(original):
+    with servers.JiraCloud() as system:
+        assert "has expired" in attach(original, system, status=1, JIRA_TOKEN="last-years")
+    assert len(system.requests) == 1
+
+
+@pytest.mark.parametrize(("options", "shown"), [([], 0), (["--allow-public"], 1)])
+def test_a_service_desks_customers_see_the_comment_only_if_allowed(options, shown, original):
+    with servers.JiraCloud() as system:
+        attach(original, system, *options)
+    assert (len(system.comments), len(system.shown_to_customers)) == (1, shown)
+
+
+@pytest.mark.parametrize(
+    ("env", "exchanges"),
+    [
+        ({}, 1),
+        ({"SERVICENOW_USER": "robot", "SERVICENOW_PASSWORD": "p&ss"}, 1),
+        ({"SERVICENOW_TOKEN": "acc3ss-t0ken"}, 0),
+    ],
+)
+def test_servicenow_takes_oauth(env, exchanges, original):
+    with servers.ServiceNowWithOAuth() as system:
+        attach(original, system, **env)
+    assert (len(system.comments), len(system.files), len(system.writes)) == (1, 1, 2 + exchanges)
+
+
+def test_a_refused_oauth_grant_prints_no_secret(original):
+    with servers.ServiceNowWithOAuth() as system:
+        said = attach(original, system, status=1, SERVICENOW_USER="a", SERVICENOW_PASSWORD="hu&sh")
+    assert "SERVICENOW_CLIENT_SECRET" in said and "password=[secret]" in said
 
 
 def test_the_token_reaches_no_other_server(original, tmp_path):

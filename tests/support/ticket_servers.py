@@ -100,12 +100,17 @@ class System:
         fault = planned and planned[1]
         if isinstance(fault, tuple):
             return fault
-        if request.headers.get("Authorization") != self.authorization:
-            return 401, {"message": f"Bad credentials: {request.headers.get('Authorization')}"}
+        if refusal := self.refuse(request):
+            return refusal
         reply = self.route(line, request) or (404, {"message": "Not Found"})
         if fault == HANG:
             self._closing.wait()
         return None if fault else reply
+
+    def refuse(self, request):
+        if request.headers.get("Authorization") != self.authorization:
+            return 401, {"message": f"Bad credentials: {request.headers.get('Authorization')}"}
+        return None
 
     def add_comment(self, text):
         if len(text) > self.longest_comment:
@@ -129,6 +134,7 @@ class JiraDataCenter(System):
     longest_comment = 32_767
     upload_limit = 10_000_000
     base = "/jira"
+    shown_to_customers = ()
 
     @property
     def environment(self):
@@ -148,7 +154,11 @@ class JiraDataCenter(System):
             page = [{"body": text} for text in self.comments[start : start + PAGE]]
             return 200, {"comments": page, "total": len(self.comments)}, {"Retry-After": 0}
         if line == f"POST {issue}/comment":
-            return self.add_comment(request.json()["body"])
+            comment = request.json()
+            properties = {each["key"]: each["value"] for each in comment.get("properties", [])}
+            if properties.get("sd.public.comment") != {"internal": True}:
+                self.shown_to_customers += (comment["body"],)
+            return self.add_comment(comment["body"])
         return 404, {"errorMessages": ["Issue does not exist"], "errors": {}}
 
     def _upload(self, request):
@@ -165,6 +175,12 @@ class JiraCloud(JiraDataCenter):
     @property
     def environment(self):
         return {**super().environment, "JIRA_EMAIL": "robot@example.com"}
+
+    def refuse(self, request):
+        """It goes on anonymously, and an anonymous user sees no issue."""
+        body = {"errorMessages": ["Issue does not exist or you do not have permission to see it."]}
+        failed = {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED"}
+        return super().refuse(request) and (404, body, failed)
 
 
 class GitLabIssue(System):
@@ -261,6 +277,33 @@ class ServiceNow(System):
         terms = dict(term.split("=") for term in query["sysparm_query"].split("^")).items()
         found = [row for row in records if self.ignores_queries or terms <= row.items()]
         return 200, {"result": found[: int(query.get("sysparm_limit", 1000))]}
+
+
+class ServiceNowWithOAuth(ServiceNow):
+    authorization = "Bearer acc3ss-t0ken"
+
+    @property
+    def environment(self):
+        client = {"SERVICENOW_CLIENT_ID": "app", "SERVICENOW_CLIENT_SECRET": TOKEN}
+        return {"SERVICENOW_URL": self.url, **client}
+
+    def refuse(self, request):
+        if request.path != "/oauth_token.do":
+            return super().refuse(request)
+        assert request.headers["Content-Type"] == "application/x-www-form-urlencoded"
+        client = {"client_id": "app", "client_secret": TOKEN}
+        grants = [
+            client | {"grant_type": "client_credentials"},
+            client | {"grant_type": "password", "username": "robot", "password": "p&ss"},
+        ]
+        if dict(parse_qsl(request.body.decode())) in grants:
+            return None
+        return 401, {"error": "access_denied", "error_description": request.body.decode()}
+
+    def route(self, line, request):
+        if line == "POST /oauth_token.do":
+            return 200, {"access_token": "acc3ss-t0ken", "token_type": "Bearer", "expires_in": 1799}
+        return super().route(line, request)
 
 
 WITH_FILES = [JiraCloud, JiraDataCenter, GitLabIssue, GitLabMergeRequest, ServiceNow]

@@ -15,6 +15,9 @@ from faircmp_report.approval.tickets.service import (
 )
 from faircmp_report.errors import EnvironmentFailure
 
+# Without it, Jira Service Management shows a comment to customers. Other projects ignore it.
+_INTERNAL = {"key": "sd.public.comment", "value": {"internal": True}}
+
 
 class Jira(Ticket):
     form = "jira:RISK-12"
@@ -76,4 +79,8 @@ class Jira(Ticket):
         raise self._service.too_many_pages()
 
     def _add_comment(self, post: Post) -> None:
-        self._service.write("POST", f"{self._issue}/comment", json={"body": self.comment(post)})
+        comment = {
+            "body": self.comment(post),
+            "properties": [] if post.allow_public else [_INTERNAL],
+        }
+        self._service.write("POST", f"{self._issue}/comment", json=comment)

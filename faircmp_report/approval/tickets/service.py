@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote_plus, urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
-from urllib3 import BaseHTTPResponse, Retry
-from urllib3.exceptions import InvalidHeader, MaxRetryError
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 from faircmp_report import __version__
 from faircmp_report.approval.text import one_line
@@ -25,36 +25,24 @@ FIRST_PAUSE = 1.0  # seconds, doubled after each attempt
 LONGEST_PAUSE = 120.0
 TIMEOUT = (10.0, 60.0)  # to connect, and between two bytes of a reply
 MOST_PAGES = 500
+UNSTATED_LIMIT = 60.0  # what GitHub asks for when a rate limit comes with no header
 
-
-class _Retry(Retry):
-    """Repeats a write only if the service cannot have made it: no connection, or a rate limit."""
-
-    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
-        return status_code in (403, 429) or (method == "GET" and status_code >= 500)
-
-    def get_retry_after(self, response: BaseHTTPResponse) -> float:
-        return _asked_pause(response.headers)
-
-    def increment(self, *args: Any, **kwargs: Any) -> "_Retry":
-        if reply := kwargs.get("response"):
-            pause = _asked_pause(reply.headers)
-            if pause > LONGEST_PAUSE or (reply.status == 403 and not pause):
-                raise MaxRetryError(kwargs["_pool"], "")  # the reply is then returned as it is
-        return super().increment(*args, **kwargs)
-
-
-_RETRY = _Retry(
+# For a connection that fails. It repeats a write only if nothing was sent.
+_RETRY = Retry(
     ATTEMPTS - 1,
     other=0,
     allowed_methods=["GET"],
     backoff_factor=FIRST_PAUSE,
-    raise_on_status=False,
+    respect_retry_after_header=False,
 )
 
 
 class Unconfirmed(EnvironmentFailure):
     """No usable reply came, so the service may or may not have done what was asked."""
+
+    def __init__(self, problem: str, hint: str = "", pause: float = 0) -> None:
+        super().__init__(problem, hint)
+        self.pause = pause
 
 
 def setting(name: str, meaning: str) -> str:
@@ -71,7 +59,8 @@ class Credentials:
     secrets: tuple[str, ...] = field(repr=False)
 
     def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers["Authorization"] = self.header
+        if self.header:
+            request.headers["Authorization"] = self.header
         return request
 
 
@@ -87,6 +76,17 @@ def basic(user_variable: str, variable: str, meaning: str) -> Credentials:
     user, secret = setting(user_variable, "the account's name"), setting(variable, meaning)
     encoded = base64.b64encode(f"{user}:{secret}".encode()).decode()
     return Credentials(f"{user_variable} and {variable}", f"Basic {encoded}", (encoded, secret))
+
+
+def oauth(name: str, url: str, variables: str, grant: Mapping[str, str]) -> Credentials:
+    """Exchanges the form `grant` for an access token at `url` (RFC 6749)."""
+    hidden = [grant[key] for key in ("client_secret", "password") if key in grant]
+    secrets = (*hidden, *map(quote_plus, hidden))
+    issuer = Service(name, url, Credentials(variables, "", secrets), {}, "the right to use OAuth")
+    reply = issuer.write("POST", "", data=grant)
+    if not re.fullmatch(r"[!-~]+", token := reply.get("access_token", "")):
+        raise EnvironmentFailure(f"{name} gave no access token.", f"Check {variables}.")
+    return Credentials(variables, f"Bearer {token}", (token, *secrets))
 
 
 def base_url(variable: str, example: str) -> str:
@@ -119,10 +119,10 @@ def once(is_done: Callable[[], bool], do: Callable[[], object]) -> bool:
         try:
             do()
             return True
-        except Unconfirmed:
-            if attempt == ATTEMPTS:
+        except Unconfirmed as failure:
+            if attempt == ATTEMPTS or failure.pause > LONGEST_PAUSE:
                 raise
-            time.sleep(FIRST_PAUSE * 2 ** (attempt - 1))
+            time.sleep(failure.pause or FIRST_PAUSE * 2 ** (attempt - 1))
     return attempt > 0
 
 
@@ -161,6 +161,32 @@ class Service:
         return self._content(self._send(method, path, **request))
 
     def _send(self, method: str, path: str, **request: Any) -> requests.Response:
+        """Repeats a write only after a rate limit, when the service cannot have made it."""
+        for attempt in range(ATTEMPTS):
+            reply = self._request(method, path, **request)
+            self._require_login(reply)
+            if reply.status_code < 300:
+                return reply
+            pause, limited = self._pause(reply, attempt), _is_rate_limit(reply)
+            may_repeat = limited or (method == "GET" and reply.status_code >= 500)
+            if not may_repeat or pause > LONGEST_PAUSE or attempt == ATTEMPTS - 1:
+                break
+            time.sleep(pause or FIRST_PAUSE * 2**attempt)
+        raise self._refusal(reply, pause)
+
+    def _pause(self, reply: requests.Response, attempt: int) -> float:
+        unstated = self.name == "GitHub" and _is_rate_limit(reply)
+        return _asked_pause(reply.headers) or (UNSTATED_LIMIT * 2**attempt if unstated else 0)
+
+    def _require_login(self, reply: requests.Response) -> None:
+        """Jira goes on anonymously after a failed login, and says so only in a header."""
+        if "AUTHENTICATED_FAILED" in reply.headers.get("X-Seraph-LoginReason", ""):
+            problem = f"{self.name} refused the token: it has expired, was revoked, or is mistyped."
+            raise EnvironmentFailure(
+                problem, f"Make a new one; check {self._credentials.variables}."
+            )
+
+    def _request(self, method: str, path: str, **request: Any) -> requests.Response:
         try:
             with requests.Session() as session:
                 # A proxy from the environment could read a token that is sent over plain HTTP.
@@ -168,14 +194,11 @@ class Service:
                 session.mount(urlsplit(self.url).scheme + "://", HTTPAdapter(max_retries=_RETRY))
                 session.auth = self._credentials
                 session.headers.update(self._headers)
-                reply = session.request(
+                return session.request(
                     method, self.url + path, timeout=TIMEOUT, allow_redirects=False, **request
                 )
         except requests.RequestException as error:
             raise self._unreachable(error) from None
-        if reply.status_code >= 300:
-            raise self._refusal(reply)
-        return reply
 
     def _unreachable(self, error: requests.RequestException) -> EnvironmentFailure:
         place = f"{self.name} at {self.url}"
@@ -186,22 +209,20 @@ class Service:
         hint = "Check the address and the network, then try again; nothing is attached twice."
         return Unconfirmed(f"{place} {what}.", hint)
 
-    def _refusal(self, reply: requests.Response) -> EnvironmentFailure | InputError:
+    def _refusal(self, reply: requests.Response, pause: float) -> EnvironmentFailure | InputError:
         problem, variables = self._answer(reply), self._credentials.variables
-        # Jira Data Center sends Retry-After: 0 with every reply, refusals included.
-        pause = _asked_pause(reply.headers)
-        if reply.status_code == 429 or (reply.status_code == 403 and pause):
-            hint = f"Try again in {pause:,.0f} seconds." if pause else "Try again later."
-            return EnvironmentFailure(f"{self.name} is limiting requests.", hint)
+        retry = f"Try again in {pause:,.0f} seconds" if pause else "Try again later"
+        if _is_rate_limit(reply):
+            return EnvironmentFailure(f"{self.name} is limiting requests.", f"{retry}.")
         if reply.status_code >= 500:
-            return Unconfirmed(problem, "Try again later; nothing is attached twice.")
+            return Unconfirmed(problem, f"{retry}; nothing is attached twice.", pause)
         if reply.status_code == 404:
             hint = f"Check the ticket and the address, and that {variables} may see the ticket."
             return InputError(problem, hint)
         if reply.status_code < 400:
             return EnvironmentFailure(problem, "Redirects are not followed: set the final address.")
         hints = {
-            401: f"Check {variables}; tokens expire.",
+            401: f"Check {variables}: expired, revoked or mistyped.",
             403: f"The account needs {self.rights}.",
             413: f"Ask an administrator of {self.name} to raise its limit on attachments.",
         }
@@ -234,6 +255,13 @@ def _sentences(body: Any) -> Iterator[str]:
     elif isinstance(body, list | dict):
         for part in body.values() if isinstance(body, dict) else body:
             yield from _sentences(part)
+
+
+def _is_rate_limit(reply: requests.Response) -> bool:
+    if reply.status_code != 403:
+        return reply.status_code == 429
+    # Jira Data Center sends Retry-After: 0 with every reply, refusals included.
+    return bool(_asked_pause(reply.headers)) or "secondary rate limit" in reply.text.lower()
 
 
 def _asked_pause(headers: Mapping[str, str]) -> float:

@@ -1,10 +1,20 @@
 """ServiceNow records: the PDF as an attachment, the summary as a work note."""
 
+import os
 import re
 from functools import cached_property
 
 from faircmp_report.approval.tickets.post import Post, Ticket
-from faircmp_report.approval.tickets.service import Service, base_url, basic, once
+from faircmp_report.approval.tickets.service import (
+    Credentials,
+    Service,
+    base_url,
+    basic,
+    bearer,
+    oauth,
+    once,
+    setting,
+)
 from faircmp_report.errors import EnvironmentFailure, InputError
 
 _TABLES = {
@@ -17,6 +27,33 @@ _TABLES = {
     "SCTASK": "sc_task",
 }
 _RIGHTS = "the rights to read the record, to read and write its work notes, and to attach files"
+
+
+def _credentials(url: str) -> Credentials:
+    if _is_set("SERVICENOW_TOKEN"):
+        return bearer("SERVICENOW_TOKEN", "an OAuth access token")
+    if not _is_set("SERVICENOW_CLIENT_ID") and _is_set("SERVICENOW_USER"):
+        return basic("SERVICENOW_USER", "SERVICENOW_PASSWORD", "the account's password")
+    variables = "SERVICENOW_CLIENT_ID and SERVICENOW_CLIENT_SECRET"
+    grant = {
+        "grant_type": "client_credentials",
+        "client_id": setting(
+            "SERVICENOW_CLIENT_ID", "an OAuth client's ID, or set SERVICENOW_USER"
+        ),
+        "client_secret": setting("SERVICENOW_CLIENT_SECRET", "the OAuth client's secret"),
+    }
+    if _is_set("SERVICENOW_USER"):
+        variables = f"SERVICENOW_USER, SERVICENOW_PASSWORD, {variables}"
+        grant |= {
+            "grant_type": "password",
+            "username": setting("SERVICENOW_USER", "the account's name"),
+            "password": setting("SERVICENOW_PASSWORD", "the account's password"),
+        }
+    return oauth("ServiceNow", f"{url}/oauth_token.do", variables, grant)
+
+
+def _is_set(variable: str) -> bool:
+    return bool(os.environ.get(variable, "").strip())
 
 
 class ServiceNow(Ticket):
@@ -35,8 +72,7 @@ class ServiceNow(Ticket):
     @cached_property
     def _service(self) -> Service:
         url = base_url("SERVICENOW_URL", "https://example.service-now.com")
-        credentials = basic("SERVICENOW_USER", "SERVICENOW_PASSWORD", "the account's password")
-        return Service("ServiceNow", f"{url}/api/now", credentials, {}, _RIGHTS)
+        return Service("ServiceNow", f"{url}/api/now", _credentials(url), {}, _RIGHTS)
 
     def comment(self, post: Post) -> str:
         # A note is plain text, except for HTML after [code] and a mention after @[.
