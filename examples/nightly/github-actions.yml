@@ -20,6 +20,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
+          # Use the Python that ran `faircmp run`, which the report's appendix names.
           python-version: "3.12"
       - name: Install
         run: |

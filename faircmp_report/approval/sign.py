@@ -20,6 +20,9 @@ from faircmp_report.utils.files import write_whole
 if TYPE_CHECKING:
     from pyhanko.sign.signers import SimpleSigner
 
+    from faircmp_report.approval.signatures import Signature
+    from faircmp_report.approval.timestamps import Authority
+
 
 def sign(
     path: Path,
@@ -28,17 +31,21 @@ def sign(
     key: Path,
     passphrase: Callable[[], str],
     output: Path | None = None,
+    timestamp_url: str | None = None,
 ) -> str:
     """Asks for the passphrase only once all else is in order. Returns what to tell the signer."""
     require_pyhanko("Signing")
-    seen = _signable(path, verdict)
-    _open_field(seen, role)
+    from faircmp_report.approval.timestamps import Authority
+
+    authority = None if timestamp_url is None else Authority(timestamp_url.strip())
+    seen, earlier = _signable(path, verdict)
+    _open_field(seen, role, earlier)
     target = _target(seen, output)
     signer = _load_key(key, passphrase)
     with lock(target.resolve().parent):
-        pdf = _with_later_signatures(seen, verdict)
-        field = _open_field(pdf, role)
-        content = _signed(pdf, field, verdict, signer)
+        pdf, earlier = _with_later_signatures(seen, earlier, verdict)
+        field = _open_field(pdf, role, earlier)
+        content = _signed(pdf, field, verdict, signer, authority)
         # Another command may have made the copy since it was last looked for.
         if _target(pdf, output).resolve() != pdf.path.resolve():
             note_signed_copy(pdf.path)
@@ -48,18 +55,20 @@ def sign(
         shutil.copymode(pdf.path, target)
     still_open = [other.role for other in pdf.fields if not other.verdict and other != field]
     rest = f"Still open: {', '.join(still_open)}." if still_open else "Every role has signed."
-    notes = [*_shared_key(pdf, signer), *([notice(t)] if (t := pdf.origin.templates) else [])]
+    notes = [*_shared_key(earlier, signer), *([notice(t)] if (t := pdf.origin.templates) else [])]
     return one_line(" ".join([f"Signed {target} as {field.role}: {verdict}.", rest, *notes]))
 
 
-def _with_later_signatures(seen: Pdf, verdict: Verdict) -> Pdf:
+def _with_later_signatures(
+    seen: Pdf, earlier: list["Signature"], verdict: Verdict
+) -> tuple[Pdf, list["Signature"]]:
     """The same document, which others may have signed while the passphrase was typed."""
     if seen.path.read_bytes() == seen.content:
-        return seen
-    pdf = _signable(seen.path, verdict)
+        return seen, earlier
+    pdf, earlier = _signable(seen.path, verdict)
     if not pdf.content.startswith(seen.content):
         raise _changed(seen)
-    return pdf
+    return pdf, earlier
 
 
 def _changed(pdf: Pdf) -> EnvironmentFailure:
@@ -67,33 +76,38 @@ def _changed(pdf: Pdf) -> EnvironmentFailure:
     return EnvironmentFailure(problem, "Read it, and sign again.")
 
 
-def _shared_key(pdf: Pdf, signer: "SimpleSigner") -> list[str]:
-    from faircmp_report.approval.signatures import check, key_of
+def _shared_key(earlier: list["Signature"], signer: "SimpleSigner") -> list[str]:
+    from faircmp_report.approval.signatures import key_of
 
     assert signer.signing_cert
-    roles = [each.field.role for each in check(pdf, []) if each.key == key_of(signer.signing_cert)]
+    roles = [each.field.role for each in earlier if each.key == key_of(signer.signing_cert)]
     advice = "so `verify` approves only with --allow-shared-key"
     return [f"This key also signed as {', '.join(roles)}, {advice}."] if roles else []
 
 
-def _signable(path: Path, verdict: Verdict) -> Pdf:
-    from faircmp_report.approval.signatures import check
+def _signable(path: Path, verdict: Verdict) -> tuple[Pdf, list["Signature"]]:
+    from faircmp_report.approval.signatures import CLOCK_SKEW, check
+    from faircmp_report.approval.trust import Trust
 
     stored = open_stored(path)
     if not stored.pdf:
         raise InputError(f"{path} is no PDF and holds none.", "Make it with `faircmp render`.")
     require_intact(stored, path, "signed")
-    for earlier in check(stored.pdf, []):
+    signatures = check(stored.pdf, Trust())
+    for earlier in signatures:
         if earlier.broken:
             problem = f"{path}: the signature of {earlier.field.role} is broken: {earlier.broken}."
             raise InputError(problem, "Sign a copy that passes `faircmp verify`.")
     if verdict.approves and not stored.report.decision.ready:
         problem = f"{path} is not ready for sign-off, so it cannot be approved."
         raise InputError(problem, "Page 1 says why. It can be signed with --verdict reject.")
-    return stored.pdf
+    if datetime.datetime.now(datetime.UTC) < (created := stored.report.created) - CLOCK_SKEW:
+        problem = f"{path} was made on {moment(created)}, which by this clock is still to come."
+        raise EnvironmentFailure(problem, "Set the clock: such a signature would not be trusted.")
+    return stored.pdf, signatures
 
 
-def _open_field(pdf: Pdf, role: str) -> SignatureField:
+def _open_field(pdf: Pdf, role: str, earlier: list["Signature"]) -> SignatureField:
     exact = [field for field in pdf.fields if field.role == role]
     wanted = one_line(role).casefold()
     found = exact or [field for field in pdf.fields if one_line(field.role).casefold() == wanted]
@@ -103,6 +117,11 @@ def _open_field(pdf: Pdf, role: str) -> SignatureField:
     if found[0].verdict:
         problem = f"{pdf.path} is already signed as {found[0].role}, by {found[0].signer}."
         raise InputError(problem, "A signature cannot be replaced: sign an unsigned copy.")
+    for signature in earlier:
+        if found[0].name in signature.locks:
+            problem = f"{pdf.path} was locked by the signature of {signature.field.role}."
+            hint = "Start from an unsigned copy, and let only the last signer lock the document."
+            raise InputError(problem, hint)
     return found[0]
 
 
@@ -132,9 +151,16 @@ def _load_key(key: Path, passphrase: Callable[[], str]) -> "SimpleSigner":
     return signer
 
 
-def _signed(pdf: Pdf, field: SignatureField, verdict: Verdict, signer: "SimpleSigner") -> bytes:
+def _signed(
+    pdf: Pdf,
+    field: SignatureField,
+    verdict: Verdict,
+    signer: "SimpleSigner",
+    authority: "Authority | None",
+) -> bytes:
     from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
     from pyhanko.sign.fields import SigSeedSubFilter
+    from pyhanko.sign.general import SigningError
     from pyhanko.sign.signers import PdfSignatureMetadata, PdfSigner
 
     from faircmp_report.approval.signatures import name_on
@@ -149,5 +175,8 @@ def _signed(pdf: Pdf, field: SignatureField, verdict: Verdict, signer: "SimpleSi
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         style = stamp_style([name, dated, *verdict.remarks], Path(scratch))
         writer = IncrementalPdfFileWriter(io.BytesIO(pdf.content))
-        signing = PdfSigner(details, signer, stamp_style=style)
-        return signing.sign_pdf(writer, existing_fields_only=True).getvalue()
+        signing = PdfSigner(details, signer, timestamper=authority, stamp_style=style)
+        try:
+            return signing.sign_pdf(writer, existing_fields_only=True).getvalue()
+        except SigningError as error:
+            raise InputError(f"{pdf.path} cannot be signed: {one_line(error)}") from None

@@ -15,7 +15,7 @@ from pypdf import PdfReader
 from faircmp_report.approval.text import one_line
 from faircmp_report.approval.verdict import Verdict
 from faircmp_report.contract.canonical import canonical
-from faircmp_report.document.seal import Origin, broken_parts, read_origin
+from faircmp_report.document.seal import Origin, broken_parts, is_document_timestamp, read_origin
 from faircmp_report.errors import FaircmpError, InputError
 from faircmp_report.result import Report, parse_report
 from faircmp_report.result.report import decision_digest, read_report_and_json, was_edited
@@ -46,7 +46,7 @@ class Pdf:
             self._reader = PdfReader(io.BytesIO(self.content))
             self.result_json = self.embedded("result.json")
             fields = (self._reader.get_fields() or {}).items()
-            self.fields = [_field(n, found) for n, found in fields if found.get("/FT") == "/Sig"]
+            self.fields = [_field(name, found) for name, found in fields if _is_for_a_role(found)]
         if not self.result_json:
             problem = f"{path} holds no result.json, so it is not a document as faircmp wrote it."
             raise InputError(problem, "Printing to PDF drops embedded files: use the original.")
@@ -94,6 +94,11 @@ class Pdf:
 
 class _Unreadable(InputError):
     pass
+
+
+def _is_for_a_role(found: Any) -> bool:
+    whole = found.indirect_reference.get_object()
+    return found.get("/FT") == "/Sig" and not is_document_timestamp(whole)
 
 
 def _field(name: str, found: Any) -> SignatureField:

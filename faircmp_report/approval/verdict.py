@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from faircmp_report.approval.text import one_line
+from faircmp_report.document.signing_reasons import APPROVE, CONDITIONAL, REJECT
 from faircmp_report.errors import InputError
 
-APPROVE, CONDITIONAL, REJECT = "Approved", "Approved with conditions", "Rejected"
 _LONGEST_REMARKS = 4_000  # characters
 
 
@@ -38,9 +38,11 @@ class Verdict:
     @classmethod
     def from_reason(cls, reason: str) -> Self:
         lines = [line for line in map(one_line, reason.splitlines()) if line]
-        for word in (APPROVE, CONDITIONAL, REJECT):
-            if lines and lines[0].casefold() == word.casefold():
-                return cls(word, tuple(lines[1:]))
+        # A viewer's box for the reason has one line, so remarks may follow a colon.
+        first, _, rest = (part.strip() for part in "".join(lines[:1]).partition(":"))
+        for word in (CONDITIONAL, REJECT) if rest else (APPROVE, CONDITIONAL, REJECT):
+            if first.casefold() == word.casefold():
+                return cls(word, tuple(filter(None, (rest, *lines[1:]))))
         return cls(None, tuple(lines))
 
     @property
@@ -50,6 +52,10 @@ class Verdict:
     @property
     def approves(self) -> bool:
         return self.word in (APPROVE, CONDITIONAL)
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.approves and (self.word == CONDITIONAL or bool(self.remarks))
 
     def __str__(self) -> str:
         word = (self.word or "signed with no verdict").lower()

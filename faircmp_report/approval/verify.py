@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from faircmp_report.approval import coverage
 from faircmp_report.approval.extra import require_pyhanko
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 
 _TOLERANCE = 1e-9
 _MOST_FIELDS = 12
+
+
+class _TrustFiles(NamedTuple):
+    signers: Sequence[Path]
+    timestamps: Sequence[Path]
+    crls: Sequence[Path]
 
 
 @dataclass
@@ -80,7 +86,7 @@ class Verification:
         if obstacles := self.obstacles:
             return f"NOT APPROVED: {'; '.join(obstacles)}."
         verdicts = [signature.field.verdict for signature in self.signatures]
-        conditional = any(verdict and verdict.remarks for verdict in verdicts)
+        conditional = any(verdict and verdict.is_conditional for verdict in verdicts)
         return f"APPROVED by every role{', with conditions' if conditional else ''}."
 
 
@@ -96,24 +102,50 @@ def _objection(signature: "Signature") -> str | None:
 def _standing(signature: "Signature") -> str:
     if signature.broken or not signature.time:
         return f"the signature of {signature.signer} is broken."
-    trust = f"Not trusted: {signature.distrust}." if signature.distrust else "Trusted."
-    expiry = f" The certificate expired later, on {signature.expired}." if signature.expired else ""
-    return (
-        f"{signature.field.verdict}. Signed by {signature.signer}, {moment(signature.time)}; "
-        f"nothing changed since but signatures. {trust}{'' if signature.distrust else expiry}"
+    time = signature.time
+    trust = [f"Not trusted: {signature.distrust}."] if signature.distrust else _trusted(signature)
+    source = "a trusted timestamp" if time.timestamped else "their own clock"
+    ignored = ["Its timestamp is not trusted, and was ignored."] * time.has_untrusted_timestamp
+    signed = (
+        f"{signature.field.verdict}. Signed by {signature.signer}, {moment(time.value)} by "
+        f"{source}; nothing changed since but signatures."
     )
+    return " ".join([signed, *trust, *ignored])
+
+
+def _trusted(signature: "Signature") -> Iterator[str]:
+    yield "Trusted."
+    time, revocation = signature.time, signature.revocation
+    if time and time.proven_by and not time.timestamped:
+        yield f"A trusted document timestamp shows that it existed on {moment(time.proven_by)}."
+    if signature.expired:
+        yield f"The certificate expired later, on {signature.expired}."
+    if revocation and revocation.revoked:
+        yield f"The certificate or its issuer's was revoked later, on {moment(revocation.revoked)}."
+    elif revocation and revocation.as_of:
+        yield f"Not revoked as of {moment(revocation.as_of)}."
 
 
 def verify(
-    path: Path, trust: Sequence[Path] = (), *, allow_shared_key: bool = False
+    path: Path,
+    trust: Sequence[Path] = (),
+    *,
+    allow_shared_key: bool = False,
+    trust_timestamps: Sequence[Path] = (),
+    crls: Sequence[Path] = (),
 ) -> Verification:
-    found = _verify_folder(path, trust) if path.is_dir() else _verify_pdf(path, trust)
+    if (crls or trust_timestamps) and not trust:
+        raise InputError(
+            "--crl and --trust-timestamps need --trust.", "Name the signers' authority."
+        )
+    files = _TrustFiles(trust, trust_timestamps, crls)
+    found = _verify_folder(path, files) if path.is_dir() else _verify_pdf(path, files)
     found.mismatches = list(dict.fromkeys(found.mismatches))
     found.allow_shared_key = allow_shared_key
     return found
 
 
-def _verify_pdf(path: Path, trust: Sequence[Path]) -> Verification:
+def _verify_pdf(path: Path, trust: _TrustFiles) -> Verification:
     pdf = Pdf(path)
     found = Verification(pdf.report)
     _check_pdf(found, pdf, trust)
@@ -123,7 +155,7 @@ def _verify_pdf(path: Path, trust: Sequence[Path]) -> Verification:
     return found
 
 
-def _verify_folder(folder: Path, trust: Sequence[Path]) -> Verification:
+def _verify_folder(folder: Path, trust: _TrustFiles) -> Verification:
     try:
         result = Stored(*read_report_and_json(folder), pdf=None)
     except InputError as error:
@@ -146,7 +178,7 @@ def _without_result(folder: Path, error: InputError) -> Verification:
     return Verification(None, mismatches=[error.problem, *altered])
 
 
-def _check_pdf(found: Verification, pdf: Pdf, trust: Sequence[Path]) -> None:
+def _check_pdf(found: Verification, pdf: Pdf, trust: _TrustFiles) -> None:
     found.mismatches += [f"{pdf.path.name}: {problem}" for problem in pdf.problems()]
     found.checked.append("The PDF's pages, embedded files and fingerprint are as they were made.")
     found.checked += coverage.template_notes(pdf)
@@ -154,19 +186,18 @@ def _check_pdf(found: Verification, pdf: Pdf, trust: Sequence[Path]) -> None:
         return
     require_pyhanko("Checking signatures")
     from faircmp_report.approval import signatures
+    from faircmp_report.approval.trust import Trust
 
-    found.signatures = signatures.check(pdf, signatures.read_trusted(trust))
+    found.signatures = signatures.check(pdf, Trust.read(*trust))
     for signature in found.signatures:
         role = signature.field.role
         if signature.broken:
             found.mismatches.append(f"The signature for {role} is broken: {signature.broken}.")
-        elif trust and signature.distrust:
+        elif trust.signers and signature.distrust:
             found.mismatches.append(f"The signer for {role} is not trusted: {signature.distrust}.")
 
 
-def _check_folders_pdf(
-    found: Verification, result: Stored, path: Path, trust: Sequence[Path]
-) -> None:
+def _check_folders_pdf(found: Verification, result: Stored, path: Path, trust: _TrustFiles) -> None:
     try:
         pdf = Pdf(path)
         found.mismatches += _disagreements(result, pdf.report, "the PDF has")

@@ -17,8 +17,18 @@ _link_option = click.option(
     "--link", metavar="URL", help="Where the document is kept; {run} stands for its folder's name."
 )
 _allow_public_option = click.option(
-    "--allow-public", is_flag=True, help="Upload even to a public GitLab project."
+    "--allow-public",
+    is_flag=True,
+    help="Upload to a public GitLab project, or let a service desk's customers read the comment.",
 )
+crl_option = click.option(
+    "--crl", "crls", multiple=True, type=_FILE, metavar="FILE",
+    help="A certificate revocation list to check the signers against; may be repeated.",
+)  # fmt: skip
+trust_timestamps_option = click.option(
+    "--trust-timestamps", multiple=True, type=_FILE, metavar="CERT",
+    help="The certificate of an authority that is trusted for timestamps only; may be repeated.",
+)  # fmt: skip
 
 
 def _passphrase() -> str:
@@ -43,6 +53,12 @@ def _passphrase() -> str:
 @click.option("--condition", "conditions", multiple=True, help="Of the approval; may be repeated.")
 @click.option("--because", help="The reason for a rejection.")
 @click.option("-o", "--output", type=options.PATH, help="Sign a copy, and leave PDF as it is.")
+@click.option(
+    "--timestamp-url",
+    metavar="URL",
+    envvar="FAIRCMP_TIMESTAMP_URL",
+    help="An RFC 3161 authority, to prove the time of signing.",
+)
 def sign(
     pdf: Path,
     role: str,
@@ -51,6 +67,7 @@ def sign(
     conditions: tuple[str, ...],
     because: str | None,
     output: Path | None,
+    timestamp_url: str | None,
 ) -> None:
     """Add one role's digital signature.
 
@@ -59,24 +76,19 @@ def sign(
     from faircmp_report.approval.sign import sign
     from faircmp_report.approval.verdict import Verdict
 
-    click.echo(
-        sign(pdf, role, Verdict.given(verdict, conditions, because), key, _passphrase, output)
-    )
+    given = Verdict.given(verdict, conditions, because)
+    click.echo(sign(pdf, role, given, key, _passphrase, output, timestamp_url))
 
 
 @click.command()
 @click.argument("path", metavar="PDF_OR_DIR", type=options.PATH)
 @options.trust_option
+@trust_timestamps_option
+@crl_option
 @click.option("--require-approval", is_flag=True, help="Exit 3 unless every role has approved.")
 @options.shared_key_option
 @click.pass_context
-def verify(
-    ctx: click.Context,
-    path: Path,
-    trust: tuple[Path, ...],
-    require_approval: bool,
-    allow_shared_key: bool,
-) -> None:
+def verify(ctx: click.Context, path: Path, require_approval: bool, **trust: Any) -> None:
     """Check fingerprints and signatures.
 
     Given a folder, also recompute the scores and the decision from its evidence. Exits 3 on a
@@ -84,7 +96,7 @@ def verify(
     """
     from faircmp_report.approval.verify import verify
 
-    found = verify(path, trust, allow_shared_key=allow_shared_key)
+    found = verify(path, **trust)
     click.echo("\n".join(found.lines()))
     if found.mismatches or (require_approval and found.obstacles):
         ctx.exit(_MISMATCH)

@@ -6,7 +6,7 @@ import platform
 
 _DEBIAN = "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0"
 _INSTALL_PANGO = {
-    "Darwin": "brew install pango",
+    "Darwin": 'brew install pango; export DYLD_FALLBACK_LIBRARY_PATH="$(brew --prefix)/lib"',
     "Windows": "pacman -S mingw-w64-x86_64-pango (in MSYS2)",
     "fedora": "sudo dnf install pango",
     "rhel": "sudo dnf install pango",

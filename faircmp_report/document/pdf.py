@@ -1,8 +1,5 @@
 """The tagged PDF/A-3, with the result and the contract embedded."""
 
-import contextlib
-import logging
-from collections.abc import Iterator
 from functools import partial
 
 import pydyf
@@ -15,6 +12,7 @@ from faircmp_report.document.page import Page
 from faircmp_report.document.pdf_notice import add_notice, notice_html
 from faircmp_report.document.seal import Origin, prepare_seal, sealed
 from faircmp_report.document.signature_fields import add_signature_fields
+from faircmp_report.document.signing_reasons import offered
 from faircmp_report.document.typeface import font_path
 from faircmp_report.document.view import View
 from faircmp_report.errors import listing
@@ -34,8 +32,7 @@ class _Fetcher(URLFetcher):
 
 
 def make_pdf(page: Page, progress: Progress, origin: Origin) -> bytes:
-    with _missing_glyphs() as missing:
-        content = _written(page, origin, {})
+    content, missing = _written(page, origin, {})
     if missing:
         progress.warn(
             f"No installed font has {listing(map(chr, sorted(missing)))}, so the PDF shows their "
@@ -43,11 +40,13 @@ def make_pdf(page: Page, progress: Progress, origin: Origin) -> bytes:
             "then run `faircmp render`."
         )
         # An empty box would hide which name is meant, and is not allowed in PDF/A.
-        content = _written(page, origin, {code: f"[U+{code:04X}]" for code in missing})
+        content, _ = _written(page, origin, {code: f"[U+{code:04X}]" for code in missing})
     return sealed(content, origin)
 
 
-def _written(page: Page, origin: Origin, spelt_out: dict[int, str]) -> bytes:
+def _written(page: Page, origin: Origin, spelt_out: dict[int, str]) -> tuple[bytes, set[int]]:
+    """The PDF, and the code points that no font has."""
+
     def layout(html: str) -> Document:
         text = html.translate(spelt_out) if spelt_out else html
         return HTML(string=text, url_fetcher=_Fetcher()).render()
@@ -56,16 +55,23 @@ def _written(page: Page, origin: Origin, spelt_out: dict[int, str]) -> bytes:
     document = layout(page.html("print", next(fitting, ROOMS[-1])))
     if page.overridden:
         add_notice(document, layout(notice_html(page.overridden)))
-    return document.write_pdf(
+    content = document.write_pdf(
         pdf_variant="pdf/a-3a",
         attachments=_attachments(page.view),
         finisher=partial(_finish, page, origin),
+        # No object stream: it would hide the room for the seal, and pyHanko reads one in quadratic
+        # time, which for a tagged PDF is half a minute for each signature.
+        uncompressed_pdf=True,
     )
+    return content, {code for font in document.fonts.values() for code in font.missing}
 
 
 def _finish(page: Page, origin: Origin, document: Document, pdf: pydyf.PDF) -> None:
-    add_signature_fields(page.signers, document, pdf)
+    add_signature_fields(page.signers, offered(page.view.report.decision.ready), document, pdf)
     prepare_seal(pdf, origin)
+    for stream in pdf.objects:
+        if isinstance(stream, pydyf.Stream) and "Filter" not in stream.extra:
+            stream.compress = stream.extra.get("Type") != "/Metadata"
 
 
 def _attachments(view: View) -> list[Attachment]:
@@ -85,22 +91,3 @@ def _attachments(view: View) -> list[Attachment]:
             relationship="Source",
         ),
     ]
-
-
-@contextlib.contextmanager
-def _missing_glyphs() -> Iterator[set[int]]:
-    """Gathers the code points that WeasyPrint would warn of one by one."""
-    missing: set[int] = set()
-
-    def keep(record: logging.LogRecord) -> bool:
-        if not str(record.msg).startswith(".notdef") or not isinstance(record.args, tuple):
-            return True
-        missing.add(ord(str(record.args[0])))
-        return False
-
-    logger = logging.getLogger("weasyprint")
-    logger.addFilter(keep)
-    try:
-        yield missing
-    finally:
-        logger.removeFilter(keep)

@@ -38,10 +38,6 @@ def prepare_seal(pdf: "pydyf.PDF", origin: Origin) -> None:
     """Leaves room in the catalogue, so that sealing need not write the PDF a second time."""
     room = _ROOM * (len(pdf.page_references) + 4) + len(json.dumps(origin._asdict()))
     pdf.catalog[_KEY[1:]] = b"(%s)" % (b" " * room)
-    # No object stream: it would hide that room, and pyHanko reads one in quadratic time, which
-    # for a tagged PDF is half a minute for each signature. Content stays compressed.
-    write = pdf.write
-    pdf.write = lambda output, version, identifier, _: write(output, version, identifier, False)
 
 
 def sealed(pdf: bytes, origin: Origin) -> bytes:
@@ -113,7 +109,21 @@ def _annotations(page: PageObject, known: dict[int, str]) -> list[Any]:
         [_value(note.get(key), known) for key in ("/Subtype", "/Rect", "/T", "/TU")]
         + [_value(_unsigned_drawing(note), known)]
         for note in notes
+        if not is_document_timestamp(note)
     ]
+
+
+def is_document_timestamp(field: Any) -> bool:
+    """Whether this is the field that an archive adds for a timestamp, and can show nothing."""
+    if (field.get("/Subtype"), field.get("/FT")) != ("/Widget", "/Sig") or "/V" not in field:
+        return False
+    drawing = field["/AP"]["/N"] if "/AP" in field else None
+    blank = drawing is None or not drawing.get_data() or _is_a_point(drawing["/BBox"])
+    return field["/V"].get("/Type") == "/DocTimeStamp" and _is_a_point(field["/Rect"]) and blank
+
+
+def _is_a_point(box: Any) -> bool:
+    return list(box[:2]) == list(box[2:])
 
 
 def _unsigned_drawing(note: Any) -> Any:

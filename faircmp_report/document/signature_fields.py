@@ -10,12 +10,14 @@ POINTS_PER_PIXEL = 0.75
 PRINTED = 4
 
 
-def add_signature_fields(signers: list[Signer], document: Document, pdf: pydyf.PDF) -> None:
-    fields = [_add_field(signer, document, pdf) for signer in signers]
+def add_signature_fields(
+    signers: list[Signer], reasons: list[str], document: Document, pdf: pydyf.PDF
+) -> None:
+    fields = [_add_field(signer, reasons, document, pdf) for signer in signers]
     pdf.catalog["AcroForm"] = pydyf.Dictionary({"Fields": pydyf.Array(fields)})
 
 
-def _add_field(signer: Signer, document: Document, pdf: pydyf.PDF) -> bytes:
+def _add_field(signer: Signer, reasons: list[str], document: Document, pdf: pydyf.PDF) -> bytes:
     number, box = _place(signer, document)
     reference = pdf.page_references[number]
     blank = pydyf.Stream(
@@ -26,6 +28,8 @@ def _add_field(signer: Signer, document: Document, pdf: pydyf.PDF) -> bytes:
         }
     )
     pdf.add_object(blank)
+    # A viewer offers these reasons. They are not required, since conditions are free text.
+    seed = pydyf.Dictionary({"Type": "/SV", "Reasons": pydyf.Array(map(pydyf.String, reasons))})
     field = pydyf.Dictionary({
         "Type": "/Annot",
         "Subtype": "/Widget",
@@ -35,6 +39,7 @@ def _add_field(signer: Signer, document: Document, pdf: pydyf.PDF) -> bytes:
         "Rect": pydyf.Array(box),
         "F": PRINTED,
         "P": reference,
+        "SV": seed,
         "AP": pydyf.Dictionary({"N": blank.reference}),  # PDF/A wants one even when it is empty
     })  # fmt: skip
     pdf.add_object(field)

@@ -112,6 +112,8 @@ class FrozenModel(Record):
     features: list[str]
     classes: list[str]
     threshold: Cutoff
+    threshold: float | None
+    versions: dict[str, str] = {}  # of the Python and the libraries that froze it
 
 
 class Tested(_Entry):

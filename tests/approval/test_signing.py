@@ -1,4 +1,3 @@
-import datetime
 import shutil
 import subprocess
 import sys
@@ -167,23 +166,9 @@ def test_an_unfit_certificate_neither_signs_nor_is_trusted(certificate, said, re
     assert said in signatures(pdf, identity)[OWNER].distrust
 
 
-def test_a_signature_outlives_its_certificate(report, people, monkeypatch):
-    class LastWeek(datetime.datetime):
-        @classmethod
-        def now(cls, tz=None):
-            return datetime.datetime.now(tz) - datetime.timedelta(days=7)
-
-    pdf, identity = report / "report.pdf", keys.Identity(people.folder, "Eve", days=(-30, -1))
-    monkeypatch.setattr(signers.pdf_signer, "datetime", LastWeek)
-    sign_elsewhere(pdf, identity)
-    ran, found = faircmp("verify", pdf, "--trust", identity.pem), signatures(pdf, identity)[OWNER]
-    assert (found.distrust, found.expired) == (
-        None,
-        identity.certificate.not_valid_after_utc.date(),
-    )
-    assert str(found.expired) in ran.stdout
-    assert found.field.verdict.word is None
-    assert OWNER in conclusion(ran)
+def test_a_signature_with_another_reason_is_no_verdict(report, people):
+    sign_elsewhere(report / "report.pdf", people.ana)
+    assert f"{OWNER} gave no verdict" in verify(report / "report.pdf", [people.bank.pem]).obstacles
 
 
 def test_the_passphrase_can_be_typed(report, people):

@@ -4,8 +4,9 @@ import datetime
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import pkcs12
+from pyhanko.sign.signers import SimpleSigner
 
 PASSPHRASE = "correct horse é"
 _USES = (
@@ -14,13 +15,30 @@ _USES = (
 )  # fmt: skip
 
 
+def days_from_now(days):
+    return datetime.datetime.now(datetime.UTC).replace(microsecond=0) + datetime.timedelta(days)
+
+
 class Identity:
     """Self-signed unless it has an issuer. `days` counts from today."""
 
-    def __init__(self, folder, name, issuer=None, uses=("content_commitment",), days=(-1, 30)):
-        self.key = ec.generate_private_key(ec.SECP256R1())
+    def __init__(
+        self,
+        folder,
+        name,
+        issuer=None,
+        uses=("content_commitment",),
+        days=(-1, 30),
+        rsa_key=False,
+        purpose=None,
+    ):
+        self.key = (
+            rsa.generate_private_key(65537, 2048)
+            if rsa_key
+            else ec.generate_private_key(ec.SECP256R1())
+        )
         self.name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
-        self.certificate = self._certificate(issuer or self, uses, days)
+        self.certificate = self._certificate(issuer or self, uses, days, purpose)
         stem = folder / f"{self.certificate.serial_number:x}"
         self.pem, self.p12 = stem.with_suffix(".pem"), stem.with_suffix(".p12")
         self.pem.write_bytes(self.certificate.public_bytes(serialization.Encoding.PEM))
@@ -31,10 +49,27 @@ class Identity:
             )
         )
 
-    def _certificate(self, issuer, uses, days):
-        now = datetime.datetime.now(datetime.UTC)
-        start, end = (now + datetime.timedelta(days=offset) for offset in days)
-        return (
+    def signer(self):
+        return SimpleSigner.load_pkcs12(self.p12, passphrase=PASSPHRASE.encode())
+
+    def crl(self, *revoked, at=None, lost=None, extension=None):
+        """The path of a new revocation list."""
+        builder = x509.CertificateRevocationListBuilder().issuer_name(self.name)
+        builder = builder.last_update(days_from_now(0)).next_update(days_from_now(7))
+        for identity in revoked:
+            entry = x509.RevokedCertificateBuilder().revocation_date(at or days_from_now(-0.5))
+            entry = entry.serial_number(identity.certificate.serial_number)
+            entry = entry.add_extension(x509.InvalidityDate(lost), False) if lost else entry
+            builder = builder.add_revoked_certificate(entry.build())
+        builder = builder.add_extension(extension, critical=True) if extension else builder
+        encoding = serialization.Encoding.PEM if revoked else serialization.Encoding.DER
+        path = self.pem.with_name(f"{x509.random_serial_number():x}.crl")
+        path.write_bytes(builder.sign(self.key, hashes.SHA256()).public_bytes(encoding))
+        return path
+
+    def _certificate(self, issuer, uses, days, purpose):
+        start, end = map(days_from_now, days)
+        builder = (
             x509.CertificateBuilder()
             .subject_name(self.name)
             .issuer_name(issuer.name)
@@ -44,8 +79,15 @@ class Identity:
             .not_valid_after(end)
             .add_extension(x509.BasicConstraints("key_cert_sign" in uses, None), critical=True)
             .add_extension(x509.KeyUsage(**{use: use in uses for use in _USES}), critical=True)
-            .sign(issuer.key, hashes.SHA256())
         )
+        if purpose:
+            builder = builder.add_extension(x509.ExtendedKeyUsage([purpose]), critical=True)
+        return builder.sign(issuer.key, hashes.SHA256())
+
+
+def timestamp_unit(folder, issuer):
+    purpose = x509.ExtendedKeyUsageOID.TIME_STAMPING
+    return Identity(folder, "Timestamp unit", issuer, rsa_key=True, purpose=purpose)
 
 
 def authority(folder, name="Example Bank CA"):

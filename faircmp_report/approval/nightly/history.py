@@ -11,7 +11,7 @@ import json
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -135,13 +135,21 @@ class History:
         self.entries.remove(entry)
 
     def move_latest(self) -> None:
-        link = self._scratch()
-        link.symlink_to(self.entries[-1].folder.relative_to(self.folder), target_is_directory=True)
-        latest = self.folder / "latest"
+        """`latest.txt` names the newest run. `latest` links to it, where links can be made."""
+        newest, latest = self.entries[-1].folder.relative_to(self.folder), self.folder / "latest"
+        write_whole(self.folder / "latest.txt", f"{newest.as_posix()}\n".encode())
         if latest.is_dir() and not latest.is_symlink():
             # Copying a history can turn the link into a folder, in which someone may have signed.
             latest.rename(self.folder / f"copy-of-latest-{uuid.uuid4().hex[:8]}")
-        link.replace(latest)
+        link = self._scratch()
+        try:
+            link.symlink_to(newest, target_is_directory=True)
+            link.replace(latest)
+        except OSError:
+            # Windows may allow no link, and replaces none by a rename. An old one would mislead.
+            with suppress(OSError):
+                latest.unlink(missing_ok=True)
+                link.rename(latest)
 
     def adopt(self, pdf: Pdf) -> None:
         """Keeps a copy of a document that was signed outside the history."""
@@ -159,9 +167,9 @@ class History:
         """Of the latest run that has signatures, the copy that has the most."""
         copies = [(path.name.rpartition("-")[0], path) for path in self._signed.glob("*.pdf")]
         copies += [(entry.name, path) for entry in self.entries for path in entry.signed_files]
-        if not copies:
-            return None
-        return open_stored(max(copies, key=lambda copy: (copy[0], copy[1].stat().st_size))[1])
+        copies.sort(key=lambda copy: (copy[0], copy[1].stat().st_size), reverse=True)
+        # A document timestamp alone looks like a signature until the file is read.
+        return next((run for _, path in copies if (run := open_stored(path)).signed_by), None)
 
     def _scratch(self) -> Path:
         return self.folder / f".{uuid.uuid4().hex}.partial"
@@ -196,7 +204,11 @@ def _require_ours(folder: Path) -> None:
     hint = "Give --history a folder of its own."
     if folder.is_file():
         raise InputError(f"{folder} is a file.", hint)
-    taken = [name for name in ("index.html", "latest", "result.json") if (folder / name).exists()]
+    taken = [
+        name
+        for name in ("index.html", "latest", "latest.txt", "result.json")
+        if (folder / name).exists()
+    ]
     if taken and not (folder / _STATE).exists() and not any(folder.glob(f"runs/*/{_NIGHT}")):
         raise InputError(f"{folder} is not a history, and already holds {taken[0]}.", hint)
 

@@ -158,8 +158,15 @@ def _prune(history: History, keep: int, say: Callable[[str], None]) -> None:
     for entry in history.entries[:-keep]:
         owed = entry.night.ticket and _is_owed(history, entry, entry.night.ticket)
         if not (history.is_signed(entry) or entry.holds_other_files or owed or entry in spared):
-            history.remove(entry)
-            say(f"Removed the run {entry.name}.")
+            say(_removed(history, entry))
+
+
+def _removed(history: History, entry: StoredNight) -> str:
+    try:
+        history.remove(entry)
+    except PermissionError:  # on Windows, while its PDF is open in a viewer
+        return f"The run {entry.name} is in use or read-only, and was not removed."
+    return f"Removed the run {entry.name}."
 
 
 def _is_owed(history: History, entry: StoredNight, address: str) -> bool:

@@ -1,0 +1,87 @@
+"""What certificate revocation lists (CRLs, RFC 5280) say of a certificate and its issuers."""
+
+import datetime
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from asn1crypto import pem
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature
+
+from faircmp_report.errors import InputError
+
+
+@dataclass(frozen=True)
+class Revocation:
+    as_of: datetime.datetime | None = None
+    """The date of the newest list that covers the certificate; None if none does."""
+    revoked: datetime.datetime | None = None
+    """The earliest revocation of the certificate or of an authority above it."""
+
+
+def read_crl(path: Path) -> x509.CertificateRevocationList:
+    content, hint = path.read_bytes(), "Give --crl one complete list, as PEM or DER; repeat it."
+    try:
+        (der,) = [p[2] for p in pem.unarmor(content, True)] if pem.detect(content) else [content]
+        crl = x509.load_der_x509_crl(der)
+        is_delta = _extension(crl, x509.DeltaCRLIndicator)
+    except ValueError:
+        raise InputError(f"{path} is not one certificate revocation list.", hint) from None
+    if is_delta:
+        raise InputError(f"{path} is a delta list, which leaves out older revocations.", hint)
+    return crl
+
+
+def revocation(
+    chain: Sequence[Any], others: Iterable[Any], crls: Sequence[x509.CertificateRevocationList]
+) -> Revocation:
+    """`chain` holds pyHanko's certificates, its subject's last. `others` may hold their issuers."""
+    if not crls:
+        return Revocation()
+    known = [x509.load_der_x509_certificate(each.dump()) for each in (*chain, *others)]
+    dates: list[datetime.datetime] = []
+    for certificate in known[: len(chain)]:
+        issuers = [issuer for issuer in known if _issued(issuer, certificate)]
+        signed = [crl for crl in crls if any(_signed(issuer, crl) for issuer in issuers)]
+        serial = certificate.serial_number
+        entries = (crl.get_revoked_certificate_by_serial_number(serial) for crl in signed)
+        dates += [_invalid_from(entry) for entry in entries if entry is not None]
+    updates = [crl.last_update_utc for crl in signed if _covers(crl, certificate)]
+    return Revocation(max(updates, default=None), min(dates, default=None))
+
+
+def _issued(issuer: x509.Certificate, certificate: x509.Certificate) -> bool:
+    try:
+        certificate.verify_directly_issued_by(issuer)
+    except (ValueError, TypeError, InvalidSignature):
+        return False
+    return True
+
+
+def _signed(issuer: x509.Certificate, crl: x509.CertificateRevocationList) -> bool:
+    key: Any = issuer.public_key()
+    return crl.issuer == issuer.subject and crl.is_signature_valid(key)
+
+
+def _covers(crl: x509.CertificateRevocationList, certificate: x509.Certificate) -> bool:
+    """An authority may divide its revocations among several lists."""
+    if not (scope := _extension(crl, x509.IssuingDistributionPoint)):
+        return True
+    if scope.only_contains_ca_certs or scope.only_contains_attribute_certs:
+        return False
+    points = _extension(certificate, x509.CRLDistributionPoints) or []
+    names = {name for point in points for name in point.full_name or []}
+    is_named = not scope.full_name or bool(names & set(scope.full_name))
+    return is_named and not scope.only_some_reasons
+
+
+def _invalid_from(entry: x509.RevokedCertificate) -> datetime.datetime:
+    """A key may have been lost well before that was reported."""
+    lost, reported = _extension(entry, x509.InvalidityDate), entry.revocation_date_utc
+    return min(lost.invalidity_date_utc, reported) if lost else reported
+
+
+def _extension(holder: Any, kind: type) -> Any:
+    return next((each.value for each in holder.extensions if isinstance(each.value, kind)), None)
