@@ -49,6 +49,8 @@ def load_contract(
         validated = Contract.model_validate(values)
     except ValidationError as error:
         raise _explained(error.errors(), values, name, lines) from None
+    if not validated.data.target and not any(spec.score for spec in validated.candidates.values()):
+        raise InputError(f"{locate(name, lines, 'data')}: data.target is required.", _SMALLEST)
     return LoadedContract(validated, folder, name, lines, frozenset(_keys(values)), objects)
 
 

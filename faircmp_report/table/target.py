@@ -7,7 +7,7 @@ import pandas as pd
 
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.fields import TaskName
-from faircmp_report.errors import InputError, suggest
+from faircmp_report.errors import suggest
 from faircmp_report.metrics.catalogue import tasks_of
 from faircmp_report.metrics.metric import REGRESSION
 from faircmp_report.table.cells import cell_text, fold
@@ -24,8 +24,6 @@ def require_target_or_scores(source: LoadedContract) -> None:
     """Candidates either predict a target, or all come with their scores."""
     contract, data = source.contract, source.contract.data
     scored = [name for name, spec in contract.candidates.items() if spec.score]
-    if not scored and not data.target:
-        raise InputError(f"{source.name}: data.target is required.", "Name the column to predict.")
     if not scored and data.task == "scored":
         raise source.error("data.task", "no candidate has a `score`.", "Remove the task.")
     if scored and (others := [name for name in contract.candidates if name not in scored]):
