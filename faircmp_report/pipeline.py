@@ -16,6 +16,7 @@ from faircmp_report.holdout.test_set_policy import (
     evaluate_on_test_set,
     with_readiness,
 )
+from faircmp_report.insight.gathering import with_dictionary, with_insight
 from faircmp_report.metrics.own_calls import reporting_slow_metrics
 from faircmp_report.shift.analysis import ShiftAnalysis
 from faircmp_report.storage import assembly
@@ -49,11 +50,13 @@ def run(
         evaluations = lineup.evaluate(plan, options, progress)
         board = Scoreboard(contract, table.targets, plan)
         assessment = assess(contract, board, evaluations, metrics_for)
+        metrics = metrics_for(contract, shown_metrics(contract))
+        assessment = with_insight(assessment, contract, table, board, evaluations, lineup, metrics)
+        setup = replace(setup, summary=with_dictionary(setup.summary, contract, table))
         shift = ShiftAnalysis(contract, table, plan, evaluations, assessment.decision, metrics_for)
         drift = shift.against(setup.recent, lineup)
-        checks = check_results(setup, evaluations, assessment, drift, metrics_for)
+        checks = check_results(setup, evaluations, board, assessment, drift, metrics_for)
 
-        metrics = metrics_for(contract, shown_metrics(contract))
         finalists = Finalists(source, table, plan, lineup, assessment, metrics)
         design = design_of(sealed, finalists, setup.published, evaluations)
         test = evaluate_on_test_set(sealed, finalists, design, checks, options)

@@ -18,6 +18,9 @@ from faircmp_report.evidence.gathering import baseline_evaluation, scores_of
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.holdout.test_set_policy import with_readiness
+from faircmp_report.insight.errors import on_test_rows
+from faircmp_report.insight.gathering import NOT_FROM_PREDICTIONS, with_errors, with_fields
+from faircmp_report.insight.monitoring import monitoring_plan
 from faircmp_report.metrics.lookup import deciding_metrics, is_own
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Evaluation, Predictions
@@ -67,6 +70,7 @@ def _report(report: Report, evidence: RowEvidence, folder: Path, scores_only: bo
         assessment = _assessment(report, evidence, metrics, built_ins)
         test = _test(report, evidence, assessment, metrics)
         fields = vars(with_readiness(assessment, report.checks, test)) | {"test": test}
+        fields["monitoring_plan"] = monitoring_plan(report.contract, assessment, test)
     digests = {"splits": evidence.plan.fingerprint, "predictions": evidence.predictions_digest}
     return report.model_copy(update=fields | {"digests": report.digests.model_copy(update=digests)})
 
@@ -159,6 +163,11 @@ def _assessment(
         n: g for n, g in contract.goals.items() if not _decides_on_own_metric(for_goal(contract, n))
     }
     again = assess(contract.model_copy(update={"goals": plain}), board, evaluations, metrics_for)
+    kept = {
+        name: {key: getattr(record, key) for key in NOT_FROM_PREDICTIONS}
+        for name, record in report.candidates.items()
+    }
+    again = with_fields(with_errors(again, board, evidence.predictions, report.finalists), kept)
     return replace(again, metrics=stored.metrics | again.metrics, goals=stored.goals | again.goals)
 
 
@@ -174,6 +183,7 @@ def _test(
             report.decision, assessment.candidates[selected], evidence.targets, evidence.plan
         )
         fields = judge(contract, metrics, validation, targets, evidence.test_predictions)
+    fields |= on_test_rows(targets, evidence.test_predictions, contract.metrics.confidence)
     scores = fields.get("metrics") or _test_scores(contract, evidence, metrics)
     merged = {name: report.test.metrics[name] | each for name, each in scores.items()}
     return report.test.model_copy(update=fields | {"metrics": merged})

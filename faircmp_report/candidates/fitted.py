@@ -17,6 +17,7 @@ from faircmp_report.candidates.serving.approved import ModelCard, pickled
 from faircmp_report.candidates.serving.inputs import typed_input
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.model import Cutoff
+from faircmp_report.insight.permutation import Probe
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Predicted
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import RecentRows, Table
@@ -59,6 +60,9 @@ class FittedCandidates(CandidateKind):
         frame = recent.frame[[name for name in self.development.features if name in recent.frame]]
         sample = frame.iloc[:: 1 + len(frame) // _MOST_RECENT_ROWS].reset_index(drop=True)
         return self._runner.drifts(evaluations, sample)
+
+    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, Probe | Failure]:
+        return self._runner.probes(names)
 
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
         threshold = self._runner.final_choice(name).threshold

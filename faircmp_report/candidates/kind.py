@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from faircmp_report.contract import LoadedContract
+from faircmp_report.insight.permutation import Probe
 from faircmp_report.predictions import Evaluation, Failure, Output, Predicted
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
@@ -67,6 +68,11 @@ class CandidateKind(ABC):
             for name in self.names
             if (predictions := evaluations[name].predictions)
         }
+
+    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, Probe | Failure]:
+        """What these finalists predict for held-out development rows with a column changed."""
+        why = "its predictions were imported, so there is no model to test"
+        return dict.fromkeys(names, Failure(why))
 
     @abstractmethod
     def predict(self, name: str, rows: Table) -> Predicted | Failure:

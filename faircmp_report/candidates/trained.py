@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -22,6 +23,8 @@ from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.checks.imported import check_imported
 from faircmp_report.checks.trained import check_trained
 from faircmp_report.contract.model import Cutoff, TopThreshold
+from faircmp_report.insight.permutation import Probe, Prober, held_out_rows
+from faircmp_report.insight.terms import linear_terms
 from faircmp_report.predictions import (
     Delivery,
     Evaluation,
@@ -112,6 +115,9 @@ class TrainedCandidates(CandidateKind):
                     found[name] = predictions.seeds[0], self._output(name, frame)
         return found
 
+    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, Probe | Failure]:
+        return {name: self._probe(name, plan) for name in names}
+
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
         try:
             output = self._output(name, self._inputs(name, rows).frame)
@@ -195,6 +201,25 @@ class TrainedCandidates(CandidateKind):
         return measure(
             self.source.contract, frame, process.seconds, process.memory, size, declared.fit_seconds
         )
+
+    def _probe(self, name: str, plan: SplitPlan) -> Probe | Failure:
+        """Every development row is held out, since those that it was trained on were left out."""
+        frame, table = self._inputs(name).frame, self.development
+        seed, classes = self.source.contract.design.seed, table.targets.classes
+        levels = {each.name for each in self._inputs(name).model.inputs if each.levels}
+        levels |= {*frame.select_dtypes(exclude=["number", "datetime"])} - {*table.named("text")}
+        by_row = not isinstance(self._threshold(name), TopThreshold)
+        prober = Prober(partial(self._output, name), frame, classes, levels, seed, by_row)
+        by_fold = held_out_rows(plan, table.targets, frame.shape[1], seed)
+        try:
+            shuffled = prober.shuffled(np.concatenate(list(by_fold.values())))
+        except ModelError:
+            return Failure("it failed on shuffled rows")
+        probe = Probe([shuffled], frame.shape[1], {})
+        with contextlib.suppress(ModelError):  # one that takes only whole numbers may refuse these
+            probe = replace(probe, effects=prober.effects(shuffled))
+            probe = replace(probe, terms=linear_terms(prober))
+        return probe
 
     def _stressed(self, name: str, plan: SplitPlan) -> list[Stressed]:
         frame, seed = self._inputs(name).frame, self.source.contract.design.seed

@@ -20,7 +20,7 @@ from faircmp_report.utils import limits
 _CURVE = np.arange(1, 50) / 50
 
 
-def _row_weights(sample: Sample) -> np.ndarray:
+def prediction_weights(sample: Sample) -> np.ndarray:
     """Of each prediction, such that every fold stands for an equal part of all the rows."""
     share = sample.total_weight / len(sample.parts)
     weights = (part.targets.weights for part in sample.parts)
@@ -30,7 +30,7 @@ def _row_weights(sample: Sample) -> np.ndarray:
 def counts(sample: Sample, predictions: Predictions) -> Counts | None:
     if not sample.targets.task.is_binary or predictions.seeds[0].decided is None:
         return None
-    truth, weights = sample.targets.truth[sample.plan.rows], _row_weights(sample)
+    truth, weights = sample.targets.truth[sample.plan.rows], prediction_weights(sample)
     cells = [np.bincount(2 * truth + seed.decided, weights, 4) for seed in predictions.seeds]
     tn, fp, fn, tp = np.mean(cells, axis=0).round(6)
     return Counts(
@@ -45,7 +45,7 @@ def disagreement(
         p.seeds[0].decided is None for p in (challenger, incumbent)
     ):
         return None
-    truth, weights = sample.targets.truth[sample.plan.rows], _row_weights(sample)
+    truth, weights = sample.targets.truth[sample.plan.rows], prediction_weights(sample)
     totals = []
     for place in range(max(len(challenger.seeds), len(incumbent.seeds))):
         new, old = (p.seeds[place % len(p.seeds)].decided for p in (challenger, incumbent))

@@ -12,6 +12,7 @@ from faircmp_report.holdout.entries import FrozenModel, Opened, Tested
 from faircmp_report.holdout.frozen import freeze, predict_frozen
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
+from faircmp_report.insight.errors import on_test_rows
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.metrics.naive import baseline_output
 from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
@@ -77,7 +78,9 @@ def score_test(sealed: SealedTestSet, opening: int, finalists: Finalists) -> Tes
     choice = assessment.candidates[selected]
     validation = Validation(assessment.decision, choice, targets, finalists.plan)
     record = sealed.record(
-        **opened, **judge(contract, finalists.metrics, validation, test.targets, predictions)
+        **opened,
+        **judge(contract, finalists.metrics, validation, test.targets, predictions),
+        **on_test_rows(test.targets, predictions, contract.metrics.confidence),
     )
     _remember(sealed, opening, finalists, selected, record, outcome.model)
     return TestResult(record, test, predictions, outcome.model)

@@ -35,6 +35,15 @@ class Score(Record):
     per_1000: float | None = None
     """For a total such as `net_value`."""
 
+    @property
+    def scale(self) -> float:
+        """Turns a total into that of 1,000 rows, which other sets of rows can be compared with."""
+        return self.per_1000 / self.score if self.per_1000 and self.score else 1.0
+
+    @property
+    def comparable_interval(self) -> Interval | None:
+        return self.interval and (self.interval[0] * self.scale, self.interval[1] * self.scale)
+
 
 class Stratum(Record):
     rows: int
@@ -224,6 +233,8 @@ class ScoredCandidate(CandidateFacts):
     strata: dict[str, dict[str, Stratum]] = {}
     strata_gaps: dict[str, StrataGap] = {}
     robustness: Robustness | None = None
+    groups: dict[str, insight.Groups] = {}
+    """By protected column."""
 
     def score(self, metric: str) -> float | None:
         """None if it failed, or the metric is undefined."""
@@ -246,8 +257,6 @@ class CandidateResult(ScoredCandidate):
     confusion: insight.Confusion = {}
     class_errors: dict[str, insight.ClassErrors] = {}
     residuals: insight.Residuals | None = None
-    groups: dict[str, insight.Groups] = {}
-    """By protected column."""
 
     # The rest is for the finalists: the choice, the incumbent and the runner-up.
     importance: dict[str, insight.Importance] = {}

@@ -36,9 +36,10 @@ class Effect(Record):
 
 class Coefficient(Record):
     column: str
-    term: Literal["numeric", "level", "missing", "derived"]
+    term: Literal["numeric", "level", "missing"]
     level: str | None = None
-    """The level, or the name of a derived term such as a date's month."""
+    against: str | None = None
+    """The column's most common level, with which a level or a missing value is compared."""
     value: float
     """Per unit of the column as the user gave it, or for having the level or no value."""
     per_sd: float | None = None
@@ -85,7 +86,7 @@ class ModelTerms(Record):
     rules: list[Rule] = []
     """Of a small tree, the most rows first."""
     left_out: int = 0
-    """Terms or leaves not shown: those of rare levels, of under 10 rows, or past the first 40."""
+    """Terms or leaves not shown: of rare levels, dates, text or few rows, or past the first 40."""
 
 
 class Explanation(Record):
@@ -100,7 +101,7 @@ class Explanation(Record):
 
 
 class Overfitting(Record):
-    """The primary metric of the same fits on rows that they were and were not fitted on."""
+    """The primary metric on a sample of the folds' training rows, and the validation score."""
 
     training: float
     validation: float
@@ -140,7 +141,7 @@ class GainsBin(Record):
 
 class OperatingPoint(Record):
     threshold: float | None
-    """None for the point in use, where the folds chose different thresholds."""
+    """None for a point in use that has no one threshold, such as a top share."""
     in_use: bool = False
     flagged: float
     true_positive: float
@@ -294,6 +295,8 @@ class MonitoringLimit(Record):
     side: Literal["min", "max"]
     """`min`: an alert is raised below the limit."""
     source: Literal["evidence", "constraint"]
+    per_1000: bool = False
+    """The metric is a total, and both figures are for 1,000 rows."""
 
 
 class MonitoringPlan(Record):

@@ -15,6 +15,8 @@ from faircmp_report.contract.publishing import without_paths, without_secrets
 from faircmp_report.contract.secrets import published_params, published_space
 from faircmp_report.decision.assessment import Assessment
 from faircmp_report.holdout.opening import TestResult
+from faircmp_report.insight.gathering import finalists_of
+from faircmp_report.insight.monitoring import monitoring_plan
 from faircmp_report.predictions import Evaluation
 from faircmp_report.result import Report
 from faircmp_report.result.candidate import CandidateResult
@@ -97,6 +99,8 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         checks=found.checks,
         test=test,
         model=DeliveredModel(name=selected, sha256=delivery.sha256) if delivery else None,
+        finalists=finalists_of(contract, assessment),
+        monitoring_plan=monitoring_plan(contract, assessment, test),
         revisions=found.revisions,
         environment=machine.environment({name: text[:16] for name, text in libraries.items()}),
         **vars(replace(assessment, candidates=records)),

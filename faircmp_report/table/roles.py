@@ -45,6 +45,7 @@ def declared_roles(source: LoadedContract) -> dict[str, AssignedRole]:
         ("data.weight", [data.weight], AssignedRole("weight")),
         ("candidates", predictions, AssignedRole("prediction")),
         ("candidates", layout, AssignedRole("ignored", "Tells the models' rows apart.")),
+        ("data.protected", data.protected, AssignedRole("protected")),
         ("data.ignore", data.ignore, AssignedRole("ignored", "Ignored by the contract.")),
         ("data.strata", data.strata, None),
     ]

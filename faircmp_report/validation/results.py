@@ -1,11 +1,13 @@
 """The checks that need the candidates' results, joined to those that were made before the fits."""
 
+from faircmp_report.checks import segments
 from faircmp_report.checks.acceptance import with_acceptances
 from faircmp_report.checks.history import check_earlier_test
 from faircmp_report.checks.performance import check_near_perfect, check_unpredicted_class
 from faircmp_report.checks.shift import check_shift
 from faircmp_report.checks.training import check_training
-from faircmp_report.decision.assessment import Assessment, MetricsFor
+from faircmp_report.decision.assessment import Assessment, MetricsFor, shown_metrics
+from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.predictions import Evaluation
 from faircmp_report.result.data import Check
 from faircmp_report.shift.analysis import Drift
@@ -15,6 +17,7 @@ from faircmp_report.validation.setup import Setup
 def check_results(
     setup: Setup,
     evaluations: dict[str, Evaluation],
+    board: Scoreboard,
     assessment: Assessment,
     drift: Drift,
     metrics_for: MetricsFor,
@@ -22,11 +25,18 @@ def check_results(
     contract, targets, plan = setup.source.contract, setup.development.targets, setup.plan
     sealed, selected = setup.sealed, assessment.decision.selected
     screens = metrics_for(contract, list(targets.task.near_perfect))
+    shown = metrics_for(contract, shown_metrics(contract))
     checks = [
         *setup.checks,
         *check_training(contract, assessment.candidates),
         check_near_perfect(evaluations, screens, targets, plan, setup.checks),
         check_unpredicted_class(evaluations, selected, targets, plan),
+        segments.check_protected_input(contract, assessment.candidates, selected),
+        segments.check_proxies(setup.summary),
+        segments.check_segment_feature(
+            contract, setup.summary, assessment.candidates.get(selected or "")
+        ),
+        segments.check_segment_worse(contract, board, evaluations, assessment.decision, shown),
         check_shift(drift.features, drift.recent, backtest=plan.kind == "time"),
         check_earlier_test(
             sealed.tested_elsewhere,

@@ -100,10 +100,22 @@ def _missed_in_monitoring(report: Report) -> Iterator[tuple[str, str]]:
         return
     if watched.unavailable and watched.rows >= limits.SMALLEST_STRATUM:
         yield "", f"The frozen {watched.selected} cannot be monitored: {watched.unavailable}."
+    for planned in watched.limits:
+        found = watched.metrics.get(planned.metric, Score(score=None))
+        low, high = found.comparable_interval or (-math.inf, math.inf)
+        if high < planned.limit if planned.side == "min" else low > planned.limit:
+            label = report.metrics[planned.metric].label + " per 1,000 rows" * planned.per_1000
+            value = found.per_1000 if planned.per_1000 else found.score
+            yield (
+                f"{planned.metric} {watched.frozen_on}",
+                f"The frozen {watched.selected} is past its monitoring limit: {label} is "
+                f"{figure(value)} on {watched.rows:,} new rows, against {figure(planned.expected)} "
+                f"expected and a limit of {figure(planned.limit)}.",
+            )
     for limit in report.contract.constraints:
         score = watched.metrics.get(limit.metric or "")
         # A limit on a total or a stratum is not about these rows as a whole.
-        if not score or limit.stratum or report.metrics[limit.metric or ""].total:
+        if not score or limit.stratum or limit.by or report.metrics[limit.metric or ""].total:
             continue
         if _clearly_misses(score, limit):
             rule, rows = _rule(report, limit), f"{watched.rows:,} new rows ({figure(score.score)})"
@@ -144,11 +156,21 @@ def shift(old: Report, new: Report) -> Iterator[Change]:
         largest = figure(new.shift[shifted[0]].psi)
         message = f"Recent rows have shifted in {listing(shifted)} (PSI up to {largest})."
         yield Change(topic="shift", message=message)
+    if drifted := sorted(_past_drift_limit(new) - _past_drift_limit(old)):
+        message = f"The chosen model relies on {listing(drifted)}, now past the limit for drift."
+        yield Change(topic="shift", message=message, needs_person=True)
     if settled := sorted(before - after):
         yield Change(topic="shift", message=f"No shift is flagged any more in {listing(settled)}.")
     for message in _drift_findings(new):
         if message not in _drift_findings(old):
             yield Change(topic="shift", message=message)
+
+
+def _past_drift_limit(report: Report) -> set[str]:
+    if (plan := report.monitoring_plan) is None:
+        return set()
+    past = {name for name, s in report.shift.items() if s.flagged and s.psi > plan.drift_limit}
+    return past.intersection(plan.drift_columns)
 
 
 def _drift_findings(report: Report) -> Iterator[str]:

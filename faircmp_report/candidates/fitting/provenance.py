@@ -22,6 +22,7 @@ def engine() -> str:
 def engine_parts() -> dict[str, str]:
     """Our own fitting code as well as its version, since an install from git keeps the number."""
     own = [_PACKAGE / name for name in ("candidates/fitting", "metrics", "splits", "table/task.py")]
+    own += [_PACKAGE / "insight" / f"{name}.py" for name in ("columns", "permutation", "terms")]
     sources = [_digest_of_files(path) for path in (*own, _PACKAGE / "predictions.py")]
     return {
         "faircmp-report's code": digest(sources),

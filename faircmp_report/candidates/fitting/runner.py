@@ -7,6 +7,12 @@ import pandas as pd
 from faircmp_report.candidates.fitting import machine, records
 from faircmp_report.candidates.fitting.cache import Cache
 from faircmp_report.candidates.fitting.context import FitContext
+from faircmp_report.candidates.fitting.explaining import (
+    ShuffleJob,
+    TermsJob,
+    probe_of,
+    rows_to_shuffle,
+)
 from faircmp_report.candidates.fitting.jobs import (
     CostFacts,
     CostJob,
@@ -24,11 +30,14 @@ from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import Workers
 from faircmp_report.contract import LoadedContract
+from faircmp_report.insight.permutation import Probe
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Output, Predicted, Predictions
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Table
 from faircmp_report.utils.extras import require_installed
 from faircmp_report.utils.progress import Progress
+
+_ROWS_FOR_PARALLEL_PROBES = 3000
 
 
 def _cluster(context: FitContext, address: str) -> Executor:
@@ -119,6 +128,23 @@ class FitRunner:
             if (name, 0) in done and (predictions := evaluations[name].predictions)
         }
 
+    def probes(self, names: list[str]) -> dict[str, Probe | Failure]:
+        outers, choices = list(rows_to_shuffle(self._context)), self._choices
+        # A small table's jobs take less time than starting another worker.
+        alone = len(self._context.targets) < _ROWS_FOR_PARALLEL_PROBES
+        jobs = [ShuffleJob(name, outer, choices[name, outer]) for outer in outers for name in names]
+        done = self._run("Measuring importance", jobs, self._for_folds, alone=alone, fatal=False)
+        folds = {n: [done[n, outer] for outer in outers if (n, outer) in done] for n in names}
+        whole = {name: found for name, found in folds.items() if len(found) == len(outers)}
+        readable = [name for name, found in whole.items() if found[0].facts.readable]
+        finals = [TermsJob(n, None, choices[n, None], self._models.get(n)) for n in readable]
+        read = self._run("Reading the models", finals, self._local, alone=alone, fatal=False)
+        terms = {name: outcome.facts.terms for (name, _), outcome in read.items()}
+        columns, failed = self._context.features.shape[1], Failure("it failed on shuffled rows")
+        return {
+            n: probe_of(whole[n], columns, terms.get(n)) if n in whole else failed for n in names
+        }
+
     def final_choice(self, name: str) -> Choice:
         return self._choices[name, None]
 
@@ -179,7 +205,8 @@ class FitRunner:
     def _fail(self, job: Job, failure: Failure, fatal: bool) -> None:
         in_full = failure.detail or failure.reason
         if not fatal:
-            self._progress.warn(f"{job.candidate} could not score the recent rows: {in_full}")
+            what = "score the recent rows" if isinstance(job, PredictJob) else "be explained"
+            self._progress.warn(f"{job.candidate} could not {what}: {in_full}")
         elif job.candidate not in self._failures:
             self._progress.warn(f"{job.candidate} failed: {in_full}")
             self._failures[job.candidate] = failure.reason

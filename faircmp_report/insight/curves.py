@@ -1,0 +1,110 @@
+"""A binary task's ROC, precision-recall and gains curves, and what other thresholds would give."""
+
+import numpy as np
+
+from faircmp_report.evidence.diagnostics import prediction_weights
+from faircmp_report.evidence.sample import Sample
+from faircmp_report.insight.columns import quantiles
+from faircmp_report.predictions import Predictions
+from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.result.insight import Curves, GainsBin, OperatingPoint
+from faircmp_report.utils.limits import SMALLEST_STRATUM
+
+_POINTS = 60
+_TENTHS = np.arange(1, 11) / 10
+
+
+class _Ranking:
+    """The positives and negatives at or above each distinct score, from the highest down."""
+
+    def __init__(self, sample: Sample, predictions: Predictions) -> None:
+        seeds = len(predictions.seeds)
+        scores = np.concatenate([np.asarray(seed.scores) for seed in predictions.seeds])
+        weights = np.tile(prediction_weights(sample), seeds) / seeds
+        truth = np.tile(sample.targets.truth[sample.plan.rows], seeds)
+        self._falling, codes = np.unique(-scores, return_inverse=True)
+        self.scores = scores[sample.plan.repeat_spans[0]]
+        self.found = np.append(0, np.bincount(codes, weights * truth).cumsum())
+        self.flagged = np.append(0, np.bincount(codes, weights).cumsum())
+        self.positives, self.total = self.found[-1], self.flagged[-1]
+        self.fewest = SMALLEST_STRATUM * self.total / len(sample.rows)
+
+    def found_in_top(self, shares: np.ndarray) -> np.ndarray:
+        """Tied scores share their positives evenly."""
+        return np.asarray(np.interp(shares * self.total, self.flagged, self.found))
+
+    def at(self, threshold: float) -> OperatingPoint:
+        place = np.searchsorted(self._falling, -threshold, side="right")
+        return self.point(threshold, self.flagged[place], self.found[place])
+
+    def point(self, threshold: float | None, flagged: float, found: float) -> OperatingPoint:
+        negatives = self.total - self.positives
+        return OperatingPoint(
+            threshold=threshold,
+            flagged=round(flagged, 4),
+            true_positive=round(found, 4),
+            false_positive=abs(round(flagged - found, 4)),
+            false_negative=abs(round(self.positives - found, 4)),
+            true_negative=abs(round(negatives - flagged + found, 4)),
+            precision=found / flagged if flagged >= self.fewest - 1e-6 else None,
+            recall=min(1, found / self.positives),
+            false_positive_rate=np.clip((flagged - found) / negatives, 0, 1),
+        )
+
+
+def curves(sample: Sample, predictions: Predictions, record: CandidateResult) -> Curves | None:
+    if not sample.targets.task.is_binary or predictions.seeds[0].scores is None:
+        return None
+    rows = len(sample.rows)
+    if np.bincount(sample.targets.truth[sample.rows], minlength=2).min() < SMALLEST_STRATUM:
+        return None
+    ranking = _Ranking(sample, predictions)
+    shares = _shares(rows)
+    found, flagged = ranking.found_in_top(shares), shares * ranking.total
+    recall = (found / ranking.positives).round(6)
+    false_alarms = ((flagged - found) / (ranking.total - ranking.positives)).round(6)
+    return Curves(
+        roc=[(0, 0), *zip(np.abs(false_alarms), recall, strict=True)],
+        precision_recall=list(zip(recall, (found / flagged).round(6), strict=True)),
+        base_rate=ranking.positives / ranking.total,
+        gains=_gains(ranking) if rows >= 10 * SMALLEST_STRATUM else [],
+        thresholds=_thresholds(ranking, predictions, record),
+    )
+
+
+def _shares(rows: int) -> np.ndarray:
+    """Closer among the highest scores, where a rare class lies, but always 10 rows apart."""
+    counts = [0]
+    for count in (np.linspace(0, 1, _POINTS + 1) ** 2 * rows).astype(int):
+        if min(count - counts[-1], rows - count) >= SMALLEST_STRATUM:
+            counts.append(count)
+    return np.array([*counts[1:], rows]) / rows
+
+
+def _gains(ranking: _Ranking) -> list[GainsBin]:
+    captured = ranking.found_in_top(_TENTHS) / ranking.positives
+    lifts, base_rate = 10 * np.diff(captured, prepend=0), ranking.positives / ranking.total
+    return [
+        GainsBin(
+            share=share, rate=lift * base_rate, lift=lift, captured=top, cumulative_lift=top / share
+        )
+        for share, lift, top in zip(_TENTHS, lifts, captured, strict=True)
+    ]
+
+
+def _thresholds(
+    ranking: _Ranking, predictions: Predictions, record: CandidateResult
+) -> list[OperatingPoint]:
+    cuts = _TENTHS[:-1].tolist()
+    if predictions.kind != "probability" or ranking.at(0.3).precision is None:
+        by_share = quantiles(ranking.scores, (0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99))
+        cuts = sorted({float(f"{cut:.3g}") for cut in by_share.values()})
+    points = [ranking.at(cut) for cut in cuts]
+    if not record.counts:
+        return points
+    value = record.threshold.value if record.threshold else None
+    if value is None and record.threshold and record.threshold.policy == "most_probable":
+        value = 0.5 if predictions.kind == "probability" else None
+    used = ranking.point(value, record.counts.flagged, record.counts.true_positive)
+    points = [point for point in points if point.threshold != value]
+    return sorted([*points, used.model_copy(update={"in_use": True})], key=lambda p: -p.flagged)

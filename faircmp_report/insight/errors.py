@@ -1,0 +1,157 @@
+"""What a model gets wrong: by class, in the target's units, and over time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from faircmp_report.evidence.diagnostics import prediction_weights
+from faircmp_report.evidence.rates import Decided, Mean, independent_units
+from faircmp_report.evidence.sample import Sample
+from faircmp_report.predictions import Predictions
+from faircmp_report.result import insight
+from faircmp_report.result.report import BASELINE
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.targets import Targets
+from faircmp_report.utils.limits import SMALLEST_STRATUM
+
+_BINS, _PERIODS = 10, 12
+_ROWS_IN_A_BIN = 2 * SMALLEST_STRATUM
+_PERCENTS = (5, 25, 50, 75, 95)
+
+
+def confusion(sample: Sample, predictions: Predictions) -> insight.Confusion:
+    classes = sample.targets.classes
+    if not classes or predictions.seeds[0].decided is None:
+        return {}
+    k, weights = len(classes), prediction_weights(sample)
+    actual = k * sample.targets.truth[sample.plan.rows]
+    cells = [np.bincount(actual + seed.decided, weights, k * k) for seed in predictions.seeds]
+    lines = np.mean(cells, axis=0).round(6).reshape(k, k).tolist()
+    return {
+        a: dict(zip(classes, line, strict=True)) for a, line in zip(classes, lines, strict=True)
+    }
+
+
+def class_errors(cells: insight.Confusion, targets: Targets) -> dict[str, insight.ClassErrors]:
+    rows_per_weight = len(targets) / targets.weights.sum()
+
+    def share(part: float, whole: float) -> float | None:
+        return part / whole if round(whole * rows_per_weight, 3) >= SMALLEST_STRATUM else None
+
+    found = {}
+    for name, line in cells.items():
+        actual, predicted = sum(line.values()), sum(each[name] for each in cells.values())
+        wrong = {other: count for other, count in line.items() if other != name and count}
+        recall = share(line[name], actual)
+        found[name] = insight.ClassErrors(
+            rows=round(actual, 6),
+            predicted=round(predicted, 6),
+            recall=recall,
+            precision=share(line[name], predicted),
+            mistaken_for=max(wrong, key=wrong.__getitem__)
+            if wrong and recall is not None
+            else None,
+        )
+    return found
+
+
+def residuals(
+    sample: Sample, predictions: Predictions, confidence: float
+) -> insight.Residuals | None:
+    """Quantiles and bins are of one repeat and seed, since a mean of several fits errs less."""
+    if sample.targets.classes or len(sample.rows) < _ROWS_IN_A_BIN:
+        return None
+    decided = Decided.of(sample.targets, sample.plan, predictions)
+    assert decided is not None
+    weights, units = decided.targets.weights, independent_units(decided.targets)
+    bias = Mean.of(decided.predicted - decided.targets.truth, weights, units)
+    span = sample.plan.repeat_spans[0]
+    rows, predicted = sample.plan.rows[span], np.asarray(predictions.seeds[0].decided)[span]
+    actual, given = sample.targets.truth[rows], sample.targets.weight
+    weight = None if given is None else given[rows]
+    errors = predicted - actual
+    squared = np.sort(errors**2 * (1 if weight is None else weight))
+    worst = max(SMALLEST_STRATUM, len(rows) // 100)
+    percents = [p for p in _PERCENTS if min(p, 100 - p) * len(rows) >= 100 * SMALLEST_STRATUM]
+    median, p90 = _percentiles(np.abs(errors), [50, 90], weight)
+    return insight.Residuals(
+        bias=insight.Rate(value=bias.value, interval=bias.interval(confidence)),
+        mae=np.average(decided.error, weights=weights),
+        median_error=median,
+        p90_error=p90,
+        quantiles=dict(
+            zip(map(str, percents), _percentiles(errors, percents, weight), strict=True)
+        ),
+        worst_rows=worst,
+        worst_share=squared[-worst:].sum() / squared.sum() if squared.any() else 0,
+        bins=[
+            _bin(predicted[places], actual[places], None if weight is None else weight[places])
+            for places in _bins(predicted, _BINS)
+        ],
+    )
+
+
+def _percentiles(values: np.ndarray, percents: Any, weights: np.ndarray | None) -> list[float]:
+    if weights is None:
+        return list(np.percentile(values, percents))
+    return list(np.percentile(values, percents, weights=weights, method="inverted_cdf"))
+
+
+def _bin(
+    predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray | None
+) -> insight.ResidualBin:
+    low, high = _percentiles(predicted - actual, [10, 90], weights)
+    return insight.ResidualBin(
+        rows=len(actual),
+        predicted=np.average(predicted, weights=weights),
+        actual=np.average(actual, weights=weights),
+        residual_range=(low, high),
+        mae=np.average(np.abs(predicted - actual), weights=weights),
+    )
+
+
+def _bins(values: np.ndarray, most: int) -> list[np.ndarray]:
+    """Rising bins of about equal size, that never part equal values."""
+    order, count = np.argsort(values, kind="stable"), min(most, len(values) // _ROWS_IN_A_BIN)
+    rising, ends = values[order], [0]
+    for at in range(1, count):
+        end = int(np.searchsorted(rising, rising[at * len(values) // count - 1], side="right"))
+        if min(end - ends[-1], len(values) - end) >= SMALLEST_STRATUM:
+            ends.append(end)
+    return np.split(order, ends[1:]) if count else []
+
+
+def over_time(decided: Decided, written: Callable[[float], str]) -> list[insight.Period]:
+    targets = decided.targets
+    if targets.time is None or targets.task.is_multiclass:
+        return []
+    time, weights = targets.time, targets.weights
+    periods = [
+        insight.Period(
+            start=written(time[rows[0]]),
+            end=written(time[rows[-1]]),
+            rows=len(rows),
+            actual=np.average(targets.truth[rows], weights=weights[rows]),
+            predicted=np.average(decided.predicted[rows], weights=weights[rows]),
+            error=np.average(decided.error[rows], weights=weights[rows]),
+        )
+        for rows in _bins(time, _PERIODS)
+    ]
+    return periods if len(periods) > 1 else []
+
+
+def on_test_rows(
+    targets: Targets, predictions: dict[str, Predictions], confidence: float
+) -> dict[str, Any]:
+    """The fields of `Holdout` that count the errors."""
+    if not targets.task.has_target:
+        return {}
+    sample = Sample.of(targets, SplitPlan.single(len(targets)), 0)
+    models = {name: each for name, each in predictions.items() if name != BASELINE}
+    cells = {name: confusion(sample, each) for name, each in models.items()}
+    errors = {name: residuals(sample, each, confidence) for name, each in models.items()}
+    return {
+        "confusion": {name: each for name, each in cells.items() if each},
+        "residuals": {name: each for name, each in errors.items() if each},
+    }

@@ -1,0 +1,174 @@
+"""Asks a model about held-out rows with one column shuffled, or set to one value."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.insight.columns import (
+    as_floats,
+    common_levels,
+    is_date,
+    is_numeric,
+    quantiles,
+    some_rows,
+)
+from faircmp_report.predictions import Output
+from faircmp_report.result.insight import Effect, ModelTerms
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.targets import Targets
+
+MOST_COLUMNS = 80
+_PREDICTIONS = 30_000  # rows × columns, where that leaves enough rows
+_FEWEST_ROWS, _USUAL_ROWS, _MOST_ROWS = 500, 2000, 20_000
+_RARE_SHARE = 0.075  # a rarer class gets more rows
+_MOST_FOLDS, _MOST_SHUFFLES = 5, 4
+_SCREENING_ROWS, _EFFECT_ROWS = 30, 120
+_EFFECTS, _LEVELS = 6, 8
+_GRID = (0.05, 0.15, 0.25, 0.375, 0.5, 0.625, 0.75, 0.85, 0.95)
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """One model's outputs for held-out rows. A row recurs once for each shuffle."""
+
+    rows: np.ndarray
+    clean: Output
+    by_column: dict[str, Output]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """All that was asked of one candidate's models."""
+
+    shuffled: list[Shuffled]
+    columns: int
+    effects: dict[str, Effect]
+    terms: ModelTerms | None = None
+    training: list[tuple[np.ndarray, Output]] = field(default_factory=list)
+
+
+def held_out_rows(
+    plan: SplitPlan, targets: Targets, columns: int, seed: int
+) -> dict[int, np.ndarray]:
+    """Scored rows of as few folds as give enough. In time order, the latest folds."""
+    wanted = float(np.clip(_PREDICTIONS // max(1, columns), _FEWEST_ROWS, _USUAL_ROWS))
+    if targets.classes:
+        rare = np.sort(np.bincount(targets.truth, minlength=2))[-2] / len(targets)
+        wanted = min(_MOST_ROWS, wanted * max(1, _RARE_SHARE / max(rare, 1e-9)))
+    order = list(range(plan.folds_per_repeat))[:: -1 if plan.kind == "time" else 1][:_MOST_FOLDS]
+    sizes = np.cumsum([len(plan.folds[outer].scored) for outer in order])
+    used = order[: int(np.searchsorted(sizes, wanted / 2)) + 1]
+    shuffles = int(np.clip(wanted // sizes[len(used) - 1], 1, _MOST_SHUFFLES))
+    most = int(wanted) // len(used)
+    return {
+        outer: np.tile(some_rows(plan.folds[outer].scored, most, [seed, outer]), shuffles)
+        for outer in used
+    }
+
+
+@dataclass(frozen=True)
+class Prober:
+    """A model, and the development rows in the columns that it reads."""
+
+    predict: Callable[[pd.DataFrame], Output]
+    frame: pd.DataFrame
+    classes: tuple[str, ...]
+    categorical: Collection[str]
+    seed: int
+    row_by_row: bool = True  # a row's decision does not depend on the others, as a top share's does
+
+    def rows(self, rows: np.ndarray) -> pd.DataFrame:
+        return self.frame.take(rows).reset_index(drop=True)
+
+    def shuffled(self, rows: np.ndarray) -> Shuffled:
+        columns = list(self.frame)
+        if len(columns) > MOST_COLUMNS:
+            few = some_rows(rows, _SCREENING_ROWS, self.seed)
+            columns = _by_change(self._shuffled(few, columns))[:MOST_COLUMNS]
+        return self._shuffled(rows, columns)
+
+    def _shuffled(self, rows: np.ndarray, columns: list[str]) -> Shuffled:
+        clean, size = self.rows(rows), len(rows)
+        outputs: dict[str, Output] = {}
+        step = max(1, _CELLS_AT_ONCE // clean.size) if self.row_by_row else 1
+        order = np.random.default_rng(self.seed).permutation(size)
+        for start in range(0, len(columns), step):
+            batch = columns[start : start + step]
+            same = np.tile(np.arange(size), len(batch))
+            stacked = clean.take(same).reset_index(drop=True)
+            for at, column in enumerate(batch):
+                places = same.copy()
+                places[at * size : (at + 1) * size] = order
+                stacked[column] = clean[column].take(places).reset_index(drop=True)
+            output = self.predict(stacked)
+            outputs |= {
+                c: output.take(slice(at * size, (at + 1) * size)) for at, c in enumerate(batch)
+            }
+        return Shuffled(rows, self.predict(clean), outputs)
+
+    def effects(self, shuffled: Shuffled) -> dict[str, Effect]:
+        """Partial dependence on the columns that move the predictions most."""
+        grids = {column: self._grid(column) for column in _by_change(shuffled)[:_EFFECTS]}
+        changes = [(c, value) for c, grid in grids.items() if len(grid) > 1 for value in grid]
+        if not changes or shuffled.clean.decided is None:
+            return {}
+        rows = self.rows(some_rows(np.unique(shuffled.rows), _EFFECT_ROWS, self.seed))
+        values = self._expected(self.predict(with_values(rows, changes)))
+        means = values.reshape(len(changes), len(rows), -1).mean(axis=1)
+        owners = np.array([column for column, _ in changes], dtype=object)
+        return {c: self._effect(c, grids[c], means[owners == c]) for c in dict.fromkeys(owners)}
+
+    def has_levels(self, column: str) -> bool:
+        return column in self.categorical
+
+    def has_numbers(self, column: str) -> bool:
+        return column not in self.categorical and is_numeric(self.frame[column])
+
+    def _grid(self, column: str) -> list[Any]:
+        values = self.frame[column]
+        if self.has_levels(column) and not is_date(values):
+            return list(common_levels(values, _LEVELS))
+        if not self.has_numbers(column):
+            return []
+        if values.nunique() <= len(_GRID):
+            return sorted(common_levels(values, len(_GRID)))
+        grid = quantiles(as_floats(values), _GRID).values()
+        whole = (values.dropna() % 1 == 0).all()
+        return sorted({round(value) if whole else value for value in grid})
+
+    def _expected(self, output: Output) -> np.ndarray:
+        if output.kind == "probability" or not self.classes:
+            return np.asarray(output.scores if self.classes else output.decided)
+        shares = np.eye(len(self.classes))[np.asarray(output.decided)]
+        return shares[:, 1] if len(self.classes) == 2 else shares
+
+    def _effect(self, column: str, grid: list[Any], means: np.ndarray) -> Effect:
+        moved = int(np.ptp(means, axis=0).argmax())
+        of = self.classes[moved if means.shape[1] > 1 else 1] if self.classes else None
+        predictions = means[:, moved].tolist()
+        if self.has_levels(column):
+            return Effect(levels=list(map(str, grid)), predictions=predictions, of=of)
+        return Effect(values=list(map(float, grid)), predictions=predictions, of=of)
+
+
+def with_values(rows: pd.DataFrame, changes: list[tuple[str, Any]]) -> pd.DataFrame:
+    """A copy of the rows for each change, in which one column has one value."""
+    stacked = rows.take(np.tile(np.arange(len(rows)), len(changes))).reset_index(drop=True)
+    for at, (column, value) in enumerate(changes):
+        if stacked[column].dtype == np.float32:
+            value = np.float32(value)
+        stacked.loc[at * len(rows) : (at + 1) * len(rows) - 1, column] = value
+    return stacked
+
+
+def _by_change(shuffled: Shuffled) -> list[str]:
+    def values(output: Output) -> np.ndarray:
+        return np.asarray(output.decided if output.scores is None else output.scores, np.float64)
+
+    clean = values(shuffled.clean)
+    change = {c: np.square(values(each) - clean).mean() for c, each in shuffled.by_column.items()}
+    return sorted(change, key=lambda column: -change[column])

@@ -1,0 +1,233 @@
+"""A linear model's coefficients and a small tree's rules, in the original columns' terms.
+
+Both are read by changing one column of a typical row, so they hold whatever the preprocessing.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import logit
+
+from faircmp_report.insight import columns
+from faircmp_report.insight.permutation import Prober, with_values
+from faircmp_report.predictions import Output
+from faircmp_report.result.insight import Coefficient, Condition, ModelTerms, Rule
+from faircmp_report.table.labels import MISSING_LEVEL
+from faircmp_report.utils.limits import ENCODED_LEVELS, SMALLEST_STRATUM
+
+MOST_LEAVES = 128
+_SHOWN = 40
+_MOST_COLUMNS = 1000
+_SAMPLED_ROWS, _CHECKED_ROWS = 50_000, 200
+_LARGEST_LOG_ODDS = 8  # past it, single precision cannot tell log-odds apart
+_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class _Change:
+    column: str
+    value: Any
+    step: float | None = None  # of a number; None for a level
+    spread: float = 0  # the standard deviation of the column, or of having the level
+
+    @property
+    def level(self) -> str:
+        return MISSING_LEVEL if pd.isna(self.value) else str(self.value)
+
+
+class _Design:
+    """A typical row, one change of it for each term, and real rows in terms of those changes."""
+
+    def __init__(self, prober: Prober) -> None:
+        rows = columns.some_rows(np.arange(len(prober.frame)), _SAMPLED_ROWS, prober.seed)
+        self._data = prober.rows(rows)
+        self._real = self._data.take(
+            columns.some_rows(np.arange(len(rows)), _CHECKED_ROWS, prober.seed)
+        ).reset_index(drop=True)
+        self.typical = self._data[:1].copy()
+        self.changes: list[_Change] = []
+        self.left_out = 0
+        self._checked = self.typical.take([0] * len(self._real)).reset_index(drop=True)
+        self._amounts: list[np.ndarray] = []
+        for column, values in self._data.items():
+            if prober.has_numbers(column) and values.nunique() > 1:
+                self._add_number(column, values)
+            elif prober.has_levels(column) and (
+                levels := columns.common_levels(values, ENCODED_LEVELS)
+            ):
+                self._add_levels(column, values, levels)
+            else:
+                self.left_out += 1
+
+    def _add_number(self, column: str, values: pd.Series) -> None:
+        middle = values.dropna().sort_values().iloc[values.count() // 2]
+        spread = float(values.std())
+        step = max(1, round(spread / 4)) if pd.api.types.is_integer_dtype(values) else spread / 4
+        self.typical.loc[0, column] = middle
+        self._checked[column] = self._real[column].fillna(middle)
+        self.changes.append(_Change(column, middle + step, step, spread))
+        self._amounts.append((columns.as_floats(self._checked[column]) - float(middle)) / step)
+
+    def _add_levels(self, column: str, values: pd.Series, levels: dict[Any, int]) -> None:
+        real, usual, gaps = self._real[column], next(iter(levels)), int(values.isna().sum())
+        self.left_out += values.nunique() - len(levels)
+        self.typical.loc[0, column] = usual
+        known = real.isin(list(levels))
+        if gaps >= SMALLEST_STRATUM:
+            levels, known = levels | {np.nan: gaps}, known | real.isna()
+        self._checked[column] = real.where(known, usual)
+        for level, rows in list(levels.items())[1:]:
+            share = rows / len(values)
+            self.changes.append(_Change(column, level, None, np.sqrt(share * (1 - share))))
+            has = real.isna() if pd.isna(level) else real.isin([level])
+            self._amounts.append(has.to_numpy(np.float64))
+
+    def responses(self, function: Callable[[pd.DataFrame], np.ndarray]) -> tuple[np.ndarray, ...]:
+        """For the typical row; each change's effect; for real rows; and whether those add up."""
+        changed = with_values(self.typical, [(each.column, each.value) for each in self.changes])
+        found = function(pd.concat([self.typical, changed, self._checked], ignore_index=True))
+        typical, moved, real = np.split(found.reshape(len(found), -1), [1, 1 + len(changed)])
+        with np.errstate(invalid="ignore"):
+            effects = moved - typical
+            expected = typical + np.column_stack(self._amounts) @ effects
+            adds_up = np.abs(real - expected) <= _TOLERANCE * np.std(expected, axis=0) + 1e-9
+        return typical[0], effects, real, adds_up
+
+    def usual(self, column: str) -> Any:
+        return self.typical.loc[0, column]
+
+
+def linear_terms(prober: Prober) -> ModelTerms | None:
+    """None unless the coefficients give the model's own predictions for real rows."""
+    if prober.frame.shape[1] > _MOST_COLUMNS or not (design := _Design(prober)).changes:
+        return None
+    scales: list[Literal["log_odds", "target", "score"]] = []
+
+    def linear(frame: pd.DataFrame) -> np.ndarray:
+        output = prober.predict(frame)
+        is_probability = output.kind == "probability"
+        scales.append("log_odds" if is_probability else "score" if prober.classes else "target")
+        return _on_linear_scale(output)
+
+    _, effects, real, adds_up = design.responses(linear)
+    legible = (np.abs(real) < _LARGEST_LOG_ODDS) | (scales[0] != "log_odds")
+    if legible.sum() < SMALLEST_STRATUM or not adds_up[legible].all() or not effects.any():
+        return None
+    classes = prober.classes if effects.shape[1] > 1 else (None,)
+    sized = [
+        (abs(value) * change.spread / (change.step or 1), _coefficient(design, change, value, of))
+        for change, by_class in zip(design.changes, effects, strict=True)
+        for of, value in zip(classes, by_class, strict=True)
+    ]
+    shown = [each for _, each in sorted(sized, key=lambda each: -each[0])[:_SHOWN]]
+    left_out = design.left_out + len(sized) - len(shown)
+    return ModelTerms(coefficients=shown, scale=scales[0], left_out=left_out)
+
+
+def _on_linear_scale(output: Output) -> np.ndarray:
+    if output.kind != "probability":
+        values = output.decided if output.kind == "number" else output.scores
+        return np.zeros(len(np.asarray(output.decided))) if values is None else values
+    scores = np.asarray(output.scores)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if scores.ndim == 1:
+            return np.asarray(logit(scores))
+        return np.log(scores) - np.log(scores).mean(axis=1, keepdims=True)
+
+
+def _coefficient(design: _Design, change: _Change, effect: float, of: str | None) -> Coefficient:
+    if change.step:
+        slope = effect / change.step
+        value, per_sd = columns.rounded(slope), columns.rounded(slope * change.spread)
+        return Coefficient(column=change.column, term="numeric", value=value, per_sd=per_sd, of=of)
+    missing = pd.isna(change.value)
+    return Coefficient(
+        column=change.column,
+        term="missing" if missing else "level",
+        level=None if missing else change.level,
+        against=str(design.usual(change.column)),
+        value=columns.rounded(effect),
+        of=of,
+    )
+
+
+def tree_terms(
+    prober: Prober, encode: Callable[[pd.DataFrame], Any], tree: Any, seen: np.ndarray
+) -> ModelTerms | None:
+    """`tree` is scikit-learn's, and reads what `encode` makes of the original columns."""
+    if tree.n_leaves > MOST_LEAVES or prober.frame.shape[1] > _MOST_COLUMNS:
+        return None
+    if not (design := _Design(prober)).changes:
+        return None
+
+    def dense(frame: pd.DataFrame) -> np.ndarray:
+        encoded = encode(frame)
+        return np.asarray(encoded.toarray() if sparse.issparse(encoded) else encoded, np.float64)
+
+    typical, effects, _, adds_up = design.responses(dense)
+
+    def sides(node: int) -> tuple[Condition, Condition] | None:
+        at = tree.feature[node]
+        if not adds_up[:, at].all():
+            return None
+        return _sides(design, typical[at], effects[:, at], tree.threshold[node])
+
+    def leaves(node: int, path: list[Condition]) -> Iterator[Rule]:
+        if tree.children_left[node] < 0:
+            if path and tree.n_node_samples[node] >= SMALLEST_STRATUM:
+                yield _rule(path, tree.n_node_samples[node], tree.value[node, 0], prober, seen)
+        elif split := sides(node):
+            yield from leaves(tree.children_left[node], [*path, split[0]])
+            yield from leaves(tree.children_right[node], [*path, split[1]])
+
+    rules = sorted(leaves(0, []), key=lambda rule: -rule.rows)[:_SHOWN]
+    return ModelTerms(rules=rules, left_out=tree.n_leaves - len(rules)) if rules else None
+
+
+def _sides(
+    design: _Design, typical: float, effects: np.ndarray, threshold: float
+) -> tuple[Condition, Condition] | None:
+    """None for a split on a rare level, a date, a word or a mixture of columns."""
+    moving = [(c, e) for c, e in zip(design.changes, effects, strict=True) if abs(e) > 1e-12]
+    if len({change.column for change, _ in moving}) != 1:
+        return None
+    (change, effect), column = moving[0], moving[0][0].column
+    if change.step:
+        cut = float(design.usual(column)) + (threshold - typical) * change.step / effect
+        cut = float(f"{cut:.7g}")
+        low, high = columns.in_range(column, None, cut), columns.in_range(column, cut, None)
+        return (low, high) if effect > 0 else (high, low)
+    right = [str(design.usual(column))] * bool(typical > threshold) + [
+        each.level
+        for each, moved in zip(design.changes, effects, strict=True)
+        if each.column == column and typical + moved > threshold
+    ]
+    return (columns.not_among(column, right), columns.among(column, right)) if right else None
+
+
+def _rule(
+    path: list[Condition], rows: int, value: np.ndarray, prober: Prober, seen: np.ndarray
+) -> Rule:
+    names = dict.fromkeys(each.column for each in path)
+    merged = [_merged([each for each in path if each.column == name]) for name in names]
+    if not prober.classes:
+        return Rule(conditions=merged, rows=rows, prediction=value[0])
+    at = len(value) - 1 if len(prober.classes) == 2 else int(value.argmax())
+    of = prober.classes[seen[at]]
+    return Rule(conditions=merged, rows=rows, prediction=value[at] / value.sum(), of=of)
+
+
+def _merged(conditions: list[Condition]) -> Condition:
+    column = conditions[0].column
+    excluded = [level for each in conditions for level in each.not_levels]
+    if allowed := [set(each.levels) for each in conditions if each.levels]:
+        return columns.among(column, sorted(set.intersection(*allowed) - set(excluded)))
+    if excluded:
+        return columns.not_among(column, sorted(set(excluded)))
+    above = max((each.above for each in conditions if each.above is not None), default=None)
+    up_to = min((each.up_to for each in conditions if each.up_to is not None), default=None)
+    return columns.in_range(column, above, up_to)
