@@ -22,7 +22,7 @@ def _kept(reference: str, function: Any) -> str:
 
 
 def reference_to(function: Any) -> str:
-    """What `usercode.load` finds it by. One from a notebook is named by its code, as it has no file."""
+    """What `usercode.load` finds it by. One that has no file is named by its code."""
     named = getattr(function, "func", function)
     name = getattr(named, "__name__", type(named).__name__).strip("<>")
     module = getattr(function, "__module__", "__main__")
