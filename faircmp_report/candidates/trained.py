@@ -212,7 +212,7 @@ class TrainedCandidates(CandidateKind):
         prober = Prober(partial(self._output, name), frame, classes, levels, seed, by_row)
         by_fold = held_out_rows(plan, table.targets, frame.shape[1], seed)
         try:
-            shuffled = prober.shuffled(np.concatenate(list(by_fold.values())))
+            shuffled = prober.shuffled(np.concatenate(list(by_fold.values())), plan)
         except ModelError:
             return Failure("it failed on shuffled rows")
         probe = Probe([shuffled], frame.shape[1], {})

@@ -84,26 +84,30 @@ class Prober:
     def rows(self, rows: np.ndarray) -> pd.DataFrame:
         return self.frame.take(rows).reset_index(drop=True)
 
-    def shuffled(self, rows: np.ndarray) -> Shuffled:
-        columns = list(self.frame)
+    def shuffled(self, rows: np.ndarray, plan: SplitPlan | None = None) -> Shuffled:
+        """In time order, values also come from earlier rows: a slow column is flat in one fold."""
+        columns, donors, rng = list(self.frame), rows, np.random.default_rng(self.seed)
+        if plan and plan.kind == "time":
+            fold = next(fold for fold in plan.folds if rows[0] in fold.scored)
+            donors = rng.choice(np.union1d(fold.train, rows), len(rows))
+        donors = rng.permutation(donors)
         if len(columns) > MOST_COLUMNS:
-            few = some_rows(rows, _SCREENING_ROWS, self.seed)
-            columns = _by_change(self._shuffled(few, columns))[:MOST_COLUMNS]
-        return self._shuffled(rows, columns)
+            few = some_rows(np.arange(len(rows)), _SCREENING_ROWS, self.seed)
+            columns = _by_change(self._shuffled(rows[few], donors[few], columns))[:MOST_COLUMNS]
+        return self._shuffled(rows, donors, columns)
 
-    def _shuffled(self, rows: np.ndarray, columns: list[str]) -> Shuffled:
-        clean, size = self.rows(rows), len(rows)
+    def _shuffled(self, rows: np.ndarray, donors: np.ndarray, columns: list[str]) -> Shuffled:
+        clean, size, both = self.rows(rows), len(rows), self.rows(np.append(rows, donors))
         outputs: dict[str, Output] = {}
         step = max(1, _CELLS_AT_ONCE // clean.size) if self.row_by_row else 1
-        order = np.random.default_rng(self.seed).permutation(size)
         for start in range(0, len(columns), step):
             batch = columns[start : start + step]
             same = np.tile(np.arange(size), len(batch))
             stacked = clean.take(same).reset_index(drop=True)
             for at, column in enumerate(batch):
                 places = same.copy()
-                places[at * size : (at + 1) * size] = order
-                stacked[column] = clean[column].take(places).reset_index(drop=True)
+                places[at * size : (at + 1) * size] += size
+                stacked[column] = both[column].take(places).reset_index(drop=True)
             output = self.predict(stacked)
             outputs |= {
                 c: output.take(slice(at * size, (at + 1) * size)) for at, c in enumerate(batch)

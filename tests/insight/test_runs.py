@@ -19,6 +19,7 @@ from support.runs import (
     write_contract,
 )
 
+from faircmp_report.approval.diff.findings import monitored_limits
 from faircmp_report.errors import InputError
 from faircmp_report.result import read_report
 
@@ -154,10 +155,20 @@ def test_nightly_exits_4_only_once_the_error_has_doubled(tmp_path):
     sections = {"design": QUICK, "candidates": {"ridge": {"family": "ridge"}}}
     assert run_command(write_contract(tmp_path, first, **sections), "--jobs", 1).status == 0
 
-    def night(new):
-        contract = write_contract(tmp_path, pd.concat([first, new]), **sections)
-        options = ("--history", tmp_path / "history", "--jobs", 1)
-        return faircmp("nightly", contract, *options).exit_code
+    calm = report_of(tmp_path, pd.concat([first, steady]), options={"nightly": True}, **sections)
+    assert calm.test.monitoring.limits == read_report(tmp_path / "out").monitoring_plan.limits
+    assert list(monitored_limits(None, calm)) == []
 
-    assert night(steady[:60]) == 0
-    assert night(pd.concat([steady[:60], later])) == 4
+    contract = write_contract(tmp_path, pd.concat([first, later]), **sections)
+    night = faircmp("nightly", contract, "--history", tmp_path / "history", "--jobs", 1)
+    assert night.exit_code == 4
+    assert "monitoring limit" in night.output
+
+
+def test_a_limit_on_the_selection_rate_holds_for_every_group(imported, tmp_path):
+    table, sections, _ = imported
+    rates = (table.new > 0.5).groupby(table.band).mean()
+    rules = [{"metric": "selection_rate", "by": "band", end: 0.2} for end in ("min", "max")]
+    rows = report_of(tmp_path, table, constraints=rules, **sections).decision.constraints
+    assert [row.results["new"].status for row in rows] == ["failed", "failed"]
+    assert [row.results["new"].value for row in rows] == pytest.approx([rates.min(), rates.max()])

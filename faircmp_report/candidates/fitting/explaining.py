@@ -50,7 +50,7 @@ class ShuffleJob(Job[ShuffleFacts]):
         fold, by_fold = context.enter(self.outer), rows_to_shuffle(context)
         model = _fitted(context, self.candidate, self.choice, fold)
         prober = _prober(context, model, self.choice)
-        shuffled = prober.shuffled(by_fold[self.outer])
+        shuffled = prober.shuffled(by_fold[self.outer], context.plan)
         most = max(_TRAINING_ROWS // len(by_fold), len(shuffled.rows))
         training = some_rows(fold.train, most, [prober.seed, self.outer])
         facts = ShuffleFacts(

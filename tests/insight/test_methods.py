@@ -1,0 +1,134 @@
+"""Error rates and power by simulation, and a model's terms against the model itself."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from support.boards import CONTRACT, binary, metric, numbers, predicted
+
+from faircmp_report.evidence.groups import audit
+from faircmp_report.evidence.rates import Decided
+from faircmp_report.insight.importance import permutation_importance
+from faircmp_report.insight.permutation import Probe, Prober, held_out_rows
+from faircmp_report.insight.segments import SegmentSearch
+from faircmp_report.insight.terms import linear_terms, tree_terms
+from faircmp_report.predictions import Output
+from faircmp_report.splits.plan import Fold, SplitPlan
+
+
+def weak_segment_share(times_worse, runs, rows_per_unit=1):
+    """How often a segment is reported, among 2,000 rows whose error is 15% elsewhere."""
+    rng, plan = np.random.default_rng(0), SplitPlan.single(2000)
+    units = np.arange(2000) // rows_per_unit
+    frame = pd.DataFrame(rng.normal(size=(2000, 10))[units]).add_prefix("x")
+    search, found = SegmentSearch(frame, plan.rows, 0, 0.95), 0
+    for _ in range(runs):
+        wrong = rng.random(2000)[units] < np.where(frame.x3 > 0.67, 0.15 * times_worse, 0.15)
+        targets = binary(np.zeros(2000), group=units)
+        segments = search.weak_segments(Decided.of(targets, plan, predicted(targets, wrong))).found
+        names = {condition.column for each in segments for condition in each.conditions}
+        found += "x3" in names if times_worse > 1 else bool(names)
+    return found / runs
+
+
+@pytest.mark.parametrize("rows_per_unit", [1, 10])
+def test_the_search_seldom_finds_a_weak_segment_where_there_is_none(rows_per_unit):
+    assert weak_segment_share(1, 200, rows_per_unit) <= 0.07
+
+
+def test_the_search_finds_a_doubled_error():
+    assert weak_segment_share(2, 50) >= 0.85
+
+
+def group_coverage(rates, runs):
+    rng, plan, covered = np.random.default_rng(0), SplitPlan.single(900), []
+    levels = np.arange(900) % len(rates)
+    for _ in range(runs):
+        targets = binary(rng.random(900) < 0.5, strata={"g": levels.astype(str).astype(object)})
+        flagged = predicted(targets, rng.random(900) < np.take(rates, levels))
+        found = audit(targets, plan, flagged, ["g"], 0.95)["g"].intervals
+        truths = {"selection_ratio": min(rates) / max(rates), "equalized_odds_gap": np.ptp(rates)}
+        covered.append([found[n][0] <= value <= found[n][1] for n, value in truths.items()])
+    return np.mean(covered, axis=0)
+
+
+@pytest.mark.parametrize("rates", [(0.2, 0.4), (0.3, 0.3, 0.3)])
+def test_the_intervals_of_the_ratio_and_the_gap_cover(rates):
+    assert group_coverage(rates, 150).min() >= 0.91
+
+
+def importance_coverage(runs):
+    """Shuffling a standard normal x adds an error of variance 2 to one of variance 1."""
+    rng, truth, covered = np.random.default_rng(0), np.sqrt(3) - 1, 0
+    for seed in range(runs):
+        frame = pd.DataFrame({"x": rng.normal(size=400), "unused": rng.normal(size=400)})
+        targets = numbers(frame.x + rng.normal(size=400))
+        prober = Prober(lambda rows: Output("number", rows.x.to_numpy()), frame, (), (), seed)
+        probe = Probe([prober.shuffled(np.tile(np.arange(400), 2))], 2, {})
+        found = permutation_importance(probe, CONTRACT, metric("rmse", targets), targets)
+        assert found["unused"].loss == 0
+        covered += found["x"].interval[0] <= truth <= found["x"].interval[1]
+    return covered / runs
+
+
+def test_the_interval_of_an_importance_covers():
+    assert importance_coverage(100) >= 0.89
+
+
+def test_only_a_folds_scored_rows_are_shuffled():
+    rows = np.arange(9000)
+    plan = SplitPlan("shuffled", tuple(Fold(rows[rows % 3 != k], rows[k::3]) for k in range(3)))
+    chosen = held_out_rows(plan, binary(rows % 100 == 0), 10, seed=0)
+    assert len(chosen) == 3  # a rare class needs more rows than one fold has
+    assert all((each % 3 == outer).all() for outer, each in chosen.items())
+
+
+def fitted(estimator):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"pay": rng.normal(5000, 900, 600), "kind": rng.choice([*"aabc"], 600)})
+    y = (frame.pay - 5000) / 900 + 2 * (frame.kind == "b") + rng.logistic(size=600) > 1
+    steps = make_column_transformer((StandardScaler(), ["pay"]), (OneHotEncoder(), ["kind"]))
+    model = make_pipeline(steps, estimator).fit(frame, y)
+
+    def predict(rows):
+        return Output("probability", model.predict(rows), model.predict_proba(rows)[:, 1])
+
+    return model, Prober(predict, frame, ("no", "yes"), ["kind"], 0)
+
+
+def test_coefficients_are_in_the_columns_own_units():
+    model, prober = fitted(LogisticRegression())
+    pay, a, b, c = model[-1].coef_[0]
+    found = {each.level or each.column: each.value for each in linear_terms(prober).coefficients}
+    expected = {"pay": pay / prober.frame.pay.std(ddof=0), "b": b - a, "c": c - a}
+    assert found == pytest.approx(expected, rel=1e-4)
+
+
+def test_each_rule_picks_out_its_leaf_and_a_tree_has_no_coefficients():
+    model, prober = fitted(DecisionTreeClassifier(min_samples_leaf=25, random_state=0))
+    terms, frame = tree_terms(prober, model[0].transform, model[-1].tree_, [0, 1]), prober.frame
+    assert sum(rule.rows for rule in terms.rules) == len(frame)
+    for rule in terms.rules:
+        rows = frame
+        for each in rule.conditions:
+            values = rows[each.column]
+            if each.column == "pay":
+                rows = rows[values.between(each.above or -np.inf, each.up_to or np.inf, "right")]
+            else:
+                rows = rows[values.isin(each.levels or {*"abc"} - {*each.not_levels})]
+        assert len(rows) == rule.rows
+        assert model.predict_proba(rows)[:, 1] == pytest.approx(rule.prediction)
+    assert linear_terms(prober) is None
+
+
+def test_in_time_order_a_column_that_is_flat_within_a_fold_still_counts():
+    rows, frame = np.arange(200), pd.DataFrame({"year": np.repeat([1.0, 2.0], 100)})
+    plan = SplitPlan("time", (Fold(rows[:150], rows[150:]),))
+    prober = Prober(lambda some: Output("number", some.year.to_numpy()), frame, (), (), 0)
+    probe, targets = Probe([prober.shuffled(rows[150:], plan)], 1, {}), numbers(frame.year)
+    found = permutation_importance(probe, CONTRACT, metric("mae", targets), targets)
+    assert found["year"].loss == pytest.approx(0.5, abs=0.2)
