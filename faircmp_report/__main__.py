@@ -1,14 +1,17 @@
 """The `faircmp` program: the commands, in a process that is ours to tune."""
 
 import gc
+import os
 
 from faircmp_report.cli.group import main
+from faircmp_report.utils.string_dtype import STRING_DTYPE_VARIABLE
 
 
 def program() -> None:
     # Imports and page layout make millions of lasting objects. Searching them for garbage, on the
     # way and again at the exit, took a quarter of a small run.
     gc.set_threshold(100_000, 10, 10)
+    os.environ[STRING_DTYPE_VARIABLE] = "1"
     try:
         main(prog_name="faircmp")
     finally:

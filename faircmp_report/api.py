@@ -17,6 +17,7 @@ from faircmp_report.errors import InputError, suggest
 from faircmp_report.result import Report
 from faircmp_report.storage import output
 from faircmp_report.utils.progress import Progress
+from faircmp_report.utils.string_dtype import string_dtype
 
 _KNOWN_FORMATS = ("html", "pdf", "docx")
 
@@ -26,6 +27,7 @@ class Result(Report):
 
     _run: output.Run = PrivateAttr()
 
+    @string_dtype()
     def save(self, folder: str | Path, formats: Collection[str] = output.FORMATS) -> list[Path]:
         """Writes the output folder, and returns the paths of the files at its top.
 
@@ -96,6 +98,7 @@ def _check_options(**options: Any) -> None:
         raise InputError("`jobs` is negative.", "Leave it out to use every core.")
 
 
+@string_dtype()
 def compare(
     contract: str | Path | Mapping[str, Any] | None = None,
     data: Any = None,

@@ -18,7 +18,9 @@ def recent_weights(reference: pd.DataFrame, recent: pd.DataFrame) -> np.ndarray:
         [sparse.csr_array((np.ones(len(rows)), (rows, b))) for b in bins]
     ).tocsr()
     # A few dozen coefficients cannot learn single rows, so the odds need no cross-fitting.
-    model = LogisticRegression(C=10, max_iter=1000).fit(design, rows >= len(reference))
+    # Counting each row ten times leaves a tenth of the default penalty.
+    weights = np.full(len(rows), 10.0)
+    model = LogisticRegression(max_iter=1000).fit(design, rows >= len(reference), weights)
     odds = np.exp(model.decision_function(design[: len(reference)]))
     return odds / odds.mean()
 

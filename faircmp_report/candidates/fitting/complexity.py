@@ -1,5 +1,6 @@
 """Complexity on one scale: effective parameters, or a count that stands in for them."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,10 @@ def _linear(model: Any, features: Any) -> Complexity:
 def _ridge_penalty(model: Any) -> float | None:
     kind = type(model).__name__
     if kind == "LogisticRegression":
-        return None if model.l1_ratio else 1 / model.C
+        if model.l1_ratio or getattr(model, "penalty", "l2") in ("l1", None):
+            return None
+        inverse = getattr(model, "C", None)
+        return float(1 / inverse if isinstance(inverse, Real) else model.alpha)
     if kind in ("Ridge", "RidgeClassifier"):
         return float(model.alpha)
     return 0.0 if kind == "LinearRegression" else None

@@ -1,6 +1,7 @@
 """The model families: what each needs, its defaults, its search space and its ratings."""
 
 import importlib
+import inspect
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -37,6 +38,13 @@ class Family:
         path = self.regressor if task == "regression" else self.classifier
         module, _, name = f"sklearn.{path}".rpartition(".")
         return getattr(importlib.import_module(module), name)
+
+    def estimator(self, task: TaskName, params: dict[str, Any]) -> Any:
+        kind = self.estimator_class(task)
+        if "C" in params and "alpha" in inspect.signature(kind).parameters:
+            # From 1.10 scikit-learn's logistic regression takes 1 / C. A contract serves both.
+            params = {"alpha": 1 / params["C"]} | {k: v for k, v in params.items() if k != "C"}
+        return kind(**params)
 
 
 def _log(start: float, end: float) -> Dimension:

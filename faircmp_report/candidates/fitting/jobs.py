@@ -173,7 +173,9 @@ class CostJob(Job[CostFacts]):
         cost = measure(
             context.contract, context.features, timed, memory_of, size, seconds, memory.bytes
         )
-        complexity = complexity_of(fitted_model.estimator, data.train)
+        complexity = None
+        with contextlib.suppress(Exception):  # it reads a model's insides, which may be any shape
+            complexity = complexity_of(fitted_model.estimator, data.train)
         traits = traits_of(recipe, self.choice.configuration, context.seeds)
         facts = CostFacts(log=log, cost=cost, complexity=complexity, traits=traits)
         return Outcome(facts, model=model)

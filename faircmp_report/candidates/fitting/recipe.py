@@ -90,7 +90,7 @@ class Recipe:
 
     def _made_with(self, params: Configuration) -> Any:
         if self.family:
-            return self.family.estimator_class(self.task)(**params)
+            return self.family.estimator(self.task, params)
         maker = self.maker
         if is_model(maker):
             estimator = clone(maker) if hasattr(maker, "get_params") else copy.deepcopy(maker)

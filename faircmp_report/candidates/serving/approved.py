@@ -28,6 +28,7 @@ from faircmp_report.table.files import Located
 from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.table import Table
 from faircmp_report.table.targets import Targets
+from faircmp_report.utils.string_dtype import string_dtype
 from faircmp_report.utils.wording import count, series
 
 Rows: TypeAlias = str | Path | pd.DataFrame
@@ -130,6 +131,7 @@ class ApprovedModel:
             raise InputError(problem, f"This is {here}: load it with that version.")
         return self._attempt(scorer.unpickled, io.BytesIO(self.content))
 
+    @string_dtype()
     def predict(self, rows: Rows) -> np.ndarray:
         """The label of each row at the approved threshold, or else its number."""
         decided = self.output(self.open(rows)).decided
@@ -139,6 +141,7 @@ class ApprovedModel:
             )
         return self.classes_[decided] if self.card.classes else decided
 
+    @string_dtype()
     def predict_proba(self, rows: Rows) -> np.ndarray:
         """A column for each of `classes_`."""
         output = self.output(self.open(rows))

@@ -16,6 +16,7 @@ import pandas as pd
 
 from faircmp_report.candidates.serving import scorer
 from faircmp_report.candidates.serving.scorer import Refusal
+from faircmp_report.utils.string_dtype import STRING_DTYPE_VARIABLE
 
 
 class ModelError(Exception):
@@ -30,6 +31,7 @@ class ScorerProcess:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         environment.pop("PYTHONPATH", None)
+        environment.pop(STRING_DTYPE_VARIABLE, None)  # the model gets pandas as it knew it
         if python is None:
             environment["PYTHONPATH"] = os.pathsep.join(sys.path)
         # Not as a script, whose folder would come first on the model's import path.

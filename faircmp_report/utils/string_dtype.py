@@ -1,0 +1,16 @@
+"""pandas 3 gives text a dtype of its own, on which we rely. pandas 2.3 does so when asked."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# For a process that is ours: it needs no import of pandas, and reaches the workers.
+STRING_DTYPE_VARIABLE = "PANDAS_FUTURE_INFER_STRING"
+
+
+@contextmanager
+def string_dtype() -> Iterator[None]:
+    """For a call from the user's process, whose options must be as they were afterwards."""
+    import pandas as pd
+
+    with pd.option_context("future.infer_string", True):
+        yield
