@@ -112,7 +112,6 @@ class FrozenModel(Record):
     features: list[str]
     classes: list[str]
     threshold: Cutoff
-    threshold: float | None
     versions: dict[str, str] = {}  # of the Python and the libraries that froze it
 
 

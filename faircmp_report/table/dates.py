@@ -36,6 +36,7 @@ _RESPELLINGS = (
     *((rf"^(\d{{4}})[- ]?q{quarter}$", rf"\1-{3 * quarter - 2}-1") for quarter in (1, 2, 3, 4)),
 )
 _CENTURY = np.datetime64("2069-01-01") - np.datetime64("1969-01-01")
+_TO_9999 = np.datetime64("9999-01-01") - np.datetime64("1999-01-01")
 # Times of day have a pattern of their own, since pandas refuses 24:00.
 _CLOCK = r"(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 _ZONE = r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
@@ -94,8 +95,11 @@ def order_of(date_format: str) -> str | None:
 
 
 def _to_datetime(texts: pa.Array, date_format: str) -> np.ndarray:
-    dates = pd.to_datetime(texts.to_pandas(), format=date_format, errors="coerce", utc=True)
-    return dates.dt.tz_localize(None).to_numpy("datetime64[us]")
+    # Databases write "no end" as a day of 9999, which pandas 2 cannot hold; 1999 has its calendar.
+    near = pc.replace_substring_regex(texts, r"^9999\b|\b9999$", "1999")
+    dates = pd.to_datetime(near.to_pandas(), format=date_format, errors="coerce", utc=True)
+    moved = pc.not_equal(near, texts).fill_null(False).to_numpy(zero_copy_only=False)
+    return dates.dt.tz_localize(None).to_numpy("datetime64[us]") + moved * _TO_9999
 
 
 def _fill_dates(dates: np.ndarray, texts: pa.Array, formats: list[str]) -> np.ndarray:

@@ -58,7 +58,8 @@ def test_a_figure_that_cannot_be_measured_fails_no_candidate(tmp_path):
     assert odd.cost.rows_per_second > 0
 
 
-def test_compare_reads_text_whatever_pandas_is_set_to(tmp_path, monkeypatch):
+@pytest.mark.skipif(pd.__version__ >= "3", reason="pandas 3 always has its string dtype")
+def test_compare_reads_text_and_leaves_the_options_of_pandas_2_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pd.option_context("future.infer_string", False):
         table = binary_table(strength=0)
