@@ -241,4 +241,7 @@ def _untouched(test: Holdout, controls: _Controls) -> Finding:
         return "not_met", " ".join(problems)
     if test.lookalike_opened:
         return "unknown", "The ledger cannot tell whether these rows were opened in another form."
-    return controls.unseen("No test row was used here before the choice was made.", "test rows")
+    used = "No test row was used here before the choice was made"
+    if test.monitored_rows:
+        used += f", but to monitor the earlier model on {test.monitored_rows:,} of them"
+    return controls.unseen(f"{used}.", "test rows")

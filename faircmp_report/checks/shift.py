@@ -20,7 +20,7 @@ def check_shift(shifts: dict[str, Shift], recent: Recent | None, *, backtest: bo
     scores = [name for name, shift in recent.scores.items() if shift.flagged]
     moved = [listing(flagged)] if flagged else []
     moved += [f"the scores of {listing(scores)}"] if scores else []
-    moved += ["the base rate"] if recent.base_rate and recent.base_rate.changed else []
+    moved += ["the target's mean"] if recent.base_rate and recent.base_rate.changed else []
     if not moved:
         message = "No shift in the recent rows is both past PSI 0.1 and more than chance."
         return passed("shift", message)

@@ -4,6 +4,7 @@ from faircmp_report.contract import Contract
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.decision.measures import LEVEL_VALUES, measure_of
 from faircmp_report.evidence.comparison import Evidence, as_difference
+from faircmp_report.evidence.groups import score_of
 from faircmp_report.result.candidate import ScoredCandidate
 from faircmp_report.result.decision import ConstraintResult, ConstraintRow
 
@@ -29,6 +30,15 @@ def judge_constraints(contract: Contract, evidence: Evidence) -> list[Constraint
 def judge_limit(rule: Constraint, candidate: ScoredCandidate, primary: str) -> ConstraintResult:
     """On the estimate, with the interval beside it."""
     name = str(rule.metric or rule.rating)
+    if rule.by:
+        ends = (score_of(candidate.groups.get(rule.by), name, highest=h) for h in (False, True))
+        overall = rule.model_copy(update={"by": None})
+        lowest, highest = (
+            judge_limit(overall, candidate.model_copy(update={"metrics": {name: end}}), primary)
+            for end in ends
+        )
+        missed = (end for end in (lowest, highest) if end.status != "passed")
+        return next(missed, lowest if rule.max is None else highest)
     if rule.stratum:
         stratum = candidate.strata.get(rule.stratum[0], {}).get(rule.stratum[1])
         candidate = candidate.model_copy(update={"metrics": stratum.metrics if stratum else {}})

@@ -106,6 +106,7 @@ def _scored(
         metrics=scores,
         strata=strata,
         strata_gaps=_gaps(strata, primary) if baseline else {},
+        groups=board.groups(evaluation.predictions) if evaluation.predictions else {},
         gain=gain,
         improvement=gain / abs(naive)
         if gain is not None and naive and abs(naive) > 1e-12

@@ -5,11 +5,14 @@ import pandas as pd
 
 from faircmp_report.contract import Contract
 from faircmp_report.evidence.estimate import Estimate
+from faircmp_report.evidence.groups import audit, worst_score
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.evidence.uncertainty import contrast, summarise
+from faircmp_report.metrics.groups import GroupMetric
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Predictions
 from faircmp_report.result.candidate import Score, Stratum
+from faircmp_report.result.insight import Groups
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats.contrast import Contrast
 from faircmp_report.table.targets import Targets
@@ -22,6 +25,7 @@ class Scoreboard:
     def __init__(self, contract: Contract, targets: Targets, plan: SplitPlan) -> None:
         self.targets, self.plan = targets, plan
         self.confidence = contract.metrics.confidence
+        self._protected = contract.data.protected
         self.sample = Sample.of(targets, plan, contract.design.seed)
         self._samples: dict[Where, Sample] = {None: self.sample}
         self._estimates: dict[tuple[Where, Metric, str, str | None], Estimate] = {}
@@ -60,8 +64,15 @@ class Scoreboard:
         equal_by: str | None,
         where: Where = None,
     ) -> dict[str, Score]:
-        estimates = (self.estimate(metric, predictions, equal_by, where) for metric in metrics)
-        return {each.metric.name: summarise(each, self.confidence) for each in estimates}
+        def score(metric: Metric) -> Score:
+            if isinstance(metric, GroupMetric) and where is None:
+                return worst_score(self.groups(predictions), metric)
+            return summarise(self.estimate(metric, predictions, equal_by, where), self.confidence)
+
+        return {metric.name: score(metric) for metric in metrics}
+
+    def groups(self, predictions: Predictions) -> dict[str, Groups]:
+        return audit(self.targets, self.plan, predictions, self._protected, self.confidence)
 
     def stratum(self, metrics: list[Metric], predictions: Predictions, where: Where) -> Stratum:
         scores = self.scores(metrics, predictions, None, where) if self.is_shown(where) else {}

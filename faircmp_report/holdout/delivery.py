@@ -7,6 +7,7 @@ from faircmp_report.holdout.entries import Delivered
 from faircmp_report.holdout.frozen import describe, freeze, read_frozen
 from faircmp_report.holdout.opening import Finalists
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
+from faircmp_report.insight.monitoring import evidence_limits
 from faircmp_report.predictions import Delivery, Failure
 
 
@@ -32,6 +33,7 @@ def deliver(
                 design=design.fingerprint,
                 data=data,
                 selected=selected,
+                limits=evidence_limits(finalists.assessment, None),
                 serials_so_far=identity.serials_so_far,
                 model=describe(found.model),
             )

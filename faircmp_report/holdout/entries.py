@@ -12,6 +12,7 @@ from faircmp_report.contract.fields import Record
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.holdout import Opening
+from faircmp_report.result.insight import MonitoringLimit
 
 FORMAT = 2
 
@@ -122,6 +123,7 @@ class Tested(_Entry):
     score: Score
     failed: bool
     model: FrozenModel | None
+    limits: list[MonitoringLimit] = []
 
 
 class Delivered(_Entry):
@@ -134,6 +136,7 @@ class Delivered(_Entry):
     selected: str
     serials_so_far: int
     model: FrozenModel
+    limits: list[MonitoringLimit] = []
 
 
 class Monitored(_Entry):

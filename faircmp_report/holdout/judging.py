@@ -106,7 +106,8 @@ def _limits(
         if metric.total and score.score is not None:  # the limit is on a total of development rows
             growth = validation.targets.weights.sum() / board.sample.total_weight
             score = Score(score=score.score * growth)
-        on_test = validation.choice.model_copy(update={"metrics": {metric.name: score}})
+        found = {"metrics": {metric.name: score}, "groups": board.groups(predictions)}
+        on_test = validation.choice.model_copy(update=found)
         result = judge_limit(rule.model_copy(update={"within": {}}), on_test, contract.primary)
         rows.append(
             ConstraintRow(constraint=rule, results={str(validation.decision.selected): result})

@@ -9,8 +9,10 @@ from faircmp_report.holdout.entries import Delivered, Monitored, Opened, pack, s
 from faircmp_report.holdout.opening import Finalists
 from faircmp_report.holdout.retraining import retraining_gain
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
+from faircmp_report.insight.monitoring import limit_from
 from faircmp_report.predictions import Failure, Predicted
 from faircmp_report.result.holdout import Monitoring
+from faircmp_report.result.insight import MonitoringLimit
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.utils import limits
 
@@ -52,7 +54,21 @@ def monitor(sealed: SealedTestSet, finalists: Finalists) -> Monitoring | None:
     contract = finalists.source.contract
     board = Scoreboard(contract, rows.targets, SplitPlan.single(len(new)))
     scores = board.scores(list(finalists.metrics.values()), outcome.predictions, contract.equal_by)
-    return Monitoring.model_validate(known | {"metrics": scores})
+    return Monitoring.model_validate(
+        known | {"metrics": scores, "limits": _limits(sealed, finalists)}
+    )
+
+
+def _limits(sealed: SealedTestSet, finalists: Finalists) -> list[MonitoringLimit]:
+    """As they were when the model was frozen: tonight's validation may include the decline."""
+    if not sealed.last_tested:
+        return sealed.last_delivered.limits if sealed.last_delivered else []
+    tested, decision = sealed.last_tested[1], finalists.assessment.decision
+    if tested.limits or tested.primary != decision.primary:
+        return tested.limits
+    metric = finalists.metrics[tested.primary]  # an entry of format 1 has only its test score
+    margin = 0 if metric.total else decision.margin
+    return limit_from(metric.name, metric.higher_is_better, tested.score, margin)
 
 
 def _note_as_seen(sealed: SealedTestSet, serials: np.ndarray) -> None:

@@ -13,6 +13,7 @@ from faircmp_report.holdout.frozen import freeze, predict_frozen
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.insight.errors import on_test_rows
+from faircmp_report.insight.monitoring import evidence_limits
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.metrics.naive import baseline_output
 from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
@@ -126,6 +127,7 @@ def _remember(
                 primary=primary,
                 score=record.metrics[selected][primary],
                 failed=record.failed,
+                limits=evidence_limits(finalists.assessment, record),
                 model=freeze(finalists.source, model) if model else None,
             )
         )

@@ -119,6 +119,7 @@ class SealedTestSet:
             history=history,
             opened_rows=self._count(entry.rows for entry in self.openings.values()),
             seen_before=self._seen_before,
+            monitored_rows=self._count(self._monitored) if self.assignment.rolls else 0,
             lookalike_opened=self.lookalike_was_opened,
             **fields,
         )
@@ -141,9 +142,13 @@ class SealedTestSet:
             if self.assignment.rolls or e.scheme != self.assignment.scheme
         ]
         seen = [entry.development for entry in others]
-        seen += [entry.rows for entry in self.ledger.all(Monitored)]
+        seen += [] if self.assignment.rolls else self._monitored
         seen += [e.rows for e in self.ledger.all(Opened) if e.scheme != self.assignment.scheme]
         return self._count(seen)
+
+    @property
+    def _monitored(self) -> list[str]:
+        return [entry.rows for entry in self.ledger.all(Monitored)]
 
     def _count(self, packed: Iterable[str]) -> int:
         return int(np.any([self._among(rows) for rows in packed], axis=0).sum())

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from faircmp_report.contract.fields import TaskName
 from faircmp_report.contract.rules import Value
-from faircmp_report.metrics import case_scores, decisions, losses, rankings
+from faircmp_report.metrics import case_scores, decisions, groups, losses, rankings
 from faircmp_report.metrics.metric import Metric, MetricFactory
 
 CATALOGUE: dict[str, Metric | MetricFactory] = {
     each.name: each
-    for module in (rankings, decisions, losses, case_scores)
+    for module in (rankings, decisions, losses, case_scores, groups)
     for each in module.METRICS
 }
 

@@ -7,6 +7,7 @@ from faircmp_report.contract.goals import metric_names
 from faircmp_report.contract.rules import is_own
 from faircmp_report.metrics.case_scores import worst_and_best
 from faircmp_report.metrics.catalogue import built_in_metric, is_priced, tasks_of
+from faircmp_report.metrics.groups import GroupMetric
 from faircmp_report.metrics.metric import Metric, perfect_output
 from faircmp_report.metrics.own import own_metric
 from faircmp_report.result.decision import MetricInfo
@@ -30,7 +31,8 @@ def deciding_metrics(goal_contract: Contract) -> list[str]:
 def find_metric(name: str, contract: Contract, targets: Targets, folder: Path) -> Metric:
     if is_own(name):
         return own_metric(name, usercode.load(name, folder), targets)
-    return built_in_metric(name, contract.metrics.value)
+    metric = built_in_metric(name, contract.metrics.value)
+    return metric.over(contract.data.protected) if isinstance(metric, GroupMetric) else metric
 
 
 def prediction_floor(contract: Contract) -> float | None:

@@ -74,6 +74,8 @@ class Holdout(Record):
     """Of this result's opening, which a rerun replays."""
     seen_before: int = 0
     """Test rows that another split used for development or opened, or that were monitored."""
+    monitored_rows: int = 0
+    """Rows of a rolling test set that only an earlier, frozen model was scored on."""
     lookalike_opened: bool = False
     """Test rows were opened for a table with these columns, none of whose rows is recognised."""
     unseen_level_rows: int = 0

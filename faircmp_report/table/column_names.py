@@ -105,7 +105,9 @@ def resolve_levels(source: LoadedContract, levels: dict[str, list[str]]) -> Cont
 
 def _data(resolver: ColumnResolver, data: Data) -> Data:
     single = {key: getattr(data, key) for key in ("target", "id", "unit", "time", "weight")}
-    lists = {key: getattr(data, key) for key in ("ignore", "categorical", "text", "strata")}
+    lists = {
+        key: getattr(data, key) for key in ("ignore", "categorical", "text", "strata", "protected")
+    }
     return changed(
         data,
         **{
@@ -150,7 +152,11 @@ def _constraints(
     resolver: ColumnResolver, key: str, constraints: list[Constraint]
 ) -> list[Constraint]:
     return [
-        changed(constraint, within=resolver.keys(f"{key}.{at}.in", constraint.within))
+        changed(
+            constraint,
+            within=resolver.keys(f"{key}.{at}.in", constraint.within),
+            by=constraint.by and resolver.name(f"{key}.{at}.by", constraint.by),
+        )
         for at, constraint in enumerate(constraints)
     ]
 

@@ -11,6 +11,7 @@ from faircmp_report.checks.data import check_data
 from faircmp_report.checks.own_metrics import check_metric_inputs
 from faircmp_report.checks.performance import PERFORMANCE_CODES
 from faircmp_report.checks.sample_size import check_test_size
+from faircmp_report.checks.segments import SEGMENT_CODES
 from faircmp_report.checks.training import TRAINING_CODES, check_lineup
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.model import TopThreshold
@@ -27,6 +28,7 @@ from faircmp_report.table.loading import load_dataset
 from faircmp_report.table.table import Dataset, RecentRows, Table, identifiers_of
 from faircmp_report.utils import limits
 from faircmp_report.validation.defaults import resolve, test_of
+from faircmp_report.validation.protected import with_groups
 from faircmp_report.validation.summaries import data_summary, row_list
 
 
@@ -71,7 +73,7 @@ def set_up(
     reopening: bool = False,
 ) -> Setup:
     """Unless `record`, the ledger is only read. `plan_only` skips predictions and checks."""
-    as_written, dataset = source, load_dataset(source, frame)
+    as_written, dataset = source, with_groups(load_dataset(source, frame))
     check_calendar(dataset.source, dataset.table.time_is_date)
     dataset = _with_capacity(dataset)
     dataset = dataset if plan_only else with_inputs(dataset)
@@ -136,7 +138,7 @@ def _checks(
         *(check for found in of_kinds for check in found),
         check_lineup([] if dataset.source.contract.candidates else too_slow, len(development)),
     ]
-    later = (*TRAINING_CODES, *PERFORMANCE_CODES, "shift", "earlier_test")
+    later = (*TRAINING_CODES, *PERFORMANCE_CODES, *SEGMENT_CODES, "shift", "earlier_test")
     require_known_checks(source, [*(check.code for check in checks), *later])
     return _without_repeats(checks)
 

@@ -73,6 +73,7 @@ def test_opened_rows_age_into_training_and_only_unopened_ones_are_fresh(tmp_path
 
     fresh = on_day(330)
     assert (fresh["test"]["status"], fresh["test"]["openings"]) == ("opened", 1)
+    assert (fresh["test"]["seen_before"], fresh["test"]["monitored_rows"]) == (0, 120)
     assert (fresh["data"]["development_rows"], fresh["data"]["test_rows"]) == (1200, 120)
 
 

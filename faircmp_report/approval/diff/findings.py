@@ -176,7 +176,7 @@ def _past_drift_limit(report: Report) -> set[str]:
 def _drift_findings(report: Report) -> Iterator[str]:
     recent = report.recent
     if recent and recent.base_rate and recent.base_rate.changed:
-        yield "The target's base rate is different in the recent rows."
+        yield "The target's mean is different in the recent rows."
     reweighted = recent.reweighting if recent else None
     if reweighted and not reweighted.withheld and not reweighted.same_decision:
         yield "Weighted to look like the recent rows, the comparison gives another decision."
