@@ -1,6 +1,5 @@
 """Complexity on one scale: effective parameters, or a count that stands in for them."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -58,7 +57,7 @@ def _ridge_penalty(model: Any) -> float | None:
         if model.l1_ratio or getattr(model, "penalty", "l2") in ("l1", None):
             return None
         inverse = getattr(model, "C", None)
-        return float(1 / inverse if isinstance(inverse, Real) else model.alpha)
+        return float(1 / inverse if isinstance(inverse, int | float) else model.alpha)
     if kind in ("Ridge", "RidgeClassifier"):
         return float(model.alpha)
     return 0.0 if kind == "LinearRegression" else None
