@@ -84,7 +84,7 @@ METRICS: list[Metric | MetricFactory] = [
     Metric(
         SELECTION_RATE, "selection rate", "The share of cases that are flagged.",
         "decision", "share", lambda targets, decided: mean_of(decided.astype(np.float64)),
-        tasks=BINARY, objection=_never_primary, worst=0.0,
+        tasks=BINARY, objection=_never_primary, worst=0.0, descriptive=True,
     ),
     GroupMetric(
         SELECTION_RATIO, "selection ratio",
