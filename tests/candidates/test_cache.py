@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import cycle
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,7 +22,8 @@ from faircmp_report.predictions import Output
 DESIGN = QUICK | {"test": 0}
 SECTIONS = {"design": DESIGN, "candidates": {"ours": noted()}}
 FOLDS_AND_FINAL = 4
-EVERY_FIT = FOLDS_AND_FINAL + LEARNING_TEST_FITS
+FOR_IMPORTANCE = 3  # a small table has each fold of a finalist fitted again
+EVERY_FIT = FOLDS_AND_FINAL + LEARNING_TEST_FITS + FOR_IMPORTANCE
 ONE_FOLD = 1  # which shows that the model still predicts as it did
 
 
@@ -67,7 +69,7 @@ def test_new_rules_names_and_wording_refit_one_fold(first):
 def test_a_tuned_newcomer_is_fitted_alone(first):
     newcomer = noted("new") | {"search": {"C": [0.1, 1]}, "budget": 2}
     tags = [fit["tag"] for fit in first.again(candidates={"ours": noted(), "new": newcomer})]
-    assert tags.count("new") == FOLDS_AND_FINAL * (2 * 3 + 1) + LEARNING_TEST_FITS
+    assert tags.count("new") == FOLDS_AND_FINAL * (2 * 3 + 1) + LEARNING_TEST_FITS + FOR_IMPORTANCE
     assert tags.count("noted") == ONE_FOLD
 
 
@@ -143,7 +145,7 @@ def test_damaged_entries_are_computed_again(first):
     middle = len(contents[1]) // 3
     flipped = contents[1][:middle] + bytes([contents[1][middle] ^ 1]) + contents[1][middle + 1 :]
     damaged = [contents[0][:100], flipped, b"", contents[0], b"\x80\x04junk"]
-    for path, content in zip(entries, damaged, strict=True):
+    for path, content in zip(entries, cycle(damaged)):
         path.write_bytes(content)
     assert len(first.again()) == EVERY_FIT
     assert fold_scores(first.report) == scores
@@ -180,6 +182,6 @@ def test_a_killed_run_resumes_where_it_stopped(tmp_path):
     journal.take()
     journal.let_go()
     resumed = report_of(tmp_path, **sections)
-    assert len(journal.take()) == (5 - 3) + 1 + ONE_FOLD + LEARNING_TEST_FITS
+    assert len(journal.take()) == (5 - 3) + 1 + ONE_FOLD + LEARNING_TEST_FITS + 5  # for importance
     afresh = report_of(tmp_path, options={"cache": False}, **sections)
     assert fold_scores(resumed) == fold_scores(afresh)
