@@ -9,6 +9,7 @@ from faircmp_report.candidates.serving.approved import ApprovedModel
 from faircmp_report.contract import LoadedContract
 from faircmp_report.errors import InputError
 from faircmp_report.holdout.entries import FrozenModel
+from faircmp_report.holdout.versions import unloadable, versions_here
 from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
 from faircmp_report.table.files import locate_table
 from faircmp_report.table.table import Table
@@ -23,6 +24,7 @@ def describe(delivery: Delivery) -> FrozenModel:
         features=[each.name for each in card.inputs],
         classes=card.classes,
         threshold=card.threshold,
+        versions=versions_here(),
     )
 
 
@@ -49,8 +51,11 @@ def predict_frozen(
         return Failure("its model is not in the folder faircmp-frozen")
     if set(frozen.features) - set(rows.frame) or frozen.classes != list(rows.targets.classes):
         return Failure("the table no longer has its columns and classes")
-    if frozen.format == 2:
-        model = pickle.loads(content)
+    model = pickle.loads(content) if frozen.format == 2 else None  # its estimator stays bytes
+    has_own_interpreter = model and model.python
+    if not has_own_interpreter and (refusal := unloadable(frozen, content)):
+        return refusal
+    if model:
         if model.card.file:
             return _from_the_file(source, model, rows)
         content = model.content

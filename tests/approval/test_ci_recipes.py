@@ -16,6 +16,7 @@ from support import ticket_servers as servers
 from support.git_server import JOB_TOKEN, GitHost
 from support.ticket_servers import TOKEN
 
+from faircmp_report.document import render_process
 from faircmp_report.storage import output
 
 ROOT = Path(__file__).parents[2]
@@ -57,8 +58,12 @@ class Team:
         how = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         with subprocess.Popen(command, cwd=folder, env=variables, **how) as process:
             said = ""
-            while call := (self.home / "call").read_text():
-                said += self._answer(call)
+            try:
+                while call := (self.home / "call").read_text():
+                    said += self._answer(call)
+            except BaseException:
+                process.kill()  # or it would wait for ever to say that it has ended
+                raise
             said += process.stdout.read()
         assert process.returncode == 0, said
         assert TOKEN not in said
@@ -119,7 +124,8 @@ class Team:
 
 
 @pytest.fixture
-def team(tmp_path, without_documents):
+def team(tmp_path, without_documents, monkeypatch):
+    monkeypatch.setattr(render_process, "start_renderer", lambda _: render_process.Renderer())
     with GitHost(tmp_path) as host:
         team = Team(tmp_path, host)
         team.start()

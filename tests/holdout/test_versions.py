@@ -1,13 +1,23 @@
+import json
 import pickle
 
 import cloudpickle
 import pytest
 from sklearn.linear_model import Ridge
+from support import runs
+from support.approval import faircmp
 
 from faircmp_report.holdout.entries import FrozenModel
 from faircmp_report.holdout.versions import unloadable, versions_here
 
 CODE, ESTIMATOR = cloudpickle.dumps(lambda: 1), pickle.dumps(Ridge())
+OWN_CODE = """
+from sklearn.linear_model import LogisticRegression
+
+class Ours(LogisticRegression):
+    def predict_proba(self, X):
+        return super().predict_proba(X)
+"""
 THIS_PYTHON = versions_here()["Python"].rpartition(".")[0]
 
 
@@ -26,3 +36,20 @@ def test_a_model_is_refused_only_where_its_versions_matter(content, versions, ne
     frozen = FrozenModel(sha256="", features=[], classes=[], threshold=None, versions=versions)
     refusal = unloadable(frozen, content)
     assert (needs in refusal.reason) if needs else (refusal is None)
+
+
+def test_a_night_under_another_python_names_the_one_it_needs(tmp_path, without_documents):
+    table = runs.binary_table(300)
+    (tmp_path / "own_frozen.py").write_text(OWN_CODE)
+    candidates = {"ours": {"estimator": "own_frozen.py:Ours"}}
+    design = {**runs.QUICK, "test": 0.25, "ledger": "ledger"}
+    contract = runs.write_contract(tmp_path, table[:240], candidates=candidates, design=design)
+    faircmp("run", contract, "-o", tmp_path / "report", "--jobs", 1, "--format", "html")
+    (path,) = tmp_path.glob("ledger/*-result.json")
+    entry = json.loads(path.read_text())
+    assert entry["model"]["versions"] == versions_here()
+    entry["model"]["versions"]["Python"] = "3.9.1"
+    path.write_text(json.dumps(entry))
+    table.to_csv(tmp_path / "table.csv", index=False)
+    night = faircmp("nightly", contract, "--history", tmp_path / "history", "--jobs", 1, status=4)
+    assert "needs Python 3.9" in night.stdout
