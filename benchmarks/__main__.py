@@ -13,19 +13,23 @@ from pathlib import Path
 import click
 
 import faircmp_report
-from benchmarks import bootstrap, report, scale, tuning
+from benchmarks import bootstrap, predicting, report, scale, tuning
 from benchmarks.measure import Line, Settings
 from faircmp_report.candidates.fitting import machine
 
 _WORKS: dict[str, Callable[[Settings], Iterable[Line]]] = {
     "report": report.against_peers,
     "tuning": tuning.against_grid_search,
+    "telco": tuning.whole_command,
+    "dask": tuning.on_dask,
     "bootstrap": bootstrap.against_resampling,
     "evidence": bootstrap.evidence_of_a_million_rows,
     "reruns": tuning.reruns,
     "demo": report.demo,
     "help": report.help_page,
     "imported": lambda _: [scale.imported(100_000)],
+    "predict": predicting.a_million_rows,
+    "million": lambda _: scale.fitted(1_000_000, ["logistic and boosting"]),
     "scale": scale.every_size,
 }
 _HEADINGS = ["Work", "faircmp", "Peer", "Ratio", "Target", ""]
@@ -41,7 +45,7 @@ _HEADINGS = ["Work", "faircmp", "Peer", "Ratio", "Target", ""]
     "--data",
     type=click.Path(path_type=Path, resolve_path=True),
     default=Path(__file__).parents[2] / "shared" / "data",
-    help="The folder of bank-additional.csv.",
+    help="The folder of the bank-marketing, Telco and adult tables.",
 )
 def main(works: tuple[str, ...], rounds: int, rows: tuple[int, ...], data: Path) -> None:
     """Runs the named works, or all but `scale`."""
@@ -53,4 +57,5 @@ def main(works: tuple[str, ...], rounds: int, rows: tuple[int, ...], data: Path)
             click.echo(f"| {' | '.join(line.cells)} |")
 
 
-main(prog_name="python -m benchmarks")
+if __name__ == "__main__":
+    main(prog_name="python -m benchmarks")

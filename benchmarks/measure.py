@@ -98,3 +98,11 @@ class Line:
     def cells(self) -> list[str]:
         verdict = {None: "", True: "met", False: "MISSED"}[self.met]
         return [self.work, self.ours, self.peer, self.ratio, self.target, verdict]
+
+
+def ratio_line(work: str, ours: float, peer: str, theirs: float, most: float) -> Line:
+    """Our seconds as a share of theirs."""
+    ratio = ours / theirs
+    return Line(
+        work, f"{ours:.1f} s", f"{peer}: {theirs:.1f} s", f"{ratio:.2f}", f"{most}", ratio <= most
+    )

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.measure import FAIRCMP, SCRIPTS, Line, Settings, medians, timed
+from benchmarks.measure import FAIRCMP, SCRIPTS, Line, Settings, medians, ratio_line, timed
 from benchmarks.tables import write_contract
 from faircmp_report.candidates.fitting.machine import cores
 from faircmp_report.cli.starter import write_demo
@@ -29,15 +29,13 @@ def against_peers(settings: Settings) -> Iterator[Line]:
         if theirs is None:
             yield Line(work, f"{ours:.1f} s", f"{label} could not be installed")
         else:
-            ratio = f"{theirs / ours:.2f}×"
-            yield Line(
-                work, f"{ours:.1f} s", f"{label}: {theirs:.1f} s", ratio, "faster", ours < theirs
-            )
+            yield ratio_line(work, ours, label, theirs, most=0.75 if peer == "pycaret" else 1)
 
 
 def _ours(table: Path, folder: Path) -> float:
     data = {"path": table, "target": "diagnosis", "positive": "malignant"}
-    contract = write_contract(folder, data=data, design={"repeats": 1})
+    families = ["logistic", "knn", "tree", "forest", "svm"]
+    contract = write_contract(folder, data=data, design={"repeats": 1}, candidates=families)
     seconds = timed([*FAIRCMP, "run", contract], folder).seconds
     if not (folder / "report" / "report.pdf").exists():
         raise SystemExit("No PDF was written, so the time would flatter us. Install Pango.")

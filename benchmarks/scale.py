@@ -1,7 +1,7 @@
 """Time, memory and the size of the document as the rows grow."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ _IMPORTED = "five imported models"
 _TARGETS = {  # seconds and megabytes
     (_IMPORTED, 100_000): (30, 1000),
     (_IMPORTED, 1_000_000): (120, 2000),
-    ("logistic and boosting", 1_000_000): (300, 4000),
+    ("logistic and boosting", 1_000_000): (144, 2000),
 }
 
 
@@ -28,12 +28,12 @@ def every_size(settings: Settings) -> Iterator[Line]:
         yield imported(rows)
 
 
-def fitted(rows: int) -> Iterator[Line]:
+def fitted(rows: int, works: Iterable[str] = _FITTED) -> Iterator[Line]:
     with tempfile.TemporaryDirectory() as folder:
         tables.write_features(table := Path(folder) / "table.csv", rows)
-        for work, families in _FITTED.items():
+        for work in works:
             data = {"path": table, "target": "y"}
-            yield _line(work, rows, data=data, design={"repeats": 1}, candidates=families)
+            yield _line(work, rows, data=data, design={"repeats": 1}, candidates=_FITTED[work])
 
 
 def imported(rows: int) -> Line:

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.measure import FAIRCMP, SCRIPTS, Line, Settings, medians, timed
+from benchmarks.measure import FAIRCMP, SCRIPTS, Line, Settings, medians, ratio_line, timed
 from benchmarks.tables import write_contract
 from faircmp_report.candidates.fitting.machine import cores
 
 _TABLE = "bank-additional.csv"
+_TELCO = "Telco-Customer-Churn.csv"
 _CANDIDATES = {
     "logistic": {"search": {"C": [0.001, 0.01, 0.03, 0.1, 0.3, 1, 10, 100]}},
     "knn": {"search": {"n_neighbors": [3, 5, 9, 15, 25, 35, 51, 75]}},
@@ -36,8 +37,8 @@ def _contract(settings: Settings, folder: Path, **changes: Any) -> Path:
     return write_contract(folder, **sections | changes)
 
 
-def _lacking(work: str) -> Line:
-    return Line(work, f"skipped: no {_TABLE} (UCI) in the folder given by --data")
+def _lacking(work: str, table: str = _TABLE) -> Line:
+    return Line(work, f"skipped: no {table} in the folder given by --data")
 
 
 def against_grid_search(settings: Settings) -> Iterator[Line]:
@@ -64,9 +65,50 @@ def against_grid_search(settings: Settings) -> Iterator[Line]:
         f"{ours:.2f} s, scores within {gap:.0e}",
         f"`GridSearchCV`: {theirs:.1f} s",
         f"{theirs / ours:.1f}×",
-        "5×, scores within 1e-9",
-        bool(theirs / ours >= 5 and gap <= 1e-9),
+        "8×, scores within 1e-9",
+        bool(theirs / ours >= 8 and gap <= 1e-9),
     )
+
+
+def whole_command(settings: Settings) -> Iterator[Line]:
+    work, table = "Nested tuning on Telco, whole command", settings.data / _TELCO
+    if not table.exists():
+        yield _lacking(work, _TELCO)
+        return
+    data = {"path": table, "target": "Churn", "id": "customerID"}
+
+    def seconds(command: list[object], folder: Path, *rest: object) -> float:
+        return timed([*command, _contract(settings, folder, data=data), *rest], folder).seconds
+
+    script = [sys.executable, SCRIPTS / "with_grid_search.py"]
+    ours, theirs = medians(
+        settings.rounds,
+        ours=lambda folder: seconds([*FAIRCMP, "run"], folder),
+        theirs=lambda folder: seconds(script, folder, cores()),
+    ).values()
+    peer, times = f"`GridSearchCV`: {theirs:.1f} s", theirs / ours
+    yield Line(work, f"{ours:.1f} s", peer, f"{times:.1f}×", "5×", times >= 5)
+
+
+def on_dask(settings: Settings) -> Iterator[Line]:
+    work = "Nested tuning on two Dask workers, whole command"
+    if not (settings.data / _TABLE).exists():
+        yield _lacking(work)
+        return
+    from distributed import LocalCluster
+
+    def seconds(folder: Path, *how: object) -> float:
+        return timed([*FAIRCMP, "run", _contract(settings, folder), *how], folder).seconds
+
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        sides = {
+            "dask": lambda folder: seconds(folder, "--scheduler", cluster.scheduler_address),
+            "local": lambda folder: seconds(folder, "--jobs", 2),
+        }
+        first = medians(1, dask=sides["dask"])["dask"]
+        dask, local = medians(settings.rounds, **sides).values()
+    yield ratio_line(work, dask, "two local processes", local, most=1.2)
+    yield ratio_line("The same, on workers that have just started", first, "local", local, most=1.2)
 
 
 def reruns(settings: Settings) -> Iterator[Line]:
@@ -78,12 +120,13 @@ def reruns(settings: Settings) -> Iterator[Line]:
         first, _ = _run(settings, folder)
 
         def line(work: str, seconds: float, found: str, target: str, met: bool) -> Line:
-            peer, ratio = f"first run: {first:.1f} s", f"{first / seconds:.1f}×"
+            peer, ratio = f"first run: {first:.1f} s", f"{seconds / first:.2f}"
             return Line(work, f"{seconds:.1f} s{found}", peer, ratio, target, met)
 
         for change, sections in _CHANGES.items():
             seconds, jobs = _run(settings, folder, **sections)
-            yield line(f"Rerun with {change}", seconds, f", {jobs} jobs", "no refit", jobs == 0)
+            met = jobs == 0 and seconds <= 0.3 * first
+            yield line(f"Rerun with {change}", seconds, f", {jobs} jobs", "0.3, no refit", met)
         added = {"ridge": {"search": {"alpha": [10.0**power for power in range(-3, 5)]}}}
         seconds, jobs = _run(settings, folder, candidates=_CANDIDATES | added)
         target, alone = f"its {_ENTRIES_OF_A_CANDIDATE} jobs alone", jobs == _ENTRIES_OF_A_CANDIDATE

@@ -16,8 +16,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 contract, jobs = json.loads(Path(sys.argv[1]).read_text()), int(sys.argv[2])
-features = pd.read_csv(contract["data"]["path"], sep=";").dropna(subset="y")
-truth = features.pop("y") == "yes"
+data = contract["data"]
+separator = ";" if ";" in Path(data["path"]).read_text()[:200] else ","
+features = pd.read_csv(data["path"], sep=separator, na_values=" ", index_col=data.get("id"))
+truth = features.pop(data["target"]).str.lower() == "yes"
 numeric = list(features.select_dtypes("number"))
 categorical = [name for name in features if name not in numeric]
 MODELS = {

@@ -1,5 +1,6 @@
 """Ties a child process to its parent, so that a killed run leaves nothing behind."""
 
+import contextlib
 import os
 import signal
 import threading
@@ -8,13 +9,15 @@ import time
 import psutil
 
 
-def exit_with_parent() -> None:
+def exit_with_parent(pid: int | None = None) -> None:
+    """`pid` names the process that asked for this one, if a fork server stands between them."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its children
-    threading.Thread(target=_watch, args=(psutil.Process(os.getppid()),), daemon=True).start()
+    threading.Thread(target=_watch, args=(pid or os.getppid(),), daemon=True).start()
 
 
-def _watch(parent: psutil.Process) -> None:
-    # Unix gives an orphan another parent. Windows goes on naming the one that ended.
-    while os.getppid() == parent.pid and parent.is_running():
-        time.sleep(0.2)
+def _watch(pid: int) -> None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
     os._exit(1)

@@ -68,7 +68,7 @@ def test_a_worker_ends_though_its_parents_number_never_changes(monkeypatch):
     monkeypatch.setattr(os, "_exit", sys.exit)
     monkeypatch.setattr(parent_watch.time, "sleep", lambda _: pytest.fail("it went on waiting"))
     with pytest.raises(SystemExit):
-        parent_watch._watch(parent)
+        parent_watch._watch(parent.pid)
 
 
 def test_macos_is_told_where_homebrew_keeps_pango(monkeypatch, tmp_path):

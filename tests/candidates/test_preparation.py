@@ -2,23 +2,28 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from faircmp_report.candidates.fitting.preparation import FeatureLayout, QuickOneHot
+from faircmp_report.candidates.fitting.preparation import FeatureLayout
+from faircmp_report.candidates.fitting.quick_matrix import QuickMatrix
 
 
-@pytest.mark.parametrize("kind", ["scaled", "encoded"])
+@pytest.mark.parametrize("kind", ["scaled", "encoded", "native"])
 def test_the_quick_encoder_gives_scikit_learns_matrix(kind):
     rng = np.random.default_rng(0)
     levels = np.array(["b", "B", "é", "模", "10", "9", None, "late"], dtype=object)
     frame = pd.DataFrame(
         {
             "n": rng.normal(size=80),
+            "some": np.where(rng.random(80) < 0.2, np.nan, rng.lognormal(9, 2, 80)),
+            "late": [np.nan] * 60 + [2.5] * 20,
+            "flat": 0.1,
             "gaps": pd.array([*rng.choice(levels[:7], 60), *rng.choice(levels, 20)], dtype="str"),
             "whole": pd.array([*rng.choice(levels[:3], 60), *rng.choice(levels, 20)], dtype="str"),
             "empty": pd.array([None] * 60 + ["x"] * 20, dtype="str"),
         }
     )
-    layout = FeatureLayout(["n"], [], ["gaps", "whole", "empty"], sparse=False, pools=False)
+    numeric = ["n", "some", "late", "flat"]
+    layout = FeatureLayout(numeric, [], ["gaps", "whole", "empty"], sparse=False, pools=False)
     plain, quick = (layout.preparer(kind, kept=kept).fit(frame[:60]) for kept in (True, False))
-    assert isinstance(quick.named_transformers_["categorical"], QuickOneHot)
-    assert (quick.transform(frame) == plain.transform(frame)).all()
-    assert quick.transform(frame).shape == (80, 1 + 7 + 3 + 1)
+    assert isinstance(quick, QuickMatrix)
+    np.testing.assert_array_equal(quick.transform(frame), plain.transform(frame))
+    assert quick.transform(frame).shape == (80, 4 + (3 if kind == "native" else 7 + 3 + 1))

@@ -11,7 +11,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import wait
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import cloudpickle
 from joblib.externals.loky.backend import get_context
@@ -22,6 +22,9 @@ from faircmp_report.candidates.fitting.jobs import Job, Outcome
 from faircmp_report.predictions import Failure
 from faircmp_report.utils.parent_watch import exit_with_parent
 
+# Forking saves each worker's imports, but is safe only in a process that we own. A fork server
+# saves them after the first worker, but imports the main script, which must expect that.
+Start = Literal["fork", "forkserver", "loky"]
 CompletedJob = tuple[Job, Outcome | Failure]
 OnChange = Callable[[list[str]], None]  # told which candidates are at work
 
@@ -32,11 +35,10 @@ class Executor(Protocol):
 
 
 class Pool:
-    def __init__(self, context: FitContext, count: int, *, fork: bool) -> None:
-        """Forking saves each worker's imports, but is safe only in a process that we own."""
+    def __init__(self, context: FitContext, count: int, start: Start) -> None:
         self._context = context
         self._count = count
-        self._fork = fork and sys.platform == "linux"
+        self._start: Start = start if sys.platform == "linux" else "loky"
         self._running: list[_Worker] = []
 
     def run(self, jobs: list[Job], on_change: OnChange, *, alone: bool) -> Iterator[CompletedJob]:
@@ -65,7 +67,7 @@ class Pool:
 
     def _assign(self, waiting: list[Job], count: int) -> None:
         while len(self._running) < min(count, len(waiting) + len(self._busy)):
-            self._running.append(_Worker(self._context, self._fork))
+            self._running.append(_Worker(self._context, self._start))
         for worker in self._running:
             if waiting and not worker.job:
                 # A worker stays on its fold, whose preprocessing it holds, or opens a fresh one.
@@ -87,11 +89,14 @@ class Pool:
 
 
 class _Worker:
-    def __init__(self, context: FitContext, fork: bool) -> None:
-        processes: Any = multiprocessing.get_context("fork") if fork else get_context("loky")
+    def __init__(self, context: FitContext, start: Start) -> None:
+        processes: Any = (
+            get_context(start) if start == "loky" else multiprocessing.get_context(start)
+        )
         self.connection, theirs = processes.Pipe()
-        payload = context if fork else None
-        self.process = processes.Process(target=_serve, args=(theirs, payload), daemon=True)
+        fork = start == "fork"
+        given = (theirs, context if fork else None, os.getpid())
+        self.process = processes.Process(target=_serve, args=given, daemon=True)
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self.process.start()
         theirs.close()
@@ -136,8 +141,8 @@ def _ending(exit_code: int | None) -> str:
     return f"exit status {exit_code}"
 
 
-def _serve(connection: Any, inherited: FitContext | None) -> None:
-    exit_with_parent()
+def _serve(connection: Any, inherited: FitContext | None, parent: int) -> None:
+    exit_with_parent(parent)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # stdout is for results, not a library's log
     warnings.simplefilter("ignore")  # those of a fit are recorded
     gc.freeze()  # what was inherited stays shared, and a fit's garbage goes soon

@@ -3,11 +3,6 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-from pyarrow import compute
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
@@ -20,6 +15,7 @@ from faircmp_report.candidates.fitting.model_steps import (
     as_documents,
     date_parts,
 )
+from faircmp_report.candidates.fitting.quick_matrix import QuickMatrix
 from faircmp_report.table.table import Table
 from faircmp_report.utils import limits
 
@@ -50,7 +46,7 @@ class FeatureLayout:
         return cls(numeric, dates, categorical, sparse, pools, texts)
 
     def preparer(self, kind: Preparation, *, kept: bool = True) -> Any:
-        """One that is `kept` becomes part of a final model, and so uses scikit-learn's encoder."""
+        """One that is `kept` becomes part of a final model, and so uses scikit-learn's steps."""
         if kind == "none":
             return FunctionTransformer()
         if kind == "categories":
@@ -59,20 +55,22 @@ class FeatureLayout:
             return AsCategories(self.categorical, self.numeric, others)
         if not (self.dates or self.categorical or self.texts):
             return _for_numbers(kind)
+        if not (kept or self.pools or self.sparse or self.dates or self.texts):
+            return QuickMatrix(self.numeric, self.categorical, kind)
         dates = make_pipeline(FunctionTransformer(date_parts), _for_numbers(kind))
         # Categories come first for `native`, so that the model can be told where they are.
         parts = [
             *((f"text {at}", _for_text(kind), [name]) for at, name in enumerate(self.texts)),
             ("numeric", _for_numbers(kind), self.numeric),
             ("dates", dates, self.dates),
-            ("categorical", self._for_categories(kind, kept), self.categorical),
+            ("categorical", self._for_categories(kind), self.categorical),
         ]
         return ColumnTransformer(
             [part for part in (reversed(parts) if kind == "native" else parts) if part[2]],
             sparse_threshold=1 if self.sparse and kind != "native" else 0,
         )
 
-    def _for_categories(self, kind: Preparation, kept: bool) -> Any:
+    def _for_categories(self, kind: Preparation) -> Any:
         """A missing cell is a level of its own, and rare levels are pooled."""
         most = limits.ENCODED_LEVELS if self.pools else None
         if kind == "native":
@@ -82,8 +80,6 @@ class FeatureLayout:
                 encoded_missing_value=limits.ENCODED_LEVELS,
                 max_categories=most,
             )
-        if not (kept or self.pools or self.sparse):
-            return QuickOneHot()
         return OneHotEncoder(
             handle_unknown="infrequent_if_exist",
             max_categories=most,
@@ -105,20 +101,3 @@ def _for_numbers(kind: Preparation) -> Any:
         return KeepMissing()
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
     return make_pipeline(imputer, StandardScaler()) if kind == "scaled" else imputer
-
-
-class QuickOneHot(TransformerMixin, BaseEstimator):
-    """The same matrix as OneHotEncoder's, without turning each cell into a Python string."""
-
-    def fit(self, frame: pd.DataFrame, target: Any = None) -> "QuickOneHot":
-        self.levels_ = [pa.array(column).unique().sort() for _, column in frame.items()]
-        return self
-
-    def transform(self, frame: pd.DataFrame) -> np.ndarray:
-        matrix, start = np.zeros((len(frame), sum(map(len, self.levels_)))), 0
-        for (_, column), levels in zip(frame.items(), self.levels_, strict=True):
-            places = np.asarray(compute.index_in(pa.array(column), levels).fill_null(-1))
-            known = np.flatnonzero(places >= 0)
-            matrix[known, start + places[known]] = 1
-            start += len(levels)
-        return matrix

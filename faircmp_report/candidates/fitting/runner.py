@@ -70,7 +70,9 @@ class FitRunner:
         self._progress = progress
         self._keys = Keys(self._context, table)
         self._cache = Cache(source.cache_folder if workers.cache else None)
-        self._local = Pool(self._context, workers.jobs or machine.cores(), fork=workers.fork)
+        self._local = Pool(
+            self._context, workers.jobs or machine.cores(), "fork" if workers.fork else "loky"
+        )
         self._for_folds = (
             _cluster(self._context, workers.scheduler) if workers.scheduler else self._local
         )

@@ -1,0 +1,63 @@
+"""The matrix that scikit-learn's steps would make, bit for bit, in less time and memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.preprocessing import StandardScaler
+
+from faircmp_report.utils import limits
+
+
+class QuickMatrix(TransformerMixin, BaseEstimator):
+    """Fills one matrix column by column, and turns no cell into a Python string."""
+
+    def __init__(self, numeric: list[str], categorical: list[str], kind: str) -> None:
+        self.numeric, self.categorical, self.kind = numeric, categorical, kind
+
+    def fit(self, frame: pd.DataFrame, target: Any = None) -> "QuickMatrix":
+        self.levels_ = [pa.array(frame[name]).unique().sort() for name in self.categorical]
+        self.fillers_ = [self._filler(frame[name].to_numpy(np.float64)) for name in self.numeric]
+        self.centres_, self.scales_ = np.zeros(len(self.numeric)), np.ones(len(self.numeric))
+        if self.kind == "scaled" and self.numeric:
+            scaler = StandardScaler().fit(np.array(list(self._filled(frame))).T)
+            self.centres_, self.scales_ = scaler.mean_, scaler.scale_
+        return self
+
+    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+        is_native, count = self.kind == "native", len(self.numeric)
+        width = len(self.levels_) if is_native else sum(map(len, self.levels_))
+        matrix = np.zeros((len(frame), count + width))
+        for at, values in enumerate(self._filled(frame)):
+            matrix[:, at + width * is_native] = (values - self.centres_[at]) / self.scales_[at]
+        start = count
+        for at, (name, levels) in enumerate(zip(self.categorical, self.levels_, strict=True)):
+            places = np.asarray(compute.index_in(pa.array(frame[name]), levels).fill_null(-1))
+            if is_native:
+                is_gap = (places == len(levels) - 1) & bool(levels.null_count)
+                matrix[:, at] = np.where(is_gap, limits.ENCODED_LEVELS, places)
+            else:
+                known = np.flatnonzero(places >= 0)
+                matrix[known, start + places[known]] = 1
+                start += len(levels)
+        return matrix
+
+    def _filler(self, values: np.ndarray) -> float | None:
+        """What stands for a gap. None is for boosting's empty column, which is 0 throughout."""
+        known = values[~np.isnan(values)]
+        if self.kind == "native":
+            return np.nan if len(known) else None
+        return float(np.median(known)) if len(known) else 0.0
+
+    def _filled(self, frame: pd.DataFrame) -> Iterator[np.ndarray]:
+        for name, filler in zip(self.numeric, self.fillers_, strict=True):
+            values = frame[name].to_numpy(np.float64)
+            yield (
+                np.zeros(len(values))
+                if filler is None
+                else np.where(np.isnan(values), filler, values)
+            )
