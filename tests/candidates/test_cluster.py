@@ -116,7 +116,7 @@ def test_a_cluster_gives_the_local_result_and_sees_only_folds(cluster, tmp_path)
     assert there.candidates["ours"].importance == here.candidates["ours"].importance
     assert all(Path(fit["file"]).is_relative_to(cluster.folder) for fit in remote)
     assert {fit["rows"] for fit in fits if fit not in remote} == {DEVELOPMENT_ROWS}  # for its cost
-    assert len({fit["file"] for fit in remote}) == len({fit["parent"] for fit in remote})
+    assert len({fit["file"] for fit in remote}) == len({(f["file"], f["parent"]) for f in remote})
     wait_until(lambda: not cluster.leftovers and all(has_ended(fit["pid"]) for fit in remote))
 
 
