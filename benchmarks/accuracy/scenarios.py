@@ -12,7 +12,7 @@ _BINARY = (
 _REGRESSION = ("rmse", "mae", "r2")
 _USED_TO_FIX_THE_METHOD = {
     "stable", "unstable", "grouped", "time order", "imported, near-copies", "imported, few units",
-    "imported, skewed errors", "imported, time order",
+    "imported, skewed errors", "imported, time order", "imported, units in time",
 }  # fmt: skip
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from faircmp_report.evidence.estimate import Estimate
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.result.candidate import Interval, Score, SeedSpread
-from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats import intervals
 from faircmp_report.stats.bootstrap import variance_over_repeats
 from faircmp_report.stats.contrast import (
@@ -21,8 +20,7 @@ from faircmp_report.stats.contrast import (
 
 Spread = tuple[float, float]  # a standard error and its degrees of freedom
 _MOST_UNDEFINED_DRAWS = 0.01
-# The draws hold the models fixed. These two, for the noise of training, were set by simulation.
-_CROSS_VALIDATION_FACTOR, _BACKTEST_SHARE = 2 / 3, 1 / 3
+_CROSS_VALIDATION_FACTOR, _TIME_ORDER_SHARE = 2 / 3, 1 / 3  # set by simulation
 _UNSEEN_DISAGREEMENTS = 3  # the rule of three: so many may be expected where none was seen
 _RANKED_CASES_PER_ROW = 4  # the AUC of normal scores is as sure as a share of about this many cases
 _RANGES = {
@@ -65,14 +63,15 @@ def _against_fixed_score(model: Estimate, constant: Estimate, df: float) -> floa
 
 def _over_rows(sample: Sample, draws: np.ndarray, by_repeat: np.ndarray) -> Spread:
     variance, df = sample.resampling.variance(draws)
-    variance += _of_training(sample.plan, draws[0], by_repeat, variance)
+    variance += _beyond_draws(sample, draws[0], by_repeat, variance)
     return float(np.sqrt(variance)), max(1, min(df, sample.units_in_rarest_class - 1))
 
 
-def _of_training(plan: SplitPlan, draws: np.ndarray, by_repeat: np.ndarray, scored: float) -> float:
-    """The variance that the rows add by training the models, given that of scoring them."""
-    if plan.kind != "shuffled":
-        return _BACKTEST_SHARE * scored if plan.kind == "time" else 0.0
+def _beyond_draws(sample: Sample, draws: np.ndarray, by_repeat: np.ndarray, scored: float) -> float:
+    """The variance that the draws miss: they hold the models fixed and the blocks independent."""
+    plan = sample.plan
+    if not sample.is_cross_validated:
+        return _TIME_ORDER_SHARE * scored if sample.targets.time is not None else 0.0
     if plan.repeats == 1:
         return scored
     # A chance pattern that is learned and then scored counts twice, but no more than twice.
@@ -153,16 +152,20 @@ def _interval(estimate: Estimate, se: float, df: float, confidence: float) -> In
         share, width = (score - floor) / (1 - floor), 1 - floor
         low, high = intervals.of_share(share, _cases(estimate, share, se / width), df, confidence)
         return floor + width * low, floor + width * high
-    return _shaped(score, se, df, confidence, scale) if varies else None
+    return _unbounded_interval(estimate, se, df, confidence) if varies else None
 
 
-def _shaped(score: float, se: float, df: float, confidence: float, scale: str) -> Interval:
+def _unbounded_interval(estimate: Estimate, se: float, df: float, confidence: float) -> Interval:
+    score, scale = estimate.score, _scale(estimate)
+    if scale not in ("error", "explained"):
+        return intervals.symmetric(score, se, df, confidence)
+    draws = estimate.draws[0].mean(axis=0)
+    errors = draws if scale == "error" else 1 - draws
+    skew = 0.0 if estimate.sample.targets.classes else intervals.skew_beyond_chance(errors)
     if scale == "error":
-        return intervals.of_error(score, se, df, confidence)
-    if scale == "explained":
-        low, high = intervals.of_error(1 - score, se, df, confidence)
-        return 1 - high, 1 - low
-    return intervals.symmetric(score, se, df, confidence)
+        return intervals.of_error(score, se, df, confidence, skew)
+    low, high = intervals.of_error(1 - score, se, df, confidence, skew)
+    return 1 - high, 1 - low
 
 
 def _cases(estimate: Estimate, share: float, se: float) -> float:

@@ -5,6 +5,7 @@ import numpy as np
 from faircmp_report.stats.contrast import t_quantile
 
 Interval = tuple[float, float]
+_SKEW_REACH = 0.74  # the Cornish-Fisher term (2z² + 1) / 6z, at 95%
 
 
 def symmetric(score: float, se: float, df: float, confidence: float) -> Interval:
@@ -20,10 +21,20 @@ def of_share(score: float, cases: float, df: float, confidence: float) -> Interv
     return float(np.clip(centre - reach, 0, score)), float(np.clip(centre + reach, score, 1))
 
 
-def of_error(score: float, se: float, df: float, confidence: float) -> Interval:
-    """On the logarithm, since a mean of errors cannot fall below 0."""
+def of_error(score: float, se: float, df: float, confidence: float, skew: float) -> Interval:
+    """On the logarithm, since a mean of errors cannot fall below 0. `skew` lifts the top: a sample
+    that missed the rare large errors looks both lower and surer than it is."""
     reach = symmetric(0, se, df, confidence)[1]
     if score <= 0:
         return 0.0, reach
-    factor = float(np.exp(min(20, reach / score)))
-    return score / factor, score * factor
+    down, up = np.exp(np.minimum(20, reach / score * np.array([1, 1 + _SKEW_REACH * skew])))
+    return float(score / down), float(score * up)
+
+
+def skew_beyond_chance(draws: np.ndarray) -> float:
+    """Their skew to the right, less its own standard error."""
+    defined = draws[np.isfinite(draws)]
+    if len(defined) < 3 or not defined.std() > 0:
+        return 0.0
+    skew = np.mean(((defined - defined.mean()) / defined.std()) ** 3)
+    return max(0.0, float(skew - np.sqrt(6 / len(defined))))
