@@ -69,7 +69,7 @@ def test_units_that_recur_across_blocks_of_time_add_their_own_variance():
     errors = rng.uniform(1, 3, 40)
     targets = numbers(np.zeros(1200), group=unit, time=np.arange(1200.0))
     found = contrast_of("mae", targets, np.zeros(1200), errors[unit])
-    assert found.se == approx(stats.sem(errors), rel=0.1)
+    assert found.se == approx(stats.sem(errors) * np.sqrt(4 / 3), rel=0.1)
 
 
 def test_whole_customers_are_resampled():
