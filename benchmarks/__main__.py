@@ -13,11 +13,7 @@ from pathlib import Path
 import click
 
 import faircmp_report
-<<<<<<< ours
-from benchmarks import bootstrap, predicting, report, scale, tuning
-=======
-from benchmarks import bootstrap, insight, report, scale, tuning
->>>>>>> theirs
+from benchmarks import bootstrap, insight, predicting, report, scale, tuning
 from benchmarks.measure import Line, Settings
 from faircmp_report.candidates.fitting import machine
 
@@ -50,11 +46,7 @@ _HEADINGS = ["Work", "faircmp", "Peer", "Ratio", "Target", ""]
     "--data",
     type=click.Path(path_type=Path, resolve_path=True),
     default=Path(__file__).parents[2] / "shared" / "data",
-<<<<<<< ours
     help="The folder of the bank-marketing, Telco and adult tables.",
-=======
-    help="The folder of bank-additional.csv and adult.data.",
->>>>>>> theirs
 )
 def main(works: tuple[str, ...], rounds: int, rows: tuple[int, ...], data: Path) -> None:
     """Runs the named works, or all but `scale`."""
