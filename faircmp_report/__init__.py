@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from faircmp_report.candidates.serving.approved import ApprovedModel
     from faircmp_report.storage.model_loading import load_model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ApprovedModel",
     "EnvironmentFailure",

@@ -16,17 +16,21 @@ def deliver(
 ) -> Delivery | None:
     """With `record`, the ledger keeps it, so that later nights monitor it."""
     source, selected = finalists.source, str(finalists.assessment.decision.selected)
+    identity, data = sealed.assignment.identity, sealed.data_fingerprint(design.names)
+
+    def recorded() -> Delivered | None:
+        last, now = sealed.last_delivered, (design.fingerprint, data, selected)
+        return last if last and (last.design, last.data, last.selected) == now else None
+
+    is_fitted = source.contract.candidates[selected].module == "fitted"
+    if is_fitted and (last := recorded()) and (frozen := read_frozen(source, last.model)):
+        return Delivery(frozen)  # a refit need not give the same bytes
     found = finalists.predict(selected, finalists.development.take(np.arange(2)))
     if isinstance(found, Failure) or found.model is None:
         return None
-    identity, data = sealed.assignment.identity, sealed.data_fingerprint(design.names)
     with sealed.ledger.locked():
-        last = sealed.last_delivered
-        if last and (last.design, last.data, last.selected) == (design.fingerprint, data, selected):
-            if found.model.file:
-                return found.model
-            if frozen := read_frozen(source, last.model):  # a refit need not give the same bytes
-                return Delivery(frozen)
+        if found.model.file and recorded():
+            return found.model
         if record:
             entry = Delivered(
                 table=identity.table,
