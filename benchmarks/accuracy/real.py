@@ -96,16 +96,20 @@ def _sample(table: Table, real: RealTable, number: int) -> Table:
     return replace(sample, targets=replace(sample.targets, group=None))
 
 
+def _rough(value: float | np.floating) -> str:
+    return np.format_float_positional(abs(round(float(value), 9)), 2, fractional=False, trim="-")
+
+
 def _losses(decisions: list[Decision], names: list[str], sign: int) -> dict[str, str]:
     merit = {n: sign * np.mean([d.standings[n].score or 0 for d in decisions]) for n in names}
     adopted = [decision for decision in decisions if decision.selected]
 
     def loss(choices: list[str | None]) -> str:
-        return f"{max(merit.values()) - np.mean([merit[str(name)] for name in choices]):.2g}"
+        return _rough(max(merit.values()) - np.mean([merit[str(name)] for name in choices]))
 
     return {
         "adopted": f"{len(adopted)} of {len(decisions)}",
         "loss of faircmp": loss([decision.selected for decision in adopted]),
         "loss of top mean": loss([decision.leader for decision in adopted]),
-        "margin": f"{np.mean([decision.margin for decision in decisions]):.2g}",
+        "margin": _rough(np.mean([decision.margin for decision in decisions])),
     }
