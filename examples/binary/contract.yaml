@@ -1,5 +1,6 @@
 title: Breast cancer screening model
 purpose: Flags biopsies that are likely to be malignant, so that a pathologist reads them first.
+governance: {owner: Pathology analytics}
 data:
   path: breast_cancer.csv
   target: diagnosis

@@ -6,19 +6,21 @@ import click
 
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(path_type=Path, exists=True, file_okay=False)
-_FORMATS = ("html", "pdf")
+_FORMATS = ("html", "pdf", "docx")
 
 
 def _formats(ctx: click.Context, parameter: click.Parameter, value: str) -> list[str]:
     chosen = [name.strip().lower() for name in value.split(",")]
     if not set(chosen) <= set(_FORMATS):
-        raise click.BadParameter(f"'{value}' is not html, pdf or html,pdf.")
+        raise click.BadParameter(
+            f"'{value}' is not html, pdf, docx, or several of them with commas."
+        )
     return chosen
 
 
 format_option = click.option(
-    "--format", "formats", default=",".join(_FORMATS), callback=_formats, show_default=True,
-    metavar="LIST", help="The documents to write.",
+    "--format", "formats", default="html,pdf", callback=_formats, show_default=True,
+    metavar="LIST", help="Any of html, pdf and docx.",
 )  # fmt: skip
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Worker processes. [default: all cores]"

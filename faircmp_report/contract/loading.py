@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.model import Contract
+from faircmp_report.contract.notes import with_notes_read
 from faircmp_report.contract.source import LoadedContract, locate
 from faircmp_report.contract.yaml_text import read_yaml
 from faircmp_report.errors import InputError, suggest
@@ -51,7 +52,8 @@ def load_contract(
         raise _explained(error.errors(), values, name, lines) from None
     if not validated.data.target and not any(spec.score for spec in validated.candidates.values()):
         raise InputError(f"{locate(name, lines, 'data')}: data.target is required.", _SMALLEST)
-    return LoadedContract(validated, folder, name, lines, frozenset(_keys(values)), objects)
+    loaded = LoadedContract(validated, folder, name, lines, frozenset(_keys(values)), objects)
+    return with_notes_read(loaded)
 
 
 def _plain(value: Any) -> Any:

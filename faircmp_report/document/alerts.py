@@ -21,7 +21,7 @@ from faircmp_report.result.report import BASELINE
 
 SMALL_GAIN = 0.2  # of the way from the baseline to a perfect score, as a ROC AUC of 0.6 is
 
-FAIRNESS = {
+CONTROLS = {
     "same_rows": "Same rows",
     "same_folds": "Same folds",
     "same_metric": "Same metric",
@@ -57,6 +57,7 @@ def alerts(view: View) -> list[Alert]:
         *_unknown(view),
         *_warnings(view),
         *_left_out(view),
+        *_governance(view),
     ]
 
 
@@ -68,10 +69,11 @@ def foremost(every: list[Alert], most: int) -> list[Alert]:
 
 
 def topics(found: list[Alert]) -> str:
-    """Gives "2 warnings (target leak; close call)"."""
+    """Gives "2 warnings: target leak; close call"."""
     kinds = list(dict.fromkeys(uncapital(alert.topic) for alert in found))
     more = "; and others" if kinds[3:] else ""
-    return f"{count(len(found), 'warning')} ({'; '.join(kinds[:3])}{more})"
+    counted = "one warning" if len(found) == 1 else count(len(found), "warning")
+    return f"{counted}: {'; '.join(kinds[:3])}{more}"
 
 
 def _blocked(view: View) -> Iterator[Alert]:
@@ -120,7 +122,7 @@ def _hindsight(view: View) -> Iterator[Alert]:
 def _small_gain(view: View) -> Iterator[Alert]:
     """With enough rows, a model of no practical use is still shown to beat the baseline."""
     chosen, best = view.decision.selected, view.report.metrics[view.primary].best
-    if chosen is None or view.blocked:
+    if chosen is None or view.blocked or view.baseline_is_floor:
         return
     score, baseline = view.score(chosen).score, view.score(BASELINE).score
     if score is None or baseline is None or best is None or best == baseline:
@@ -142,7 +144,7 @@ def _choice(view: View) -> Iterator[Alert]:
         yield Alert("Close call", close)
     if decision.worse_than_leader and decision.selected and decision.leader:
         pair = view.pair(decision.selected, decision.leader)
-        yield Alert("Worse than the leader", claims.comparison(view, pair))
+        yield Alert("Worse than the top scorer", claims.comparison(view, pair))
     if incumbent and decision.incumbent_protected is False:
         missed = decision_reasons.missed(view, decision.constraints, incumbent, 1)
         if missed:
@@ -181,7 +183,7 @@ def _unfair(view: View) -> Iterator[Alert]:
     reopened = view.test.openings > 1  # which has its own alert
     for item in view.report.fairness:
         if item.status == "not_met" and not (reopened and item.code == "test_untouched"):
-            yield Alert(f"Not met: {FAIRNESS[item.code].lower()}", item.message)
+            yield Alert(f"Not met: {CONTROLS[item.code].lower()}", item.message)
 
 
 def _unknown(view: View) -> Iterator[Alert]:
@@ -190,7 +192,11 @@ def _unknown(view: View) -> Iterator[Alert]:
     codes = {item.code for item in view.report.fairness if chosen in item.candidates}
     doubts = []
     if codes & {"same_folds", "test_untouched"}:
-        doubts.append("never saw the rows that it is scored on")
+        doubts.append(
+            "never saw the rows that it is scored on"
+            if view.contract.data.target
+            else "was not tuned on these cases"
+        )
     if "same_budget" in codes and len(view.scored) > 1:
         doubts.append("had no more tuning than its rivals")
     if doubts:
@@ -203,6 +209,17 @@ def _left_out(view: View) -> Iterator[Alert]:
     for each in data.excluded:
         if each.reason == STRADDLING and each.rows > 0.1 * (data.rows + each.rows):
             yield Alert("Rows left out", f"A further {each.rows:,} rows {each.reason}.")
+
+
+def _governance(view: View) -> Iterator[Alert]:
+    stated = view.contract.governance
+    given = {"purpose": view.contract.purpose or stated.intended_use, "owner": stated.owner}
+    if missing := [term for term, text in given.items() if not text]:
+        asks = {"purpose": "what the model is for", "owner": "who answers for it"}
+        text = f"The contract does not say {series(map(asks.__getitem__, missing), last='or')}."
+        yield Alert(f"No {series(missing, last='or')} stated", text)
+    if stated.review_by and stated.review_by < view.report.created.date():
+        yield Alert("Review overdue", f"It was due by {numbers.day(stated.review_by)}.")
 
 
 def _warnings(view: View) -> Iterator[Alert]:

@@ -1,6 +1,6 @@
 """What a section is made of. Templates set these blocks and calculate nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -39,6 +39,8 @@ class TableBlock:
     """The columns after the first are of one kind, and share the room alike."""
     whole: bool = False
     """Not split across pages, however long: its last row sums the others."""
+    label: str = ""
+    """Such as "Table 3"."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Figure:
     svg: str
     alt: str
     caption: str = ""
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,10 +70,3 @@ class Section:
     id: str
     title: str
     blocks: list[Block]
-
-
-def facts(
-    title: str, pairs: Iterable[tuple[str, str | Cell | None]], caption: str = ""
-) -> TableBlock:
-    """Leaves out the facts that are empty."""
-    return TableBlock(title, [], [row(label, text) for label, text in pairs if text], caption, "ll")

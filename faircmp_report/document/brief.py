@@ -1,32 +1,35 @@
-"""The short lines of page 1 and the ticket: evidence, trade-off, decision, test."""
+"""The short lines of page 1 and the ticket."""
 
-from faircmp_report.document import claims, decision_reasons, holdout, labels, numbers
+from faircmp_report.document import claims, decision_reasons, findings, holdout, labels, numbers
+from faircmp_report.document.section_context import SectionWriter
 from faircmp_report.document.view import View
-from faircmp_report.document.words import clipped, sentence, sentences
+from faircmp_report.document.words import sentences
 from faircmp_report.result.report import BASELINE
 
 
-def brief(view: View) -> list[tuple[str, str]]:
-    lines = {
-        "Evidence": _evidence(view),
-        "Trade-off": _trade_off(view),
-        "Decision": sentences(_decision(view), decision_reasons.reversal(view)),
-        "Test set": _test_set(view),
-        "Conditions": _conditions(view),
+def brief(view: View, writer: SectionWriter) -> list[tuple[str, str]]:
+    facts = {
+        "evidence": _evidence(view),
+        "trade_off": _trade_off(view),
+        "choice": sentences(_decision(view), decision_reasons.reversal(view)),
+        "test_set": _test_set(view),
+        "mistakes": findings.mistakes(view, on_test=True) or findings.mistakes(view, on_test=False),
+        "reliance": findings.reliance(view),
     }
-    return [(topic, text) for topic, text in lines.items() if text]
+    return writer.lines("brief", facts)
 
 
 def _evidence(view: View) -> str:
     if view.focus is None:
         return f"No candidate has a score for {view.metric}, so there is nothing to compare."
-    baseline = view.score(BASELINE).score
+    baseline = None if view.baseline_is_floor else view.score(BASELINE).score
     against = "" if baseline is None else f", against {view.number(baseline)} for the baseline"
     over = f" over {view.report.data.development_rows:,} rows" if view.is_total else ""
     over += "" if view.higher_is_better else " (lower is better)"
     return sentences(
         f"{view.name(view.focus)} scored {view.estimate(view.score(view.focus))} "
         f"on {view.metric}{over}{against}.",
+        labels.meaning(view),
         versus_rival(view),
     )
 
@@ -68,12 +71,6 @@ def _decision(view: View) -> str:
 def _test_set(view: View) -> str:
     warned = view.test.status == "none" and view.decision.selected  # by an alert
     return sentences("" if warned else holdout.result(view), earlier_test(view))
-
-
-def _conditions(view: View) -> str:
-    conditions = view.contract.conditions if view.decision.selected else []
-    more = f"{len(conditions) - 1} more under Decision." if len(conditions) > 1 else ""
-    return sentences(conditions and sentence(clipped(conditions[0], 160)), more)
 
 
 def earlier_test(view: View) -> str:

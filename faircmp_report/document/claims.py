@@ -8,7 +8,7 @@ from faircmp_report.result.decision import Difference, Pair
 
 def in_brackets(view: View, found: Difference) -> str:
     difference, interval = view.gap(found)
-    spread = f", {view.confidence} interval {interval}" if found.interval else ""
+    spread = f", {view.confidence} confidence interval {interval}" if found.interval else ""
     return f"(difference {difference}{spread})"
 
 
@@ -20,7 +20,7 @@ def finding(view: View, pair: Pair) -> str:
     if pair.verdict == "equivalent":
         return f"{a} and {b} are equivalent within the margin of {view.margin}"
     if pair.verdict == "inconclusive":
-        return f"The comparison of {a} with {b} is inconclusive"
+        return f"There is no clear difference between {a} and {b}"
     slight = f", but by less than the margin of {view.margin}" if pair.within_margin else ""
     return f"{a} scored {pair.verdict} than {b}{slight}"
 
@@ -35,8 +35,8 @@ def comparison(view: View, pair: Pair | None) -> str:
         return f"{finding(view, pair)} {in_brackets(view, pair)}."
     low, high = pair.interval
     looks_settled = low > 0 or high < 0 or max(-low, high) < view.decision.margin
-    allowed = f"the data allow differences from {view.gap(pair)[1]}"
-    return f"{finding(view, pair)}: {allowed}{_first_methods(view, looks_settled)}."
+    allowed = f"{view.confidence} confidence interval {view.gap(pair)[1]}"
+    return f"{finding(view, pair)} ({allowed}{_first_methods(view, looks_settled)})."
 
 
 def _first_methods(view: View, disagrees: bool) -> str:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from faircmp_report.document import decision_reasons, labels, verdict
+from faircmp_report.document import decision_reasons, labels, numbers, verdict
 from faircmp_report.document.alerts import Alert, alerts, foremost
 from faircmp_report.document.blocks import Figure
 from faircmp_report.document.brief import brief
 from faircmp_report.document.figures import intervals
+from faircmp_report.document.section_context import SectionWriter
 from faircmp_report.document.view import View
 from faircmp_report.document.words import clipped, count, sentences, series
 
@@ -26,6 +27,7 @@ class Room:
 ROOMS = (
     Room(),
     Room(density="close"),
+    Room(density="tight"),
     Room(6, 12, 600, "tight"),
     Room(5, 12, 240, "tight"),
     Room(4, 10, 220, "tight"),
@@ -40,6 +42,7 @@ class Cover:
     title: str
     purpose: str
     scope: str
+    ownership: str
     headline: str
     lines: list[tuple[str, str]]
     plot: Figure | None
@@ -52,18 +55,20 @@ class Cover:
     density: str
 
 
-def cover(view: View, room: Room) -> Cover:
+def cover(view: View, writer: SectionWriter, room: Room) -> Cover:
     every = alerts(view)
     shown = [
         replace(alert, text=clipped(alert.text, room.letters))
         for alert in foremost(every, room.alerts)
     ]
+    purpose = view.contract.purpose or view.contract.governance.intended_use
     return Cover(
         title=clipped(view.report.title, 200),
-        purpose=clipped(view.contract.purpose or "", min(room.letters, 240)),
+        purpose=clipped(purpose or "", min(room.letters, 240)),
         scope=f"{count(len(view.everyone), 'candidate')}, {count(view.report.data.rows, 'row')}",
+        ownership=_ownership(view),
         headline=verdict.headline(view),
-        lines=brief(view),
+        lines=brief(view, writer),
         plot=_plot(view, view.featured(room.candidates), room.density == "roomy"),
         alerts=shown,
         more_alerts=len(every) - len(shown),
@@ -73,18 +78,27 @@ def cover(view: View, room: Room) -> Cover:
     )
 
 
+def _ownership(view: View) -> str:
+    stated = view.contract.governance
+    facts = {
+        "Owner:": stated.owner,
+        "Version": stated.version,
+        "Risk tier:": stated.risk_tier,
+        "Review by": stated.review_by and numbers.day(stated.review_by),
+    }
+    return " · ".join(f"{term} {clipped(text, 60)}" for term, text in facts.items() if text)
+
+
 def _lesser(view: View) -> str:
     found = [c.code for c in view.report.checks if c.status == "warning" and not c.headline]
     topics = series(map(labels.check, dict.fromkeys(found)), 3)
     lesser = count(len(found), "lesser finding is", "lesser findings are")
     declared = sum(item.status in ("declared", "unknown") for item in view.report.fairness)
-    conditions = count(
-        declared, "condition of a fair contest is", "conditions of a fair contest are"
-    )
+    conditions = count(declared, "comparison control is", "comparison controls are")
     return sentences(
         _defaults(view),
         declared and f"{conditions} not verified.",
-        found and f"{lesser} under “Was it fair?”: {topics}.",
+        found and f"{lesser} under Evaluation plan: {topics}.",
     )
 
 
@@ -112,7 +126,7 @@ def _plot(view: View, names: list[str], tall: bool) -> Figure | None:
     rest = len(view.scored) - len(names)
     banded = view.decision.leader and len(view.scored) > 1
     caption = sentences(
-        f"Lines are approximate {view.confidence} intervals."
+        f"Lines are {view.confidence} confidence intervals."
         if view.score(names[0]).interval
         else "",
         f"The band holds the scores within {view.margin} of the best {view.among}one."

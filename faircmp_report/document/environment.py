@@ -11,7 +11,7 @@ import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
-from faircmp_report.document import columns, words
+from faircmp_report.document import columns, wording, words
 from faircmp_report.document.blocks import Figure
 from faircmp_report.document.typeface import font_uri
 from faircmp_report.errors import InputError
@@ -20,6 +20,26 @@ from faircmp_report.errors import InputError
 def environment(templates: Path | None = None) -> jinja2.Environment:
     """A file in `templates` replaces ours of that name, which it can reach as `default/NAME`."""
     return _built_in() if templates is None else _new_environment(templates)
+
+
+def section_environment(templates: Path | None = None) -> jinja2.Environment:
+    """For the templates in `sections/`, whose text `wording` reads."""
+    return _built_in_sections() if templates is None else _for_sections(environment(templates))
+
+
+@cache
+def _built_in_sections() -> jinja2.Environment:
+    return _for_sections(_built_in())
+
+
+def _for_sections(parent: jinja2.Environment) -> jinja2.Environment:
+    return parent.overlay(
+        autoescape=False,
+        trim_blocks=False,
+        finalize=wording.as_value,
+        extensions=[wording.BlankLines],
+        cache_size=400,
+    )
 
 
 @cache

@@ -3,6 +3,7 @@
 from faircmp_report.document.decision_reasons import missed
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, sentence, sentences, series
+from faircmp_report.result.candidate import Score
 from faircmp_report.result.report import BASELINE
 
 
@@ -17,16 +18,28 @@ def result(view: View) -> str:
     if test.error or score is None or score.score is None:
         why = test.error or (score and score.undefined) or "no score could be computed"
         return f"{view.name(chosen)} has no {view.metric} on the {rows}: {sentence(why)}"
-    expected = test.expectation
-    where = "on as many rows in validation" if view.is_total else "in validation"
     return sentences(
-        f"On the {rows}, {view.name(chosen)} scored {view.estimate(score)}"
-        + (f", against {view.number(expected.validation)} {where}." if expected else "."),
-        f"That fails the choice: {failure(view)}."
+        _against_validation(view, score, rows),
+        f"It failed the holdout test: {failure(view)}."
         if test.failed
-        else "The choice is not contradicted.",
+        else "It passed the holdout test.",
         "" if test.failed else _unconfirmed(view),
     )
+
+
+def _against_validation(view: View, score: Score, rows: str) -> str:
+    """A total is scaled to the development rows, so that page 1 has one scale."""
+    chosen, expected, data = view.decision.selected or "", view.test.expectation, view.report.data
+    validation, scaled = view.score(chosen).score, ""
+    if view.is_total and score.score is not None:
+        scale = data.development_rows / data.test_rows
+        if expected and expected.validation and validation:
+            scale = validation / expected.validation
+        interval = score.interval and (scale * score.interval[0], scale * score.interval[1])
+        score = Score(score=scale * score.score, interval=interval)
+        scaled = f", scaled to {data.development_rows:,}"
+    against = f", against {view.number(validation)} in validation" if expected else ""
+    return f"On the {rows}{scaled}, {view.name(chosen)} scored {view.estimate(score)}{against}."
 
 
 def _unconfirmed(view: View) -> str:

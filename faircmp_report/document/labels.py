@@ -3,7 +3,7 @@
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.document import numbers
 from faircmp_report.document.view import View
-from faircmp_report.document.words import count, times
+from faircmp_report.document.words import count, sentence, times, uncapital
 from faircmp_report.result.decision import ConstraintResult
 
 METHODS = {
@@ -28,6 +28,45 @@ COSTS = {
     "rows_per_second": ("throughput", "rows/s"),
     "size_bytes": ("size", "bytes"),
     "peak_memory_mb": ("peak memory", "MB"),
+}
+# Those whose code does not say it.
+_CHECKS = {
+    "shift": "data drift",
+    "near_perfect": "implausibly good scores",
+    "near_duplicates": "near-duplicate rows",
+    "near_copies": "near-identical candidates",
+    "unpredicted_class": "class never predicted",
+    "undeclared_unit": "repeated subjects",
+    "undeclared_time": "undeclared time order",
+    "test_overlap": "test rows also in training",
+    "identifiers": "identifier columns",
+    "sentinel_values": "codes for missing values",
+    "mostly_missing": "mostly empty columns",
+    "many_levels": "columns with many categories",
+    "two_spellings": "inconsistently spelt categories",
+    "task": "doubtful task",
+    "missing_target": "rows without a target",
+    "unmatched_where": "filter that matches nothing",
+    "missing_unit": "rows without a subject",
+    "metric_imbalance": "metric unsuited to rare classes",
+    "little_data": "too few rows",
+    "default_lineup": "default candidates left out",
+    "convergence": "training that did not converge",
+    "search_edge": "tuning at the edge of its range",
+    "unused_search": "unused tuning range",
+    "incumbent_scored": "incumbent without a score",
+    "flipped_score": "reversed scores",
+    "prediction_units": "predictions in other units",
+    "imported_skill": "imported predictions no better than chance",
+    "earlier_test": "earlier failed test",
+    "training_rows": "scoring on training rows",
+    "model_inputs": "doubtful model inputs",
+    "metric_input": "doubtful input to a custom metric",
+    "protected_input": "protected column used as an input",
+    "protected_proxy": "stand-in for a protected column",
+    "segment_feature": "segment that is also a feature",
+    "segment_worse": "segment worse than before",
+    "unseen_levels": "categories unknown to a model",
 }
 _OTHER_CRITERIA = {"noise_loss": "loss under noise", "missing_loss": "loss under missing cells"}
 _IN_PRIMARY_UNITS = ("stability", *_OTHER_CRITERIA)
@@ -77,7 +116,8 @@ def constraint(view: View, rule: Constraint) -> str:
         if isinstance(limit, float | int)
     ]
     where = " where {} is {}".format(*rule.stratum) if rule.stratum else ""
-    return f"{criterion(view, key)} {' and '.join(bounds)}{where}"
+    by = f" by {rule.by}" if rule.by else ""
+    return f"{criterion(view, key)}{by} {' and '.join(bounds)}{where}"
 
 
 def found_for(view: View, rule: Constraint, result: ConstraintResult) -> str:
@@ -110,11 +150,18 @@ def design(view: View) -> str:
     if splits.kind == "time":
         return f"the same later parts of {rows}, in {splits.folds} folds ordered by time"
     repeated = f" repeated {times(splits.repeats)}" if splits.repeats > 1 else ""
-    return f"the same {rows}, in {splits.folds} folds{repeated}"
+    return f"the same {rows}, in {splits.folds}-fold cross-validation{repeated}"
 
 
 def direction(view: View) -> str:
     return "higher is better" if view.higher_is_better else "lower is better"
+
+
+def meaning(view: View) -> str:
+    """Of the primary metric, in a sentence."""
+    info = view.report.metrics[view.primary]
+    text = info.meaning.removesuffix("; lower is better.")
+    return "" if info.own else sentence(f"{view.heading(view.primary)} is {uncapital(text)}")
 
 
 def best_score(view: View) -> str:
@@ -122,4 +169,5 @@ def best_score(view: View) -> str:
 
 
 def check(code: str) -> str:
-    return code.replace("_", " ")
+    """What the check looks for."""
+    return _CHECKS.get(code, code.replace("_", " "))

@@ -30,13 +30,20 @@ _STYLE = (
 
 def overridden(templates: Path | None) -> list[str]:
     """The names of the document's built-in templates that the folder replaces."""
-    ours = {path.name for path in files("faircmp_report.templates").iterdir()} - {"history.html"}
+    folder = files("faircmp_report.templates")
+    ours = {path.name for path in folder.iterdir()} - {"history.html"}
+    ours |= {f"sections/{path.name}" for path in (folder / "sections").iterdir()}
     names = (name for name in ours if name.endswith((".html", ".css", ".md")))
     return sorted(name for name in names if templates and (templates / name).is_file())
 
 
 def notice(names: Sequence[str]) -> str:
-    return f"Made with custom templates ({', '.join(names)}), which can change or hide findings."
+    # It must fit one line at the foot of a page.
+    shown = [name for place, name in enumerate(names) if len(", ".join(names[: place + 1])) <= 75]
+    listed = ", ".join(shown) + (
+        f" and {len(names) - len(shown)} more" if names[len(shown) :] else ""
+    )
+    return f"Made with custom templates ({listed}), which can change or hide findings."
 
 
 def html_with_notice(html: str, names: Sequence[str]) -> str:

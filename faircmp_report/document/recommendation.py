@@ -16,7 +16,6 @@ from faircmp_report.document.words import (
     sentence,
     series,
     spelt,
-    uncapital,
     word_count,
 )
 from faircmp_report.result.report import BASELINE
@@ -68,7 +67,7 @@ def _design(view: View) -> Offers:
     who = "One candidate was" if size == 1 else f"{spelt(size)} candidates were"
     yield Rank.NEEDED, f"{who} compared with a baseline on {labels.design(view)}."
     yield Rank.NEEDED, _why_this_metric(view)
-    yield Rank.BACKGROUND, _meaning(view)
+    yield Rank.BACKGROUND, labels.meaning(view)
     yield Rank.NEEDED, _leaders(view)
     yield Rank.NEEDED, _baseline(view)
 
@@ -99,12 +98,6 @@ def _why_this_metric(view: View) -> str:
     if view.is_default("metrics.primary"):
         return f"{metric}, the default for this task; confirm that it suits the purpose."
     return f"{metric}; the contract gives no reason for it."
-
-
-def _meaning(view: View) -> str:
-    info = view.report.metrics[view.primary]
-    meaning = info.meaning.removesuffix("; lower is better.")
-    return "" if info.own else sentence(f"{view.heading(view.primary)} is {uncapital(meaning)}")
 
 
 def _leaders(view: View) -> str:
@@ -237,6 +230,9 @@ def _conditions(view: View) -> Offers:
         "These results hold for cases like those in this table, "
         "and say nothing of other populations or later periods.",
     )
+    if not view.contract.data.target:
+        yield Rank.NEEDED, "The scores are taken as given, so this is only as good as the grader."
+        return
     yield (
         Rank.BACKGROUND,
         "A score measures prediction only: it does not show that acting on the model "
@@ -259,16 +255,20 @@ def _conditions_of_use(view: View) -> Offers:
         yield Rank.NEEDED, "Legal and policy requirements are met as declared, not as verified."
     else:
         yield Rank.NEEDED, "The contract states no legal requirement; confirm that none applies."
+    if not view.contract.data.target:
+        yield Rank.NEEDED, "In use, score new cases regularly, and repeat this after any change."
+        return
     shifted = [name for name, shift in view.report.shift.items() if shift.flagged]
     inputs = (
-        f"{series((clipped(name, 30) for name in shifted), 2)}, where shift is already seen"
+        f"{series((clipped(name, 30) for name in shifted), 2)}, where drift is already seen"
         if shifted
-        else "the inputs for shift"
+        else "the inputs for drift"
     )
     yield (
         Rank.NEEDED,
         f"In use, monitor {view.metric} on newly labelled cases and {inputs}. "
-        "Name an owner, and repeat this comparison when the model is retrained.",
+        + ("Repeat" if view.contract.governance.owner else "Name an owner, and repeat")
+        + " this comparison when the model is retrained.",
     )
 
 

@@ -23,7 +23,7 @@ def render(
     stored: bytes | None = None,
     beside: Mapping[str, str] | None = None,
 ) -> dict[str, bytes]:
-    """summary.md, and report.html and report.pdf for the formats `html` and `pdf`.
+    """summary.md, and report.html, report.pdf and report.docx for those formats.
 
     `beside` has the digests of the folder's other files, which the PDF then covers.
     """
@@ -49,6 +49,10 @@ def render(
         folder = None if beside is None else {**beside, **file_digests(files)}
         origin = Origin(folder, own_templates.overridden(templates))
         files["report.pdf"] = make_pdf(page, progress, origin)
+    if "docx" in formats:  # last, since the PDF does not cover a copy that people will edit
+        from faircmp_report.document.word_copy import make_docx
+
+        files["report.docx"] = make_docx(page)
     return files
 
 

@@ -6,6 +6,7 @@ from faircmp_report.document import decision_reasons, numbers, verdict
 from faircmp_report.document.alerts import alerts, foremost
 from faircmp_report.document.brief import brief
 from faircmp_report.document.environment import environment, fill
+from faircmp_report.document.section_context import SectionWriter
 from faircmp_report.document.view import View
 from faircmp_report.document.words import clipped
 from faircmp_report.result.report import BASELINE
@@ -21,7 +22,7 @@ def summary(view: View, templates: Path | None = None) -> str:
         "date": numbers.day(view.report.created),
         "headline": verdict.headline(view),
         "status": verdict.status(view),
-        "lines": brief(view),
+        "lines": brief(view, SectionWriter(view, templates)),
         "table": comparison_rows(view),
         "alerts": [
             (item.topic, clipped(item.text, MOST_LETTERS)) for item in foremost(found, MOST_ITEMS)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from faircmp_report.document import claims, decision_reasons, holdout, labels
 from faircmp_report.document.alerts import alerts, topics
 from faircmp_report.document.view import View
-from faircmp_report.document.words import count, named, plain, series
+from faircmp_report.document.words import capital, count, named, plain, series
 
 _NEXT_STEP = {
     "draft": "Run again without `--draft` to open them.",
@@ -56,12 +56,10 @@ def status(view: View) -> Status:
 
 def _ready(view: View) -> Status:
     """A reader who stops at a green line must have missed no warning."""
-    tested = (
-        "" if view.test.status == "none" else ", and the test set does not contradict the choice"
-    )
-    why = f"No check is blocked{tested}."
+    tested = "" if view.test.status == "none" else ", and the model passed the holdout test"
+    why = f"No blocking issues{tested}."
     if found := alerts(view):
-        return Status("Ready for sign-off", "warn", f"{why} First weigh {topics(found)}.")
+        return Status("Ready for sign-off", "warn", f"{why} {capital(topics(found))}.")
     return Status("Ready for sign-off", "good", why)
 
 
@@ -148,10 +146,11 @@ def _why_adopted(view: View, name: str) -> str:
         basis = "wins a tie on the trade-off" if decision.tie else "wins the trade-off"
         if decision.without_ratings:
             basis = f"wins on {decision_reasons.deciding_ratings(view)}"
-        near = view.contract.decision.shortlist == "margin"
-        return (
-            f"it {f'is among the best on {metric}' if near else 'beats the baseline'} and {basis}"
-        )
+        if name == decision.leader:
+            return f"it has the best {view.among}score on {metric} and {basis}"
+        if view.contract.decision.shortlist == "margin":
+            return f"it comes close to the best {view.among}score on {metric} and {basis}"
+        return f"it beats the baseline and {basis}"
     if len(view.scored) == 1:
         return f"it is shown to beat the baseline on {metric}"
     if len(decision.shortlist) > 1:

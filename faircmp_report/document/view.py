@@ -32,6 +32,8 @@ class View:
         self.has_folds = report.splits.kind != "single"
         # In the first methods, adjusted tests set the verdicts, and the intervals stood apart.
         self.intervals_decide = report.methods_version > 1
+        # Cases that come with a score have no rule to beat, unless the contract names one.
+        self.baseline_is_floor = not report.contract.data.target and "baseline" in report.defaults
         self.blocked = [check for check in report.checks if check.status == "blocked"]
         self._decimals: dict[str, int] = {}
 
@@ -67,6 +69,12 @@ class View:
         eligible = [name for name in self.scored if self.decision.standings[name].eligible]
         known = [self.contract.incumbent, *eligible, *self.scored]
         return next((name for name in known if name in self.scored and name != self.focus), None)
+
+    @cached_property
+    def finalists(self) -> list[str]:
+        """The model in question first."""
+        known = dict.fromkeys([self.focus, *self.report.finalists])
+        return [name for name in known if name and name in self.scored]
 
     def featured(self, most: int, favoured: Iterable[str] = ()) -> list[str]:
         """Those who matter most to the decision, in the order of their scores."""
@@ -150,8 +158,8 @@ class View:
         return numbers.span(interval, self.decimals(metric))
 
     def estimate(self, score: Score, metric: str | None = None) -> str:
-        """Gives "0.995 (95% interval 0.990 to 1.000)"."""
-        interval = f" ({self.confidence} interval {self.span(score.interval, metric)})"
+        """Gives "0.995 (95% confidence interval 0.990 to 1.000)"."""
+        interval = f" ({self.confidence} confidence interval {self.span(score.interval, metric)})"
         return self.number(score.score, metric) + (interval if score.interval else "")
 
     def gap(self, found: Difference) -> tuple[str, str]:

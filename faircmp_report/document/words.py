@@ -6,6 +6,7 @@ medium can set it apart in its own way.
 
 import json
 import re
+from collections.abc import Iterable
 
 from markupsafe import Markup, escape
 
@@ -39,6 +40,12 @@ def as_html(text: str) -> Markup:
     return Markup("".join(pieces).replace(' <b class="name">', '<b class="name"> '))
 
 
+def runs(text: str) -> list[tuple[str, bool]]:
+    """Its pieces, and whether each is a name."""
+    pieces = enumerate(map(plain, _NAME.split(text)))
+    return [(p, True) if n % 2 else (_CODE.sub(r"\1", p), False) for n, p in pieces if p]
+
+
 def as_markdown(text: str) -> str:
     """Names, and any word that could be markup, a mention or a command, become code spans."""
     pieces = [plain(piece) for piece in _NAME.split(text)]
@@ -70,6 +77,10 @@ def spelt(number: int) -> str:
 
 def times(number: int) -> str:
     return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
+
+
+def quoted(texts: Iterable[str], most: int = 99, last: str = "and") -> str:
+    return series((f"“{clipped(text, 40)}”" for text in texts), most, last)
 
 
 def capital(text: str) -> str:

@@ -11,6 +11,7 @@ from faircmp_report.contract.fields import Record
 from faircmp_report.utils.files import write_whole
 
 NAME = "manifest.json"
+WORD_COPY = "report.docx"  # listed so that a run knows it as ours, but people may edit or move it
 
 
 class Entry(Record):
@@ -66,6 +67,7 @@ def altered_files(folder: Path) -> list[str]:
     if entries is None:
         return [f"{NAME} is missing or damaged, so the files cannot be checked."]
     problems = []
+    entries.pop(WORD_COPY, None)
     for name, entry in entries.items():
         if not is_inside(folder, name):
             problems.append(f"{name} is missing.")

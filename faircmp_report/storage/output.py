@@ -11,18 +11,27 @@ from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.writing import to_yaml
 from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.document.render_process import Renderer
-from faircmp_report.errors import EnvironmentFailure
+from faircmp_report.errors import EnvironmentFailure, InputError, listing
 from faircmp_report.result import Report, read_report
 from faircmp_report.result.report import read_report_and_json, was_edited
 from faircmp_report.storage import manifest
-from faircmp_report.storage.output_folder import NAMES, PDF, move_in, require_ours, staging_in
+from faircmp_report.storage.output_folder import (
+    NAMES,
+    PDF,
+    move_in,
+    replaceable,
+    require_ours,
+    staging_in,
+)
+from faircmp_report.utils.extras import require_installed
 from faircmp_report.utils.files import write_whole
 from faircmp_report.utils.progress import Progress
 
 if TYPE_CHECKING:
     from faircmp_report.storage.evidence_files import RowEvidence
 
-FORMATS = ("html", "pdf")
+FORMATS = ("html", "pdf")  # those written by default
+_KNOWN_FORMATS = (*FORMATS, "docx")
 _HERE = Renderer()
 
 
@@ -43,6 +52,11 @@ def templates_of(source: LoadedContract) -> Path | None:
 def usable_formats(
     formats: Collection[str], progress: Progress, renderer: Renderer = _HERE
 ) -> list[str]:
+    formats = [formats] if isinstance(formats, str) else formats
+    if unknown := [name for name in formats if name not in _KNOWN_FORMATS]:
+        raise InputError(f"No format is called {listing(unknown)}.", "Use html, pdf or docx.")
+    if "docx" in formats:
+        require_installed("docx", "docx", "A Word copy")
     if "pdf" in formats and (problem := renderer.pdf_problem()):
         progress.warn(f"No PDF will be written. {problem}")
         return [name for name in formats if name != "pdf"]
@@ -78,7 +92,7 @@ def save(
         beside = evidence | document.file_digests(records)
         files = renderer.render(report, formats, run.templates, progress, beside) | records
         _stage(staging, files, entries)
-        move_in(staging, [*entries, *files], {*NAMES, *entries}, progress)
+        move_in(staging, [*entries, *files], {*replaceable(folder), *entries, *files}, progress)
     return [folder / file for file in files]
 
 
@@ -119,4 +133,5 @@ def _contradicts_pdf(files: dict[str, bytes], folder: Path) -> bool:
     from faircmp_report.document.seal import sealed_folder
 
     bound = sealed_folder(folder / PDF)
-    return bound is not None and not document.file_digests(files).items() <= bound.items()
+    covered = {name: content for name, content in files.items() if name in NAMES}
+    return bound is not None and not document.file_digests(covered).items() <= bound.items()

@@ -23,7 +23,7 @@ from faircmp_report.storage import manifest
 from faircmp_report.utils.progress import Progress
 
 PDF = "report.pdf"
-# Every name that a run may write, but the manifest's.
+# Every name that a run may write, but the manifest's and the Word copy's.
 NAMES = (
     PDF, "report.html", "summary.md", "result.json", "contract.resolved.yaml",
     "evidence/rows.parquet", "evidence/outcomes.parquet", "evidence/splits.parquet",
@@ -39,12 +39,17 @@ def lock(folder: Path) -> FileLock:
     return FileLock(folder / _LOCK, mode=0o666)
 
 
-def require_ours(folder: Path, names: Collection[str] = NAMES) -> None:
+def replaceable(folder: Path) -> list[str]:
+    """What a new run removes. A Word copy of the old one would mislead."""
+    return [*NAMES, *({manifest.WORD_COPY} & set(manifest.read_manifest(folder) or ()))]
+
+
+def require_ours(folder: Path, names: Collection[str] | None = None) -> None:
     """Refuses a folder in which writing `names` would destroy a file that we did not write."""
     entries = manifest.read_manifest(folder)
     foreign = [
         name
-        for name in names
+        for name in (replaceable(folder) if names is None else names)
         if _exists(folder / name) and not _is_ours(folder / name, name, entries)
     ]
     if entries is None and _exists(folder / manifest.NAME):
@@ -115,7 +120,8 @@ def move_in(
     """Puts `names` and the manifest from `staging` in the place of the files `replaced`."""
     folder = staging.parent
     require_ours(folder, replaced)
-    _keep_signed_run(folder, staging, progress)
+    if set(replaced) != {manifest.WORD_COPY}:
+        _keep_signed_run(folder, staging, progress)
     with _uninterrupted():
         for name in sorted(replaced, key=lambda name: name != PDF):
             (folder / name).unlink(missing_ok=True)

@@ -18,7 +18,7 @@ from faircmp_report import document
 
 # The start of the headline, the status, and what else page 1 must say.
 OUTCOMES = {
-    "adopt": ("Adopt plain", "Ready for sign-off", "The choice is not contradicted"),
+    "adopt": ("Adopt plain", "Ready for sign-off", "It passed the holdout test"),
     "trade-off": ("Adopt plain", "Ready for sign-off", "interpretability (high against low)"),
     "keep": ("Keep plain", "Ready for sign-off", "the incumbent plain"),
     "none": ("Adopt no model", "Nothing to approve", "is not shown to be better than the baseline"),
@@ -102,7 +102,12 @@ def test_the_prose_has_the_results_numbers(outcome, task):
     subject = re.search(r"Evidence (\w+) scored", cover)[1]
     score, baseline = scores[subject], report.baseline.metrics[primary].score
     assert subject == (chosen or report.decision.leader or subject)
-    assert_says(cover, f"{subject} scored # (95% interval # to #)", score.score, *score.interval)
+    assert_says(
+        cover,
+        f"{subject} scored # (95% confidence interval # to #)",
+        score.score,
+        *score.interval,
+    )
     assert_says(cover, "against # for the baseline", baseline)
     for name, mean, sd in re.findall(rf"(\w+)(?: scores)? ({NUMBER}) ± ({NUMBER})", advice):
         assert rounds_to(mean, scores[name].score)
@@ -110,7 +115,7 @@ def test_the_prose_has_the_results_numbers(outcome, task):
     assert not scores
     if report.test.status == "opened":
         tested = report.test.metrics[chosen][primary]
-        pattern = f"On the # test rows, {chosen} scored # (95% interval # to #), against # in"
+        pattern = f"# test rows, {chosen} scored # (95% confidence interval # to #), against # in"
         for text in (cover, advice):
             assert_says(
                 text, pattern, report.data.test_rows, tested.score, *tested.interval, score.score
@@ -142,7 +147,7 @@ def with_pair(**fields):
     [
         (
             {"verdict": "better", "interval": (0.00004, 0.004)},
-            "scored worse than tree (difference −0.00200, 95% interval −0.00400 to −0.00004).",
+            "worse than tree (difference −0.00200, 95% confidence interval −0.00400 to −0.00004).",
         ),
         (
             {"verdict": "better", "within_margin": True, "interval": (0.001, 0.003)},
@@ -154,7 +159,7 @@ def with_pair(**fields):
         ),
         (
             {"verdict": "inconclusive", "interval": (-0.01, 0.014)},
-            "is inconclusive: the data allow differences from −0.014 to 0.010.",
+            "no clear difference between plain and tree (95% confidence interval −0.014 to 0.010).",
         ),
         (
             {"verdict": "inconclusive", "interval": None, "withheld": "few_units"},
@@ -168,7 +173,7 @@ def test_a_claim_is_no_stronger_than_its_verdict(fields, wording):
 
 def test_a_result_of_the_first_methods_says_why_its_interval_and_verdict_differ():
     old = changed(with_pair(verdict="inconclusive", interval=(0.001, 0.003)), methods_version=1)
-    assert "−0.003 to −0.001, before adjustment." in document.summary(old)
+    assert "−0.003 to −0.001, before adjustment)." in document.summary(old)
 
 
 def test_the_terminal_table_is_ranked_and_keeps_the_failed():
@@ -194,7 +199,7 @@ def test_a_rival_that_only_noise_may_have_shut_out_is_a_close_call(verdict, poin
     report = changed(
         with_pair(verdict=verdict), decision={"scores": {"plain": 0.8, "tree": points}}
     )
-    assert ("First weigh 1 warning (close call)" in document.readiness(report)) is warned
+    assert ("One warning: close call" in document.readiness(report)) is warned
     assert ("by 90.0 points to 80.0" in document.summary(report)) is warned
 
 
@@ -224,7 +229,7 @@ def test_a_warning_reaches_the_status_and_the_recommendation():
     page = page_of("failed candidate", "binary")
     assert 'class="status good"' in page_of("adopt", "binary")
     assert 'class="status warn"' in page
-    assert "1 warning (failed candidate)" in recommendation_of(page)
+    assert "one warning: failed candidate" in recommendation_of(page)
 
 
 @pytest.mark.parametrize(

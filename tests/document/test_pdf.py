@@ -126,8 +126,8 @@ def test_page_one_is_one_page(case):
         if not isinstance(m, list)
     ]
     assert [page for _, page in starts[:2]] == [0, 1]
-    assert [title for title, _ in starts[-7:]] == [
-        "Contract", "Was it fair?", "Evidence", "Trade-off", "Decision", "Sign-off", "Appendix",
+    assert [title for title, _ in starts[-6:]] == [
+        "Evaluation plan", "Evidence", "Trade-off", "Decision", "Sign-off", "Appendix",
     ]  # fmt: skip
 
 
@@ -135,13 +135,14 @@ def test_a_full_page_one_shows_each_kind_of_alert_and_counts_the_rest():
     first, *later = texts("troubled")
     for topic in (
         "Blocked: target leak", "Stale sign-off", "The metric and margin were changed",
-        "opened twice", "17 of the 60 test rows", "Worse than the leader",
+        "opened twice", "17 of the 60 test rows", "Worse than the top scorer",
         "Accepted: target leak", "Not met: same tuning budget", "Few rows.",
     ):  # fmt: skip
         assert topic in first
     more = int(re.search(r"And (\d+) more\. The full list follows", first)[1])
     assert more + first.count("Accepted: target leak") == 30
-    assert " ".join(later).count("Accepted: target leak") == 30
+    repeated_at_signoff = 30 - more
+    assert " ".join(later).count("Accepted: target leak") == 30 + repeated_at_signoff
     assert "A check now blocks." in " ".join(later)
 
 

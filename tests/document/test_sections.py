@@ -52,8 +52,9 @@ def test_the_counts_stand_beside_the_value():
 def test_a_total_is_scaled_before_it_is_set_against_the_test():
     report = challenge_report()
     scaled = report.candidates["new"].metrics["net_value"].score * 300 / 900
-    assert f"against {scaled:,.0f} on as many rows in validation" in challenge("cover")
-    assert f"Net value {scaled:,.0f} scaled to the test rows" in challenge("decision")
+    tested = report.test.metrics["new"]["net_value"].score * 900 / 300
+    assert f"scaled to 900, new scored {tested:,.0f} (" in challenge("cover")
+    assert f"Net value {scaled:,.0f} " in challenge("decision")
 
 
 def test_a_reversal_is_put_down_to_the_goal():
@@ -66,7 +67,7 @@ def test_shift_and_seeds_are_shown_and_so_not_listed_as_unassessed():
     psi = challenge_report().shift["c"].psi
     assert f"c {psi:.3f}" in challenge("evidence")
     assert "How much the training seed matters" in challenge("evidence")
-    assert challenge("decision").endswith("Not assessed: robustness; running costs.")
+    assert challenge("decision").endswith("protected groups; robustness; running costs.")
 
 
 @pytest.mark.parametrize("report", [challenge_report, four_rows_report])
@@ -80,7 +81,7 @@ def test_long_reasons_do_not_lengthen_the_recommendation():
     wordy = changed(report, contract={"metrics": metrics, "conditions": [essay] * 9})
     text = recommendation_of(html_of(wordy))
     assert 250 <= len(text.split()) <= 400
-    assert "The choice is not contradicted." in text
+    assert "It passed the holdout test." in text
 
 
 def test_four_rows_give_their_figures_and_no_verdict():

@@ -8,8 +8,8 @@ from pypdf import PdfReader
 from support.documents import changed, html_of, pages_of, report_of, section_of, text_of
 
 from faircmp_report import document
+from faircmp_report.contract.document import PARTS
 from faircmp_report.document.own_templates import templates_digest
-from faircmp_report.document.sections.costs import RUBRIC
 from faircmp_report.errors import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -17,7 +17,7 @@ GUIDE = (ROOT / "docs" / "document.md").read_text(encoding="utf-8")
 
 
 def test_the_guides_override_adds_to_the_built_in_template(tmp_path):
-    example = re.search(r"```jinja\n(.*?)```", GUIDE, re.S)[1]
+    example = re.search(r"adds a clause:\s+```jinja\n(.*?)```", GUIDE, re.S)[1]
     (tmp_path / "signoff.html").write_text(example, encoding="utf-8-sig")
     text = text_of(html_of(changed(report_of("adopt"), title="<i>"), tmp_path))
     assert "Approval of “<i>” lapses after twelve months. Sign-off" in text
@@ -109,4 +109,9 @@ def test_the_guide_lists_every_template_and_the_rubric():
         if path.suffix in (".html", ".css", ".md")
     }
     assert all(f"`{name}`" in GUIDE for name in ours)
-    assert all(text in GUIDE for levels in RUBRIC.values() for text in levels.values())
+    sections = {path.stem for path in (ROOT / "templates" / "sections").iterdir()}
+    assert sections >= {section for part in PARTS.values() for section in part}
+    assert [name for name in sections if f"`{name}`" not in GUIDE] == []
+    rubric = (ROOT / "templates" / "sections" / "rubric.md").read_text(encoding="utf-8")
+    meanings = re.findall(r'"(?:high|medium|low)": "(.*)"', rubric)
+    assert [text in GUIDE for text in meanings] == [True] * 9

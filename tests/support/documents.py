@@ -71,6 +71,8 @@ def report_of(outcome, task="binary"):
 def _report_of(outcome, task):
     frame, linear = table(task), "ridge" if task == "regression" else "logistic"
     base = {
+        "purpose": "A trial.",
+        "governance": {"owner": "Analytics"},
         "data": {"target": "y"},
         "design": {"repeats": 1},
         "candidates": {"plain": linear, "tree": "tree"},

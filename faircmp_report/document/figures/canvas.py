@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -18,11 +20,12 @@ from matplotlib.ticker import MaxNLocator
 from faircmp_report.document import numbers
 from faircmp_report.document.columns import text_width
 from faircmp_report.document.typeface import FAMILY, font_path
+from faircmp_report.document.words import plain
 
 WIDTH = 482
 TYPE = 8.5
 LINE = 11
-INK, QUIET, RULE, GRID, BAND = "#1c2127", "#59626c", "#b8bec6", "#e0e3e7", "#eaeef2"
+INK, QUIET, RULE, GRID, BAND = "#1c2127", "#59626c", "#b8bec6", "#e0e3e7", "#fbefd2"
 
 # Okabe and Ito's colours without the yellow. Seven colours and eight markers give 56 pairs.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
@@ -56,26 +59,48 @@ def _register_font() -> None:
     font_manager.fontManager.addfont(font_path("regular"))
 
 
+class Drawing(str):
+    """A figure's SVG, which can also be had as a bitmap."""
+
+    _figure: Figure
+
+
 @contextmanager
 def canvas(height: float) -> Iterator[Figure]:
-    """A figure that no matplotlibrc can change."""
+    with _own_style():
+        yield Figure(figsize=(WIDTH / 72, height / 72), dpi=72)
+
+
+@contextmanager
+def _own_style() -> Iterator[None]:
+    """No matplotlibrc can change it."""
     _register_font()
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         # Whoever shows the SVG sets its text, with the system's fonts to fall back on.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield Figure(figsize=(WIDTH / 72, height / 72), dpi=72)
+        yield
 
 
-def as_svg(figure: Figure) -> str:
+def as_svg(figure: Figure) -> Drawing:
     stream = io.StringIO()
     blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
     figure.patch.set_visible(False)
     FigureCanvasSVG(figure).print_svg(stream, metadata=blank)
     svg = stream.getvalue()
     # Several figures share one page, where their groups' ids would repeat.
-    return re.sub(r'\s*<g id="[^"]*">', "<g>", svg[svg.index("<svg") :])
+    drawing = Drawing(re.sub(r'\s*<g id="[^"]*">', "<g>", svg[svg.index("<svg") :]))
+    drawing._figure = figure
+    return drawing
+
+
+def as_png(svg: str) -> bytes:
+    assert isinstance(svg, Drawing), "only a figure that was drawn here has a bitmap"
+    stream = io.BytesIO()
+    with _own_style():
+        FigureCanvasAgg(svg._figure).print_figure(stream, format="png", dpi=200, facecolor="white")
+    return stream.getvalue()
 
 
 def panel(figure: Figure, left: float, right: float, bottom: float = 30, top: float = 6) -> Axes:
@@ -138,7 +163,7 @@ def x_axis(axes: Axes, marks: Mapping[float, str], label: str) -> None:
     write(figure, (box.x0 + box.x1) / 2, box.y0 - 22, label, ha="center", color=QUIET)
 
 
-def y_axis(axes: Axes, marks: Mapping[float, str], label: str | None) -> None:
+def y_axis(axes: Axes, marks: Mapping[float, str], label: str | None, edge: float = 0) -> None:
     """Without a label, only the grid. The label stands level, above the axes."""
     figure, (left, right) = figure_of(axes), axes.get_xlim()
     rules(axes, [(left, at, right, at) for at in marks], color=GRID, zorder=1)
@@ -146,11 +171,54 @@ def y_axis(axes: Axes, marks: Mapping[float, str], label: str | None) -> None:
         return
     for at, text in marks.items():
         write(figure, axes.bbox.x0 - 5, position(axes, left, at)[1], text, ha="right", color=QUIET)
-    write(figure, 0, axes.bbox.y1 + 10, label, color=QUIET)
+    write(figure, edge, axes.bbox.y1 + 10, label, color=QUIET)
 
 
 def room_for(labels: Iterable[str]) -> float:
     return TYPE * max(map(text_width, labels), default=0) + 8
+
+
+def label(text: str, ems: float) -> str:
+    """A user's name for a column or level, cut to fit."""
+    whole = unicodedata.normalize("NFC", plain(text))
+    shorter = (whole[:size].rstrip() + "…" for size in range(min(len(whole), 60), -1, -1))
+    return whole if text_width(whole) <= ems else next(s for s in shorter if text_width(s) <= ems)
+
+
+def labelled_rows(figure: Figure, names: list[str], notes: list[str], top: float = 4) -> Axes:
+    """Axes with a name to the left of each row, and a note to its right."""
+    axes = panel(figure, max(48, room_for(names)), WIDTH - room_for(notes) - 8, top=top)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    for place, (name, note) in enumerate(zip(names, notes, strict=True)):
+        y = position(axes, 0, place)[1]
+        write(figure, 0, y, name)
+        write(figure, WIDTH - 1, y, note, ha="right")
+    return axes
+
+
+def whisker(
+    axes: Axes,
+    height: float,
+    at: float,
+    interval: tuple[float, float] | None,
+    look: Look,
+    size: float = 6.5,
+) -> None:
+    if interval:
+        axes.plot(interval, (height, height), color=look["color"], linewidth=size / 4.3)
+    axes.plot([at], [height], markersize=size, **look)
+
+
+def legend(figure: Figure, left: float, entries: list[tuple[str, Look]]) -> None:
+    """In one line, along the top."""
+    height = figure.get_figheight() * 72
+    axes = panel(figure, 0, WIDTH, height - 12, 0)
+    axes.set(xlim=(0, WIDTH), ylim=(-1, 1))
+    left = max(0, min(left, WIDTH - sum(room_for([text]) + 14 for text, _ in entries)))
+    for text, look in entries:
+        axes.plot([left + 4], [0], **look)
+        write(figure, left + 11, height - 6, text)
+        left += room_for([text]) + 14
 
 
 def end_labels(axes: Axes, labels: list[tuple[str, float, Look]]) -> None:

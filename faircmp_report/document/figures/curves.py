@@ -1,4 +1,4 @@
-"""Figures with two scales: folds in turn, calibration, value, cost and history."""
+"""Figures with two scales: calibration, value, cost and history."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,28 +16,35 @@ Points = Sequence[tuple[float, float]]
 MOST_MARKERS = 40
 
 
-def fold_by_fold(view: View, names: list[str]) -> str:
-    lines = {name: list(enumerate(view.score(name).folds, 1)) for name in names}
-    size = len(lines[names[0]])
-    marks = {float(fold): str(fold) for fold in range(1, size + 1, math.ceil(size / 20))}
-    return _candidate_lines(view, lines, "Fold", view.heading(view.primary), marks, height=125)
-
-
 def value_by_threshold(view: View, names: list[str]) -> str:
-    lines = {name: view.candidate(name).value_curve for name in names}
-    return _candidate_lines(view, lines, "Threshold", "Net value", None, height=160)
+    looks = c.looks(view.report.candidates)
+    lines = [(view.in_figure(n), view.candidate(n).value_curve, looks[n]) for n in names]
+    with c.canvas(150) as figure:
+        axes = line_panel(figure, lines, "Net value")
+        c.x_axis(axes, c.ticks(*axes.get_xlim()), "Threshold")
+        used = view.candidate(view.focus or names[0]).threshold
+        if used and used.value is not None and axes.get_xlim()[0] < used.value < axes.get_xlim()[1]:
+            floor, ceiling = axes.get_ylim()
+            c.rules(axes, [(used.value, floor, used.value, ceiling)], color=c.INK, dashes=(3, 2))
+            x, y = c.position(axes, used.value, ceiling)
+            c.write(figure, x, y + 5, "in use", ha="center")
+        return c.as_svg(figure)
 
 
 def reliability(view: View, lines: Mapping[str, Points]) -> str:
-    looks = c.looks(view.report.candidates)
-    with c.canvas(140) as figure:
-        corners = [at for line in lines.values() for point in line for at in point]
-        low, high = min(corners), max(corners)
-        named = [(view.in_figure(name), line, looks[name]) for name, line in lines.items()]
-        diagonal = {"color": c.QUIET, "dashes": (3, 2), "marker": ""}
-        named.insert(0, ("perfect calibration", [(low, low), (high, high)], diagonal))
-        axes = _lines(figure, named, "Observed share")
-        c.x_axis(axes, c.ticks(*axes.get_xlim()), "Predicted probability")
+    looks, side = c.looks(view.report.candidates), 115
+    scale = c.padded((at for line in lines.values() for point in line for at in point), 0.03)
+    marks = c.ticks(*scale, 3)
+    with c.canvas(side + 48) as figure:
+        left = c.room_for(marks.values())
+        axes = c.panel(figure, left, left + side, top=18)
+        axes.set(xlim=scale, ylim=scale)
+        axes.plot(scale, scale, color=c.QUIET, linewidth=0.8, dashes=(3, 2))
+        for name, line in lines.items():
+            axes.plot(*zip(*line, strict=True), markersize=4, linewidth=1, **looks[name])
+        c.x_axis(axes, marks, "Predicted probability")
+        c.y_axis(axes, marks, "Observed share")
+        c.end_labels(axes, [(view.in_figure(n), at[-1][1], looks[n]) for n, at in lines.items()])
         return c.as_svg(figure)
 
 
@@ -51,7 +58,7 @@ def history(series: Mapping[str, Sequence[tuple[datetime, float]]], label: str) 
     dates = {when.timestamp(): when for points in series.values() for when, _ in points}
     with c.canvas(max(190, 60 + c.LINE * len(lines))) as figure:
         if lines:
-            axes = _lines(figure, lines, plain(label))
+            axes = line_panel(figure, lines, plain(label))
             c.x_axis(axes, _date_marks(dates), "Date of the run")
         return c.as_svg(figure)
 
@@ -65,24 +72,7 @@ def _date_marks(dates: dict[float, datetime]) -> dict[float, str]:
     return marks
 
 
-def _candidate_lines(
-    view: View,
-    lines: Mapping[str, Points],
-    across: str,
-    up: str,
-    marks: dict[float, str] | None,
-    height: float,
-) -> str:
-    looks = c.looks(view.report.candidates)
-    with c.canvas(height) as figure:
-        axes = _lines(
-            figure, [(view.in_figure(n), line, looks[n]) for n, line in lines.items()], up
-        )
-        c.x_axis(axes, marks or c.ticks(*axes.get_xlim()), across)
-        return c.as_svg(figure)
-
-
-def _lines(figure: Figure, lines: Sequence[tuple[str, Points, c.Look]], up: str) -> Axes:
+def line_panel(figure: Figure, lines: Sequence[tuple[str, Points, c.Look]], up: str) -> Axes:
     low, high = c.padded(y for _, points, _ in lines for _, y in points)
     marks = c.ticks(low, high, 5)
     right = c.WIDTH - 16 - c.room_for(name for name, _, _ in lines)

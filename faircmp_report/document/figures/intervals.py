@@ -1,7 +1,6 @@
 """Figures with one row for each candidate: scores, folds and paired differences."""
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from faircmp_report.document import decision_reasons, labels
 from faircmp_report.document.figures import canvas as c
@@ -24,7 +23,7 @@ def scores(view: View, names: list[str], tall: bool) -> str:
     values = [at for s in found for at in (s.score, *(s.interval or ())) if at is not None]
     height = max(22 * len(names), min(110, 40 * len(names))) if tall else ROW * len(names)
     with c.canvas(48 + height) as figure:
-        axes = _rows(figure, [_role(view, name) for name in names], notes, top=14)
+        axes = c.labelled_rows(figure, [_role(view, name) for name in names], notes, top=14)
         marks = _scale_with_baseline(view, axes, [*values, *(band or ())])
         if band:
             axes.axvspan(*band, color=c.BAND, linewidth=0, zorder=0)
@@ -56,7 +55,7 @@ def _margin_band(view: View) -> Interval | None:
 
 def _scale_with_baseline(view: View, axes: Axes, values: list[float]) -> dict[float, str]:
     """Sets the scale, draws the baseline and returns the ticks."""
-    baseline = view.score(BASELINE).score
+    baseline = None if view.baseline_is_floor else view.score(BASELINE).score
     low, high = c.padded(values)
     width = high - low
     if baseline is None:
@@ -92,7 +91,7 @@ def folds(view: View, names: list[str]) -> str:
     notes = [f"{view.number(score.score)} ± {view.number(score.sd)}" for score in found]
     looks = c.looks(view.report.candidates)
     with c.canvas(38 + ROW * len(names)) as figure:
-        axes = _rows(figure, list(map(view.in_figure, names)), notes)
+        axes = c.labelled_rows(figure, list(map(view.in_figure, names)), notes)
         axes.set_xlim(*c.padded((at for score in found for at in score.folds), 0.03))
         for place, (name, score) in enumerate(zip(names, found, strict=True)):
             size = len(score.folds)
@@ -110,7 +109,7 @@ def differences(view: View, pairs: list[Pair], notes: list[str]) -> str:
     margin, first = view.decision.margin, view.in_figure(pairs[0].a)
     values = [at for pair in pairs for at in (pair.difference, *(pair.interval or ()))]
     with c.canvas(38 + ROW * len(pairs)) as figure:
-        axes = _rows(figure, [view.in_figure(pair.b) for pair in pairs], notes)
+        axes = c.labelled_rows(figure, [view.in_figure(pair.b) for pair in pairs], notes)
         axes.set_xlim(*c.padded([*values, -margin, margin]))
         axes.axvspan(-margin, margin, color=c.BAND, linewidth=0, zorder=0)
         c.rules(axes, [(0, -0.5, 0, len(pairs) - 0.5)], color=c.QUIET, linewidth=0.8)
@@ -122,20 +121,7 @@ def differences(view: View, pairs: list[Pair], notes: list[str]) -> str:
         return c.as_svg(figure)
 
 
-def _rows(figure: Figure, names: list[str], notes: list[str], top: float = 4) -> Axes:
-    axes = c.panel(figure, max(48, c.room_for(names)), c.WIDTH - c.room_for(notes) - 8, top=top)
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    for place, (name, note) in enumerate(zip(names, notes, strict=True)):
-        y = c.position(axes, 0, place)[1]
-        c.write(figure, 0, y, name)
-        c.write(figure, c.WIDTH - 1, y, note, ha="right")
-    return axes
-
-
 def _whisker(
     view: View, axes: Axes, name: str, place: int, at: float | None, interval: Interval | None
 ) -> None:
-    look = c.looks(view.report.candidates)[name]
-    if interval:
-        axes.plot(interval, (place, place), color=look["color"], linewidth=1.5)
-    axes.plot([at or 0], [place], markersize=6.5, **look)
+    c.whisker(axes, place, at or 0, interval, c.looks(view.report.candidates)[name])

@@ -1,1 +1,1 @@
-"""The document's sections: each turns the result into tables, figures and text."""
+"""The facts of each section: what may be claimed. Its wording is in `templates/sections/`."""

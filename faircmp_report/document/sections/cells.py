@@ -1,20 +1,18 @@
 """Cells and rows that several sections share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from faircmp_report.document import numbers
 from faircmp_report.document.blocks import Cell, Row, TableBlock, row
 from faircmp_report.document.view import View
-from faircmp_report.document.words import count
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.report import BASELINE
 
 MOST_PLOTTED, MOST_ACROSS = 10, 6
-
-
-def left_off(view: View, shown: int) -> str:
-    rest = len(view.scored) - shown
-    return f"The figure leaves out {count(rest, 'candidate')}." if rest > 0 else ""
+Columns = Mapping[str, Sequence[str | Cell]]
+Facts = dict[str, Any] | None
+"""What a section's template is given. None leaves the section out."""
 
 
 def candidate_row(view: View, name: str, cells: Iterable[str | Cell]) -> Row:
@@ -29,19 +27,25 @@ def candidate_rows(
     return [candidate_row(view, name, cells) for name, cells in zip(names, lines, strict=False)]
 
 
-def by_candidate(
-    view: View, title: str, names: list[str], measures: dict[str, list[str]], caption: str = ""
-) -> TableBlock:
-    """A few measures of each candidate, laid out whichever way takes fewer lines."""
-    if len(measures) < len(names) <= MOST_ACROSS:
-        rows = [row(measure, *cells) for measure, cells in measures.items()]
-        return TableBlock(title, ["Measure", *map(view.short, names)], rows, caption)
-    rows = candidate_rows(view, names, measures.values())
-    return TableBlock(title, ["Candidate", *measures], rows, caption)
+def per_candidate(view: View, names: list[str], columns: Columns, align: str = "l") -> TableBlock:
+    """A row for each candidate. The first key heads their names; unknown columns are left out."""
+    first, known = next(iter(columns)), _known(columns)
+    rows = candidate_rows(view, names, known.values()) if known else []
+    return TableBlock("", [first, *known], rows, "", align)
 
 
-def known_columns(columns: dict[str, list[str]]) -> dict[str, list[str]]:
-    return {head: cells for head, cells in columns.items() if set(cells) != {numbers.UNKNOWN}}
+def by_candidate(view: View, names: list[str], measures: Columns) -> TableBlock:
+    """As `per_candidate`, but turned where that takes fewer lines."""
+    known = _known(measures)
+    if len(known) < len(names) <= MOST_ACROSS:
+        rows = [row(measure, *cells) for measure, cells in known.items()]
+        return TableBlock("", [next(iter(measures)), *map(view.row_name, names)], rows)
+    return per_candidate(view, names, measures)
+
+
+def _known(columns: Columns) -> Columns:
+    unknown = (numbers.UNKNOWN, Cell(numbers.UNKNOWN))
+    return {head: cells for head, cells in columns.items() if any(c not in unknown for c in cells)}
 
 
 def with_interval(view: View, score: Score | None, metric: str | None = None) -> Cell:
