@@ -86,7 +86,8 @@ def test_the_recommendation_has_250_to_400_words(outcome, task):
 def test_nothing_raw_reaches_the_reader(outcome, task):
     text = text_of(page_of(outcome, task)) + document.summary(report_of(outcome, task))
     assert not re.search(
-        r"\b(None(?! of| given)|nan|inf|True|False)\b|\.\.|\(\)|[\ufdd0\ufdd1]| [,.;] ", text
+        r"\b(None(?! of| given)|nan|inf|True|False(?! alarm))\b|\.\.|\(\)|[\ufdd0-\ufdef]| [,.;] ",
+        text,
     )
 
 
