@@ -21,7 +21,7 @@ def of_share(score: float, cases: float, df: float, confidence: float) -> Interv
     return float(np.clip(centre - reach, 0, score)), float(np.clip(centre + reach, score, 1))
 
 
-def of_error(score: float, se: float, df: float, confidence: float, skew: float) -> Interval:
+def of_error(score: float, se: float, df: float, confidence: float, skew: float = 0) -> Interval:
     """On the logarithm, since a mean of errors cannot fall below 0. `skew` lifts the top: a sample
     that missed the rare large errors looks both lower and surer than it is."""
     reach = symmetric(0, se, df, confidence)[1]
