@@ -19,6 +19,7 @@ _CALENDAR = (
 _DEMO = """\
 title: Breast cancer screening model
 purpose: Flags biopsies that are likely to be malignant, so that a pathologist reads them first.
+governance: {owner: Pathology analytics}
 data:
   path: breast_cancer.csv
   target: diagnosis
@@ -89,6 +90,7 @@ def _starter(data: Path, target: str, positive: str | None, folder: Path, home: 
         "# Fix this before you see results. A commented key shows its default, or an example.",
         f"# title: {_scalar(str(resolved.title))}",
         "# purpose: What the model's predictions are used for.",
+        "# governance: {owner: Who answers for the model}",
         "data:",
         f"  path: {_scalar(_relative(data, folder))}",
         f"  target: {_scalar(resolved.data.target)}",
