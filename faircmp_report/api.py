@@ -13,13 +13,11 @@ from pydantic import PrivateAttr
 
 from faircmp_report import document, pipeline
 from faircmp_report.arguments import gather
-from faircmp_report.errors import InputError, suggest
+from faircmp_report.errors import InputError
 from faircmp_report.result import Report
 from faircmp_report.storage import output
 from faircmp_report.utils.progress import Progress
 from faircmp_report.utils.string_dtype import string_dtype
-
-_KNOWN_FORMATS = ("html", "pdf", "docx")
 
 
 class Result(Report):
@@ -33,13 +31,11 @@ class Result(Report):
 
         Args:
             folder: Made if it is missing. An earlier run in it is replaced, or set aside if signed.
-            formats: "html", "pdf" or both.
+            formats: Any of "html", "pdf" and "docx".
         """
         formats = [formats] if isinstance(formats, str) else formats
         if not isinstance(folder, str | PathLike) or not isinstance(formats, Collection):
             raise InputError("`save` takes a folder's path and a list of formats.")
-        if unknown := [str(name) for name in formats if name not in _KNOWN_FORMATS]:
-            raise InputError(f"'{unknown[0]}' is no format.", suggest(unknown[0], _KNOWN_FORMATS))
         progress = _Warnings()
         usable = output.usable_formats(formats, progress)
         return output.save(self._run, Path(folder), usable, progress)

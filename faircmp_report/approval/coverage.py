@@ -50,7 +50,8 @@ def folder_notes(folder: Path, pdf: Pdf) -> Iterator[str]:
     if covered is None:
         yield "This PDF was made before PDFs listed the files of their folder."
     else:
-        yield "The PDF, and so each signature, covers every file that the run wrote."
+        but = ", but the Word copy" if (folder / manifest.WORD_COPY).exists() else ""
+        yield f"The PDF, and so each signature, covers every file that the run wrote{but}."
     if others := other_files(folder, [PDF, *(_ALWAYS_COVERED if covered is None else covered)]):
         yield f"Not covered by the PDF or a signature: {listing(others)}."
 

@@ -128,13 +128,14 @@ def _small_gain(view: View) -> Iterator[Alert]:
     if score is None or baseline is None or best is None or best == baseline:
         return
     share, ask = (score - baseline) / (best - baseline), "Confirm that it is good enough to use."
+    perfect = view.number(best) if view.is_total else numbers.as_written(best)
     if share <= 0:
         yield Alert("No gain", f"{view.name(chosen)} scored no better than the baseline. {ask}")
     elif share < SMALL_GAIN:
         yield Alert(
             "Small gain",
             f"{view.name(chosen)} gets {numbers.percent(share)} of the way from the baseline's "
-            f"{view.number(baseline)} to a perfect {numbers.as_written(best)}. {ask}",
+            f"{view.number(baseline)} to a perfect {perfect}. {ask}",
         )
 
 

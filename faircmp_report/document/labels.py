@@ -160,7 +160,7 @@ def direction(view: View) -> str:
 def meaning(view: View) -> str:
     """Of the primary metric, in a sentence."""
     info = view.report.metrics[view.primary]
-    text = info.meaning.removesuffix("; lower is better.")
+    text = info.meaning.removesuffix(f"; {direction(view)}.")
     return "" if info.own else sentence(f"{view.heading(view.primary)} is {uncapital(text)}")
 
 

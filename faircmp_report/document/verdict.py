@@ -161,4 +161,5 @@ def _why_adopted(view: View, name: str) -> str:
         rivals = series(map(view.name, unbeaten), last="or")
         rivals = f"{len(unbeaten)} of its rivals" if unbeaten[2:] else rivals
         return f"it beats the baseline and leads on {metric}, but is not shown to beat {rivals}"
-    return f"it scored better on {metric} than the baseline and every {view.among}rival"
+    baseline = "" if view.baseline_is_floor else "the baseline and "
+    return f"it scored better on {metric} than {baseline}every {view.among}rival"

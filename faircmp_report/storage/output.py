@@ -11,7 +11,7 @@ from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.writing import to_yaml
 from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.document.render_process import Renderer
-from faircmp_report.errors import EnvironmentFailure, InputError, listing
+from faircmp_report.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.result import Report, read_report
 from faircmp_report.result.report import read_report_and_json, was_edited
 from faircmp_report.storage import manifest
@@ -52,9 +52,8 @@ def templates_of(source: LoadedContract) -> Path | None:
 def usable_formats(
     formats: Collection[str], progress: Progress, renderer: Renderer = _HERE
 ) -> list[str]:
-    formats = [formats] if isinstance(formats, str) else formats
-    if unknown := [name for name in formats if name not in _KNOWN_FORMATS]:
-        raise InputError(f"No format is called {listing(unknown)}.", "Use html, pdf or docx.")
+    if unknown := [str(name) for name in formats if name not in _KNOWN_FORMATS]:
+        raise InputError(f"'{unknown[0]}' is no format.", suggest(unknown[0], _KNOWN_FORMATS))
     if "docx" in formats:
         require_installed("docx", "docx", "A Word copy")
     if "pdf" in formats and (problem := renderer.pdf_problem()):

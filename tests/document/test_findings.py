@@ -72,7 +72,12 @@ def test_groups_rules_and_the_calendar_reach_the_page():
     frame = table("binary", 600).assign(sex=["f", "m", "m"] * 200, day=days)
     contract = {
         "data": {"protected": ["sex"], "time": "day"},
-        "design": {"folds": 3, "test": {"last": "100 days"}, "gap": "14 days"},
+        "design": {
+            "folds": 3,
+            "test": {"last": "100 days"},
+            "gap": "14 days",
+            "threshold": {"top": "20%"},
+        },
         "candidates": {"tree": {"family": "tree", "params": {"max_depth": 2}}},
     }
     report = compared(contract, frame)
@@ -81,4 +86,6 @@ def test_groups_rules_and_the_calendar_reach_the_page():
     for level, group in tree.groups["sex"].levels.items():
         assert f"{level} {group.rows} {group.base_rate:.0%}" in evidence
     assert tree.terms.rules[0].conditions[0].text in evidence
+    in_use = next(point for point in tree.curves.thresholds if point.in_use)
+    assert f"Top 20% {in_use.flagged:.0f} " in evidence
     assert all(text in plan for text in ("gap of 14 days", "last 100 days", report.data.period[0]))

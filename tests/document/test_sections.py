@@ -103,13 +103,24 @@ def test_a_night_shows_the_earlier_test_the_monitoring_and_the_changes():
     score = {"score": 0.9, "interval": [0.85, 0.95]}
     earlier = {"date": "2026-03-07", "selected": "gone", "rows": 60, "primary": "roc_auc"}
     frozen = {"selected": "gone", "frozen_on": "2026-03-07", "rows": 80}
+    limit = {
+        "metric": "roc_auc",
+        "expected": 0.93,
+        "limit": 0.88,
+        "side": "min",
+        "source": "evidence",
+    }
+    again = {"candidate": "plain", "rows": 40, "frozen": score, "retrained": {"score": 0.92}}
+    again |= {"gain": 0.02, "interval": [-0.01, 0.05]}
+    frozen |= {"limits": [limit], "retraining": again}
     night = changed(
         report_of("draft"),
         test={
             "closed_because": "nightly",
             "openings": 1,
             "earlier": earlier | {"score": score, "failed": False},
-            "monitoring": frozen | {"metrics": {"roc_auc": score}},
+            "monitoring": frozen
+            | {"metrics": {"roc_auc": score}, "limits": [limit], "retraining": again},
         },
         changes={
             "since": "2026-03-07T02:00:00Z",
@@ -128,6 +139,8 @@ def test_a_night_shows_the_earlier_test_the_monitoring_and_the_changes():
     assert "Changed since 7 March 2026. It changed." in cover
     assert "1 change needs a person" in changes
     assert "gone, as frozen on 7 March 2026, on 80 rows" in decision
+    assert "0.900 0.850 to 0.950 at least 0.880" in decision
+    assert "0.920 against 0.900 for the frozen model: a gain of 0.020 (95%" in decision
     assert "It changed." in document.summary(night)
 
 

@@ -23,7 +23,7 @@ def value_by_threshold(view: View, names: list[str]) -> str:
         axes = line_panel(figure, lines, "Net value")
         c.x_axis(axes, c.ticks(*axes.get_xlim()), "Threshold")
         used = view.candidate(view.focus or names[0]).threshold
-        if used and used.value is not None and axes.get_xlim()[0] < used.value < axes.get_xlim()[1]:
+        if used and used.policy != "top" and used.value is not None:
             floor, ceiling = axes.get_ylim()
             c.rules(axes, [(used.value, floor, used.value, ceiling)], color=c.INK, dashes=(3, 2))
             x, y = c.position(axes, used.value, ceiling)

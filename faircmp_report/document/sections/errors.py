@@ -69,7 +69,10 @@ def thresholds(view: View) -> Facts:
     found = view.candidate(view.focus or "").curves if view.focus else None
     valued = [name for name in view.featured(5) if len(view.candidate(name).value_curve) > 1]
     points = _thinned(found.thresholds) if found else []
-    shown = numbers.column(point.threshold for point in points)
+    used = view.candidate(view.focus or "").threshold
+    top = f"Top {numbers.percent(used.value)}" if used and used.policy == "top" else ""
+    figures = numbers.column(point.threshold for point in points)
+    shown = [(p.in_use and top) or text for p, text in zip(points, figures, strict=True)]
     return {
         "rows": [_threshold_row(*pair) for pair in zip(shown, points, strict=True)],
         "valued": valued,

@@ -14,7 +14,8 @@ def matrix(view: View) -> Facts:
     decision, competed = view.decision, decision_reasons.on_matrix(view)
     shown = view.featured(max(MOST_IN_MATRIX, len(competed) + 3), competed)
     names = [name for name in shown if name in decision.scores]
-    if len(view.scored) < 2 or len(names) == 1:
+    repeats_scores = len(decision.matrix) == 1 and len(competed) < 2
+    if len(view.scored) < 2 or len(names) == 1 or repeats_scores:
         return None
     rows = [_criterion(view, item, names) for item in decision.matrix] if names else []
     total = row("Points", "100%", *(_total(view, name) for name in names), style="total")

@@ -25,7 +25,7 @@ def scores(view: View) -> Facts:
         "sds": [view.number(score.sd) for score in found],
         "intervals": [view.span(score.interval) for score in found],
         "gains": [*gains, numbers.UNKNOWN],
-        "relative_gains": [*shares, numbers.UNKNOWN],
+        "relative_gains": [] if view.baseline_is_floor else [*shares, numbers.UNKNOWN],
         "unscored": {name: decision_reasons.unscored(view, name) for name in view.unscored},
         "others": others,
         "other_rows": [
