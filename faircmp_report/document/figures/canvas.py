@@ -98,6 +98,7 @@ def as_svg(figure: Figure) -> Drawing:
 def as_png(svg: str) -> bytes:
     assert isinstance(svg, Drawing), "only a figure that was drawn here has a bitmap"
     stream = io.BytesIO()
+    svg._figure.patch.set_visible(True)  # or its text would vanish on a dark page
     with _own_style():
         FigureCanvasAgg(svg._figure).print_figure(stream, format="png", dpi=200, facecolor="white")
     return stream.getvalue()
