@@ -95,12 +95,26 @@ def runner_up(view: View) -> str | None:
     return max(rivals, key=view.decision.scores.__getitem__, default=None)
 
 
+def unbounded_offset(row: MatrixRow) -> float:
+    """Taken off each value, so that the row's best is 1. It changes no candidate's lead."""
+    return max(cell.value for cell in row.cells.values()) - 1 if row.unbounded else 0
+
+
 def matrix_points(view: View, name: str) -> str:
     """With enough digits to part the choice from the runner-up."""
     scores, second = view.decision.scores, runner_up(view)
     lead = scores[view.decision.selected or ""] - scores[second] if second else 0
-    decimals = min(3, max(1, numbers.decimals_for(100 * lead)))
-    return numbers.fixed(100 * scores[name], decimals)
+    offset = sum(row.weight * unbounded_offset(row) for row in view.decision.matrix)
+    return numbers.fixed(100 * (scores[name] - offset), _point_decimals(lead))
+
+
+def matrix_lead(view: View, name: str, other: str) -> str:
+    lead = view.decision.scores[name] - view.decision.scores[other]
+    return f"{numbers.fixed(100 * lead, _point_decimals(lead))} points"
+
+
+def _point_decimals(lead: float) -> int:
+    return min(3, max(1, numbers.decimals_for(100 * lead)))
 
 
 def advantages(view: View, name: str, other: str, least: float = 1e-9) -> list[MatrixRow]:
@@ -142,7 +156,7 @@ def matrix_choice(view: View, reasons: int = 2) -> str:
         )
     return (
         f"The weighted matrix prefers {view.name(chosen)} to {view.name(second)}, by "
-        f"{matrix_points(view, chosen)} points to {matrix_points(view, second)}, "
+        f"{matrix_lead(view, chosen, second)}, "
         f"chiefly for {why}."
     )
 
@@ -166,7 +180,7 @@ def close_call(view: View) -> str:
     return (
         f"{view.name(rival)} missed the shortlist, but is not shown to be worse than "
         f"{view.name(chosen)}. The weighted matrix would prefer it, by "
-        f"{matrix_points(view, rival)} points to {matrix_points(view, chosen)}, chiefly for {why}."
+        f"{matrix_lead(view, rival, chosen)}, chiefly for {why}."
     )
 
 

@@ -127,12 +127,12 @@ def test_the_prose_has_the_results_numbers(outcome, task):
 def test_the_matrix_in_prose_is_the_matrix_in_the_result(task):
     scores = report_of("trade-off", task).decision.scores
     advice = recommendation_of(page_of("trade-off", task))
-    assert_says(
-        advice,
-        "prefers plain to twin, by # points to #",
-        100 * scores["plain"],
-        100 * scores["twin"],
-    )
+    lead = 100 * (scores["plain"] - scores["twin"])
+    assert_says(advice, "prefers plain to twin, by # points", lead)
+    matrix = text_of(section_of(page_of("trade-off", task), "trade-off"))
+    totals = list(map(float, re.search(r"Points 100% (\S+) (\S+)", matrix).groups()))
+    assert max(totals) <= 100
+    assert max(totals) - min(totals) == pytest.approx(lead, abs=0.1)
     assert "not on a proven lead" in advice
 
 
@@ -201,7 +201,7 @@ def test_a_rival_that_only_noise_may_have_shut_out_is_a_close_call(verdict, poin
         with_pair(verdict=verdict), decision={"scores": {"plain": 0.8, "tree": points}}
     )
     assert ("One warning: close call" in document.readiness(report)) is warned
-    assert ("by 90.0 points to 80.0" in document.summary(report)) is warned
+    assert ("by 10.0 points" in document.summary(report)) is warned
 
 
 @pytest.mark.parametrize(

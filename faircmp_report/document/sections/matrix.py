@@ -35,16 +35,16 @@ def _criterion(view: View, item: MatrixRow, names: list[str]) -> Row:
     def shown(value: float | str) -> str:
         return labels.criterion_value(view, item.criterion, value)
 
-    cells = [
-        Cell(
-            shown(cell.raw),
-            f"{numbers.fixed(cell.value, 2)} → {numbers.fixed(100 * cell.contribution, 1)}",
-        )
-        if (cell := item.cells.get(name))
-        else Cell(numbers.UNKNOWN)
-        for name in names
-    ]
+    def scored(name: str) -> Cell:
+        if (cell := item.cells.get(name)) is None:
+            return Cell(numbers.UNKNOWN)
+        value = cell.value - decision_reasons.unbounded_offset(item)
+        points = numbers.fixed(100 * item.weight * value, 1)
+        return Cell(shown(cell.raw), f"{numbers.fixed(value, 2)} → {points}")
+
+    cells = map(scored, names)
     anchors = f"{shown(item.worst)} to {shown(item.best)}" + (", log" if item.log else "")
+    anchors = "from the best score" if item.unbounded else anchors
     label = Cell(capital(labels.criterion(view, item.criterion)), anchors)
     return row(label, _weight(view, item.weight), *cells)
 
