@@ -15,6 +15,8 @@ def monitoring_plan(
     if (selected := assessment.decision.selected) is None:
         return None
     choice = assessment.candidates[selected]
+    if choice.score(assessment.decision.primary) is None:  # an incumbent that failed
+        return None
     limits = evidence_limits(assessment, test)
     for rule in contract.constraints:
         expected = choice.score(name := rule.metric or "")
