@@ -1,5 +1,6 @@
 title: Churn model renewal
 purpose: Chooses whom the retention team calls each week.
+governance: {owner: Customer analytics}
 data:
   path: accounts.csv
   target: churned

@@ -1,5 +1,6 @@
 title: Retention call list
 purpose: Picks the tenth of customers whom the retention team has time to call.
+governance: {owner: Customer analytics}
 data:
   path: subscribers.csv
   id: customer

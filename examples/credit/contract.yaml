@@ -1,5 +1,6 @@
 title: Application scorecard
 purpose: Ranks loan applications by their risk of default.
+governance: {owner: Credit risk}
 data:
   path: loans.csv
   id: application

@@ -1,5 +1,6 @@
 title: Daily demand, a week ahead
 purpose: Forecasts each shop's units, for the order that is placed a week earlier.
+governance: {owner: Supply planning}
 data:
   path: sales.csv
   target: units

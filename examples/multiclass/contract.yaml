@@ -1,5 +1,6 @@
 title: Cultivar from a chemical analysis
 purpose: Checks that a wine is of the cultivar on its label.
+governance: {owner: Quality laboratory}
 data:
   path: wine.csv
   target: cultivar

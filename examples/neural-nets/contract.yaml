@@ -1,5 +1,6 @@
 title: A small and a deep network, five seeds each
 purpose: Decides whether the deeper network is worth its size.
+governance: {owner: Document capture}
 data:
   path: predictions.csv
   target: five_or_more

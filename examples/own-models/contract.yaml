@@ -1,4 +1,5 @@
 title: Our own model against two families
+governance: {owner: Pathology analytics}
 data:
   path: breast_cancer.csv
   target: diagnosis

@@ -1,5 +1,6 @@
 title: Diabetes progression after one year
 purpose: Helps a clinic plan follow-up visits.
+governance: {owner: Clinical research}
 data:
   path: diabetes.csv
   target: progression

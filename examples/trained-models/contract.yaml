@@ -1,5 +1,6 @@
 title: Churn model, second version
 purpose: Chooses whom the retention team calls each week.
+governance: {owner: Customer analytics}
 data: {path: accounts.csv, target: churned, positive: "yes", id: account}
 design: {test: 0.3, threshold: 0.3}
 metrics: {primary: roc_auc, secondary: [recall, precision]}

@@ -1,5 +1,6 @@
 title: Three tuned families on the breast-cancer table
 purpose: Shows how far the best of a grid flatters a model.
+governance: {owner: Pathology analytics}
 data:
   path: breast_cancer.csv
   target: diagnosis

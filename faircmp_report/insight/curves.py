@@ -102,7 +102,9 @@ def _thresholds(
     points = [ranking.at(cut) for cut in cuts]
     if not record.counts:
         return points
-    value = record.threshold.value if record.threshold else None
+    value = (
+        record.threshold.value if record.threshold and record.threshold.policy != "top" else None
+    )
     if value is None and record.threshold and record.threshold.policy == "most_probable":
         value = 0.5 if predictions.kind == "probability" else None
     used = ranking.point(value, record.counts.flagged, record.counts.true_positive)
