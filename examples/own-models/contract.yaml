@@ -1,4 +1,5 @@
 title: Our own model against two families
+purpose: Shows a pipeline and a metric of your own beside a built-in family.
 governance: {owner: Pathology analytics}
 data:
   path: breast_cancer.csv

@@ -178,7 +178,13 @@ def nightly(
 
 @click.command()
 @click.argument("path", metavar="DIR_OR_PDF", type=options.PATH)
-@click.option("--to", "ticket", required=True, metavar="SYSTEM:TICKET", help=_TICKET_HELP)
+@click.option(
+    "--to",
+    "ticket",
+    required=True,
+    metavar="SYSTEM:TICKET",
+    help=f"{_TICKET_HELP} Or mlflow:NAME, a registered model.",
+)
 @_link_option
 @_allow_public_option
 @click.option("--dry-run", is_flag=True, help="Print what would be sent, and contact nobody.")

@@ -86,6 +86,10 @@ class Recipe:
         unset = {key: seed for key in _named(settings, "random_state") if settings[key] is None}
         if not self.family:
             unset |= {key: 1 for key in _named(settings, "n_jobs") if _is_parallel(key, settings)}
+        if library_of(estimator) == "catboost":  # it lists only the parameters that were set
+            usual: dict[str, Any] = {"thread_count": 1, "allow_writing_files": False}
+            usual |= {} if "random_seed" in settings else {"random_state": seed}
+            unset |= {key: value for key, value in usual.items() if key not in settings}
         return estimator.set_params(**unset) if unset else estimator
 
     def _made_with(self, params: Configuration) -> Any:
