@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 PANGO := sh .ci/install-pango $(BIN)/python
 # Compiling a module when it is first used is far quicker than compiling all, or none.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench accuracy
+.PHONY: demo test test-slow lint bench accuracy
 
 demo: .venv/.runtime
 	@$(PANGO)
@@ -12,7 +13,11 @@ demo: .venv/.runtime
 
 test: .venv/.dev
 	@$(PANGO)
-	$(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.dev
+	@$(PANGO)
+	$(PYTEST) -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -50,8 +50,8 @@ def sales(until="2025-03-31"):
     """Daily units in four shops, with what was known a week earlier."""
     rng = np.random.default_rng(5)
     days = pd.date_range("2023-01-01", "2025-06-30")
-    weekly = np.array([0.8, 0.85, 0.9, 1.0, 1.2, 1.5, 0.75])[days.dayofweek]
-    yearly = 1 + 0.2 * np.sin(2 * np.pi * days.dayofyear / 365)
+    weekly = np.array([0.8, 0.85, 0.9, 1.0, 1.2, 1.5, 0.75])[days.day_of_week]
+    yearly = 1 + 0.2 * np.sin(2 * np.pi * days.day_of_year / 365)
     shops = []
     for shop, size in {"north": 60, "south": 90, "east": 120, "west": 45}.items():
         offer = rng.random(len(days)) < 0.15

@@ -27,6 +27,15 @@ def section_environment(templates: Path | None = None) -> jinja2.Environment:
     return _built_in_sections() if templates is None else _for_sections(environment(templates))
 
 
+def compile_templates() -> None:
+    """Ahead of need, in a process that would otherwise wait."""
+    for name in _built_in().list_templates(extensions=["html", "css", "md"]):
+        if not name.startswith("default/"):
+            (_built_in_sections() if name.startswith("sections/") else _built_in()).get_template(
+                name
+            )
+
+
 @cache
 def _built_in_sections() -> jinja2.Environment:
     return _for_sections(_built_in())

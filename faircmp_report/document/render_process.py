@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from faircmp_report import document
+from faircmp_report.document.environment import compile_templates
 from faircmp_report.errors import EnvironmentFailure, FaircmpError
 from faircmp_report.result import Report
 from faircmp_report.utils.parent_watch import exit_with_parent
@@ -92,6 +93,7 @@ def _serve(connection: Any) -> None:
     exit_with_parent()
     connection.send(problem := document.pdf_problem())
     importlib.import_module(f"faircmp_report.document.{'page' if problem else 'pdf'}")
+    compile_templates()
     (report, formats, templates, beside), progress = connection.recv(), _Gathered()
     try:
         files = document.render(report, formats, templates, progress, beside=beside)

@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+from dataclasses import replace
 
 from faircmp_report.candidates.fitted import FittedCandidates
 from faircmp_report.candidates.lineup import Lineup
@@ -55,12 +56,14 @@ def predict_frozen(
     has_own_interpreter = model and model.python
     if not has_own_interpreter and (refusal := unloadable(frozen, content)):
         return refusal
-    if model:
-        if model.card.file:
-            return _from_the_file(source, model, rows)
-        content = model.content
+    if model and model.card.file:
+        return _from_the_file(source, model, rows)
     kind = next(each for each in lineup.kinds if isinstance(each, FittedCandidates))
-    return kind.predict_with(content, name, rows.frame[frozen.features], frozen.threshold)
+    bare = model.content if model else content
+    found = kind.predict_with(bare, name, rows.frame[frozen.features], frozen.threshold)
+    return (
+        replace(found, model=Delivery(content)) if model and isinstance(found, Predicted) else found
+    )
 
 
 def _from_the_file(

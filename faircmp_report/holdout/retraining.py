@@ -23,13 +23,13 @@ def retraining_gain(
 ) -> Retraining | None:
     """Of the development rows that the frozen model never saw, half score both models.
 
-    In time order that is the later half. Today's choice is fitted again without them.
+    In time order that is the later half. Today's choice, or with none the frozen model's
+    candidate, is fitted again without them.
     """
-    contract, table, name = (
-        finalists.source.contract,
-        finalists.development,
-        finalists.assessment.decision.selected,
-    )
+    contract, table = finalists.source.contract, finalists.development
+    name, records = finalists.assessment.decision.selected, finalists.assessment.candidates
+    if not name and since.selected in records and records[since.selected].status == "ok":
+        name = since.selected
     kind = finalists.lineup[name] if name else None
     serials = sealed.assignment.identity.serials[sealed.assignment.development]
     aged = serials_in(since.rows) if isinstance(since, Opened) else serials[:0]

@@ -78,7 +78,7 @@ def test_a_week(tmp_path, people):
         assert "draft" in jira.comments[-1].lower()
 
         customers(9000, 9300, spend_shift=0.5).drop(columns="y").to_csv(recent, index=False)
-        thursday = night(0, runs=3, posts=1)
+        thursday = night(4, runs=3, posts=1)
         assert thursday["shift"]["spend"]["flagged"]
         assert "'spend'" in jira.comments[-1]
 

@@ -24,6 +24,7 @@ SECTIONS = {"design": DESIGN, "candidates": {"ours": noted()}}
 FOLDS_AND_FINAL = 4
 FOR_IMPORTANCE = 3  # a small table has each fold of a finalist fitted again
 EVERY_FIT = FOLDS_AND_FINAL + LEARNING_TEST_FITS + FOR_IMPORTANCE
+TO_DELIVER = 1  # the choice of a new design, on all rows
 ONE_FOLD = 1  # which shows that the model still predicts as it did
 
 
@@ -59,11 +60,12 @@ def first(finished):
 def test_new_rules_names_and_wording_refit_one_fold(first):
     scores, cost = fold_scores(first.report), first.report.candidates["ours"].cost
     criteria = {"roc_auc": 1, "size_bytes": 1}
-    assert len(first.again(title="Another", decision={"criteria": criteria})) == ONE_FOLD
-    assert (fold_scores(first.report), first.report.candidates["ours"].cost) == (scores, cost)
-    assert len(first.again(metrics={"margin": 0.02, "primary": "brier"})) == ONE_FOLD
-    assert len(first.again(candidates={"renamed": noted()})) == ONE_FOLD
+    assert len(first.again(title="Another")) == ONE_FOLD
     assert len(first.again(table().iloc[::-1, ::-1])) == ONE_FOLD
+    assert len(first.again(decision={"criteria": criteria})) == ONE_FOLD + TO_DELIVER
+    assert (fold_scores(first.report), first.report.candidates["ours"].cost) == (scores, cost)
+    assert len(first.again(metrics={"margin": 0.02, "primary": "brier"})) == ONE_FOLD + TO_DELIVER
+    assert len(first.again(candidates={"renamed": noted()})) == ONE_FOLD + TO_DELIVER
 
 
 def test_a_tuned_newcomer_is_fitted_alone(first):

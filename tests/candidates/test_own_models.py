@@ -100,7 +100,7 @@ def test_a_spy_never_sees_a_scored_or_test_row_while_fitting(own):
     (of_the_shuffle,) = set(seen) - allowed
     assert set(seen) > allowed
     assert set(of_the_shuffle) < set(development[plan.folds[-1].train])
-    assert len(seen) == ran.report.candidates["spy"].fits
+    assert len(seen) == ran.report.candidates["spy"].fits + len(plan.folds)  # for importance
 
 
 def test_a_class_with_only_fit_and_predict_is_a_model(own):
@@ -163,5 +163,5 @@ def test_compare_takes_a_frame_and_objects(tmp_path, monkeypatch):
     assert "<ours>" not in result._repr_html_()
     result.save("out", ["html"])
     saved = pickle.loads((tmp_path / "out/evidence/model.pkl").read_bytes())
-    assert (saved.predict(frame[FEATURES]) == (frame.y == "yes")).mean() > 0.7
+    assert (saved.predict(frame[FEATURES]) == frame.y).mean() > 0.7
     assert (tmp_path / "faircmp-ledger").is_dir()

@@ -1,4 +1,5 @@
 import json
+import pickle
 import runpy
 import shutil
 import subprocess
@@ -22,6 +23,7 @@ from faircmp_report import document
 from faircmp_report.cli.group import main
 from faircmp_report.result import read_report
 from faircmp_report.storage import evidence_files
+from faircmp_report.validation import defaults
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = {"design": QUICK, "candidates": ["logistic", "tree"]}
@@ -47,10 +49,8 @@ def test_the_demo_adopts_the_simple_model_and_its_result_fits_the_schema(tmp_pat
         cost = record["cost"]
         assert 0 < cost["latency_p50_ms"] <= cost["latency_p95_ms"] <= cost["latency_p99_ms"]
         assert cost["peak_memory_mb"] * 1e6 >= cost["size_bytes"] > 0
-    assert (
-        result["candidates"]["logistic"]["cost"]["size_bytes"]
-        == (tmp_path / "evidence/model.pkl").stat().st_size
-    )
+    delivered = pickle.loads((tmp_path / "evidence/model.pkl").read_bytes())
+    assert result["candidates"]["logistic"]["cost"]["size_bytes"] == len(delivered.content)
     assert "forest" not in result["pareto"]["size_bytes"]
     assert faircmp("verify", tmp_path).exit_code == 0
 
@@ -63,11 +63,8 @@ def test_init_spells_out_its_guesses_and_never_overwrites(tmp_path, monkeypatch)
     assert "task: binary" in written
     assert 'positive: "yes"' in written
     checked = faircmp("check", "contract.yaml")
-    assert (checked.exit_code, 80 in numbers_in(checked.stdout), "numeric" in checked.stdout) == (
-        0,
-        True,
-        True,
-    )
+    assert (checked.exit_code, "numeric" in checked.stdout) == (0, True)
+    assert 6 * (15 + 1) in numbers_in(checked.stdout)  # six families, on 15 folds and on all rows
     assert sorted(path.name for path in Path().iterdir()) == ["contract.yaml", "my table.csv"]
     assert faircmp("init", "my table.csv", "--target", "a").exit_code == 2
     assert Path("contract.yaml").read_text() == written
@@ -77,6 +74,7 @@ def test_a_run_on_a_table_shares_the_current_folders_ledger_and_leaks_no_path(
     tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(defaults, "default_lineup", lambda *_: (["logistic", "tree"], []))
     frame = binary_table(110, strength=4).assign(key=[f"secret-{i}" for i in range(110)])
     frame.to_csv("t.csv", index=False)
     arguments = ["run", tmp_path / "t.csv", "--target", "y", "--format", "html", "-o"]
@@ -102,7 +100,7 @@ def test_a_run_on_a_table_shares_the_current_folders_ledger_and_leaks_no_path(
         (["run", "table.csv", "--target", "z"], 2, "'z'"),
         (["run", "table.csv"], 2, "--target"),
         (["run", "contract.yaml", "-o", "table.csv/out"], 1, "table.csv/out"),
-        (["run", "contract.yaml", "--format", "docx"], 2, "docx"),
+        (["run", "contract.yaml", "--format", "odt"], 2, "odt"),
         (["run", "contract.yaml", "--reopen", " "], 2, "reason"),
         (["run", "contract.yaml", "--draft", "--reopen", "why"], 2, "--draft"),
         (["render", "."], 2, "result.json"),
@@ -184,6 +182,7 @@ def example(name, tables, folder):
     return folder / name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "selected"),
     [
@@ -193,6 +192,8 @@ def example(name, tables, folder):
         ("own-models", "logistic"),
         ("challenger", "logistic"),
         ("neural-nets", "deep"),
+        ("credit", "scorecard"),
+        ("churn-calls", "logistic"),
     ],
 )
 def test_each_example_is_ready_and_verifies(tmp_path, example_tables, name, selected):
@@ -202,6 +203,24 @@ def test_each_example_is_ready_and_verifies(tmp_path, example_tables, name, sele
     assert verified.exit_code == 0, verified.output
 
 
+@pytest.mark.slow
+def test_the_demand_example_rolls_through_three_fresh_tests(
+    tmp_path, example_tables, without_documents, monkeypatch
+):
+    monkeypatch.chdir(folder := example("demand", example_tables, tmp_path))
+    sales, contract = example_tables["demand/sales_to_june.csv"], folder / "contract.yaml"
+    contract.write_text(contract.read_text().replace("[ridge, forest, boosting]", "[boosting]"))
+    for end in ("2025-04-30", "2025-05-31", "2025-06-30"):
+        known = sales[sales.day <= end]
+        known.to_csv("sales.csv", index=False)
+        ran, latest = run_command(contract, "--jobs", 1), known[-4 * 28 :]
+        test, seasonal = ran.result["test"], (latest.units - latest.same_day_last_week).abs().sum()
+        assert (ran.status, test["openings"], test["seen_before"]) == (0, 1, 0)
+        baseline = test["metrics"]["baseline"]["wape"]["score"]
+        assert baseline == pytest.approx(seasonal / latest.units.sum())
+
+
+@pytest.mark.slow
 def test_the_best_of_each_grid_rounds_to_the_published_figure(tmp_path, example_tables):
     folder = example("tuning", example_tables, tmp_path)
     printed = subprocess.check_output([sys.executable, "winners_curse.py"], cwd=folder, text=True)

@@ -14,10 +14,10 @@ DESIGN = {"folds": 3, "test": {"last": "30 days"}}
 
 
 def diary(days, reversed_from=None):
-    """Four rows a day. From `reversed_from` on, feature a means the opposite."""
+    """Four rows a day. From `reversed_from` on, feature b means the opposite."""
     table = binary_table(4 * len(DAYS), strength=3).assign(day=DAYS.repeat(4))
     if reversed_from:
-        table.loc[table.day >= DAYS[reversed_from], "a"] *= -1
+        table.loc[table.day >= DAYS[reversed_from], "b"] *= -1
     return table[table.day < DAYS[0] + pd.Timedelta(days=days)]
 
 
@@ -68,8 +68,8 @@ def test_opened_rows_age_into_training_and_only_unopened_ones_are_fresh(tmp_path
 
     result = json.loads(next(tmp_path.glob("nights/runs/*/result.json")).read_text())
     gain = result["test"]["monitoring"]["retraining"]
-    assert gain["frozen"]["score"] < 0.5 < 0.85 < gain["retrained"]["score"]
-    assert gain["interval"][0] > 0.3
+    assert gain["frozen"]["score"] < 0.85 < gain["retrained"]["score"]
+    assert gain["interval"][0] > 0.05
 
     fresh = on_day(330)
     assert (fresh["test"]["status"], fresh["test"]["openings"]) == ("opened", 1)

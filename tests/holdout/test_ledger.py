@@ -85,7 +85,7 @@ def test_reopening_is_counted_with_its_reason(tmp_path):
 
 def test_a_rule_changed_after_a_draft_is_stated(tmp_path):
     standing(tmp_path, options={"draft": True})
-    report = report_of(tmp_path, metrics={"primary": "f1"}, **BASE)
+    report = report_of(tmp_path, metrics={"primary": "brier"}, **BASE)
     assert (report.test.openings, report.revisions.changed_after_results) == (1, ["metric"])
 
 

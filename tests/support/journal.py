@@ -4,7 +4,7 @@ import json
 import time
 
 _MODELS = '''\
-import json, os, time
+import json, multiprocessing, os, time
 from pathlib import Path
 
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -23,7 +23,8 @@ class Noted(ClassifierMixin, BaseEstimator):
         self.waits_after, self.random_state = waits_after, random_state
 
     def fit(self, X, y, sample_weight=None):
-        line = dict(tag=self.tag, rows=len(y), pid=os.getpid(), parent=os.getppid(), file=__file__)
+        parent = multiprocessing.current_process()._parent_pid  # past any fork server
+        line = dict(tag=self.tag, rows=len(y), pid=os.getpid(), parent=parent, file=__file__)
         with JOURNAL.open("a") as stream:
             stream.write(json.dumps(line) + "\\n")
         started = len(JOURNAL.read_text().splitlines())

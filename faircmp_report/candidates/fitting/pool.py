@@ -130,7 +130,8 @@ class _Worker:
 
     def stop(self) -> None:
         if self.process.is_alive():
-            os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            with contextlib.suppress(ProcessLookupError):  # a fork server reports an end late
+                os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         self.process.join()
         self.connection.close()
 

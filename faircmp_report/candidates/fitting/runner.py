@@ -67,7 +67,7 @@ class FitRunner:
             source.folder,
             by_name,
         )
-        self._progress = progress
+        self._progress, self._forks = progress, workers.fork
         self._keys = Keys(self._context, table)
         self._cache = Cache(source.cache_folder if workers.cache else None)
         self._local = Pool(
@@ -132,8 +132,8 @@ class FitRunner:
 
     def probes(self, names: list[str]) -> dict[str, Probe | Failure]:
         outers, choices = list(rows_to_shuffle(self._context)), self._choices
-        # A small table's jobs take less time than starting another worker.
-        alone = len(self._context.targets) < _ROWS_FOR_PARALLEL_PROBES
+        # A small table's jobs take less time than another worker's imports.
+        alone = not self._forks and len(self._context.targets) < _ROWS_FOR_PARALLEL_PROBES
         jobs = [ShuffleJob(name, outer, choices[name, outer]) for outer in outers for name in names]
         done = self._run("Measuring importance", jobs, self._for_folds, alone=alone, fatal=False)
         folds = {n: [done[n, outer] for outer in outers if (n, outer) in done] for n in names}
