@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import pandas as pd
+import pyarrow as pa
 
 from faircmp_report.candidates.kind import Workers
 from faircmp_report.checks.acceptance import with_acceptances
@@ -45,6 +46,7 @@ def run(
     source, table, plan, sealed = setup.source, setup.development, setup.plan, setup.sealed
     contract, metrics_for = source.contract, metric_finder(table.targets, source.folder)
     progress.say(setup.work_ahead)
+    pa.default_memory_pool().release_unused()  # the cells as text, before any worker is forked
 
     with setup.lineup as lineup, reporting_slow_metrics(progress):
         evaluations = lineup.evaluate(plan, options, progress)

@@ -34,7 +34,7 @@ def load_dataset(source: LoadedContract, frame: pd.DataFrame | None = None) -> D
     """Reads `data.path`, or `frame` in its place, and the test and recent files beside it."""
     forget_prediction_files()
     dataset = _load(source, frame)
-    pa.default_memory_pool().release_unused()  # the cells as text, before any worker is forked
+    pa.default_memory_pool().release_unused()  # the cells as text
     return dataset
 
 

@@ -7,7 +7,8 @@ from faircmp_report.candidates.fitting.quick_matrix import QuickMatrix
 
 
 @pytest.mark.parametrize("kind", ["scaled", "encoded", "native"])
-def test_the_quick_encoder_gives_scikit_learns_matrix(kind):
+def test_the_quick_encoder_gives_scikit_learns_matrix(kind, monkeypatch):
+    monkeypatch.setattr("faircmp_report.candidates.fitting.quick_matrix._CELLS_AT_ONCE", 3 * 60)
     rng = np.random.default_rng(0)
     levels = np.array(["b", "B", "é", "模", "10", "9", None, "late"], dtype=object)
     frame = pd.DataFrame(

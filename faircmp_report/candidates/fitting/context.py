@@ -34,6 +34,8 @@ from faircmp_report.splits.rule import SplitRule
 from faircmp_report.table.targets import Targets
 from faircmp_report.utils.digest import digest
 
+_MOST_CELLS_TO_KEEP = 10_000_000  # of a larger table, a worker holds one kind of matrix at a time
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -111,6 +113,8 @@ class FitContext:
     def prepared(self, fold: Fold, kind: Preparation) -> Prepared:
         key = (digest(fold.train, fold.scored), kind)
         if key not in self._prepared:
+            if self.features.size > _MOST_CELLS_TO_KEEP:
+                self._prepared = {k: kept for k, kept in self._prepared.items() if k[1] == kind}
             self._prepared[key] = self.prepare(fold, kind)
         return self._prepared[key]
 

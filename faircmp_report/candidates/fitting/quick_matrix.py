@@ -1,6 +1,7 @@
 """The matrix that scikit-learn's steps would make, bit for bit, in less time and memory."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import StandardScaler
 
 from faircmp_report.utils import limits
+
+_CELLS_AT_ONCE = 2_000_000
 
 
 class QuickMatrix(TransformerMixin, BaseEstimator):
@@ -24,8 +27,12 @@ class QuickMatrix(TransformerMixin, BaseEstimator):
         self.fillers_ = [self._filler(frame[name].to_numpy(np.float64)) for name in self.numeric]
         self.centres_, self.scales_ = np.zeros(len(self.numeric)), np.ones(len(self.numeric))
         if self.kind == "scaled" and self.numeric:
-            scaler = StandardScaler().fit(np.array(list(self._filled(frame))).T)
-            self.centres_, self.scales_ = scaler.mean_, scaler.scale_
+            # Some columns at a time, since the scaler makes several copies of what it is given.
+            filled, step = self._filled(frame), max(1, _CELLS_AT_ONCE // len(frame))
+            for start in range(0, len(self.numeric), step):
+                scaler = StandardScaler().fit(np.array(list(islice(filled, step))).T)
+                self.centres_[start : start + step] = scaler.mean_
+                self.scales_[start : start + step] = scaler.scale_
         return self
 
     def transform(self, frame: pd.DataFrame) -> np.ndarray:
