@@ -18,7 +18,7 @@ def _as_duration(value: Any) -> str:
         raise ValueError(
             f"write a whole number of {', '.join(_UNITS)}, as in 90 days; found {value}"
         )
-    return " ".join([found[1], *units])
+    return " ".join([found[1], *(unit[:-1] if found[1] == "1" else unit for unit in units)])
 
 
 Duration = Annotated[str, BeforeValidator(_as_duration, json_schema_input_type=str | float)]

@@ -14,10 +14,10 @@ def before(time: float, duration: str | None) -> float:
     amount, _, unit = (duration or "0").partition(" ")
     if not unit:
         return time - float(amount)
+    # To pandas, `year=1` is the year 1, and `years=1` a length.
+    length = pd.DateOffset(**{f"{unit.removesuffix('s')}s": int(amount)})
     try:
-        return float(
-            (pd.Timestamp(time, unit="s") - pd.DateOffset(**{unit: int(amount)})).timestamp()
-        )
+        return float((pd.Timestamp(time, unit="s") - length).timestamp())
     except (ValueError, OverflowError):  # longer than any table
         return -np.inf
 

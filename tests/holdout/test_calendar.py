@@ -8,6 +8,8 @@ import pytest
 from support.runs import binary_table, faircmp, naming, run_command, setup_of, write_contract
 
 from faircmp_report import InputError
+from faircmp_report.contract.model import Design
+from faircmp_report.splits.calendar import before
 
 DAYS = pd.date_range("2024-01-01", periods=400)
 DESIGN = {"folds": 3, "test": {"last": "30 days"}}
@@ -24,6 +26,14 @@ def diary(days, reversed_from=None):
 def contract(folder, table, **design):
     sections = {"data": {"time": "day"}, "design": DESIGN | design, "candidates": ["logistic"]}
     return write_contract(folder, table, **sections)
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"), [("1 Year", "2023-03-31"), ("1mo", "2024-02-29"), ("2w", "2024-03-17")]
+)
+def test_lengths_are_those_of_the_calendar(written, expected):
+    found = before(pd.Timestamp("2024-03-31").timestamp(), Design(gap=written).gap)
+    assert found == pd.Timestamp(expected).timestamp()
 
 
 def test_every_fit_keeps_the_gap_and_the_window(tmp_path):
@@ -62,9 +72,9 @@ def test_opened_rows_age_into_training_and_only_unopened_ones_are_fresh(tmp_path
     assert overlapping["test"]["status"] != "opened"
 
     night = ["nightly", contract(tmp_path, diary(330, reversed_from=150), window="60 days")]
-    before = len(list(tmp_path.glob("faircmp-ledger/*opening*")))
+    openings = len(list(tmp_path.glob("faircmp-ledger/*opening*")))
     faircmp(*night, "--history", tmp_path / "nights", "--jobs", 1)
-    assert len(list(tmp_path.glob("faircmp-ledger/*opening*"))) == before
+    assert len(list(tmp_path.glob("faircmp-ledger/*opening*"))) == openings
 
     result = json.loads(next(tmp_path.glob("nights/runs/*/result.json")).read_text())
     gain = result["test"]["monitoring"]["retraining"]
