@@ -174,8 +174,11 @@ def test_text_stays_inside_the_margins_overlaps_nothing_and_fills_the_pages(case
                 if round(a["top"], 1) == round(b["top"], 1) and a["x1"] > b["x0"] + 1.5
             ]
             lowest = max(c["bottom"] for c in letters if c["bottom"] < page.height - 17 * MM)
+            # The sign-off is kept whole, or else its boxes are, which can cut a page short.
             before_signoff = "Not assessed" in "".join(c["text"] for c in page.chars)
-            assert lowest > 0.6 * page.height or page is pdf.pages[-1] or before_signoff
+            is_last = page is pdf.pages[-1]
+            before_boxes = not is_last and "Sign in your role" in texts(case)[page.page_number]
+            assert lowest > 0.6 * page.height or is_last or before_signoff or before_boxes
 
 
 def test_the_result_and_the_contract_are_embedded():
