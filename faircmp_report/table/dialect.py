@@ -68,8 +68,8 @@ def as_text(utf8: bytes, encoding: str, path: Path | None, request: ReadRequest)
 def as_utf8(content: bytes, request: ReadRequest) -> tuple[bytes, str]:
     encoding = request.read.encoding or detect_encoding(content)
     hint = f"Save it as UTF-8 CSV, Excel or Parquet, or set {request.option('encoding')}."
+    hint += " The name of a compressed file must end in .gz, .bz2, .xz or .zip."
     if encoding is None:
-        hint += " The name of a compressed file must end in .gz, .bz2, .xz or .zip."
         raise request.error("is not text in UTF-8, UTF-16 or Windows-1252.", hint)
     if encoding == "ascii" and not request.read.encoding:  # decoding would copy a large file twice
         return content.replace(b"\0", b""), "UTF-8"
