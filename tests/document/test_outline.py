@@ -88,7 +88,7 @@ def test_an_edited_note_changes_the_fingerprint_and_the_night_but_reopens_nothin
 
 def test_the_guides_rewording_extends_a_section_and_brings_the_notice(tmp_path):
     (tmp_path / "sections").mkdir()
-    example = re.search(r"adds a limit:\s+```jinja\n(.*?)```", GUIDE, re.S)[1]
+    example = re.search(r"`sections/limits.md` does:\s+```jinja\n(.*?)```", GUIDE, re.S)[1]
     (tmp_path / "sections" / "limits.md").write_text(example)
     page = html_of(report_of("adopt"), tmp_path)
     assert "goals. plain was not tested on business customers." in text_of(page)
