@@ -156,7 +156,8 @@ def test_a_worker_that_is_killed_midway_changes_nothing(cluster, tmp_path):
         killed.result()
     # Six folds, the lost fit, three for importance, and all learning tests but one on fewer rows.
     expected = 6 + 1 + 3 + LEARNING_TEST_FITS - 1
-    assert sum(fit["rows"] == FOLD_ROWS for fit in journal.take()) == expected
+    # The fit before the lost one is lost too, if its result had not yet left the worker.
+    assert sum(fit["rows"] == FOLD_ROWS for fit in journal.take()) in (expected, expected + 1)
     assert fold_scores(there) == fold_scores(
         report_of(tmp_path, options={"cache": False}, **sections)
     )
