@@ -166,10 +166,12 @@ class RowKeys:
 
     @cached_property
     def id_only_counts(self) -> bool:
-        """Whether the ids run 1, 2, 3, …, as they would in any other table."""
+        """Whether the ids run 1, 2, 3, … or C001, C002, …, as they would in any other table."""
         if self.data.id is None:
             return False
-        numbers = pd.to_numeric(self.table.frame[self.data.id], errors="coerce")
+        ids = self.table.frame[self.data.id].astype(str)
+        prefix = re.split(r"\d", str(ids.iloc[0]))[0]
+        numbers = pd.to_numeric(ids.str.removeprefix(prefix), errors="coerce")
         return numbers.iloc[0] in (0, 1) and bool((numbers.diff()[1:] == 1).all())
 
     def column_digests(self, rows: int) -> list[str]:

@@ -189,8 +189,10 @@ def test_a_recoded_copy_of_the_target_is_that_target(tmp_path):
     assert found.tolist() == (found.index + len(found)).tolist()
 
 
-def test_another_table_that_numbers_its_rows_alike_is_new(tmp_path):
-    first, other = (table(seed=seed).assign(code=range(OLD + 40)) for seed in (0, 1))
+@pytest.mark.parametrize("written", [int, "r{}".format, "CASE-{:05}".format])
+def test_another_table_that_numbers_its_rows_alike_is_new(tmp_path, written):
+    codes = list(map(written, range(OLD + 40)))
+    first, other = (table(seed=seed).assign(code=codes) for seed in (0, 1))
     serials(tmp_path, first, id="code")
     for _ in range(2):
         assert serials(tmp_path, other, id="code").min() == OLD + 40
