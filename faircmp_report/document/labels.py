@@ -58,7 +58,7 @@ _CHECKS = {
     "flipped_score": "reversed scores",
     "prediction_units": "predictions in other units",
     "imported_skill": "imported predictions no better than chance",
-    "earlier_test": "earlier failed test",
+    "earlier_test": "doubtful earlier test",
     "training_rows": "scoring on training rows",
     "model_inputs": "doubtful model inputs",
     "metric_input": "doubtful input to a custom metric",

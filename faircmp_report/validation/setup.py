@@ -27,6 +27,7 @@ from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.loading import load_dataset
 from faircmp_report.table.table import Dataset, RecentRows, Table, identifiers_of
 from faircmp_report.utils import limits
+from faircmp_report.utils.wording import count
 from faircmp_report.validation.defaults import resolve, test_of
 from faircmp_report.validation.protected import with_groups
 from faircmp_report.validation.summaries import data_summary, row_list
@@ -59,7 +60,7 @@ class Setup:
         return (
             f"{subject}, judged on {contract.primary}. "
             f"{data.development_rows:,} development rows and {data.test_rows:,} test rows.\n"
-            f"{len(contract.candidates)} candidates on "
+            f"{count(len(contract.candidates), 'candidate')} on "
             f"{folds}: {self.lineup.fits:,} fits."
         )
 
