@@ -49,8 +49,7 @@ def test_it_equals_a_search_for_each_k(task, columns, ties):
                     :, 1 if task == "binary" else slice(3)
                 ]
                 assert found.scores == pytest.approx(expected, abs=1e-12)
-    assert (answered == 40) == (ties == "none")
-    assert answered or (ties, columns) == ("grid", 3)
+    assert answered == 40 if ties == "none" else answered >= 20
 
 
 @pytest.mark.parametrize("other", [{"p": 1}, {"n_neighbors": 79}, {"n_neighbors": 2.5}])
