@@ -20,7 +20,7 @@ _CANDIDATES = {
     "knn": {"search": {"n_neighbors": [3, 5, 9, 15, 25, 35, 51, 75]}},
     "tree": {"search": {"min_samples_leaf": [1, 2, 5, 10, 20, 40, 80, 160]}},
 }
-_ENTRIES_OF_A_CANDIDATE = 7  # five folds, the search on all rows, and its cost
+_ENTRIES_OF_A_CANDIDATE = 9  # five folds, the last search, its cost, importance and coefficients
 _CHANGES: dict[str, dict[str, Any]] = {
     "new weights": {"decision": {"criteria": {"roc_auc": 3, "latency_p50_ms": 1}}},
     "a new margin": {"metrics": {"margin": 0.02}},
