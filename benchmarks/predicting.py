@@ -43,7 +43,8 @@ def _approved(rows: pd.DataFrame, folder: Path) -> Path:
     model, training = make_pipeline(encoding, HistGradientBoostingClassifier()), rows[:10_000]
     joblib.dump(model.fit(training.drop(columns="y"), training.y), path := folder / "model.joblib")
     rows[10_000:].to_csv(folder / "holdout.csv", index=False)
-    data, candidates = {"path": "holdout.csv", "target": "y"}, {"boosting": {"model": path}}
+    data = {"path": "holdout.csv", "target": "y"}
+    candidates = {"boosting": {"model": path, "declared": {"held_out": True}}}
     contract = tables.write_contract(folder, data=data, candidates=candidates)
     timed([*FAIRCMP, "run", contract, "--format", "html"], folder)
     return path
