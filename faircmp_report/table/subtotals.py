@@ -43,7 +43,8 @@ def as_numbers(column: pa.ChunkedArray) -> list[np.ndarray]:
 def _may_hold_label(column: pa.ChunkedArray) -> bool:
     """Searching the bytes is much quicker than matching each cell."""
     chunks = column.chunks if is_text(column) else []
-    contents = (bytes(chunk.buffers()[2] or b"").lower() for chunk in chunks)
+    buffers = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+    contents = (each.translate(None, b"0123456789.,-").lower() for each in buffers)
     return any(stem in content for content in contents for stem in _STEMS)
 
 
