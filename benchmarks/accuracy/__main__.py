@@ -18,8 +18,8 @@ _BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
 @click.argument(
     "names", nargs=-1, type=click.Choice([*_BY_NAME, *real.TABLES]), metavar="[NAME]..."
 )
-@click.option("--replications", default=120, type=click.IntRange(20), help="For each scenario.")
-@click.option("--samples", default=50, type=click.IntRange(2), help="Of each real table.")
+@click.option("--replications", default=300, type=click.IntRange(20), help="For each scenario.")
+@click.option("--samples", default=200, type=click.IntRange(2), help="Of each real table.")
 @click.option(
     "--data",
     default=Path("../shared/data"),
