@@ -50,6 +50,7 @@ def alerts(view: View) -> list[Alert]:
         *_changes(view),
         *_hindsight(view),
         *_small_gain(view),
+        *_weak_test(view),
         *_choice(view),
         *_failures(view),
         *_accepted(view),
@@ -139,6 +140,24 @@ def _small_gain(view: View) -> Iterator[Alert]:
         )
 
 
+def _weak_test(view: View) -> Iterator[Alert]:
+    """A pass says little where the test rows cannot tell the choice from the baseline."""
+    test, sign = view.test, 1 if view.higher_is_better else -1
+    baseline = test.metrics.get(BASELINE, {}).get(view.primary)
+    if test.failed or not test.expectation or baseline is None or baseline.score is None:
+        return
+    versus = test.versus.get(BASELINE)
+    ends = versus.interval if versus and not versus.withheld else None
+    is_better = ends is not None and all(sign * end > 0 for end in ends)
+    if sign * (baseline.score - test.expectation.bound) >= 0 and not is_better:
+        yield Alert(
+            "Weak holdout test",
+            f"The baseline, at {view.number(baseline.score)}, also reaches the pass mark of "
+            f"{view.number(test.expectation.bound)}, and the test rows do not show that "
+            f"{view.name(view.decision.selected)} beats it.",
+        )
+
+
 def _choice(view: View) -> Iterator[Alert]:
     decision, incumbent = view.decision, view.contract.incumbent
     if not view.blocked and (close := decision_reasons.close_call(view)):
@@ -202,7 +221,7 @@ def _unknown(view: View) -> Iterator[Alert]:
         doubts.append("had no more tuning than its rivals")
     if doubts:
         text = f"Nothing shows or declares that {view.name(chosen)} {' or that it '.join(doubts)}."
-        yield Alert("Not checked", text)
+        yield Alert("Unchecked assumption", text)
 
 
 def _left_out(view: View) -> Iterator[Alert]:

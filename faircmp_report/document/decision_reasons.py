@@ -52,8 +52,8 @@ def eligibility(view: View) -> str:
     if not rows or not view.scored:
         return ""
     if not out:
-        rules = "the constraint" if len(rows) == 1 else f"all {len(rows)} constraints"
-        return f"Every scored candidate meets {rules}."
+        rules = "the constraint" if len(rows) == 1 else "every constraint"
+        return f"Each scored candidate meets {rules}."
     reason = f"{view.name(out[0])} is not eligible: it {missed(view, rows, out[0], 1)}."
     others = f"The constraints also rule out {view.names(out[1:], 2)}." if out[1:] else ""
     return sentences(reason, others)

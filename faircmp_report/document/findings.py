@@ -74,7 +74,8 @@ def reliance(view: View) -> dict[str, Any]:
     record = view.candidate(view.focus or "")
     ranked = sorted(record.importance.items(), key=lambda item: -item[1].loss)
     shown = [(column, found) for column, found in ranked if is_shown(found)]
-    leading = [item for item in ranked[:MOST_DRIVERS] if item in shown]
+    places = [at for at, item in enumerate(ranked[:MOST_DRIVERS]) if item in shown]
+    leading = ranked[places[0] : places[-1] + 1] if places else []  # skips none between them
     top = (leading or shown or [item for item in ranked if item[1].loss > 0])[:MOST_DRIVERS]
     others = [found.loss for column, found in ranked if top and column != top[0][0]]
     return {

@@ -42,6 +42,7 @@ def test_a_regressions_errors_are_in_its_units_and_bias_needs_its_interval(inter
     [
         ({"a": (0.05, 0.01), "b": (0.2, 0.1)}, "Above all b: shuffling it costs 0.200"),
         ({"a": (0.15, 0.1), "b": (0.2, 0.1), "c": (0.1, -0.1)}, "Chiefly b and a."),
+        ({"a": (0.15, -0.1), "b": (0.2, 0.1), "c": (0.1, 0.05)}, "Chiefly b, a and c."),
         ({"a": (0.3, -0.1), "b": (0.01, -0.1)}, "No single column is shown to matter"),
         ({}, "Not measured"),
     ],

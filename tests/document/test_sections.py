@@ -148,4 +148,22 @@ def test_a_night_shows_the_earlier_test_the_monitoring_and_the_changes():
 def test_the_summary_says_when_nobody_vouches_that_scores_are_held_out(held_out):
     candidates = {"m": {"column": "p", "declared": {"held_out": True} if held_out else {}}}
     report = compared({"candidates": candidates}, scored_table(300, p=0.5))
-    assert ("Not checked" in document.summary(report)) is not held_out
+    assert ("Unchecked assumption" in document.summary(report)) is not held_out
+
+
+@pytest.mark.parametrize(
+    ("task", "bound", "gain", "is_weak"),
+    [
+        ("binary", 0.45, (-0.1, 0.4), True),
+        ("binary", 0.45, (0.1, 0.4), False),
+        ("binary", 0.55, (-0.1, 0.4), False),
+        ("regression", 1e6, (-3, 1), True),
+        ("regression", 1e6, (-3, -1), False),
+        ("regression", 0, (-3, 1), False),
+    ],
+)
+def test_a_test_that_the_baseline_would_pass_too_is_called_weak(task, bound, gain, is_weak):
+    report = report_of("adopt", task)
+    test = report.test.model_dump(mode="json")
+    test["expectation"]["bound"], test["versus"]["baseline"]["interval"] = bound, gain
+    assert ("Weak holdout test" in document.summary(changed(report, test=test))) is is_weak
