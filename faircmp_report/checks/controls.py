@@ -156,8 +156,9 @@ class _Controls:
 
     def stopping(self) -> Finding:
         if own := [name for name, training in self.trained.items() if training.own_stopping]:
-            problem = f"The shared rule for when to stop does not hold for {listing(own, 4)}."
-            return "not_met", problem
+            rule = f"at most {self.contract.design.max_steps:,} steps, with no rows held back"
+            instead = f"Early stopping or an own limit in {listing(own, 4)}"
+            return "not_met", f"{instead} replaces the shared rule: {rule}."
         if not any(training.steps for training in self.trained.values()):
             return None
         limit = self.contract.design.max_steps

@@ -25,7 +25,8 @@ _FLIPPED = (
 )
 _OTHER_UNITS = (
     "The predictions of {} follow the target but are far from it in size, as if in other units "
-    "or on a log scale. Convert them to the target's units."
+    "or on a log scale. Convert them to the target's units. If the units are right and the "
+    "model is that far off, say so under `accept`."
 )
 
 

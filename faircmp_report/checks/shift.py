@@ -41,6 +41,6 @@ def _serious(columns: list[str], reweighting: Reweighting | None, backtest: bool
         why = "Reweighted to them, the comparison gives another decision."
         if reweighting is None or reweighting.withheld:
             why = "Too few development rows are like them for a reweighted comparison."
-        fix = "Add recent labelled rows, or declare data.time."
+        fix = "Compare on recent labelled rows, or in time order with data.time."
         return blocked("shift", f"{found} {why} {fix}", columns)
     return warning("shift", f"{found} {consequence}", columns, headline=True)

@@ -51,6 +51,7 @@ def alerts(view: View) -> list[Alert]:
         *_hindsight(view),
         *_small_gain(view),
         *_weak_test(view),
+        *_decline_on_test(view),
         *_choice(view),
         *_failures(view),
         *_accepted(view),
@@ -130,7 +131,9 @@ def _small_gain(view: View) -> Iterator[Alert]:
         return
     share, ask = (score - baseline) / (best - baseline), "Confirm that it is good enough to use."
     perfect = view.number(best) if view.is_total else numbers.as_written(best)
-    if share <= 0:
+    if claims.is_worse(view, view.decision.standings[chosen].baseline):
+        yield Alert("Worse than the baseline", f"{claims.against_baseline(view, chosen)} {ask}")
+    elif share <= 0:
         yield Alert("No gain", f"{view.name(chosen)} scored no better than the baseline. {ask}")
     elif share < SMALL_GAIN:
         yield Alert(
@@ -158,6 +161,21 @@ def _weak_test(view: View) -> Iterator[Alert]:
         )
 
 
+def _decline_on_test(view: View) -> Iterator[Alert]:
+    """Folds that vary widely set a pass mark that even a plain decline can reach."""
+    chosen, sign = view.decision.selected or "", 1 if view.higher_is_better else -1
+    tested = view.test.metrics.get(chosen, {}).get(view.primary)
+    if tested is None or view.test.failed:
+        return
+    after, before = tested.comparable_interval, view.score(chosen).comparable_interval
+    if after and before and all(sign * (a - b) < 0 for a in after for b in before):
+        yield Alert(
+            "Worse on the test set",
+            f"{view.name(chosen)} passed the holdout test, but its confidence intervals there and "
+            "in validation do not overlap. In use it may fall short of its validation score.",
+        )
+
+
 def _choice(view: View) -> Iterator[Alert]:
     decision, incumbent = view.decision, view.contract.incumbent
     if not view.blocked and (close := decision_reasons.close_call(view)):
@@ -170,14 +188,12 @@ def _choice(view: View) -> Iterator[Alert]:
         if missed:
             yield Alert("Incumbent falls short", f"{view.name(incumbent)} {missed}.")
     on_test = view.test.versus.get(incumbent or "")
-    if on_test and on_test.interval and not on_test.withheld:
-        low, high = on_test.interval
-        if high < 0 if view.higher_is_better else low > 0:
-            yield Alert(
-                "Behind on the test set",
-                f"There {view.name(decision.selected)} scored worse than {view.name(incumbent)} "
-                f"{claims.in_brackets(view, on_test)}.",
-            )
+    if on_test and claims.is_worse(view, on_test):
+        yield Alert(
+            "Behind on the test set",
+            f"There {view.name(decision.selected)} scored worse than {view.name(incumbent)} "
+            f"{claims.in_brackets(view, on_test)}.",
+        )
 
 
 def _failures(view: View) -> Iterator[Alert]:

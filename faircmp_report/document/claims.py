@@ -71,7 +71,17 @@ def against_baseline(view: View, name: str) -> str:
     return _not_better(view, name, "the baseline", hurdle)
 
 
+def is_worse(view: View, difference: Difference | None) -> bool:
+    """Whether its whole interval is on the bad side of 0."""
+    if difference is None or difference.interval is None or difference.withheld:
+        return False
+    low, high = difference.interval
+    return high < 0 if view.higher_is_better else low > 0
+
+
 def _not_better(view: View, name: str, reference: str, hurdle: Difference) -> str:
+    if is_worse(view, hurdle):
+        return f"{view.name(name)} scored worse than {reference} {in_brackets(view, hurdle)}."
     low, high = hurdle.interval or (0, 0)
     caveat = _first_methods(view, low > 0 if view.higher_is_better else high < 0)
     claim = f"{view.name(name)} is not shown to be better than {reference}"

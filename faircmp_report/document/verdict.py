@@ -83,7 +83,8 @@ def headline(view: View) -> str:
         return f"Decide nothing yet: the incumbent {who} could not be scored."
     if view.blocked:
         checks = "a check is" if len(view.blocked) == 1 else f"{len(view.blocked)} checks are"
-        return f"Decide nothing yet: the comparison favours {who}, but {checks} blocked."
+        leaning = "the rules would keep" if keeping else "the comparison favours"
+        return f"Decide nothing yet: {leaning} {who}, but {checks} blocked."
     if view.test.failed and keeping:
         return f"No challenger replaces {who}, but it failed on the test set and needs review."
     if view.test.failed:

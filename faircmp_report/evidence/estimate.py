@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from faircmp_report.evidence.sample import Sample, ScoredPart
+from faircmp_report.metrics.groups import GroupMetric
 from faircmp_report.metrics.metric import Metric, Scorer
 from faircmp_report.predictions import Predictions
 
@@ -85,7 +86,8 @@ class Estimate:
     def one_error_effect(self) -> float:
         """For a metric of decided classes, what one row moves it by if it is decided wrongly."""
         targets, plan = self.sample.targets, self.sample.plan
-        if self.metric.needs != "decision" or not targets.classes:
+        reads_groups = isinstance(self.metric, GroupMetric)  # which stand-in rows lack
+        if self.metric.needs != "decision" or not targets.classes or reads_groups:
             return 0.0
         parts, classes = (
             self.sample.parts[: len(self.sample.parts) // plan.repeats],

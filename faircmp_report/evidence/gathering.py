@@ -27,7 +27,7 @@ _Strata = dict[str, dict[str, Stratum]]
 
 def baseline_evaluation(contract: Contract, board: Scoreboard) -> Evaluation:
     predictions = baseline_predictions(contract, board.targets, board.plan)
-    description = describe_baseline(contract)
+    description = describe_baseline(contract, board.targets, board.plan)
     record = CandidateFacts(status="ok", origin="baseline", description=description)
     return Evaluation(record, predictions)
 

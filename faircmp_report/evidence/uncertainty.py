@@ -23,6 +23,7 @@ _MOST_UNDEFINED_DRAWS = 0.01
 _CROSS_VALIDATION_FACTOR, _TIME_ORDER_SHARE = 2 / 3, 1 / 3  # set by simulation
 _UNSEEN_DISAGREEMENTS = 3  # the rule of three: so many may be expected where none was seen
 _RANKED_CASES_PER_ROW = 4  # the AUC of normal scores is as sure as a share of about this many cases
+_FEWEST_UNITS = 5  # of fewer, an unbounded interval spans orders of magnitude
 _RANGES = {
     "share": (0.0, 1.0),
     "correlation": (-1.0, 1.0),
@@ -152,7 +153,9 @@ def _interval(estimate: Estimate, se: float, df: float, confidence: float) -> In
         share, width = (score - floor) / (1 - floor), 1 - floor
         low, high = intervals.of_share(share, _cases(estimate, share, se / width), df, confidence)
         return floor + width * low, floor + width * high
-    return _unbounded_interval(estimate, se, df, confidence) if varies else None
+    if not varies or estimate.sample.units < _FEWEST_UNITS:
+        return None
+    return _unbounded_interval(estimate, se, df, confidence)
 
 
 def _unbounded_interval(estimate: Estimate, se: float, df: float, confidence: float) -> Interval:

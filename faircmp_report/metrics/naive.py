@@ -9,7 +9,7 @@ from faircmp_report.contract.model import TopThreshold
 from faircmp_report.contract.rules import is_own
 from faircmp_report.metrics.case_scores import worst_and_best
 from faircmp_report.metrics.catalogue import built_in_metric
-from faircmp_report.metrics.metric import BestConstant
+from faircmp_report.metrics.metric import BestConstant, Metric
 from faircmp_report.predictions import Output, Predictions, decide
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.targets import Targets
@@ -18,7 +18,7 @@ _TIE_BREAK = 1e-12  # too small to show in any metric of probabilities
 
 
 def baseline_predictions(contract: Contract, targets: Targets, plan: SplitPlan) -> Predictions:
-    """Learned on each fold's training rows; one evaluation set has only its own."""
+    """Learned on each fold's training rows; one evaluation set has its own, or earlier ones."""
     outputs = [
         baseline_output(
             contract,
@@ -39,34 +39,35 @@ def baseline_output(
         return _from_column(contract, scored, scored.forecasts[contract.baseline.column])
     one = _one_class if training.task.has_classes else _one_number
     rows = len(scored)
-    output = one(contract, training).take(np.zeros(rows, dtype=np.int64))
+    output = one(contract, training.earlier or training).take(np.zeros(rows, dtype=np.int64))
     if contract.baseline or output.scores is None:
         return output
     # NumPy keeps this generator's stream fixed, which `verify` counts on.
     order = np.random.RandomState([contract.design.seed, fold]).permutation(rows)
     if _best_constant(contract).ranks_at_random:
         output = replace(output, scores=output.scores * (1 - _TIE_BREAK * order))
-    if capacity := _capacity(contract):
+    if isinstance(capacity := contract.design.threshold, TopThreshold):
         used = _gains_from_random_flags(contract, training)
         output = replace(output, decided=decide(order, scored, capacity) * used)
     return output
 
 
-def _capacity(contract: Contract) -> TopThreshold | None:
-    """The limit on flags, where the baseline would otherwise flag everyone or nobody."""
-    threshold, is_all_or_none = contract.design.threshold, _best_constant(contract).decision
-    return threshold if isinstance(threshold, TopThreshold) and is_all_or_none is not None else None
+def _metric_of_decisions(contract: Contract) -> Metric | None:
+    """The primary metric, if it is a built-in one that reads the decided classes."""
+    if is_own(contract.primary):
+        return None
+    metric = built_in_metric(contract.primary, contract.metrics.value)
+    return metric if metric.needs == "decision" else None
 
 
 def _gains_from_random_flags(contract: Contract, training: Targets) -> bool:
-    metric = built_in_metric(contract.primary, contract.metrics.value)
-    if not metric.total:
+    if (metric := _metric_of_decisions(contract)) is None:
         return True
-    # A total is linear in the share that is flagged, so its two ends decide.
+    # The expected score moves one way with the share that is flagged, so its two ends decide.
     nobody, everyone = (
         metric.score(training, Output("label", np.full(len(training), flag))) for flag in (0, 1)
     )
-    return bool(everyone > nobody)
+    return not metric.sign * (nobody - everyone) >= 0  # nobody's may be undefined
 
 
 def _from_column(contract: Contract, scored: Targets, forecast: np.ndarray) -> Output:
@@ -80,17 +81,23 @@ def _from_column(contract: Contract, scored: Targets, forecast: np.ndarray) -> O
     return Output("probability", decide(forecast, scored, fixed), forecast)
 
 
-def describe_baseline(contract: Contract) -> str:
+def describe_baseline(contract: Contract, targets: Targets, plan: SplitPlan) -> str:
     if contract.baseline and contract.baseline.column:
         return f"the column {contract.baseline.column}"
     if contract.baseline:
         verb = "predicting" if contract.data.target else "scoring"
         return f"always {verb} {contract.baseline.constant}"
-    if _capacity(contract):
-        idle = "" if _best_constant(contract).decision else ", or no action if that earns more"
+    constant, threshold = _best_constant(contract), contract.design.threshold
+    if isinstance(threshold, TopThreshold) and _metric_of_decisions(contract):
+        idle = "" if constant.decision else ", or nobody if that scores better"
         return f"flagging as many cases at random{idle}"
     usual = "the mean" if contract.data.task == "regression" else "the class prior"
-    return _best_constant(contract).description or usual
+    described = constant.description or usual
+    is_learned = targets.task.has_target and constant.decision is None
+    if plan.kind != "single" or targets.time is None or not is_learned or constant.ranks_at_random:
+        return described
+    rows = "the earlier training rows" if targets.earlier else "the scored rows, with hindsight"
+    return f"{described}, from {rows}"
 
 
 def _best_constant(contract: Contract) -> BestConstant:

@@ -69,6 +69,8 @@ def write_evidence(evidence: RowEvidence, folder: Path) -> list[Path]:
         "splits": (_plan_columns(plan, len(targets)), {}),
         "predictions": _prediction_columns(evidence.predictions, plan),
     }
+    if targets.earlier:
+        tables["earlier_outcomes"] = (_case_columns(targets.earlier), about)
     if evidence.test_targets is not None:
         test_plan = SplitPlan.single(len(evidence.test_targets))
         tables["test_outcomes"] = (_case_columns(evidence.test_targets), about)
@@ -87,13 +89,15 @@ def write_evidence(evidence: RowEvidence, folder: Path) -> list[Path]:
 def read_evidence(folder: Path, *, opened: bool) -> RowEvidence:
     """Never loads the model."""
     outcomes, about = _read(folder, "outcomes")
+    has_earlier = (folder / "earlier_outcomes.parquet").exists()
     try:
+        earlier = _targets(*_read(folder, "earlier_outcomes")) if has_earlier else None
         return RowEvidence(
             _read(folder, "rows")[0],
-            _targets(outcomes, about),
+            _targets(outcomes, about, earlier),
             _plan(_read(folder, "splits")[0], about),
             _predictions(*_read(folder, "predictions")),
-            _targets(*_read(folder, "test_outcomes")) if opened else None,
+            _targets(*_read(folder, "test_outcomes"), earlier) if opened else None,
             _predictions(*_read(folder, "test_predictions")) if opened else {},
         )
     except (KeyError, ValueError) as error:
@@ -129,7 +133,7 @@ def _named(frame: pd.DataFrame, kind: str) -> dict[str, np.ndarray]:
     return {n.removeprefix(kind): frame[n].to_numpy() for n in frame if n.startswith(kind)}
 
 
-def _targets(frame: pd.DataFrame, about: dict[str, Any]) -> Targets:
+def _targets(frame: pd.DataFrame, about: dict[str, Any], earlier: Targets | None = None) -> Targets:
     weight, group, time = (
         frame[n].to_numpy() if n in frame else None for n in ("weight", "group", "time")
     )
@@ -144,6 +148,7 @@ def _targets(frame: pd.DataFrame, about: dict[str, Any]) -> Targets:
         columns=_named(frame, _COLUMN),
         forecasts=_named(frame, _FORECAST),
         table_rows=about.get("table_rows"),
+        earlier=earlier,
     )
 
 

@@ -28,7 +28,8 @@ NAMES = (
     PDF, "report.html", "summary.md", "result.json", "contract.resolved.yaml",
     "evidence/rows.parquet", "evidence/outcomes.parquet", "evidence/splits.parquet",
     "evidence/predictions.parquet", "evidence/test_outcomes.parquet",
-    "evidence/test_predictions.parquet", "evidence/model.pkl", "evidence/model.bin",
+    "evidence/test_predictions.parquet", "evidence/earlier_outcomes.parquet",
+    "evidence/model.pkl", "evidence/model.bin",
 )  # fmt: skip
 _LOCK, _SIGNED_AS_COPY = ".report.lock", ".signed-as-copy"
 _STAGING = re.compile(r"\.writing-[a-z0-9_]{8}")

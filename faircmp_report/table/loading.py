@@ -25,7 +25,7 @@ from faircmp_report.table.target import require_target_or_scores, resolve_task
 from faircmp_report.table.targets import Targets
 from faircmp_report.table.task import Task, task_of
 from faircmp_report.table.test_and_recent_files import read_recent_rows, read_test_rows
-from faircmp_report.table.training_rows import leave_out_training_rows
+from faircmp_report.table.training_rows import earlier_outcomes, leave_out_training_rows
 from faircmp_report.utils import limits
 from faircmp_report.utils.wording import count, listing, share
 
@@ -46,7 +46,7 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
     declared = declared_roles(source)
     main = type_rows(source, ColumnReader(grid), declared)
     select_rows(source, main)
-    leave_out_training_rows(source, main)
+    trained_on = leave_out_training_rows(source, main)
     target = resolve_task(source, main.values(data.target)) if data.target else task_of("scored")
     roles = _all_roles(source, main, declared)
     files = [main]
@@ -54,6 +54,8 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
         files.append(read_test_rows(source, test, main, roles, target))
         leave_out_training_rows(source, files[-1])
     table, copies_check = _group(source, _table(source, files, roles, target), len(main.kept))
+    earlier = earlier_outcomes(source, main, trained_on, target)
+    table = replace(table, targets=replace(table.targets, earlier=earlier))
     reading = [rows.reader.reading() for rows in files]
     recent = None
     if data.recent:

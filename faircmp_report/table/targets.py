@@ -24,6 +24,7 @@ class Targets:
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # that metrics read
     forecasts: dict[str, np.ndarray] = field(default_factory=dict)  # of baselines, as float64
     table_rows: int | None = None  # of the whole table, to which a count such as `@500` refers
+    earlier: "Targets | None" = None  # in time order, the rows that trained the models elsewhere
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -56,7 +57,8 @@ class Targets:
     @property
     def column_digests(self) -> list[str]:
         """Empty where scoring reads no column, so that such a table's fingerprint is unchanged."""
-        return [
+        earlier = [digest(self.earlier.truth, self.earlier.weight)] if self.earlier else []
+        return earlier + [
             digest({name: digest(pd.util.hash_array(values)) for name, values in each.items()})
             for each in (self.columns, self.forecasts)
             if each

@@ -10,24 +10,49 @@ from faircmp_report.contract.data import ReadOptions, RowRule
 from faircmp_report.table.files import locate_table
 from faircmp_report.table.prediction_files import read_predictions
 from faircmp_report.table.rows import FileRows
+from faircmp_report.table.targets import Targets
+from faircmp_report.table.task import Task
 from faircmp_report.table.where import rows_kept
+from faircmp_report.utils.wording import series
 
 
-def leave_out_training_rows(source: LoadedContract, rows: FileRows) -> None:
+def leave_out_training_rows(source: LoadedContract, rows: FileRows) -> np.ndarray:
+    """Returns their positions."""
+    seen = np.zeros(len(rows.kept), dtype=bool)
+    names: list[str] = []
     for name, spec in source.contract.candidates.items():
         if spec.trained_on is None:
             continue
         key, ids = f"candidates.{name}.trained_on", spec.trained_on.ids
-        seen = (
+        own = (
             _listed(source, key, ids, rows)
             if ids
             else _until(source, key, spec.trained_on.until, rows)
         )
-        rows.leave_out(f"were used to train {name}", seen)
-        if not len(rows.kept):
+        seen |= own
+        names += [name] if own.any() else []
+        if seen.all():
             raise source.error(
                 key, f"it covers every row of {rows.file}.", "Add rows that it never saw."
             )
+    positions = rows.kept[seen]
+    rows.leave_out(f"were used to train {series(names, 3, last='or')}", seen)
+    return positions
+
+
+def earlier_outcomes(
+    source: LoadedContract, rows: FileRows, positions: np.ndarray, task: Task
+) -> Targets | None:
+    """What a baseline may learn from in time order, where the scored rows would be hindsight."""
+    contract = source.contract
+    if contract.fits_models or not (rows.time and len(positions) and task.has_target):
+        return None
+    if rows.time.values.take(positions).max() >= rows.used(rows.time).min():
+        return None
+    truth = task.encode(rows.columns[contract.data.target].values.take(positions))
+    weight = rows.weight.values.take(positions).to_numpy(np.float64) if rows.weight else None
+    known = np.flatnonzero(truth >= 0 if task.has_classes else np.isfinite(truth))
+    return Targets(task.name, task.classes, truth, weight).take(known) or None
 
 
 def _listed(source: LoadedContract, key: str, file: str, rows: FileRows) -> np.ndarray:

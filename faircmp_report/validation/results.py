@@ -26,6 +26,7 @@ def check_results(
     sealed, selected = setup.sealed, assessment.decision.selected
     screens = metrics_for(contract, list(targets.task.near_perfect))
     shown = metrics_for(contract, shown_metrics(contract))
+    is_backtest = plan.kind == "time" or (bool(targets.earlier) and not contract.data.recent)
     checks = [
         *setup.checks,
         *check_training(contract, assessment.candidates),
@@ -37,7 +38,7 @@ def check_results(
             contract, setup.summary, assessment.candidates.get(selected or "")
         ),
         segments.check_segment_worse(contract, board, evaluations, assessment.decision, shown),
-        check_shift(drift.features, drift.recent, backtest=plan.kind == "time"),
+        check_shift(drift.features, drift.recent, backtest=is_backtest),
         check_earlier_test(
             sealed.tested_elsewhere,
             selected,

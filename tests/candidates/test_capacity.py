@@ -1,5 +1,6 @@
 """`threshold: {top: …}` flags a share or a count of the cases."""
 
+import numpy as np
 import pytest
 from support.runs import report_of, run, scored_table
 
@@ -32,3 +33,31 @@ def test_the_baseline_flags_at_random_where_that_earns_more_than_no_action(tmp_p
     assert ran.report.baseline.metrics["net_value"].score == pytest.approx(
         flagged * (10 * ran.evidence.targets.truth.mean() + cost), rel=0.35
     )
+
+
+@pytest.mark.parametrize(
+    ("primary", "rate"),
+    [("recall", 0.1), ("f1", 0.1), ("precision", 0.1), ("gini", 0.1), ("accuracy", 0), ("mcc", 0)],
+)
+def test_noise_does_not_beat_the_baseline_under_a_capacity(tmp_path, primary, rate):
+    table = scored_table(4000).assign(noise=np.random.default_rng(1).random(4000))
+    report = report_of(
+        tmp_path,
+        table,
+        design={"threshold": {"top": "10%"}},
+        metrics={"primary": primary, "secondary": ["selection_rate"]},
+        candidates={"noise": {"column": "noise"}},
+    )
+    assert (report.baseline.score("selection_rate"), report.decision.selected) == (rate, None)
+
+
+def test_the_baseline_keeps_to_the_capacity_where_most_cases_are_positive(tmp_path):
+    report = report_of(
+        tmp_path,
+        scored_table(1000, model=0.5).assign(y=lambda f: 1 - f.y, model=lambda f: 1 - f.model),
+        data={"positive": "1"},
+        design={"threshold": {"top": "10%"}},
+        metrics={"primary": "accuracy", "secondary": ["selection_rate"]},
+        candidates={"model": {"column": "model"}},
+    )
+    assert report.baseline.score("selection_rate") == 0.1

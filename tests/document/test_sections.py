@@ -167,3 +167,12 @@ def test_a_test_that_the_baseline_would_pass_too_is_called_weak(task, bound, gai
     test = report.test.model_dump(mode="json")
     test["expectation"]["bound"], test["versus"]["baseline"]["interval"] = bound, gain
     assert ("Weak holdout test" in document.summary(changed(report, test=test))) is is_weak
+
+
+@pytest.mark.parametrize(("shift", "is_worse"), [(-0.001, True), (0.001, False)])
+def test_a_pass_that_lies_wholly_below_validation_is_a_warning(shift, is_worse):
+    report = report_of("adopt")
+    test = report.test.model_dump(mode="json")
+    top = report.candidates["plain"].metrics["roc_auc"].interval[0] + shift
+    test["metrics"]["plain"]["roc_auc"] |= {"score": top - 0.1, "interval": (top - 0.2, top)}
+    assert ("Worse on the test set" in document.summary(changed(report, test=test))) is is_worse

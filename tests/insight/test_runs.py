@@ -165,6 +165,30 @@ def test_nightly_exits_4_only_once_the_error_has_doubled(tmp_path):
     assert "monitoring limit" in night.output
 
 
+def test_a_group_metric_is_scored_within_a_segment(tmp_path):
+    table = scored_table(800, new=0.5).assign(sex=["f", "m"] * 400, site=["a", "a", "b", "b"] * 200)
+    report = report_of(
+        tmp_path,
+        table,
+        data={"protected": "sex", "strata": "site"},
+        candidates={"new": {"column": "new"}},
+        constraints=[{"metric": "selection_ratio", "by": "sex", "min": 0.5}],
+    )
+    rates = (table.new > 0.5)[table.site == "a"].groupby(table.sex).mean()
+    found = report.candidates["new"].strata["site"]["a"].metrics["selection_ratio"]
+    assert found.score == pytest.approx(rates.min() / rates.max())
+
+
+def test_a_segment_of_very_few_units_has_no_interval_for_an_error(tmp_path):
+    unit, rng = np.repeat(np.arange(40), 10), np.random.default_rng(0)
+    table = pd.DataFrame({"who": unit, "ward": np.where(unit < 2, "few", "many")})
+    table = table.assign(y=rng.normal(size=400), new=lambda f: f.y + rng.normal(size=400))
+    data, candidates = {"unit": "who", "strata": "ward"}, {"new": {"column": "new"}}
+    wards = report_of(tmp_path, table, data=data, candidates=candidates).candidates["new"].strata
+    has_interval = {n: bool(ward.metrics["rmse"].interval) for n, ward in wards["ward"].items()}
+    assert has_interval == {"few": False, "many": True}
+
+
 def test_a_limit_on_the_selection_rate_holds_for_every_group(imported, tmp_path):
     table, sections, _ = imported
     rates = (table.new > 0.5).groupby(table.band).mean()

@@ -24,6 +24,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support.runs import QUICK, faircmp, report_of, run, run_command, status_of, write_contract
 
 from faircmp_report import InputError, compare, load_model
+from faircmp_report.result import read_report
 
 TELCO = Path(__file__).parents[3] / "shared/data/Telco-Customer-Churn.csv"
 HELD_OUT = {"declared": {"held_out": True}}
@@ -110,6 +111,30 @@ def test_a_date_leaves_out_its_whole_day_for_finished_predictions_too(tmp_path, 
     candidates = {"p": {"column": "a", "trained_on": {"until": "2026-01-10"}}}
     report = report_of(tmp_path, table, data={"time": "at"}, candidates=candidates)
     assert report.data.rows == 600 - 20
+
+
+def test_in_time_order_the_baseline_learns_from_the_training_rows(tmp_path):
+    rng, days = np.random.default_rng(0), pd.date_range("2025-01-01", periods=500)
+    level, swing = np.where(np.arange(500) < 200, 50, 80), rng.normal(size=500)
+    frame = pd.DataFrame({"day": days, "y": level + swing + rng.normal(size=500)})
+    frame = frame.assign(new=level + swing + 3, old=level + swing + 12)
+    cuts = {"old": days[99], "new": days[199]}
+    contract = write_contract(
+        tmp_path,
+        frame,
+        data={"time": "day"},
+        design={"test": 0.2},
+        metrics={"primary": "mae"},
+        incumbent="old",
+        candidates={n: {"column": n, "trained_on": {"until": f"{cuts[n]:%F}"}} for n in cuts},
+    )
+    ran = run_command(contract)
+    report, errors = read_report(ran.folder), (frame.y - frame.y[:200].median()).abs()
+    assert report.baseline.score("mae") == pytest.approx(errors[200:440].mean())
+    assert report.test.metrics["baseline"]["mae"].score == pytest.approx(errors[440:].mean())
+    (left_out,) = report.data.excluded
+    assert (left_out.rows, "old or new" in left_out.reason) == (200, True)
+    assert (report.decision.selected, faircmp("verify", ran.folder).exit_code) == ("new", 0)
 
 
 @pytest.mark.parametrize(

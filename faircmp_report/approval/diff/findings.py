@@ -137,7 +137,10 @@ def checks(old: Report, new: Report) -> Iterator[Change]:
     for check in new.checks:
         if check.status in ("blocked", "warning") and _is_new(check, old.checks):
             blocks = check.status == "blocked"
-            message = f"{check.code} now {'blocks' if blocks else 'warns'}: {check.message}"
+            does = "blocks" if blocks else "warns"
+            did_so = any((c.code, c.status) == (check.code, check.status) for c in old.checks)
+            news = f"{does} on further columns" if did_so else f"now {does}"
+            message = f"{check.code} {news}: {check.message}"
             yield Change(topic="checks", message=message, needs_person=blocks)
     blocking = [{c.code for c in run.checks if c.status == "blocked"} for run in (old, new)]
     for code in sorted(blocking[0] - blocking[1]):
