@@ -46,11 +46,13 @@ def status(view: View) -> Status:
             f"Not ready for sign-off: {holdout.failure(view)}. Find the cause, then test "
             "on fresh rows; the test set never picks another model.",
         )
+    because = view.test.closed_because or ""
+    step = _NEXT_STEP.get("changed" if because == "nightly" and view.test.openings else because, "")
     return Status(
         "Draft",
         "warn",
         "Not ready for sign-off: the test rows are closed, because "
-        f"{holdout.closed_because(view)}. " + _NEXT_STEP.get(view.test.closed_because or "", ""),
+        f"{holdout.closed_because(view)}. {step}",
     )
 
 

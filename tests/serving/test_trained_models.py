@@ -106,6 +106,28 @@ def test_training_rows_are_left_out_for_everyone_and_silence_blocks(tmp_path, ta
         report_of(tmp_path, candidates=known, **keys)
 
 
+def test_another_file_under_the_chosen_name_needs_a_person(tmp_path, table):
+    sections = {
+        "design": {"threshold": {"top": 50}},
+        "candidates": {"m": {"model": "m.joblib", **HELD_OUT}},
+    }
+
+    def night(rows):
+        contract = write_contract(tmp_path, table[rows], **sections)
+        return faircmp("nightly", contract, "--history", tmp_path / "history", "--jobs", 1)
+
+    def train(rows):
+        joblib.dump(pipeline().fit(table[:rows], table.y[:rows]), tmp_path / "m.joblib")
+
+    train(150)
+    assert night(slice(200, 550)).exit_code == 0
+    grown = night(slice(200, 600))
+    assert (grown.exit_code, "[contract]" in grown.output) == (0, False)
+    train(200)
+    replaced = night(slice(200, 600))
+    assert (replaced.exit_code, "[data]" in replaced.output) == (4, False)
+
+
 def test_a_date_leaves_out_its_whole_day_for_finished_predictions_too(tmp_path, table):
     table["at"] = pd.date_range("2026-01-01", periods=600, freq="12h")
     candidates = {"p": {"column": "a", "trained_on": {"until": "2026-01-10"}}}

@@ -29,6 +29,9 @@ def failed_test(old: Report | None, new: Report) -> Iterator[Change]:
 def main_decision(old: Report, new: Report) -> Iterator[Change]:
     before, after = in_words(old.decision), in_words(new.decision)
     if before == after:
+        if (name := new.decision.selected) in replaced_files(old, new):
+            message = f"The chosen model, {name}, is another file than before."
+            yield Change(topic="decision", message=message, needs_person=True)
         return
     message = f"The decision changed from “{before}” to “{after}”."
     noise = _only_timings_decided(old, new)
@@ -38,6 +41,15 @@ def main_decision(old: Report, new: Report) -> Iterator[Change]:
             "hurdle, and would win on the earlier timings."
         )
     yield Change(topic="decision", message=message, needs_person=not noise)
+
+
+def replaced_files(old: Report, new: Report) -> set[str]:
+    """The trained models that kept their name, but not their hash."""
+    before, after = (
+        {name: each.model.sha256 for name, each in run.candidates.items() if each.model}
+        for run in (old, new)
+    )
+    return {name for name in before.keys() & after.keys() if before[name] != after[name]}
 
 
 def in_words(decision: Decision) -> str:

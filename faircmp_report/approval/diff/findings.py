@@ -104,7 +104,7 @@ def _missed_in_monitoring(report: Report) -> Iterator[tuple[str, str]]:
         found = watched.metrics.get(planned.metric, Score(score=None))
         low, high = found.comparable_interval or (-math.inf, math.inf)
         if high < planned.limit if planned.side == "min" else low > planned.limit:
-            label = report.metrics[planned.metric].label + " per 1,000 rows" * planned.per_1000
+            label = report.metrics[planned.metric].label + " per 1,000 cases" * planned.per_1000
             value = found.per_1000 if planned.per_1000 else found.score
             yield (
                 f"{planned.metric} {watched.frozen_on}",

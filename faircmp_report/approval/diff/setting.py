@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from faircmp_report.approval.diff.choice import replaced_files
 from faircmp_report.approval.fields import Differing, differing
 from faircmp_report.approval.text import brief
 from faircmp_report.errors import listing
@@ -14,7 +15,8 @@ _MOST_CONTRACT_KEYS = 20
 
 def data(old: Report, new: Report) -> Iterator[Change]:
     messages = [*_rows(old, new), *_columns(old, new)]
-    if not messages and old.digests.data != new.digests.data:
+    # The digest covers a trained model's predictions, so another file explains it.
+    if not messages and old.digests.data != new.digests.data and not replaced_files(old, new):
         what = "The table or the recent rows" if new.contract.data.recent else "The table"
         messages.append(f"{what} changed, with the same columns and number of rows.")
     if not messages and old.digests.splits != new.digests.splits:
@@ -49,7 +51,8 @@ def _columns(old: Report, new: Report) -> Iterator[str]:
 
 def contract(old: Report, new: Report) -> Iterator[Change]:
     before, after = (run.contract.model_dump(mode="json") for run in (old, new))
-    found = list(differing(before, after))
+    table_sizes = ("design.threshold.of", old.data.rows, new.data.rows)  # its default
+    found = [each for each in differing(before, after) if tuple(each) != table_sizes]
     for difference in found[:_MOST_CONTRACT_KEYS]:
         yield Change(topic="contract", message=_contract_sentence(difference))
     if (rest := len(found) - _MOST_CONTRACT_KEYS) > 0:
