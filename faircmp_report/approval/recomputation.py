@@ -77,15 +77,14 @@ def _report(report: Report, evidence: RowEvidence, folder: Path, scores_only: bo
 
 def _scores(report: Report, evidence: RowEvidence, metrics: dict[str, Metric]) -> dict[str, Any]:
     """The fields of the report that hold scores, with only the point and fold scores made anew."""
-    stored = report.candidates | {BASELINE: report.baseline}
-    again = _rescored(report, evidence, metrics)
-    records = {name: _with_scores_of(stored[name], record) for name, record in again.items()}
+    again = _rescored(report, evidence, metrics)  # the baseline is a method, so it stays as stored
+    records = {name: _with_scores_of(old, again[name]) for name, old in report.candidates.items()}
     tested = report.test.metrics | {
         name: _point_scores(report.test.metrics[name], scores)
         for name, scores in _test_scores(report.contract, evidence, metrics).items()
     }
     test = report.test.model_copy(update={"metrics": tested})
-    return {"baseline": records.pop(BASELINE), "candidates": records, "test": test}
+    return {"candidates": records, "test": test}
 
 
 def _with_scores_of(stored: CandidateResult, again: CandidateResult) -> CandidateResult:

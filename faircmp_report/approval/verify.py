@@ -224,8 +224,9 @@ def _check_evidence(found: Verification, result: Stored, folder: Path) -> None:
     found.checked.append(f"{agreeing}, computed again from evidence/, agree.")
     if again.scores_only:
         found.checked.append(
-            "Not recomputed: the intervals, comparisons, decision and test verdict. They come from "
-            f"version {result.report.methods_version} of the methods, which this release lacks."
+            "Not recomputed: the intervals, comparisons, decision and test verdict, and the "
+            f"baseline in validation. They come from version {result.report.methods_version} of "
+            "the methods, which this release lacks."
         )
     if again.not_recomputed:
         found.checked.append(f"Not recomputed, as your own code: {listing(again.not_recomputed)}.")

@@ -143,8 +143,8 @@ def _problem(error: ErrorDetails) -> str:
     if error["type"] == "value_error":
         return error["msg"].removeprefix("Value error, ")
     if error["type"] == "too_long":
-        sizes = error["ctx"]
-        return f"{sizes['actual_length']} entries are over the limit of {sizes['max_length']}"
+        limit = error["ctx"]["max_length"]
+        return f"{len(error['input'])} entries are over the limit of {limit}"
     expected = error["msg"].replace("Input should", "should").partition(", unable")[0]
     if error["type"] in ("model_type", "dict_type"):
         expected = "should be keys with values"

@@ -35,6 +35,8 @@ _CHECKS = {
     "near_perfect": "implausibly good scores",
     "near_duplicates": "near-duplicate rows",
     "near_copies": "near-identical candidates",
+    "over_capacity": "more flags than the capacity",
+    "beaten_by_constant": "no better than a constant",
     "unpredicted_class": "class never predicted",
     "undeclared_unit": "repeated subjects",
     "undeclared_time": "undeclared time order",

@@ -169,7 +169,8 @@ def net_value(value: Value) -> Metric:
         "net_value", "net value",
         "What the decisions earn less what they cost, at the contract's values.",
         "decision", "free", prepare,
-        tasks=BINARY, total=True, constant=BestConstant("no action", decision=0),
+        tasks=BINARY, total=True,
+        constant=BestConstant("no action, or flagging everyone if that earns more", decision=0),
     )  # fmt: skip
 
 

@@ -1,6 +1,9 @@
 """Finds the metrics that a contract names."""
 
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from faircmp_report.contract import Contract
 from faircmp_report.contract.goals import metric_names
@@ -32,6 +35,10 @@ def find_metric(name: str, contract: Contract, targets: Targets, folder: Path) -
     if is_own(name):
         return own_metric(name, usercode.load(name, folder), targets)
     metric = built_in_metric(name, contract.metrics.value)
+    if not targets.task.has_target and all(
+        np.isin(c, (0, 1)).all() for c in targets.columns.values()
+    ):
+        return replace(metric, scale="share")  # a pass rate
     return metric.over(contract.data.protected) if isinstance(metric, GroupMetric) else metric
 
 

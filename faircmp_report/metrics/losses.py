@@ -208,7 +208,8 @@ METRICS: list[Metric | MetricFactory] = [
     ),
     _error(
         "mape", "MAPE", "The mean error as a share of the true value; lower is better.",
-        prepare=mape, undefined_when="a true value is 0", constant=MEDIAN, objection=_has_zeros,
+        prepare=mape, undefined_when="a true value is 0", objection=_has_zeros,
+        constant=BestConstant("the median, weighted toward small values", 0.5, relative=True),
     ),
     _error(
         "median_ae", "median error",

@@ -31,6 +31,8 @@ class BestConstant:
     follows_threshold: bool = True
     on_log_scale: bool = False  # the mean is that of log(1 + y)
     ranks_at_random: bool = False  # for a metric on which noise beats any constant
+    guesses: bool = False  # the same, for decided classes
+    relative: bool = False  # a row counts by 1 / |y|, as its error does
 
 
 MEDIAN = BestConstant("the median", quantile=0.5)

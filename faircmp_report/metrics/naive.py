@@ -1,8 +1,9 @@
-"""The baseline: the best constant prediction for the primary metric, or the contract's own."""
+"""The baseline: the best that the primary metric allows without features, or the contract's own."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from faircmp_report.contract import Contract
 from faircmp_report.contract.model import TopThreshold
@@ -15,6 +16,7 @@ from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.targets import Targets
 
 _TIE_BREAK = 1e-12  # too small to show in any metric of probabilities
+_GUESSING = BestConstant("guessing by the classes' shares", guesses=True)
 
 
 def baseline_predictions(contract: Contract, targets: Targets, plan: SplitPlan) -> Predictions:
@@ -39,17 +41,33 @@ def baseline_output(
         return _from_column(contract, scored, scored.forecasts[contract.baseline.column])
     one = _one_class if training.task.has_classes else _one_number
     rows = len(scored)
-    output = one(contract, training.earlier or training).take(np.zeros(rows, dtype=np.int64))
+    known = _weighted_as_scored(contract, training.earlier or training)
+    output = one(contract, known).take(np.zeros(rows, dtype=np.int64))
     if contract.baseline or output.scores is None:
         return output
     # NumPy keeps this generator's stream fixed, which `verify` counts on.
     order = np.random.RandomState([contract.design.seed, fold]).permutation(rows)
-    if _best_constant(contract).ranks_at_random:
-        output = replace(output, scores=output.scores * (1 - _TIE_BREAK * order))
+    constant, metric = _best_constant(contract), _metric_of_decisions(contract)
+    decided, scores = output.parts
     if isinstance(capacity := contract.design.threshold, TopThreshold):
-        used = _gains_from_random_flags(contract, training)
-        output = replace(output, decided=decide(order, scored, capacity) * used)
-    return output
+        decided = decide(order, scored, capacity) * _gains_from_flags(contract, training)
+    elif metric and metric.total:
+        decided = np.full(rows, int(_gains_from_flags(contract, training)))
+    elif constant.guesses:
+        decided = np.searchsorted(output.scores[0].cumsum(), (order + 0.5) / rows)
+    if constant.ranks_at_random:
+        scores = output.scores * (1 - _TIE_BREAK * order)
+    return Output(output.kind, decided, scores)
+
+
+def _weighted_as_scored(contract: Contract, training: Targets) -> Targets:
+    """The best constant weighs the rows as the primary metric does."""
+    if contract.equal_by in training.strata:
+        levels = pd.Series(training.weights).groupby(training.strata[contract.equal_by])
+        training = replace(training, weight=training.weights / levels.transform("sum").to_numpy())
+    if _best_constant(contract).relative and training.truth.all():
+        training = replace(training, weight=training.weights / np.abs(training.truth))
+    return training
 
 
 def _metric_of_decisions(contract: Contract) -> Metric | None:
@@ -60,12 +78,13 @@ def _metric_of_decisions(contract: Contract) -> Metric | None:
     return metric if metric.needs == "decision" else None
 
 
-def _gains_from_random_flags(contract: Contract, training: Targets) -> bool:
+def _gains_from_flags(contract: Contract, training: Targets) -> bool:
     if (metric := _metric_of_decisions(contract)) is None:
         return True
     # The expected score moves one way with the share that is flagged, so its two ends decide.
     nobody, everyone = (
-        metric.score(training, Output("label", np.full(len(training), flag))) for flag in (0, 1)
+        metric.score(training, Output("label", np.full(len(training), flag)), contract.equal_by)
+        for flag in (0, 1)
     )
     return not metric.sign * (nobody - everyone) >= 0  # nobody's may be undefined
 
@@ -105,7 +124,7 @@ def _best_constant(contract: Contract) -> BestConstant:
         return BestConstant()
     constant = built_in_metric(contract.primary, contract.metrics.value).constant
     is_for_two_classes = constant.decision is not None
-    return BestConstant() if is_for_two_classes and contract.data.task != "binary" else constant
+    return _GUESSING if is_for_two_classes and contract.data.task != "binary" else constant
 
 
 def _one_number(contract: Contract, training: Targets) -> Output:

@@ -1,9 +1,8 @@
 """The checks that need the candidates' results, joined to those that were made before the fits."""
 
-from faircmp_report.checks import segments
+from faircmp_report.checks import performance, segments
 from faircmp_report.checks.acceptance import with_acceptances
 from faircmp_report.checks.history import check_earlier_test
-from faircmp_report.checks.performance import check_near_perfect, check_unpredicted_class
 from faircmp_report.checks.shift import check_shift
 from faircmp_report.checks.training import check_training
 from faircmp_report.decision.assessment import Assessment, MetricsFor, shown_metrics
@@ -30,8 +29,12 @@ def check_results(
     checks = [
         *setup.checks,
         *check_training(contract, assessment.candidates),
-        check_near_perfect(evaluations, screens, targets, plan, setup.checks),
-        check_unpredicted_class(evaluations, selected, targets, plan),
+        performance.check_near_perfect(evaluations, screens, targets, plan, setup.checks),
+        performance.check_unpredicted_class(evaluations, selected, targets, plan),
+        performance.check_capacity(contract, evaluations, selected, plan),
+        performance.check_constants(
+            contract, evaluations, assessment.decision, shown[contract.primary], targets, plan
+        ),
         segments.check_protected_input(contract, assessment.candidates, selected),
         segments.check_proxies(setup.summary),
         segments.check_segment_feature(
