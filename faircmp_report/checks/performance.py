@@ -9,7 +9,6 @@ from faircmp_report.errors import listing
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Evaluation, Output
 from faircmp_report.result.data import Check
-from faircmp_report.result.decision import Decision
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.targets import Targets
 from faircmp_report.utils.wording import count, series, share
@@ -18,7 +17,6 @@ PERFORMANCE_CODES = ("near_perfect", "unpredicted_class", "over_capacity", "beat
 _EXPLANATIONS = ("target_leak", "near_duplicates", "undeclared_unit")
 _HARDLY_EVER = 0.05  # predictions of a class for each row that has it
 _OVER_CAPACITY = 1.1  # an own cut-off that comes this close is as good
-_CONSTANTS = np.linspace(0, 1, 21)  # the quantiles of a numeric target that are tried
 
 
 def check_near_perfect(
@@ -52,10 +50,8 @@ def check_near_perfect(
     return blocked(code, message, [])
 
 
-def _mean_score(
-    metric: Metric, output: Output, folds: list[tuple[slice, Targets]], equal_by: str | None = None
-) -> float:
-    scores = np.array([metric.score(part, output.take(span), equal_by) for span, part in folds])
+def _mean_score(metric: Metric, output: Output, folds: list[tuple[slice, Targets]]) -> float:
+    scores = np.array([metric.score(targets, output.take(span)) for span, targets in folds])
     defined = scores[~np.isnan(scores)]
     return float(defined.mean()) if len(defined) else np.nan
 
@@ -98,39 +94,5 @@ def check_capacity(
     message = (
         f"'{selected}' flags {share(flags, len(plan.rows))} of the cases, where the capacity and "
         f"its rivals allow {share(capacity.share, 1)}. Give it scores, and no threshold of its own."
-    )
-    return blocked(code, message, [])
-
-
-def check_constants(
-    contract: Contract,
-    evaluations: dict[str, Evaluation],
-    decision: Decision,
-    primary: Metric,
-    targets: Targets,
-    plan: SplitPlan,
-) -> Check:
-    """The best constant for a user's metric is unknown, so the default baseline may be weak."""
-    code, chosen = "beaten_by_constant", decision.selected
-    predictions = evaluations[chosen].predictions if chosen in evaluations else None
-    is_set = contract.baseline or isinstance(contract.design.threshold, TopThreshold)
-    is_unknown = primary.own and primary.needs == "decision" and targets.task.has_target
-    if predictions is None or is_set or not is_unknown:
-        return not_applicable(code, "No choice rests on the default baseline of an own metric.")
-    folds = [(span, targets.take(plan.rows[span])) for span in plan.repeat_spans[:1]]
-    values = range(len(targets.classes)) or np.unique(np.quantile(targets.truth, _CONSTANTS))
-
-    def merit(output: Output) -> float:
-        return primary.sign * _mean_score(primary, output, folds, contract.equal_by)
-
-    needed = merit(predictions.seeds[0]) - decision.margin
-    merits = {v: merit(Output("label", np.full(len(plan.rows), v))) for v in values}
-    if not (rivals := [value for value in merits if merits[value] >= needed]):
-        return passed(code, f"No constant prediction matches the choice on {primary.label}.")
-    best = max(rivals, key=merits.__getitem__)
-    constant = f"'{targets.classes[best]}'" if targets.classes else f"{best:.4g}"
-    message = (
-        f"Always predicting {constant} does as well as '{chosen}' on {primary.label}, or better. "
-        f"Set `baseline: {{constant: {constant}}}`, or name another if that one is no option."
     )
     return blocked(code, message, [])

@@ -83,6 +83,14 @@ def test_a_constant_number_is_tried_on_an_own_metric(tmp_path, rng, knows, statu
     assert status_of(report, "beaten_by_constant") == status
 
 
+@pytest.mark.parametrize(("noise", "status"), [(1000, "blocked"), (1, "passed")])
+def test_recall_from_random_flags_blocks(tmp_path, noise, status):
+    signal = scored_table(ROWS, blind=0).assign(luck=np.random.default_rng(1).normal(size=ROWS))
+    frame = signal.assign(blind=(signal.blind + 0.2 * noise * signal.luck).rank(pct=True))
+    report = judged(tmp_path, frame[["y", "blind"]], {"primary": "recall"})
+    assert status_of(report, "beaten_by_constant") == status
+
+
 @pytest.mark.parametrize(("own", "status"), [({"threshold": 0.5}, "blocked"), ({}, "passed")])
 def test_flagging_past_the_capacity_blocks(tmp_path, own, status):
     frame, design = scored_table(ROWS, blind=0.5), {"threshold": {"top": "10%"}}
