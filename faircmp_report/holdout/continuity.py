@@ -1,15 +1,17 @@
 """Finds the ledger of earlier runs on this table, and assigns the rows in it."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from faircmp_report.contract.calendar import RollingTest
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.holdout.assignment import Assignment, assign
 from faircmp_report.holdout.entries import Opened
-from faircmp_report.holdout.identity import identify
+from faircmp_report.holdout.identity import known_table
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.losses import Traces
+from faircmp_report.holdout.row_keys import RowKeys
 from faircmp_report.table.table import Dataset
 
 
@@ -19,7 +21,7 @@ def assign_in_ledger(
     """The dataset's source now names the ledger. Nothing is written until `Ledger.keep`."""
     folders = ledgers_near(dataset.source)
     if len(folders) > 1:
-        best = max(folders, key=lambda folder: _knowledge(dataset, folder))
+        best = max(folders, key=partial(_knowledge, RowKeys(dataset)))
         dataset = replace(dataset, source=replace(dataset.source, found_ledger=best))
     traces = Traces.of(dataset)  # before the ledger is read, which another run may be adding to
     ledger = Ledger(dataset.source.ledger_folder)
@@ -28,10 +30,9 @@ def assign_in_ledger(
     return dataset, ledger, sides
 
 
-def _knowledge(dataset: Dataset, folder: Path) -> tuple[bool, int]:
+def _knowledge(keys: RowKeys, folder: Path) -> tuple[bool, int]:
     """Whether that ledger knows the table, and how often it opened its test rows."""
     ledger = Ledger(folder)
     with ledger.locked():
-        identity = identify(dataset, ledger)
-    openings = sum(entry.table == identity.table for entry in ledger.all(Opened))
-    return identity.is_known, openings
+        table = known_table(keys, ledger)
+    return table is not None, sum(entry.table == table for entry in ledger.all(Opened))

@@ -24,12 +24,22 @@ class Identity:
     table: str
     serials_so_far: int
     lookalikes: set[str]  # other tables with this target and most of these columns
-    is_known: bool  # the ledger had seen some of these rows
+
+
+def known_table(keys: RowKeys, ledger: Ledger) -> str | None:
+    """What the ledger calls this table, if it has seen some of its rows. Nothing is recorded."""
+    found, _ = _recognise(_matchers(keys, ledger), len(keys.table), keys.id_only_counts)
+    return next(iter(found.tables), None)
+
+
+def _matchers(keys: RowKeys, ledger: Ledger) -> list[RowMatcher]:
+    every = (RowMatcher(keys, entry) for entry in ledger.all(RowsSeen))
+    return [each for each in every if each.has_this_target]
 
 
 def identify(dataset: Dataset, ledger: Ledger) -> Identity:
     keys, seen = RowKeys(dataset), ledger.all(RowsSeen)
-    matchers = [each for entry in seen if (each := RowMatcher(keys, entry)).has_this_target]
+    matchers = _matchers(keys, ledger)
     found, changed = _recognise(matchers, len(dataset.table), keys.id_only_counts)
     serials, so_far = found.serials, max((_end(entry) for entry in seen), default=0)
     new = np.flatnonzero(serials == UNKNOWN)
@@ -44,7 +54,7 @@ def identify(dataset: Dataset, ledger: Ledger) -> Identity:
     if found.needed_order and is_new.any() and not unrecorded.all():
         ledger.append(_order_entry(keys, table, serials))
     lookalikes = {each.table for each in matchers if each.shares_columns} - {table, *found.tables}
-    return Identity(serials, table, so_far + len(new), lookalikes, bool(found.tables))
+    return Identity(serials, table, so_far + len(new), lookalikes)
 
 
 def _to_record(

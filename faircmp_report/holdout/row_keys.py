@@ -17,6 +17,7 @@ _KEPT_BITS = 16  # of a fraction: about five digits, which outlast a spreadsheet
 _DISTINCT = 0.98
 _PARTIAL_CELLS = 2_000_000
 _SAMPLE = 20_000
+_ROWS_TO_PAIR_COLUMNS = 5000
 _DECIMALS = (2, 3, 4, 1, 0)  # to which people round, the likeliest first
 
 
@@ -77,10 +78,18 @@ def _as_written(table: Table) -> Table:
 class RowKeys:
     def __init__(self, dataset: Dataset) -> None:
         self.table, self.data = _as_written(dataset.table), dataset.source.contract.data
+        self._dataset = dataset
         self._contents: dict[tuple[str, ...], np.ndarray] = {}
         self._wholes: dict[tuple[object, ...], np.ndarray] = {}
         self._partials: dict[tuple[object, ...], np.ndarray | None] = {}
         self._digests: dict[int, list[str]] = {}
+
+    @cached_property
+    def sample(self) -> "RowKeys":
+        """Those of some rows, where many sets of columns are to be tried."""
+        table, step = self._dataset.table, 1 + len(self.table) // _ROWS_TO_PAIR_COLUMNS
+        some = replace(self._dataset, table=table.take(np.arange(0, len(table), step)))
+        return self if step == 1 else RowKeys(some)
 
     @cached_property
     def target(self) -> np.ndarray:

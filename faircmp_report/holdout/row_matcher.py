@@ -39,13 +39,15 @@ class RowMatcher:
             for old in combinations(lost, size)
             for new in combinations(gained, size)
         )
-        best, most = kept, -1
+        best, most, every_row = kept, -1, self._keys
+        self._keys = every_row.sample
         for self._names in islice(pairings, _MOST_PAIRINGS):
-            hits = sum(self._finds(part, self._nowhere < 0) for part in self._entry.partial_keys)
-            hits += bool((self.by_content(self._nowhere) != UNKNOWN).any())
+            parts = (part for part in self._entry.partial_keys if self._has(part.columns))
+            found = (*map(self._by_part, parts), self.by_content(self._nowhere))
+            hits = sum(int((places != UNKNOWN).sum()) for places in found)
             if hits > most:
                 best, most = self._names, hits
-        self._names = best
+        self._names, self._keys = best, every_row
 
     @property
     def has_this_target(self) -> bool:

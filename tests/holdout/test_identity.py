@@ -223,3 +223,14 @@ def test_rows_outlast_an_edit_to_one_column_after_another(tmp_path):
         frame = frame.assign(**{name: frame[name] + 1}).sample(frac=1, random_state=night)
         found = serials(tmp_path, frame)
         assert found.tolist() == found.index.tolist()
+
+
+def test_renamed_columns_are_paired_from_some_rows_of_a_large_table(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(11_000, 3)).round(4), columns=list("abc"))
+    frame["y"] = rng.choice(["no", "yes"], len(frame))
+    serials(tmp_path, frame)
+    edited = frame.rename(columns={"a": "p", "b": "q", "c": "r"}).sort_values("p")
+    edited.insert(1, "added", rng.normal(size=len(frame)))
+    found = serials(tmp_path, edited)
+    assert found.tolist() == found.index.tolist()
