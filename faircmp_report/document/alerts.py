@@ -131,7 +131,7 @@ def _small_gain(view: View) -> Iterator[Alert]:
         return
     share, ask = (score - baseline) / (best - baseline), "Confirm that it is good enough to use."
     perfect = view.number(best) if view.is_total else numbers.as_written(best)
-    if claims.is_worse(view, view.decision.standings[chosen].baseline):
+    if claims.side_of_zero(view, view.decision.standings[chosen].baseline) == "worse":
         yield Alert("Worse than the baseline", f"{claims.against_baseline(view, chosen)} {ask}")
     elif share <= 0:
         yield Alert("No gain", f"{view.name(chosen)} scored no better than the baseline. {ask}")
@@ -149,9 +149,7 @@ def _weak_test(view: View) -> Iterator[Alert]:
     baseline = test.metrics.get(BASELINE, {}).get(view.primary)
     if test.failed or not test.expectation or baseline is None or baseline.score is None:
         return
-    versus = test.versus.get(BASELINE)
-    ends = versus.interval if versus and not versus.withheld else None
-    is_better = ends is not None and all(sign * end > 0 for end in ends)
+    is_better = claims.side_of_zero(view, test.versus.get(BASELINE)) == "better"
     if sign * (baseline.score - test.expectation.bound) >= 0 and not is_better:
         yield Alert(
             "Weak holdout test",
@@ -188,7 +186,7 @@ def _choice(view: View) -> Iterator[Alert]:
         if missed:
             yield Alert("Incumbent falls short", f"{view.name(incumbent)} {missed}.")
     on_test = view.test.versus.get(incumbent or "")
-    if on_test and claims.is_worse(view, on_test):
+    if on_test and claims.side_of_zero(view, on_test) == "worse":
         yield Alert(
             "Behind on the test set",
             f"There {view.name(decision.selected)} scored worse than {view.name(incumbent)} "

@@ -1,6 +1,8 @@
 """Every claim that the document makes about a comparison, worded once and no stronger than
 its evidence. A function that has nothing to say returns an empty string."""
 
+from typing import Literal
+
 from faircmp_report.document import labels, numbers
 from faircmp_report.document.view import View
 from faircmp_report.result.decision import Difference, Pair
@@ -71,16 +73,18 @@ def against_baseline(view: View, name: str) -> str:
     return _not_better(view, name, "the baseline", hurdle)
 
 
-def is_worse(view: View, difference: Difference | None) -> bool:
-    """Whether its whole interval is on the bad side of 0."""
+def side_of_zero(view: View, difference: Difference | None) -> Literal["better", "worse"] | None:
+    """Where its whole interval lies, if on one side."""
     if difference is None or difference.interval is None or difference.withheld:
-        return False
+        return None
     low, high = difference.interval
-    return high < 0 if view.higher_is_better else low > 0
+    if low <= 0 <= high:
+        return None
+    return "better" if (low > 0) == view.higher_is_better else "worse"
 
 
 def _not_better(view: View, name: str, reference: str, hurdle: Difference) -> str:
-    if is_worse(view, hurdle):
+    if side_of_zero(view, hurdle) == "worse":
         return f"{view.name(name)} scored worse than {reference} {in_brackets(view, hurdle)}."
     low, high = hurdle.interval or (0, 0)
     caveat = _first_methods(view, low > 0 if view.higher_is_better else high < 0)

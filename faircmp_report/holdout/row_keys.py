@@ -88,8 +88,9 @@ class RowKeys:
     def sample(self) -> "RowKeys":
         """Those of some rows, where many sets of columns are to be tried."""
         table, step = self._dataset.table, 1 + len(self.table) // _ROWS_TO_PAIR_COLUMNS
-        some = replace(self._dataset, table=table.take(np.arange(0, len(table), step)))
-        return self if step == 1 else RowKeys(some)
+        if step == 1:
+            return self
+        return RowKeys(replace(self._dataset, table=table.take(np.arange(0, len(table), step))))
 
     @cached_property
     def target(self) -> np.ndarray:

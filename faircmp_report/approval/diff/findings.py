@@ -135,11 +135,11 @@ def _rule(report: Report, constraint: Constraint) -> str:
 
 def checks(old: Report, new: Report) -> Iterator[Change]:
     for check in new.checks:
-        if check.status in ("blocked", "warning") and _is_new(check, old.checks):
+        same = [c for c in old.checks if (c.code, c.status) == (check.code, check.status)]
+        if check.status in ("blocked", "warning") and _is_new(check, same):
             blocks = check.status == "blocked"
             does = "blocks" if blocks else "warns"
-            did_so = any((c.code, c.status) == (check.code, check.status) for c in old.checks)
-            news = f"{does} on further columns" if did_so else f"now {does}"
+            news = f"{does} on further columns" if same else f"now {does}"
             message = f"{check.code} {news}: {check.message}"
             yield Change(topic="checks", message=message, needs_person=blocks)
     blocking = [{c.code for c in run.checks if c.status == "blocked"} for run in (old, new)]
@@ -147,8 +147,7 @@ def checks(old: Report, new: Report) -> Iterator[Change]:
         yield Change(topic="checks", message=f"{code} no longer blocks.")
 
 
-def _is_new(check: Check, earlier: list[Check]) -> bool:
-    same = [found for found in earlier if (found.code, found.status) == (check.code, check.status)]
+def _is_new(check: Check, same: list[Check]) -> bool:
     known = {column for found in same for column in found.columns}
     return not same or not known.issuperset(check.columns)
 
