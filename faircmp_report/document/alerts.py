@@ -131,7 +131,7 @@ def _small_gain(view: View) -> Iterator[Alert]:
         return
     share, ask = (score - baseline) / (best - baseline), "Confirm that it is good enough to use."
     perfect = view.number(best) if view.is_total else numbers.as_written(best)
-    if claims.side_of_zero(view, view.decision.standings[chosen].baseline) == "worse":
+    if claims.lost(view, view.decision.standings[chosen].baseline):
         yield Alert("Worse than the baseline", f"{claims.against_baseline(view, chosen)} {ask}")
     elif share <= 0:
         yield Alert("No gain", f"{view.name(chosen)} scored no better than the baseline. {ask}")

@@ -83,8 +83,13 @@ def side_of_zero(view: View, difference: Difference | None) -> Literal["better",
     return "better" if (low > 0) == view.higher_is_better else "worse"
 
 
+def lost(view: View, hurdle: Difference | None) -> bool:
+    """The first methods' intervals are not adjusted, so they give no such verdict."""
+    return view.intervals_decide and side_of_zero(view, hurdle) == "worse"
+
+
 def _not_better(view: View, name: str, reference: str, hurdle: Difference) -> str:
-    if side_of_zero(view, hurdle) == "worse":
+    if lost(view, hurdle):
         return f"{view.name(name)} scored worse than {reference} {in_brackets(view, hurdle)}."
     low, high = hurdle.interval or (0, 0)
     caveat = _first_methods(view, low > 0 if view.higher_is_better else high < 0)

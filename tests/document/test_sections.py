@@ -176,3 +176,13 @@ def test_a_pass_that_lies_wholly_below_validation_is_a_warning(shift, is_worse):
     top = report.candidates["plain"].metrics["roc_auc"].interval[0] + shift
     test["metrics"]["plain"]["roc_auc"] |= {"score": top - 0.1, "interval": (top - 0.2, top)}
     assert ("Worse on the test set" in document.summary(changed(report, test=test))) is is_worse
+
+
+@pytest.mark.parametrize(("methods", "says_worse"), [(1, False), (2, True)])
+def test_only_an_interval_that_sets_verdicts_shows_a_hurdle_lost(methods, says_worse):
+    report = report_of("adopt")
+    decision = report.decision.model_dump(mode="json")
+    behind = {"difference": -0.02, "interval": (-0.03, -0.01), "passed": False, "by": None}
+    decision["standings"]["tree"]["baseline"] |= behind
+    page = html_of(changed(report, decision=decision, methods_version=methods))
+    assert ("Worse: " in text_of(page)) is says_worse

@@ -15,7 +15,7 @@ _MOST_CONTRACT_KEYS = 20
 
 def data(old: Report, new: Report) -> Iterator[Change]:
     messages = [*_rows(old, new), *_columns(old, new)]
-    # The digest covers a trained model's predictions, so another file explains it.
+    # The digest covers the trained models' files, so another file explains it.
     if not messages and old.digests.data != new.digests.data and not replaced_files(old, new):
         what = "The table or the recent rows" if new.contract.data.recent else "The table"
         messages.append(f"{what} changed, with the same columns and number of rows.")

@@ -69,6 +69,6 @@ def _hurdle(view: View, hurdle: Hurdle | None) -> Cell:
         return Cell(f"Better: {figures}")
     if hurdle.no_worse:
         return Cell(f"No worse: {figures}")
-    if claims.side_of_zero(view, hurdle) == "worse":
+    if claims.lost(view, hurdle):
         return Cell(f"Worse: {figures}")
     return Cell(f"{'No verdict' if hurdle.withheld else 'Not shown'}: {figures}")
