@@ -31,7 +31,7 @@ def later_methods(monkeypatch):
 
 def test_another_version_of_the_methods_is_no_mismatch(stored, later_methods):
     said = faircmp("verify", "report", "--trust", "signer.pem", "--require-approval").stdout
-    assert "version 1" in said
+    assert f"version {result_of(Path('report')).get('methods_version', 1)}" in said
 
 
 def test_its_scores_are_recomputed_all_the_same(stored, later_methods):

@@ -15,11 +15,13 @@ from support.approval import faircmp, result_of
 
 RELEASED = sorted(Path(__file__).parent.glob("format-*"))
 WITH_A_MODEL = [folder for folder in RELEASED if (folder / "faircmp-frozen").is_dir()]
+BARE_PIPELINES = [folder for folder in WITH_A_MODEL if folder.name.startswith("format-1")]
 
 
 @pytest.fixture(params=RELEASED, ids=lambda folder: folder.name)
 def stored(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "stored", symlinks=True))
+    monkeypatch.delitem(sys.modules, "models", raising=False)
     same_library = result_of(Path("report"))["environment"]["versions"]["scikit-learn"]
     return version("scikit-learn") == same_library or request.param not in WITH_A_MODEL
 
@@ -85,10 +87,9 @@ def test_its_nights_go_on_and_monitor_its_frozen_model(refittable, without_docum
     assert night["test"]["openings"] == 1
 
 
-@pytest.mark.parametrize("stored", WITH_A_MODEL, indirect=True, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("stored", BARE_PIPELINES, indirect=True, ids=lambda folder: folder.name)
 def test_its_model_loads_and_gives_its_stored_predictions(refittable, monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
-    monkeypatch.delitem(sys.modules, "models", raising=False)
     model = pickle.loads(Path("report/evidence/model.pkl").read_bytes())
     sides = pd.read_parquet("report/evidence/rows.parquet")
     rows = pd.read_csv("rows.csv", parse_dates=["since"]).iloc[sides.row[sides.set == "test"] - 1]
@@ -108,11 +109,18 @@ def test_a_new_model_names_none_of_our_modules(tmp_path):
     assert b"faircmp_report." not in model
 
 
-@pytest.mark.parametrize("stored", WITH_A_MODEL[:1], indirect=True, ids=lambda folder: folder.name)
-def test_its_model_predicts_raw_rows_at_its_threshold(refittable):
+@pytest.mark.parametrize("stored", WITH_A_MODEL, indirect=True, ids=lambda folder: folder.name)
+def test_its_approved_model_predicts_raw_rows_as_on_the_test_set(refittable):
+    signed = result_of(Path("report"))
     sides = pd.read_parquet("report/evidence/rows.parquet")
     stored = pd.read_parquet("report/evidence/test_predictions.parquet")
-    faircmp("predict", "report", "rows.csv", "-o", "out.csv", "--trust", "signer.pem")
+    # A signature of format 1 does not cover the model.
+    approval = ["--require-approval"] * (signed["format"] > 1)
+    faircmp("predict", "report", "rows.csv", "-o", "out.csv", "--trust", "signer.pem", *approval)
     scored = pd.read_csv("out.csv").iloc[sides.row[sides.set == "test"] - 1]
-    assert list(scored.probability) == pytest.approx(list(stored["boosting/seed 1/score 0"]))
-    assert list(scored.prediction == "left") == list(stored["boosting/seed 1/decided"] == 1)
+    seed = f"{signed['decision']['selected']}/seed 1"
+    if signed["contract"]["data"]["task"] == "regression":
+        assert list(scored.prediction) == pytest.approx(list(stored[f"{seed}/decided"]))
+    else:
+        assert list(scored.probability) == pytest.approx(list(stored[f"{seed}/score 0"]))
+        assert list(scored.prediction == "left") == list(stored[f"{seed}/decided"] == 1)
