@@ -5,7 +5,7 @@ PANGO := sh .ci/install-pango $(BIN)/python
 # Compiling a module when it is first used is far quicker than compiling all, or none.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint bench accuracy
+.PHONY: demo test test-slow lint bench accuracy soak
 
 demo: .venv/.runtime
 	@$(PANGO)
@@ -31,6 +31,9 @@ bench: .venv/.dev
 
 accuracy: .venv/.dev
 	$(BIN)/python -m benchmarks.accuracy
+
+soak: .venv/.dev
+	$(BIN)/python -m benchmarks.soak
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

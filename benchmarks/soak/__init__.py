@@ -1,0 +1,1 @@
+"""Generated contracts whose truth is known, and what the product is held to on them."""

@@ -1,0 +1,171 @@
+"""What must hold of any one run. Each invariant yields a sentence for each breach."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from benchmarks.soak import recalculation
+from benchmarks.soak.product import Run, command
+
+Invariant = Callable[[Run], Iterator[str]]
+
+
+def records_in(value: Any, path: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Every mapping inside a part of the result, with its path."""
+    if isinstance(value, dict):
+        yield path, value
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from records_in(inner, f"{path}.{key}".lstrip("."))
+
+
+def intervals_hold_their_estimates(run: Run) -> Iterator[str]:
+    for path, record in records_in(run.result):
+        estimates = [record.get(key) for key in ("score", "difference", "value", "loss")]
+        estimate = next((each for each in estimates if isinstance(each, float)), None)
+        if record.get("interval") and estimate is not None:
+            (low, high), slack = record["interval"], 1e-9 * max(1, abs(estimate))
+            if not low - slack <= estimate <= high + slack:
+                yield f"{path} is {estimate}, outside {record['interval']}"
+
+
+def a_sound_table_is_not_blocked(run: Run) -> Iterator[str]:
+    for check in run.result["checks"]:
+        if check["status"] == "blocked":
+            yield f"{check['code']}: {check['message']}"
+    for name, record in run.result["candidates"].items():
+        if record["status"] != "ok":
+            yield f"{name} failed: {record['reason']}"
+
+
+def identical_candidates_are_not_ranked_apart(run: Run) -> Iterator[str]:
+    decision, records = run.decision, run.records
+    for copy, original in run.case.copies.items():
+        if records[copy]["metrics"] != records[original]["metrics"]:
+            yield f"{copy} and {original} have different scores"
+        points = [decision["scores"].get(name) for name in (copy, original)]
+        if points[0] != points[1]:
+            yield f"{copy} and {original} have the matrix scores {points}"
+        for pair in run.result["pairs"]:
+            if {pair["a"], pair["b"]} == {copy, original} and pair["verdict"] in (
+                "better",
+                "worse",
+            ):
+                yield f"{pair['a']} is called {pair['verdict']} than {pair['b']}"
+        incumbent = run.case.contract.get("incumbent")
+        if incumbent != original:
+            if (copy in decision["shortlist"]) != (original in decision["shortlist"]):
+                yield f"only one of {copy} and {original} is on the shortlist"
+        elif decision["selected"] == copy and run.case.chosen["replace_if"] != "no_worse":
+            yield f"{copy} replaces the incumbent, of which it is a copy"
+
+
+def proven(run: Run) -> list[str]:
+    """The eligible challengers that passed every hurdle that they met."""
+    found = []
+    for name, standing in run.decision["standings"].items():
+        hurdles = list(filter(None, map(standing.get, ("baseline", "shuffled", "incumbent"))))
+        is_challenger = name != run.case.contract.get("incumbent") and standing["eligible"]
+        if is_challenger and hurdles and all(hurdle["passed"] for hurdle in hurdles):
+            found.append(name)
+    return found
+
+
+def the_choice_follows_the_hurdles(run: Run) -> Iterator[str]:
+    outcome, selected = run.decision["outcome"], run.decision["selected"]
+    incumbent = run.case.contract.get("incumbent")
+    if outcome != {incumbent: "keep_incumbent", None: "none"}.get(selected, "adopt"):
+        yield f"the outcome is {outcome}, with {selected} selected"
+    if outcome != "adopt" and proven(run):
+        yield f"the outcome is {outcome}, though {proven(run)} passed every hurdle"
+    if outcome == "adopt":
+        standing = run.decision["standings"][selected]
+        # An incumbent that misses a constraint is no hurdle.
+        needed = [
+            "baseline",
+            "shuffled",
+            *["incumbent"] * bool(run.decision["incumbent_protected"]),
+        ]
+        missed = [name for name in needed if standing.get(name) and not standing[name]["passed"]]
+        if missed or not standing["eligible"]:
+            yield f"{selected} is adopted, but missed {missed or 'a constraint'}"
+        if selected not in run.decision["shortlist"]:
+            yield f"{selected} is adopted from outside the shortlist"
+
+
+def the_status_agrees_with_the_result(run: Run) -> Iterator[str]:
+    test, decision, chosen = run.result["test"], run.decision, run.case.chosen
+    blocked = any(check["status"] == "blocked" for check in run.result["checks"])
+    can_open = chosen["draft"] == "no" and decision["selected"] and not blocked
+    status = "none" if chosen["test"] == "none" else "opened" if can_open else "closed"
+    if test["status"] != status:
+        yield f"the test set is {test['status']}, not {status}"
+    outcomes = {"confirmed", "unconfirmed", "failed"} if test["status"] == "opened" else {None}
+    if test.get("outcome") not in outcomes or test["failed"] != (test.get("outcome") == "failed"):
+        yield f"a test set that is {test['status']} has the outcome {test.get('outcome')}"
+    is_sound = bool(decision["selected"]) and not blocked and not test["failed"]
+    # A draft with no test set has nothing to wait for, so either answer is open to it.
+    is_open = is_sound and status == "none" and chosen["draft"] == "yes"
+    if not is_open and decision["ready"] != (is_sound and status != "closed"):
+        yield f"ready is {decision['ready']}"
+    if run.status == 3 and decision["ready"]:
+        yield "the exit status is 3 for a document that is ready"
+    if run.status == 0 and not decision["ready"] and chosen["draft"] == "no":
+        yield "the exit status is 0 for a document that is not ready"
+
+
+def the_summary_agrees_with_the_result(run: Run) -> Iterator[str]:
+    test, decision, text = run.result["test"], run.decision, run.summary
+    headline, status = text.split("\n\n")[1:3]
+    blocked = any(check["status"] == "blocked" for check in run.result["checks"])
+    stands = not blocked and not test["failed"]
+    outcome, name = test.get("outcome"), re.escape(f"`{decision['selected']}`")
+    declined = bool((test["expectation"] or {}).get("declined")) and not test["failed"]
+    exactly_when = [
+        (headline, rf"^Adopt {name}", stands and decision["outcome"] == "adopt"),
+        (headline, rf"^Keep {name}", stands and decision["outcome"] == "keep_incumbent"),
+        (headline, "^(Adopt no model|No model)", decision["outcome"] == "none"),
+        (headline, "failed", test["failed"]),
+        (
+            headline,
+            "subject to the test",
+            stands and decision["selected"] and test["status"] == "closed",
+        ),
+        (status, r"^\*\*Ready for sign-off", decision["ready"]),
+        (status, r"^\*\*Blocked", blocked),
+        (text, r"\*\*Not confirmed by the test set", outcome == "unconfirmed"),
+        (text, r"\*\*Worse on the test set", declined),
+        (text, r"\*\*No test set", test["status"] == "none" and decision["selected"]),
+    ]
+    only_when = [
+        (text, r"(?<!not )(passed the holdout|test (set|rows) confirm)", outcome == "confirmed"),
+        (text, "test rows are closed|to open them", test["status"] == "closed"),
+        (headline, "no challenger is shown", not proven(run)),
+        (text, r"\b(nan|None|inf)\b(?! of)", False),
+    ]
+    for part, pattern, is_true in exactly_when + only_when:
+        if not is_true and (said := re.search(pattern, part)):
+            yield f"it wrongly says '{said[0]}': {headline} {status}"
+    for part, pattern, is_true in exactly_when:
+        if is_true and not re.search(pattern, part):
+            yield f"it does not say '{pattern}': {headline} {status}"
+
+
+def verify_agrees(run: Run) -> Iterator[str]:
+    status, said = command("verify", run.folder)
+    if status:
+        yield said.strip()
+
+
+INVARIANTS: list[Invariant] = [
+    recalculation.scores_equal_an_independent_calculation,
+    recalculation.evidence_holds_the_given_predictions,
+    recalculation.decisions_follow_the_threshold,
+    recalculation.splits_keep_units_and_time_apart,
+    intervals_hold_their_estimates,
+    a_sound_table_is_not_blocked,
+    identical_candidates_are_not_ranked_apart,
+    the_choice_follows_the_hurdles,
+    the_status_agrees_with_the_result,
+    the_summary_agrees_with_the_result,
+]
