@@ -72,8 +72,8 @@ class Judges:
 
     def evidence(self, contract: Contract, names: list[str]) -> Evidence:
         evaluations = {name: self.evaluations[name] for name in names}
-        evaluations[BASELINE] = baseline_evaluation(contract, self.board)
         metrics = self.metrics_for(contract, deciding_metrics(contract))
+        evaluations[BASELINE] = baseline_evaluation(contract, self.board, metrics[contract.primary])
         return gather(contract, self.board, metrics, evaluations)
 
 

@@ -120,13 +120,17 @@ def _test_scores(
     }
 
 
-def _evaluations(report: Report, evidence: RowEvidence, board: Scoreboard) -> dict[str, Evaluation]:
+def _evaluations(
+    report: Report, evidence: RowEvidence, board: Scoreboard, primary: Metric | None
+) -> dict[str, Evaluation]:
+    """Without the `primary` metric, on which it is found, the baseline stays as stored."""
+
     def of(record: CandidateResult, predictions: Predictions | None) -> Evaluation:
         facts = CandidateFacts(**{key: getattr(record, key) for key in CandidateFacts.model_fields})
         covering = predictions and Predictions.covering(evidence.plan, predictions.seeds)
         return Evaluation(facts, covering, stored=record)
 
-    naive = baseline_evaluation(report.contract, board).predictions
+    naive = baseline_evaluation(report.contract, board, primary).predictions if primary else None
     return {BASELINE: of(report.baseline, naive)} | {
         name: of(record, evidence.predictions[name] if record.status == "ok" else None)
         for name, record in report.candidates.items()
@@ -138,7 +142,8 @@ def _rescored(
 ) -> dict[str, CandidateResult]:
     board = Scoreboard(report.contract, evidence.targets, evidence.plan)
     records = report.candidates | {BASELINE: report.baseline}
-    for name, evaluation in _evaluations(report, evidence, board).items():
+    primary = metrics.get(report.contract.primary)
+    for name, evaluation in _evaluations(report, evidence, board, primary).items():
         scores, strata = scores_of(report.contract, board, metrics, evaluation)
         records[name] = records[name].model_copy(update={"metrics": scores, "strata": strata})
     return records
@@ -157,7 +162,7 @@ def _assessment(
         records = _rescored(report, evidence, metrics)
         return replace(stored, baseline=records.pop(BASELINE), candidates=records)
     board = Scoreboard(contract, evidence.targets, evidence.plan)
-    evaluations = _evaluations(report, evidence, board)
+    evaluations = _evaluations(report, evidence, board, metrics[contract.primary])
     plain = {
         n: g for n, g in contract.goals.items() if not _decides_on_own_metric(for_goal(contract, n))
     }

@@ -13,6 +13,13 @@ def default_criteria(primary: str, secondary: list[str]) -> dict[str, Criterion]
     return {name: Criterion(weight=weight) for name, weight in weights.items()}
 
 
+def own_criteria(contract: Contract) -> list[str]:
+    """The criteria that the contract itself gives weight to; none under the default weights."""
+    criteria = contract.decision.criteria or {}
+    defaults = (default_criteria(contract.primary, [secondary]) for secondary in criteria)
+    return [] if criteria in defaults else [key for key, each in criteria.items() if each.weight]
+
+
 def for_goal(contract: Contract, name: str) -> Contract:
     """The resolved contract as that goal would have written it."""
     goal = contract.goals[name]

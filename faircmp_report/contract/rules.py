@@ -179,6 +179,8 @@ Criteria = dict[
 
 class DecisionRule(Record):
     shortlist: Shortlist = "margin"
+    replace_if: Annotated[Literal["better", "no_worse"], Keyword] = "better"
+    """`no_worse` lets a routine retrain replace the incumbent with no other advantage."""
     criteria: Criteria | None = None
     rubric: dict[Text, dict[Level, Text]] = {}
     """What low, medium and high mean for a rating of the user's own."""

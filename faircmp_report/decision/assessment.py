@@ -67,7 +67,8 @@ def assess(
     metrics_for: MetricsFor,
 ) -> Assessment:
     metrics = metrics_for(contract, shown_metrics(contract))
-    everyone = {BASELINE: baseline_evaluation(contract, board)} | evaluations
+    primary = metrics[contract.primary]
+    everyone = {BASELINE: baseline_evaluation(contract, board, primary)} | evaluations
     evidence = gather(contract, board, metrics, everyone)
     decision, pairs = decide(contract, evidence)
     decision = Resampled(contract, board, metrics, everyone, evidence).added_to(decision)
@@ -78,7 +79,6 @@ def assess(
     for name in contract.goals:
         goals[name], theirs = decide_for(for_goal(contract, name), board, evaluations, metrics_for)
         infos |= {key: info for key, info in theirs.items() if key not in infos}
-    primary = metrics[contract.primary]
     rivals = {name: evaluation for name, evaluation in evaluations.items() if name != BASELINE}
     return Assessment(
         metrics=infos,
@@ -105,8 +105,7 @@ def decide_for(
     goal_contract = goal_contract.model_copy(
         update={"data": goal_contract.data.model_copy(update={"strata": strata})}
     )
-    everyone = evaluations | {BASELINE: baseline_evaluation(goal_contract, board)}
-    evidence = gather(
-        goal_contract, board, metrics_for(goal_contract, deciding_metrics(goal_contract)), everyone
-    )
+    metrics = metrics_for(goal_contract, deciding_metrics(goal_contract))
+    baseline = baseline_evaluation(goal_contract, board, metrics[goal_contract.primary])
+    evidence = gather(goal_contract, board, metrics, evaluations | {BASELINE: baseline})
     return decide(goal_contract, evidence)[0], evidence.metrics

@@ -22,6 +22,7 @@ _LOG_ANCHORS = {
     "rows_per_second": (10, 10_000),
     "complexity": (1e7, 10),
 }
+TIE = 1e-12
 _UNSTABLE = 0.25  # of the primary's range
 # So many margins earn the primary's weight. By default, four then equal all the ratings.
 _MARGINS = 7
@@ -32,6 +33,9 @@ class Matrix:
     rows: list[MatrixRow]
     scores: dict[str, float]
     left_out: dict[str, list[str]]
+
+    def prefers(self, name: str, other: str) -> bool:
+        return self.scores[name] > self.scores[other] + TIE
 
     def sensitivity(
         self, passed: list[str], selected: str, seed: int
@@ -59,7 +63,7 @@ class Matrix:
             return sum(row.cells[name].contribution for row in self.rows if not _is_rating(row))
 
         rival = max((name for name in passed if name != selected), key=measured, default=None)
-        if rival is None or self.scores[selected] <= self.scores[rival] + 1e-12:
+        if rival is None or not self.prefers(selected, rival):
             return None
         return rival if measured(rival) >= measured(selected) else None
 
@@ -165,11 +169,11 @@ def _default_anchors(contract: Contract, evidence: Evidence, key: str) -> tuple[
     if key == "stability" or key in LOSSES:
         primary = _anchors(contract, evidence, contract.primary)
         return (_UNSTABLE * abs(primary[1] - primary[0]) if primary else None), 0.0
-    if key.startswith("latency") and (limit := _latency_limit(contract)):
+    if key.startswith("latency") and (limit := latency_limit(contract)):
         return limit, limit / 100
     return _LOG_ANCHORS.get(key, ("low", "high"))
 
 
-def _latency_limit(contract: Contract) -> float | None:
+def latency_limit(contract: Contract) -> float | None:
     limits = (rule.max for rule in contract.constraints if str(rule.metric).startswith("latency"))
     return min((limit for limit in limits if limit and limit > 0), default=None)

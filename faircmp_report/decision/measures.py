@@ -18,6 +18,11 @@ def default_margin(info: MetricInfo) -> float | str:
     return 0.005 if info.best == 1 and info.higher_is_better and not info.total else "1%"
 
 
+def in_units(margin: float | str, score: float) -> float:
+    """Turns a margin such as "1%" of `score` into the metric's own units."""
+    return float(margin.removesuffix("%")) / 100 * abs(score) if isinstance(margin, str) else margin
+
+
 def measure_of(candidate: ScoredCandidate, name: str, primary: str) -> float | str | None:
     """A number, a rating's level, or None where it is unknown."""
     if name in candidate.metrics:

@@ -1,4 +1,4 @@
-"""What may be said of each pair of candidates. It sets the wording, never the shortlist."""
+"""What may be said of each pair of candidates. It sets the wording, never the choice."""
 
 import itertools
 import math

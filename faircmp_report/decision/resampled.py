@@ -129,6 +129,12 @@ class Resampled:
             rule = contract.constraints[place]
             return moved(contrast, name, str(contract.incumbent), str(rule.metric), rule.stratum)
 
+        def over_shuffles(name: str, contrast: Contrast) -> Contrast:
+            key = name, contract.primary, None
+            change = (scores[key].score or 0.0) - self._estimates[key].score
+            sign = self.metrics[contract.primary].sign
+            return replace(contrast, difference=contrast.difference + sign * change)
+
         return replace(
             evidence,
             candidates={
@@ -139,6 +145,11 @@ class Resampled:
                 (a, b): moved(contrast, a, b, contract.primary, None)
                 for (a, b), contrast in evidence.contrasts.items()
                 if b in (BASELINE, contract.incumbent)
+            },
+            shuffled={name: over_shuffles(name, each) for name, each in evidence.shuffled.items()},
+            weighed={
+                (metric, name): moved(each, name, str(contract.incumbent), metric, None)
+                for (metric, name), each in evidence.weighed.items()
             },
             guardrails={key: guarding(*key, each) for key, each in evidence.guardrails.items()},
         )

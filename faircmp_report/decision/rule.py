@@ -5,15 +5,12 @@ from typing import Any
 
 from faircmp_report.contract import Contract
 from faircmp_report.decision.constraints import judge_constraints
-from faircmp_report.decision.hurdles import against
-from faircmp_report.decision.matrix import Matrix, build_matrix
-from faircmp_report.decision.measures import default_margin
+from faircmp_report.decision.hurdles import Hurdles, judge_hurdles
+from faircmp_report.decision.matrix import TIE, Matrix, build_matrix
+from faircmp_report.decision.measures import default_margin, in_units
 from faircmp_report.decision.pairs import judge_pairs
 from faircmp_report.evidence.comparison import Evidence
 from faircmp_report.result.decision import Decision, Pair, Standing
-from faircmp_report.result.report import BASELINE
-
-_TIE = 1e-12
 
 
 def decide(contract: Contract, evidence: Evidence) -> tuple[Decision, list[Pair]]:
@@ -24,7 +21,7 @@ def decide(contract: Contract, evidence: Evidence) -> tuple[Decision, list[Pair]
 
 
 def choose(contract: Contract, evidence: Evidence) -> str | None:
-    """The choice alone. It reads only the contrasts with the baseline and the incumbent."""
+    """The choice alone. It reads no contrast between two challengers."""
     return _Steps(contract, evidence).selected
 
 
@@ -43,15 +40,15 @@ class _Steps:
         )
 
         self.margin = self._margin()
-        self.shortlist = [name for name in self.eligible if self._is_close_to_best(name)]
-        self.over_baseline, self.over_incumbent = (
-            {
-                name: against(reference, contract, evidence, name, self.margin)
-                for name in self.ranked
-            }
-            for reference in (BASELINE, incumbent)
-        )
-        self.passed, self.matrix = self._passed()
+        self.hurdles = {
+            name: judge_hurdles(contract, evidence, name, self.margin, self.protected)
+            for name in self.ranked
+        }
+        self.passed = [
+            name for name in self.eligible if name != self.protected and not self._missed(name)
+        ]
+        self.shortlist = self._close_to_best(self.passed)
+        self.matrix = self._matrix()
         self.first = self._first_on_matrix()
         self.selected = self.first[0] if self.first else self.protected
 
@@ -72,58 +69,46 @@ class _Steps:
 
     def _margin(self) -> float:
         given = self.contract.metrics.margin
-        margin = default_margin(self.info) if given is None else given
-        if isinstance(margin, float):
-            return margin
         best = next(iter(self.eligible or self.ranked), None)
-        return float(margin.removesuffix("%")) / 100 * abs(self._merit(best)) if best else 0.0
+        margin = default_margin(self.info) if given is None else given
+        return in_units(margin, self._merit(best) if best else 0.0)
 
-    def _is_close_to_best(self, name: str) -> bool:
-        behind = self._merit(self.eligible[0]) - self._merit(name)
-        return self.contract.decision.shortlist == "all" or behind <= self.margin + _TIE
+    def _missed(self, name: str) -> str | None:
+        return self.hurdles[name].missed(protected=bool(self.protected))
 
-    def _passed(self) -> tuple[list[str], Matrix]:
-        challengers = [name for name in self.shortlist if name != self.protected]
-        hopeful = [
-            name for name in challengers if getattr(self.over_baseline[name], "passed", False)
-        ]
-        if not self.protected:
-            return hopeful, self._matrix(hopeful)
-        hopeful = [
-            name for name in hopeful if getattr(self.over_incumbent[name], "no_worse", False)
-        ]
-        on_matrix = [
-            name for name in hopeful if not getattr(self.over_incumbent[name], "passed", False)
-        ]
-        matrix = self._matrix([*hopeful, self.protected] if on_matrix else hopeful)
-        for name in on_matrix:
-            hurdle = self.over_incumbent[name]
-            if hurdle and matrix.scores[name] > matrix.scores[self.protected] + _TIE:
-                update = {"passed": True, "by": "no_worse_and_higher_matrix", "rows_needed": None}
-                self.over_incumbent[name] = hurdle.model_copy(update=update)
-        return [n for n in hopeful if getattr(self.over_incumbent[n], "passed", False)], matrix
+    def _close_to_best(self, names: list[str]) -> list[str]:
+        if self.contract.decision.shortlist == "all":
+            return names
+        return [n for n in names if self._merit(names[0]) - self._merit(n) <= self.margin + TIE]
 
-    def _matrix(self, compared: list[str]) -> Matrix:
-        in_view = [name for name in self.ranked if name in (*self.shortlist, self.protected)]
-        return build_matrix(self.contract, self.evidence, compared or in_view or self.ranked)
+    def _passed_on_matrix(self, name: str) -> bool:
+        return getattr(self.hurdles[name].incumbent, "by", None) == "no_worse_and_higher_matrix"
+
+    def _matrix(self) -> Matrix:
+        """Where it has nothing to choose, it shows the leaders beside the incumbent."""
+        compared = self.shortlist or self._close_to_best(self.eligible)
+        if not self.shortlist or any(map(self._passed_on_matrix, self.shortlist)):
+            compared = [name for name in self.ranked if name in (*compared, self.protected)]
+        return build_matrix(self.contract, self.evidence, compared or self.ranked)
 
     def _first_on_matrix(self) -> list[str]:
         """All who share the top score, the simplest first."""
-        top = max((self.matrix.scores[name] for name in self.passed), default=0)
-        first = [name for name in self.passed if self.matrix.scores[name] >= top - _TIE]
+        top = max((self.matrix.scores[name] for name in self.shortlist), default=0)
+        first = [name for name in self.shortlist if self.matrix.scores[name] >= top - TIE]
         return sorted(first, key=self._complexity) if self.matrix.rows else first
 
     def _on_matrix_against(self, selected: str | None) -> list[str]:
-        """A choice that passed the incumbent on the matrix alone can lose to it again."""
-        by = getattr(self.over_incumbent.get(selected or ""), "by", None)
-        by_matrix = self.protected and by == "no_worse_and_higher_matrix"
-        return [*self.passed, str(self.protected)] if by_matrix else self.passed
+        """A choice that passed the incumbent on the matrix can lose to it again."""
+        incumbent = self.protected
+        if incumbent and selected and self._passed_on_matrix(selected):
+            return self.shortlist + [incumbent] * self.matrix.prefers(selected, incumbent)
+        return self.shortlist
 
     def decision(self, pairs: list[Pair]) -> Decision:
         first, selected = self.first, self.selected
         leader = self.eligible[0] if self.eligible else None
         seed = self.contract.design.seed
-        rivals = self._on_matrix_against(selected)
+        rivals = self._on_matrix_against(selected) if first else []
         flip, shares = self.matrix.sensitivity(rivals, first[0], seed) if first else (None, {})
         return Decision(
             outcome="adopt" if first else "keep_incumbent" if selected else "none",
@@ -135,7 +120,7 @@ class _Steps:
             primary=self.contract.primary,
             margin=self.margin,
             baseline_score=self.evidence.baseline.score(self.contract.primary),
-            passed=self.passed,
+            passed=self.shortlist,
             standings={name: self._standing(name, selected) for name in self.evidence.candidates},
             constraints=self.constraints,
             incumbent_protected=bool(self.protected) if self.contract.incumbent else None,
@@ -153,12 +138,12 @@ class _Steps:
         )
 
     def _standing(self, name: str, selected: str | None) -> Standing:
+        hurdles = self.hurdles.get(name, Hurdles())
         return Standing(
             stage="selected" if name == selected else self._stage(name),
             eligible=name in self.eligible,
             score=self.evidence.candidates[name].score(self.contract.primary),
-            baseline=self.over_baseline.get(name),
-            incumbent=self.over_incumbent.get(name),
+            **vars(hurdles),
         )
 
     def _stage(self, name: str) -> Any:
@@ -167,11 +152,10 @@ class _Steps:
             "undefined": name not in self.ranked,
             "ineligible": name not in self.eligible,
             "incumbent": name == self.protected,
-            "outside_margin": name not in self.shortlist,
-            "not_above_baseline": not getattr(self.over_baseline.get(name), "passed", False),
-            "not_above_incumbent": name not in self.passed,
         }
-        return next((stage for stage, stopped in stops.items() if stopped), "outscored")
+        if stop := next((stage for stage, stopped in stops.items() if stopped), None):
+            return stop
+        return self._missed(name) or ("outscored" if name in self.shortlist else "outside_margin")
 
     def _regret(self, selected: str | None) -> float | None:
         if selected not in self.eligible or len(self.eligible) < 2:
@@ -183,8 +167,9 @@ class _Steps:
 
     def _rows_needed(self) -> int | None:
         """For the most promising challenger, to clear every hurdle that it missed."""
-        name = next((name for name in self.shortlist if name != self.protected), None)
+        name = next((name for name in self.eligible if name != self.protected), None)
         if name is None:
             return None
-        hurdles = [self.over_baseline[name], self.over_incumbent[name] if self.protected else None]
+        found = self.hurdles[name]
+        hurdles = [found.baseline, found.shuffled, found.incumbent if self.protected else None]
         return max((h.rows_needed for h in hurdles if h and h.rows_needed), default=None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from faircmp_report.document import claims, decision_reasons, labels, numbers
+from faircmp_report.document import claims, decision_reasons, holdout, labels, numbers
 from faircmp_report.document.view import View
 from faircmp_report.document.words import (
     capital,
@@ -17,6 +17,7 @@ from faircmp_report.document.words import (
     uncapital,
 )
 from faircmp_report.result.data import STRADDLING
+from faircmp_report.result.decision import ConstraintRow
 from faircmp_report.result.report import BASELINE
 
 SMALL_GAIN = 0.2  # of the way from the baseline to a perfect score, as a ROC AUC of 0.6 is
@@ -50,8 +51,7 @@ def alerts(view: View) -> list[Alert]:
         *_changes(view),
         *_hindsight(view),
         *_small_gain(view),
-        *_weak_test(view),
-        *_decline_on_test(view),
+        *_doubts_on_test(view),
         *_choice(view),
         *_failures(view),
         *_accepted(view),
@@ -143,35 +143,41 @@ def _small_gain(view: View) -> Iterator[Alert]:
         )
 
 
-def _weak_test(view: View) -> Iterator[Alert]:
-    """A pass says little where the test rows cannot tell the choice from the baseline."""
-    test, sign = view.test, 1 if view.higher_is_better else -1
-    baseline = test.metrics.get(BASELINE, {}).get(view.primary)
-    if test.failed or not test.expectation or baseline is None or baseline.score is None:
+def _doubts_on_test(view: View) -> Iterator[Alert]:
+    """What the test rows suggest, but do not show clearly enough to fail the choice."""
+    test, chosen, incumbent = view.test, view.decision.selected or "", view.contract.incumbent
+    who = view.name(chosen)
+    if test.status != "opened" or test.failed:
         return
-    is_better = claims.side_of_zero(view, test.versus.get(BASELINE)) == "better"
-    if sign * (baseline.score - test.expectation.bound) >= 0 and not is_better:
-        yield Alert(
-            "Weak holdout test",
-            f"The baseline, at {view.number(baseline.score)}, also reaches the pass mark of "
-            f"{view.number(test.expectation.bound)}, and the test rows do not show that "
-            f"{view.name(view.decision.selected)} beats it.",
-        )
-
-
-def _decline_on_test(view: View) -> Iterator[Alert]:
-    """Folds that vary widely set a pass mark that even a plain decline can reach."""
-    chosen, sign = view.decision.selected or "", 1 if view.higher_is_better else -1
-    tested = view.test.metrics.get(chosen, {}).get(view.primary)
-    if tested is None or view.test.failed:
-        return
-    after, before = tested.comparable_interval, view.score(chosen).comparable_interval
-    if after and before and all(sign * (a - b) < 0 for a in after for b in before):
+    if test.outcome == "unconfirmed":
+        text = f"{who} did not fail, but {holdout.unconfirmed(view)}."
+        yield Alert("Not confirmed by the test set", text)
+    if test.expectation and test.expectation.declined:
         yield Alert(
             "Worse on the test set",
-            f"{view.name(chosen)} passed the holdout test, but its confidence intervals there and "
-            "in validation do not overlap. In use it may fall short of its validation score.",
+            f"{who} did worse there than in validation, by more than chance is likely to explain, "
+            "but not by enough to fail. In use it may fall short of its validation score.",
         )
+    on_test = test.versus.get(incumbent or "")
+    if on_test and claims.side_of_zero(view, on_test) == "worse":
+        yield Alert(
+            "Behind on the test set",
+            f"There {who} scored worse than {view.name(incumbent)} "
+            f"{claims.in_brackets(view, on_test)}.",
+        )
+    doubtful = [row for row in test.limits if _estimate_misses(view, row, chosen)]
+    if missed := decision_reasons.missed(view, doubtful, chosen, 1):
+        text = f"There {who} {missed}. The miss is small enough to be chance."
+        yield Alert("Constraint in doubt on the test set", text)
+
+
+def _estimate_misses(view: View, row: ConstraintRow, name: str) -> bool:
+    """A guardrail is often not shown on so few rows, which says nothing against the choice."""
+    rule, result = row.constraint, row.results[name]
+    if result.status != "not_shown" or not isinstance(result.value, float):
+        return False
+    sign = 1 if view.report.metrics[rule.metric or ""].higher_is_better else -1
+    return rule.max_loss is None or sign * result.value < -rule.max_loss
 
 
 def _choice(view: View) -> Iterator[Alert]:
@@ -185,13 +191,6 @@ def _choice(view: View) -> Iterator[Alert]:
         missed = decision_reasons.missed(view, decision.constraints, incumbent, 1)
         if missed:
             yield Alert("Incumbent falls short", f"{view.name(incumbent)} {missed}.")
-    on_test = view.test.versus.get(incumbent or "")
-    if on_test and claims.side_of_zero(view, on_test) == "worse":
-        yield Alert(
-            "Behind on the test set",
-            f"There {view.name(decision.selected)} scored worse than {view.name(incumbent)} "
-            f"{claims.in_brackets(view, on_test)}.",
-        )
 
 
 def _failures(view: View) -> Iterator[Alert]:

@@ -45,7 +45,7 @@ def versus_rival(view: View) -> str:
 
 
 def _trade_off(view: View) -> str:
-    matrix = decision_reasons.matrix_choice(view, reasons=1)
+    matrix = decision_reasons.no_advantage(view) or decision_reasons.matrix_choice(view, reasons=1)
     if not matrix and view.decision.selected and len(view.scored) > 1 and not view.among:
         matrix = "Cost and ratings did not decide."
     return sentences(decision_reasons.eligibility(view), decision_reasons.shortlist(view), matrix)
@@ -54,7 +54,7 @@ def _trade_off(view: View) -> str:
 def _decision(view: View) -> str:
     decision = view.decision
     if decision.outcome == "none" or view.focus is None:
-        hurdle = claims.against_baseline(view, decision.shortlist[0]) if decision.shortlist else ""
+        hurdle = claims.against_baseline(view, view.challenger) if view.challenger else ""
         return sentences(hurdle, decision_reasons.choice(view))
     if decision.outcome == "keep_incumbent":
         return sentences(decision_reasons.choice(view), claims.rows_to_settle(view))

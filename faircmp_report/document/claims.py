@@ -57,9 +57,12 @@ def main_pair(view: View) -> Pair | None:
 
 
 def against_baseline(view: View, name: str) -> str:
-    hurdle = view.decision.standings[name].baseline
+    standing = view.decision.standings[name]
+    hurdle = standing.baseline
     if hurdle is None:
         return ""
+    if standing.shuffled and not standing.shuffled.passed:
+        return _not_better(view, name, "its own predictions shuffled", standing.shuffled)
     if hurdle.withheld:
         why = labels.WITHHELD[hurdle.withheld]
         if not hurdle.passed:
@@ -121,10 +124,8 @@ def unbeaten(view: View, name: str) -> list[str]:
     """The eligible rivals that `name` is not shown to beat."""
     return [
         rival
-        for rival in view.scored
-        if view.decision.standings[rival].eligible
-        and (pair := view.pair(name, rival))
-        and pair.verdict != "better"
+        for rival in view.eligible
+        if (pair := view.pair(name, rival)) and pair.verdict != "better"
     ]
 
 
@@ -158,13 +159,11 @@ def rows_to_settle(view: View) -> str:
 def _looks_promising(view: View) -> bool:
     """Whether the best challenger's estimate differs by more than the margin where it is open."""
     decision = view.decision
-    kept = decision.selected if decision.outcome == "keep_incumbent" else None
-    standing = decision.standings[next(name for name in decision.shortlist if name != kept)]
-    if kept and standing.incumbent:
+    standing = decision.standings[view.challenger or ""]
+    if decision.outcome == "keep_incumbent" and standing.incumbent:
         return abs(standing.incumbent.difference) > decision.margin
-    return (
-        standing.baseline is not None and view.sign * standing.baseline.difference > decision.margin
-    )
+    hurdle = standing.shuffled or standing.baseline
+    return hurdle is not None and view.sign * hurdle.difference > decision.margin
 
 
 def resolution(view: View) -> str:

@@ -31,6 +31,7 @@ def standing(view: View, name: str, decision: Decision | None = None) -> str:
         "ineligible": "Not eligible",
         "outside_margin": "Outside the margin",
         "not_above_baseline": "Not shown above baseline",
+        "not_above_chance": "Not shown above chance",
         "not_above_incumbent": "Not shown above incumbent",
         "incumbent": "Replaced",
         "outscored": "Lower on the matrix",
@@ -42,13 +43,9 @@ def picked(view: View) -> str:
     return "favoured" if view.blocked else "chosen"
 
 
-def eligible(view: View) -> list[str]:
-    return [name for name in view.scored if view.decision.standings[name].eligible]
-
-
 def eligibility(view: View) -> str:
     rows = view.decision.constraints
-    out = [name for name in view.scored if name not in eligible(view)]
+    out = [name for name in view.scored if name not in view.eligible]
     if not rows or not view.scored:
         return ""
     if not out:
@@ -61,13 +58,24 @@ def eligibility(view: View) -> str:
 
 def shortlist(view: View) -> str:
     names = view.decision.shortlist
-    if not names or len(view.scored) == 1:
+    if len(view.scored) == 1 or not view.eligible:
         return ""
-    if len(eligible(view)) == 1:
-        return f"Only {view.name(names[0])} is eligible."
+    if len(view.eligible) == 1:
+        return f"Only {view.name(view.eligible[0])} is eligible."
+    if not names:
+        return f"No {'challenger' if view.decision.selected else 'candidate'} passed the hurdles."
+    # One that failed a hurdle may score as well as those on the shortlist, or better.
+    stopped = view.hurdles_come_first and any(
+        view.decision.standings[name].stage.startswith(("not_above", "incumbent"))
+        for name in view.eligible
+    )
     if view.contract.decision.shortlist == "all":
-        return f"The contract shortlists every eligible candidate: {view.names(names)}."
-    best = labels.best_score(view) + (" among the eligible" if view.among else "")
+        who = "candidate that passed the hurdles" if stopped else "eligible candidate"
+        return f"The contract shortlists every {who}: {view.names(names)}."
+    if stopped and len(names) == 1 and not _outside_margin(view):
+        return f"Only {view.name(names[0])} passed the hurdles."
+    among = " among the eligible" if view.among else ""
+    best = labels.best_score(view) + (" of those that passed the hurdles" if stopped else among)
     if len(names) == 1:
         return (
             f"{view.name(names[0])} has the {best}, and no other comes within "
@@ -76,18 +84,36 @@ def shortlist(view: View) -> str:
     return f"{view.names(names)} are within {view.margin} of the {best}."
 
 
+def _outside_margin(view: View) -> list[str]:
+    return [n for n in view.scored if view.decision.standings[n].stage == "outside_margin"]
+
+
+def no_advantage(view: View) -> str:
+    """Says why a challenger that is no worse, and ahead on the matrix, was not adopted."""
+    name = view.challenger if view.decision.outcome == "keep_incumbent" else None
+    hurdle = view.decision.standings[name].incumbent if name else None
+    if hurdle is None or hurdle.advantages != [] or name in on_matrix(view):
+        return ""
+    return (
+        f"{view.name(name)} is no worse, but has no material advantage in cost, in a rating, or "
+        "in a metric that the contract weighs."
+    )
+
+
 def on_matrix(view: View) -> list[str]:
     """Those between whom the matrix chose. It also settles a challenge that is merely no worse."""
-    decision, incumbent = view.decision, view.contract.incumbent
-    weighed = set(decision.passed)
+    decision, incumbent = view.decision, view.contract.incumbent or ""
+    weighed, scores = set(decision.passed), decision.scores
     for name, standing in decision.standings.items():
         hurdle = standing.incumbent
-        if hurdle is None or not hurdle.no_worse or hurdle.by == "better":
+        if not (hurdle and hurdle.no_worse and {name, incumbent} <= scores.keys()):
             continue
-        held_off = decision.outcome == "keep_incumbent" and standing.stage == "not_above_incumbent"
-        if decision.incumbent_protected and (held_off or name == decision.selected):
-            weighed |= {name, incumbent or ""}
-    return [name for name in view.scored if name in weighed and name in decision.scores]
+        if scores[name] > scores[incumbent] + 1e-12:
+            met = name == decision.selected and hurdle.by == "no_worse_and_higher_matrix"
+        else:
+            met = standing.stage == "not_above_incumbent" and decision.outcome == "keep_incumbent"
+        weighed |= {name, incumbent} if met else set()
+    return [name for name in view.scored if name in weighed and name in scores]
 
 
 def runner_up(view: View) -> str | None:

@@ -1,5 +1,6 @@
 """What the test set showed, or why it stayed closed, in words."""
 
+from faircmp_report.document import claims
 from faircmp_report.document.decision_reasons import missed
 from faircmp_report.document.view import View
 from faircmp_report.document.words import count, sentence, sentences, series
@@ -18,13 +19,21 @@ def result(view: View) -> str:
     if test.error or score is None or score.score is None:
         why = test.error or (score and score.undefined) or "no score could be computed"
         return f"{view.name(chosen)} has no {view.metric} on the {rows}: {sentence(why)}"
-    return sentences(
-        _against_validation(view, score, rows),
-        f"It failed the holdout test: {failure(view)}."
-        if test.failed
-        else "It passed the holdout test.",
-        "" if test.failed else _unconfirmed(view),
-    )
+    return sentences(_against_validation(view, score, rows), _outcome(view))
+
+
+def _outcome(view: View) -> str:
+    if view.test.failed:
+        return f"It failed the holdout test: {failure(view)}."
+    if view.test.outcome == "unconfirmed":
+        return f"The holdout test neither fails nor confirms it: {unconfirmed(view)}."
+    return sentences("It passed the holdout test.", _lead_not_repeated(view))
+
+
+def unconfirmed(view: View) -> str:
+    beats_baseline = claims.side_of_zero(view, view.test.versus.get(BASELINE)) == "better"
+    reference = "its own predictions shuffled" if beats_baseline else "the baseline"
+    return f"the test rows cannot tell it from {reference}"
 
 
 def _against_validation(view: View, score: Score, rows: str) -> str:
@@ -35,41 +44,38 @@ def _against_validation(view: View, score: Score, rows: str) -> str:
         scale = data.development_rows / data.test_rows
         if expected and expected.validation and validation:
             scale = validation / expected.validation
-        interval = score.interval and (scale * score.interval[0], scale * score.interval[1])
-        score = Score(score=scale * score.score, interval=interval)
+        score = score.times(scale)
         scaled = f", scaled to {data.development_rows:,}"
     against = f", against {view.number(validation)} in validation" if expected else ""
     return f"On the {rows}{scaled}, {view.name(chosen)} scored {view.estimate(score)}{against}."
 
 
-def _unconfirmed(view: View) -> str:
-    """A lead that validation showed, and the test rows do not."""
-    rivals = {BASELINE: "the baseline"}
+def _lead_not_repeated(view: View) -> str:
+    """Notes a lead over the incumbent that validation showed, and the test rows do not."""
+    incumbent = view.contract.incumbent or ""
     hurdle = view.decision.standings[view.decision.selected or ""].incumbent
-    if hurdle and hurdle.by == "better" and (incumbent := view.contract.incumbent):
-        rivals[incumbent] = view.name(incumbent)
-    unbeaten = [
-        called
-        for name, called in rivals.items()
-        if (found := view.test.versus.get(name))
-        and found.interval
-        and (found.interval[0] <= 0 if view.higher_is_better else found.interval[1] >= 0)
-    ]
-    who = series(unbeaten, last="or")
-    return who and f"These rows alone do not show that it beats {who}."
+    found = view.test.versus.get(incumbent)
+    if not (found and hurdle and hurdle.by == "better") or claims.side_of_zero(view, found):
+        return ""
+    return f"These rows alone do not show that it beats {view.name(incumbent)}."
 
 
 def failure(view: View) -> str:
     test = view.test
-    limits = missed(view, test.limits, view.decision.selected or "", 1)
+    chosen = view.decision.selected or ""
+    limits = missed(
+        view, [r for r in test.limits if r.results[chosen].status == "failed"], chosen, 1
+    )
+    rivals = series("the baseline" if name == BASELINE else view.name(name) for name in test.behind)
     reasons = [
         "it could not be scored on the test rows" if test.error else "",
+        f"the test rows show it to be worse than {rivals}" if rivals else "",
         "its score is clearly worse than validation led one to expect"
         if test.expectation and test.expectation.contradicted
         else "",
         f"on the test rows it {limits}" if limits else "",
     ]
-    return series(filter(None, reasons)) or "its test result is not acceptable"
+    return "; ".join(filter(None, reasons)) or "its test result is not acceptable"
 
 
 def closed_because(view: View) -> str:

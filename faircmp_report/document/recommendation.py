@@ -140,6 +140,7 @@ def _trade_off(view: View) -> Offers:
     chosen, second = view.decision.selected, decision_reasons.runner_up(view)
     yield Rank.NEEDED, decision_reasons.eligibility(view)
     yield Rank.NEEDED, decision_reasons.shortlist(view)
+    yield Rank.NEEDED, decision_reasons.no_advantage(view)
     if chosen and second:
         pair = view.pair(chosen, second)
         if pair and pair.verdict != "better":
@@ -210,7 +211,7 @@ def _decision(view: View) -> Offers:
         yield Rank.VERDICT, "Nothing can be signed until each blocked check is mended or accepted."
     elif not decision.ready:
         yield Rank.VERDICT, verdict.status(view).why
-    if decision.outcome != "adopt" and decision.shortlist and not view.blocked:
+    if decision.outcome != "adopt" and view.eligible and not view.blocked:
         yield (
             Rank.BACKGROUND,
             "This does not prove that nothing better exists among the candidates, only that "

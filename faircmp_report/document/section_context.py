@@ -48,6 +48,7 @@ def _shared(view: View) -> dict[str, Any]:
         "confidence": view.confidence,
         "margin": view.margin,
         "has_folds": view.has_folds,
+        "hurdles_come_first": view.hurdles_come_first,
         "scored": view.scored,
         "model": view.name(view.focus),
         "column_names": _column_names,

@@ -46,6 +46,9 @@ def status(view: View) -> Status:
             f"Not ready for sign-off: {holdout.failure(view)}. Find the cause, then test "
             "on fresh rows; the test set never picks another model.",
         )
+    if view.test.status == "none":
+        why = "Not ready for sign-off: a draft was asked for. Run again without `--draft`."
+        return Status("Draft", "warn", why)
     because = view.test.closed_because or ""
     step = _NEXT_STEP.get("changed" if because == "nightly" and view.test.openings else because, "")
     return Status(
@@ -58,7 +61,7 @@ def status(view: View) -> Status:
 
 def _ready(view: View) -> Status:
     """A reader who stops at a green line must have missed no warning."""
-    tested = "" if view.test.status == "none" else ", and the model passed the holdout test"
+    tested = ", and the model passed the holdout test" if view.test.outcome == "confirmed" else ""
     why = f"No blocking issues{tested}."
     if found := alerts(view):
         return Status("Ready for sign-off", "warn", f"{why} {capital(topics(found))}.")
@@ -69,7 +72,7 @@ def remedy(view: View) -> str:
     """What would let a later run choose a model."""
     if not view.scored:
         return "Mend the candidates and run again."
-    if not view.decision.shortlist:
+    if not view.eligible:
         return "It takes a candidate that meets every constraint."
     return claims.rows_to_settle(view) or "It takes more rows, or better features."
 
@@ -91,7 +94,7 @@ def headline(view: View) -> str:
         return f"No challenger replaces {who}, but it failed on the test set and needs review."
     if view.test.failed:
         return f"Do not adopt {who}: it was chosen in validation, but failed on the test set."
-    pending = "" if decision.ready else ", subject to the test set"
+    pending = ", subject to the test set" if view.test.status == "closed" else ""
     if keeping:
         return f"Keep {who}{pending}: {_why_kept(view)}."
     incumbent = view.contract.incumbent
@@ -108,14 +111,18 @@ def _introduced(view: View, name: str) -> str:
 def _why_none(view: View) -> str:
     if not view.scored:
         return "no candidate could be scored"
-    if not view.decision.shortlist:
+    if not view.eligible:
         return "no candidate meets every constraint"
-    hurdles = [view.decision.standings[name].baseline for name in view.decision.shortlist]
-    if all(hurdle and hurdle.withheld for hurdle in hurdles):
+    standings = [view.decision.standings[name] for name in view.eligible]
+    if all(each.baseline and each.baseline.withheld for each in standings):
         return "the data are too thin to show that any beats the baseline"
+    by_chance = any(each.stage == "not_above_chance" for each in standings)
+    reference = "both the baseline and chance" if by_chance else "the baseline"
     if len(view.scored) == 1:
-        return "the only one scored is not shown to beat the baseline"
-    return "none of the best is shown to beat the baseline"
+        return f"the only one scored is not shown to beat {reference}"
+    if not view.hurdles_come_first:
+        return f"none of the best is shown to beat {reference}"
+    return f"no {view.among}candidate is shown to beat {reference}"
 
 
 def _why_kept(view: View) -> str:
@@ -125,9 +132,15 @@ def _why_kept(view: View) -> str:
         return "no challenger could be scored"
     if not any(standings[name].eligible for name in challengers):
         return "no challenger meets every constraint"
-    hurdles = [standings[name].incumbent for name in view.decision.shortlist]
-    if any(hurdle and hurdle.passed for hurdle in hurdles):
+    stopped = {
+        each.stage for each in standings.values() if each.incumbent and each.incumbent.passed
+    }
+    if "not_above_chance" in stopped:
+        return "no challenger is shown to beat both it and chance"
+    if "not_above_baseline" in stopped:
         return "no challenger is shown to beat both it and the baseline"
+    if view.contract.decision.replace_if == "no_worse":
+        return f"no {view.among}challenger is shown to be no worse"
     eligible = "" if all(standings[name].eligible for name in challengers) else "eligible "
     return f"no {eligible}challenger is shown to be an improvement"
 
@@ -135,7 +148,7 @@ def _why_kept(view: View) -> str:
 def _why_adopted(view: View, name: str) -> str:
     decision, metric = view.decision, view.metric
     hurdle = decision.standings[name].incumbent
-    if decision.worse_than_leader:
+    if decision.worse_than_leader and decision.leader in decision.passed:
         return (
             f"it scored worse than {view.name(decision.leader)} on {metric}, but wins the trade-off"
         )
@@ -143,6 +156,10 @@ def _why_adopted(view: View, name: str) -> str:
         return "it beats the baseline, and meets a constraint that the incumbent misses"
     if hurdle and hurdle.by == "better":
         return f"it is shown to be better on {metric}"
+    if hurdle and hurdle.by == "no_worse":
+        return (
+            f"it loses at most the agreed margin of {metric}, which is all that the contract asks"
+        )
     if hurdle and hurdle.passed:
         return f"it loses at most the agreed margin of {metric}, and wins the trade-off"
     if decision_reasons.runner_up(view):
@@ -151,14 +168,16 @@ def _why_adopted(view: View, name: str) -> str:
             basis = f"wins on {decision_reasons.deciding_ratings(view)}"
         if name == decision.leader:
             return f"it has the best {view.among}score on {metric} and {basis}"
-        if view.contract.decision.shortlist == "margin":
+        if view.contract.decision.shortlist == "margin" and decision.leader in decision.shortlist:
             return f"it comes close to the best {view.among}score on {metric} and {basis}"
         return f"it beats the baseline and {basis}"
     if len(view.scored) == 1:
         return f"it is shown to beat the baseline on {metric}"
     if len(decision.shortlist) > 1:
         return "it is the only one of the shortlist that is shown to beat the baseline"
-    if len(decision_reasons.eligible(view)) == 1:
+    if name != decision.leader:
+        return f"it is the best on {metric} of those that are shown to beat the baseline"
+    if len(view.eligible) == 1:
         return "it beats the baseline, and it alone meets every constraint"
     if unbeaten := claims.unbeaten(view, name):
         rivals = series(map(view.name, unbeaten), last="or")

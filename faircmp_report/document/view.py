@@ -32,6 +32,8 @@ class View:
         self.has_folds = report.splits.kind != "single"
         # In the first methods, adjusted tests set the verdicts, and the intervals stood apart.
         self.intervals_decide = report.methods_version > 1
+        # Before version 3 the shortlist came first, and all pairs had one adjustment.
+        self.hurdles_come_first = report.methods_version > 2
         # Cases that come with a score have no rule to beat, unless the contract names one.
         self.baseline_is_floor = not report.contract.data.target and "baseline" in report.defaults
         self.blocked = [check for check in report.checks if check.status == "blocked"]
@@ -58,6 +60,16 @@ class View:
         return self.scored + self.unscored
 
     @cached_property
+    def eligible(self) -> list[str]:
+        return [name for name in self.scored if self.decision.standings[name].eligible]
+
+    @cached_property
+    def challenger(self) -> str | None:
+        """The best eligible candidate, other than an incumbent that is kept."""
+        kept = self.decision.selected if self.decision.outcome == "keep_incumbent" else None
+        return next((name for name in self.eligible if name != kept), None)
+
+    @cached_property
     def focus(self) -> str | None:
         """Whom the others are compared with: the choice, or else the best."""
         known = [self.decision.selected, self.decision.leader, *self.scored]
@@ -66,8 +78,7 @@ class View:
     @cached_property
     def rival(self) -> str | None:
         """The comparison that matters most: with the incumbent, or else with the best other."""
-        eligible = [name for name in self.scored if self.decision.standings[name].eligible]
-        known = [self.contract.incumbent, *eligible, *self.scored]
+        known = [self.contract.incumbent, *self.eligible, *self.scored]
         return next((name for name in known if name in self.scored and name != self.focus), None)
 
     @cached_property

@@ -15,6 +15,8 @@ class Evidence:
     candidates: dict[str, ScoredCandidate]
     baseline: ScoredCandidate
     contrasts: dict[tuple[str, str], Contrast]  # on the primary; both orders, the baseline too
+    shuffled: dict[str, Contrast]  # against a candidate's own shuffles, where that adds anything
+    weighed: dict[tuple[str, str], Contrast]  # by metric and challenger, against the incumbent
     guardrails: dict[tuple[int, str], Contrast]  # by constraint's place and challenger
     rows: int
     units: int

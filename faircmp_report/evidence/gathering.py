@@ -5,12 +5,15 @@ from collections import Counter
 from dataclasses import replace
 
 from faircmp_report.contract import Contract
+from faircmp_report.contract.goals import own_criteria
 from faircmp_report.evidence import diagnostics
+from faircmp_report.evidence.chance import against_chance
 from faircmp_report.evidence.comparison import Evidence
 from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.evidence.uncertainty import against_one, contrast
+from faircmp_report.metrics.baseline import baseline_for_plan
 from faircmp_report.metrics.lookup import describe
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.metrics.naive import baseline_predictions, describe_baseline
 from faircmp_report.predictions import Evaluation, Predictions
 from faircmp_report.result.candidate import (
     CandidateFacts,
@@ -25,11 +28,10 @@ from faircmp_report.stats.contrast import Contrast
 _Strata = dict[str, dict[str, Stratum]]
 
 
-def baseline_evaluation(contract: Contract, board: Scoreboard) -> Evaluation:
-    predictions = baseline_predictions(contract, board.targets, board.plan)
-    description = describe_baseline(contract, board.targets, board.plan)
-    record = CandidateFacts(status="ok", origin="baseline", description=description)
-    return Evaluation(record, predictions)
+def baseline_evaluation(contract: Contract, board: Scoreboard, primary: Metric) -> Evaluation:
+    found = baseline_for_plan(contract, primary, board.targets, board.plan)
+    record = CandidateFacts(status="ok", origin="baseline", description=found.description)
+    return Evaluation(record, found.predictions)
 
 
 def gather(
@@ -57,6 +59,8 @@ def gather(
         candidates=records,
         baseline=baseline,
         contrasts=contrasts,
+        shuffled=_against_chance(contract, board, primary, predictions, contrasts),
+        weighed=_on_weighed_metrics(contract, board, metrics, predictions),
         guardrails=_guardrails(contract, board, metrics, predictions, contrasts),
         rows=len(board.targets),
         units=board.sample.units,
@@ -134,17 +138,62 @@ def _gaps(strata: _Strata, primary: Metric) -> dict[str, StrataGap]:
 def _contrasts(
     contract: Contract, board: Scoreboard, primary: Metric, predictions: dict[str, Predictions]
 ) -> dict[tuple[str, str], Contrast]:
-    """The intervals of all pairs hold together, as do those against the baseline."""
-    plain = {
-        (a, b): contrast
-        for a, b in itertools.combinations(sorted(predictions), 2)
-        if (contrast := board.contrast(primary, predictions[a], predictions[b], contract.equal_by))
+    """Gives every pair in both orders, with intervals that allow for the number of comparisons.
+
+    Those against the incumbent hold together by max-t. The other pairs, and those against the
+    baseline, each have Bonferroni's adjustment.
+    """
+    every = {n: board.estimate(primary, each, contract.equal_by) for n, each in predictions.items()}
+    scored = {name: each for name, each in every.items() if not each.undefined}
+    pairs = list(itertools.combinations(sorted(scored), 2))
+    sizes, incumbent = Counter(BASELINE in pair for pair in pairs), contract.incumbent
+    found = {
+        (a, b): replace(contrast(scored[a], scored[b]), comparisons=sizes[BASELINE in (a, b)])
+        for a, b in pairs
+        if BASELINE in (a, b) or incumbent not in (a, b)
     }
-    sizes, found = Counter(BASELINE in pair for pair in plain), {}
-    for (a, b), contrast in plain.items():
-        found[a, b] = replace(contrast, comparisons=sizes[BASELINE in (a, b)])
-        found[b, a] = found[a, b].negated()
+    if incumbent in scored:
+        names = [name for name in scored if name not in (BASELINE, incumbent)]
+        together = against_one([scored[name] for name in names], scored[incumbent])
+        found |= {(name, incumbent): each for name, each in zip(names, together, strict=True)}
+    return found | {(b, a): each.negated() for (a, b), each in found.items()}
+
+
+def _against_chance(
+    contract: Contract,
+    board: Scoreboard,
+    primary: Metric,
+    predictions: dict[str, Predictions],
+    pairs: dict[tuple[str, str], Contrast],
+) -> dict[str, Contrast]:
+    """Only a candidate that beats the baseline is worth shuffling."""
+    found = {}
+    for (name, reference), lead in pairs.items():
+        if reference == BASELINE and lead.is_above(0, board.confidence):
+            model, baseline = (
+                board.estimate(primary, predictions[n], contract.equal_by) for n in (name, BASELINE)
+            )
+            if chance := against_chance(model, baseline, lead.comparisons):
+                found[name] = chance
     return found
+
+
+def _on_weighed_metrics(
+    contract: Contract,
+    board: Scoreboard,
+    metrics: dict[str, Metric],
+    predictions: dict[str, Predictions],
+) -> dict[tuple[str, str], Contrast]:
+    """Sets each challenger against the incumbent on other metrics that the contract weighs."""
+    incumbent = predictions.get(contract.incumbent or "")
+    found = {
+        (key, name): lead
+        for key in own_criteria(contract)
+        if incumbent and key in metrics and key != contract.primary
+        for name in predictions.keys() - {BASELINE, contract.incumbent}
+        if (lead := board.contrast(metrics[key], predictions[name], incumbent, contract.equal_by))
+    }
+    return {key: replace(lead, comparisons=len(found)) for key, lead in found.items()}
 
 
 def _guardrails(
@@ -162,8 +211,8 @@ def _guardrails(
             continue
         metric, equal_by = metrics[str(rule.metric)], None if rule.stratum else contract.equal_by
         for name in predictions.keys() - {BASELINE, contract.incumbent}:
-            contrast = board.contrast(metric, predictions[name], incumbent, equal_by, rule.stratum)
-            if contrast:
+            lead = board.contrast(metric, predictions[name], incumbent, equal_by, rule.stratum)
+            if lead:
                 is_pair = rule.metric == contract.primary and not rule.stratum
-                found[place, name] = pairs[name, str(contract.incumbent)] if is_pair else contrast
+                found[place, name] = pairs[name, str(contract.incumbent)] if is_pair else lead
     return found

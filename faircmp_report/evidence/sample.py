@@ -10,6 +10,7 @@ import numpy as np
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.splits.rule import time_windows
 from faircmp_report.stats.bootstrap import Resampling
+from faircmp_report.stats.weighting import effective_rows
 from faircmp_report.table.targets import Targets
 
 FEWEST_UNITS = 30
@@ -92,7 +93,8 @@ class Sample:
         affordable = _CELLS // max(1, min(len(self.plan.rows), 10 * own))
         most = _MOST_DRAWS if len(self.parts) == 1 else _MOST_DRAWS_ON_FOLDS
         draws = int(np.clip(affordable, _FEWEST_DRAWS, most))
-        return Resampling(len(self.rows), unit, self._blocks, draws, self.seed)
+        weight = None if self.targets.weight is None else self.targets.weight[self.rows]
+        return Resampling(len(self.rows), unit, self._blocks, draws, self.seed, weight)
 
     def drawn(self, part: ScoredPart, draws: int) -> Iterator[np.ndarray]:
         """How often each row of a part is in each draw, a few draws at a time."""
@@ -126,6 +128,22 @@ class Sample:
         truth = self.targets.truth[self.rows]
         counts = [self.units_among(self.rows[truth == k]) for k in range(len(self.targets.classes))]
         return sorted(counts)[-2] if counts else self.units
+
+    def effective_cases(self, equal_by: str | None) -> float:
+        """The units in the rarest class, or fewer where weights or levels make them unequal."""
+        if equal_by not in self._effective_cases:
+            share = 1.0
+            if equal_by or self.targets.weight is not None:
+                scored = self.targets.take(self.rows)
+                unit = np.arange(len(scored)) if scored.group is None else scored.group
+                weighted = effective_rows(np.bincount(unit, scored.weights_as_scored(equal_by)))
+                share = min(1.0, weighted / effective_rows(np.bincount(unit)))
+            self._effective_cases[equal_by] = share * self.units_in_rarest_class
+        return self._effective_cases[equal_by]
+
+    @cached_property
+    def _effective_cases(self) -> dict[str | None, float]:
+        return {}
 
     @cached_property
     def rows_in_rarest_class(self) -> int:

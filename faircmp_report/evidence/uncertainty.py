@@ -15,6 +15,7 @@ from faircmp_report.stats.contrast import (
     Method,
     Withheld,
     combined,
+    effective_comparisons,
     t_quantile,
 )
 
@@ -38,7 +39,7 @@ def contrast(a: Estimate, b: Estimate) -> Contrast:
     sample, difference, draws = a.sample, a.score - b.score, a.draws - b.draws
     unseen = np.sqrt(_UNSEEN_DISAGREEMENTS) * min(a.one_error_effect, b.one_error_effect)
     se, df = combined(
-        _over_rows(sample, draws, a.by_repeat - b.by_repeat),
+        _over_rows(a, draws, a.by_repeat - b.by_repeat),
         (unseen, np.inf),
         *_over_seeds(a),
         *_over_seeds(b),
@@ -49,7 +50,26 @@ def contrast(a: Estimate, b: Estimate) -> Contrast:
         # The same lead on every row, as a flawless model has, is as sure as a sign test makes it.
         found = replace(found, se=abs(difference) / np.sqrt(max(1, sample.units_in_rarest_class)))
     found = replace(found, withheld=_withheld(sample, draws, found))
+    if found.withheld == "no_variation" and (own := _own_spread(a)[0]) > NO_VARIATION:
+        one_unit = 2 * own / np.sqrt(sample.units)
+        found = replace(found, unseen=float(_UNSEEN_DISAGREEMENTS * one_unit))
     return found if a.metric.higher_is_better else found.negated()
+
+
+def against_one(rivals: list[Estimate], reference: Estimate) -> list[Contrast]:
+    """Compares each with one reference, with intervals that hold together by max-t."""
+    found = [contrast(each, reference) for each in rivals]
+    # Copies are one comparison, and the order must not depend on the candidates' names.
+    distinct = {id(rival): (rival, c) for rival, c in zip(rivals, found, strict=True) if c.varies}
+    family = sorted(distinct.values(), key=lambda pair: pair[1].difference / pair[1].se)
+    leads = [rival.draws - reference.draws for rival, _ in family]
+    # Only the part of an error that comes from the rows is known to be shared.
+    shared = [
+        min(1.0, _over_rows(rival, lead, rival.by_repeat - reference.by_repeat)[0] / each.se)
+        for (rival, each), lead in zip(family, leads, strict=True)
+    ]
+    count = effective_comparisons([lead[0].mean(axis=0) for lead in leads], shared)
+    return [replace(each, comparisons=count) for each in found]
 
 
 def _against_fixed_score(model: Estimate, constant: Estimate, df: float) -> float:
@@ -62,10 +82,11 @@ def _against_fixed_score(model: Estimate, constant: Estimate, df: float) -> floa
     return reach / t_quantile(0.975, df)
 
 
-def _over_rows(sample: Sample, draws: np.ndarray, by_repeat: np.ndarray) -> Spread:
+def _over_rows(of: Estimate, draws: np.ndarray, by_repeat: np.ndarray) -> Spread:
+    sample = of.sample
     variance, df = sample.resampling.variance(draws)
     variance += _beyond_draws(sample, draws[0], by_repeat, variance)
-    return float(np.sqrt(variance)), max(1, min(df, sample.units_in_rarest_class - 1))
+    return float(np.sqrt(variance)), max(1, min(df, sample.effective_cases(of.equal_by) - 1))
 
 
 def _beyond_draws(sample: Sample, draws: np.ndarray, by_repeat: np.ndarray, scored: float) -> float:
@@ -141,7 +162,7 @@ def summarise(estimate: Estimate, confidence: float) -> Score:
 def _own_spread(estimate: Estimate) -> Spread:
     if estimate.metric.ignores_class_shares and estimate.is_constant:
         return 0.0, 1.0  # its draws differ only in which rare classes they happen to hold
-    rows = _over_rows(estimate.sample, estimate.draws, estimate.by_repeat)
+    rows = _over_rows(estimate, estimate.draws, estimate.by_repeat)
     return combined(rows, *_over_seeds(estimate))
 
 

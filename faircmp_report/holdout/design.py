@@ -61,9 +61,13 @@ class Proposal:
         margin = None if metrics["margin"] == default_margin(self.primary) else metrics["margin"]
         for rule in written["constraints"]:
             rule["met_by"] = rule["met_by"] and [names.get(name, name) for name in rule["met_by"]]
+        # It counts only where it is set, so that the digests in earlier ledgers still hold.
+        replace_if = [
+            written["decision"][key] for key in written["decision"].keys() & {"replace_if"}
+        ]
         rules = {
             "metric": [*map(metrics.get, ("primary", "aggregate", "value")), written["baseline"]],
-            "margin": [margin, metrics["confidence"], contract.decision.shortlist],
+            "margin": [margin, metrics["confidence"], contract.decision.shortlist, *replace_if],
             "weights": None
             if contract.decision.criteria == usual
             else written["decision"]["criteria"],

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from faircmp_report.contract import Contract
-from faircmp_report.decision.constraints import judge_limit
+from faircmp_report.contract.rules import Constraint
+from faircmp_report.decision.constraints import judge_groups, judge_guardrail, judge_score, misses
+from faircmp_report.evidence.chance import against_chance
 from faircmp_report.evidence.comparison import as_difference
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.evidence.scoreboard import Scoreboard
@@ -14,10 +16,11 @@ from faircmp_report.metrics.lookup import describe
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Predictions
 from faircmp_report.result.candidate import Score, ScoredCandidate
-from faircmp_report.result.decision import ConstraintRow, Decision
+from faircmp_report.result.decision import ConstraintResult, ConstraintRow, Decision
 from faircmp_report.result.holdout import Expectation
+from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.stats.contrast import t_quantile
+from faircmp_report.stats.contrast import Contrast, t_quantile
 from faircmp_report.table.targets import Targets
 
 
@@ -45,25 +48,61 @@ def judge(
         name: board.scores(list(metrics.values()), each, contract.equal_by)
         for name, each in predictions.items()
     }
-    contrasts = {
-        name: board.contrast(primary, predictions[selected], each, contract.equal_by)
+    estimates = {n: board.estimate(primary, p, contract.equal_by) for n, p in predictions.items()}
+    leads = {
+        name: lead
         for name, each in predictions.items()
         if name != selected
+        and (lead := board.contrast(primary, predictions[selected], each, contract.equal_by))
     }
     info, confidence = describe(primary, targets), contract.metrics.confidence
     tested = scores[selected][primary.name]
     expectation = _expectation(primary, validation, board.sample, tested, confidence)
-    limits = _limits(contract, metrics, validation, board, predictions[selected])
-    missed = any(row.results[selected].status == "failed" for row in limits)
-    versus = {name: as_difference(c, info, confidence) for name, c in contrasts.items() if c}
+    limits = _limits(contract, metrics, validation, board, predictions)
+    margin = validation.decision.margin * _scale(primary, validation, board.sample)
+    behind = [
+        n
+        for n, lead in leads.items()
+        if _is_behind(n, lead, validation.decision, margin, confidence)
+    ]
+    failed = (
+        tested.score is None
+        or bool(behind)
+        or any(row.results[selected].status == "failed" for row in limits)
+        or bool(expectation and expectation.contradicted)
+    )
+    confirmed = not failed and BASELINE in leads and leads[BASELINE].is_above(0, confidence)
+    if confirmed and (chance := against_chance(estimates[selected], estimates[BASELINE])):
+        confirmed = chance.is_above(0, confidence)
     return {
         "metrics": scores,
-        "versus": versus,
+        "versus": {name: as_difference(lead, info, confidence) for name, lead in leads.items()},
+        "behind": behind,
         "expectation": expectation,
         "limits": limits,
-        "failed": missed or tested.score is None or bool(expectation and expectation.contradicted),
+        "outcome": "failed" if failed else "confirmed" if confirmed else "unconfirmed",
+        "failed": failed,
         "error": tested.undefined and f"{primary.label} is undefined: {tested.undefined}",
     }
+
+
+def _is_behind(
+    reference: str, lead: Contrast, decision: Decision, margin: float, confidence: float
+) -> bool:
+    """Whether the test rows overturn the hurdle that the choice passed against `reference`."""
+    if not lead.is_below(0, confidence):
+        return False
+    if reference == BASELINE:
+        return True
+    hurdle = decision.standings[str(decision.selected)].incumbent
+    # The contract accepted a loss within the margin, or any loss to an ineligible incumbent.
+    was_better = hurdle is None or hurdle.by == "better"
+    return bool(decision.incumbent_protected) and (was_better or lead.difference < -margin)
+
+
+def _scale(metric: Metric, validation: Validation, test: Sample) -> float:
+    """Turns a total over the development rows into one over the test rows."""
+    return test.total_weight / float(validation.targets.weights.sum()) if metric.total else 1.0
 
 
 def _expectation(
@@ -73,7 +112,7 @@ def _expectation(
     plan, targets = validation.plan, test.targets
     if expected is None or expected.score is None or tested.score is None:
         return None
-    scale = targets.weights.sum() / validation.targets.weights.sum() if primary.total else 1.0
+    scale = _scale(primary, validation, test)
     # A small test set can look surer than it is, so the folds' own spread is a floor.
     fold_rows = len(plan.rows) / len(plan.folds)
     fold_spread = expected.se if expected.sd is None else expected.sd
@@ -82,7 +121,12 @@ def _expectation(
     # Two-sided, because the choice's validation score is the best of several and so too high.
     noise = t_quantile(0.5 + confidence / 2, df) * np.hypot(scale * (expected.se or 0), test_se)
     bound = scale * expected.score - primary.sign * (scale * validation.decision.margin + noise)
+    fall = primary.sign * (scale * expected.score - tested.score)
+    plain_noise = t_quantile(confidence, max(1, test.effective_cases(None) - 1)) * np.hypot(
+        scale * (expected.se or 0), tested.se or 0
+    )
     return Expectation(
+        declined=bool(fall > max(plain_noise, scale * validation.decision.margin)),
         validation=scale * expected.score,
         bound=bound,
         contradicted=bool(primary.sign * (tested.score - bound) < -1e-12),
@@ -94,22 +138,34 @@ def _limits(
     metrics: dict[str, Metric],
     validation: Validation,
     board: Scoreboard,
-    predictions: Predictions,
+    predictions: dict[str, Predictions],
 ) -> list[ConstraintRow]:
-    rows = []
-    for rule in contract.constraints:
-        is_limit = rule.max_loss is None
-        if rule.metric not in metrics or not is_limit or not board.is_shown(rule.stratum):
-            continue
-        metric, equal_by = metrics[rule.metric], None if rule.stratum else contract.equal_by
-        score = board.scores([metric], predictions, equal_by, rule.stratum)[metric.name]
-        if metric.total and score.score is not None:  # the limit is on a total of development rows
-            growth = validation.targets.weights.sum() / board.sample.total_weight
-            score = Score(score=score.score * growth)
-        found = {"metrics": {metric.name: score}, "groups": board.groups(predictions)}
-        on_test = validation.choice.model_copy(update=found)
-        result = judge_limit(rule.model_copy(update={"within": {}}), on_test, contract.primary)
-        rows.append(
-            ConstraintRow(constraint=rule, results={str(validation.decision.selected): result})
-        )
-    return rows
+    """Only a whole interval can miss, since the choice has already met each of them once."""
+    selected = str(validation.decision.selected)
+    choice, incumbent = predictions[selected], predictions.get(contract.incumbent or "")
+
+    def judged(rule: Constraint, metric: Metric) -> ConstraintResult | None:
+        equal_by = None if rule.stratum else contract.equal_by
+        growth = 1 / _scale(metric, validation, board.sample)  # limits are on development totals
+        if rule.max_loss is not None:
+            if incumbent is None or incumbent is choice:
+                return None
+            lead = board.contrast(metric, choice, incumbent, equal_by, rule.stratum)
+            info = describe(metric, board.targets)
+            return judge_guardrail(rule, lead and lead.times(growth), info, board.confidence)
+        if rule.by:
+            found = judge_groups(rule, board.groups(choice).get(rule.by))
+        else:
+            score = board.scores([metric], choice, equal_by, rule.stratum)[metric.name]
+            found = judge_score(rule, score.times(growth))
+        if found.status == "failed" and found.interval and not misses(rule, *found.interval):
+            return found.model_copy(update={"status": "not_shown"})
+        return found
+
+    return [
+        ConstraintRow(constraint=rule, results={selected: result})
+        for rule in contract.constraints
+        if rule.metric in metrics
+        and board.is_shown(rule.stratum)
+        and (result := judged(rule, metrics[rule.metric]))
+    ]

@@ -14,8 +14,8 @@ from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.insight.errors import on_test_rows
 from faircmp_report.insight.monitoring import evidence_limits
+from faircmp_report.metrics.baseline import baseline_for
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.metrics.naive import baseline_output
 from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
 from faircmp_report.result.holdout import Holdout
 from faircmp_report.result.report import BASELINE
@@ -68,14 +68,19 @@ def score_test(sealed: SealedTestSet, opening: int, finalists: Finalists) -> Tes
         frozen = finalists.predict_frozen(selected, recorded.model, test)
         outcome = frozen if _reproduces(recorded, frozen, finalists, test) else outcome
     if isinstance(outcome, Failure):
-        return TestResult(sealed.record(**opened, failed=True, error=outcome.reason))
+        return TestResult(
+            sealed.record(**opened, outcome="failed", failed=True, error=outcome.reason)
+        )
     predictions, incumbent = {selected: outcome.predictions}, contract.incumbent
     if incumbent and incumbent != selected and assessment.candidates[incumbent].status == "ok":
         theirs = finalists.predict(incumbent, test)
         predictions |= {} if isinstance(theirs, Failure) else {incumbent: theirs.predictions}
     targets = finalists.development.targets
     trained_on = targets.take(finalists.plan.final_rows(len(targets)))
-    predictions[BASELINE] = Predictions((baseline_output(contract, trained_on, test.targets),))
+    primary = finalists.metrics[contract.primary]
+    predictions[BASELINE] = baseline_for(
+        contract, primary, [(trained_on, test.targets)]
+    ).predictions
     choice = assessment.candidates[selected]
     validation = Validation(assessment.decision, choice, targets, finalists.plan)
     record = sealed.record(

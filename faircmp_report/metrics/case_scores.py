@@ -3,7 +3,7 @@
 import numpy as np
 
 from faircmp_report.metrics.losses import mean_of
-from faircmp_report.metrics.metric import BestConstant, Metric, Scorer
+from faircmp_report.metrics.metric import Metric, Scorer
 from faircmp_report.table.targets import Targets
 
 
@@ -22,7 +22,6 @@ METRICS = [
     Metric(
         f"mean_{word}", f"mean {word}", f"The mean {word} of a case; {better} is better.",
         "decision", "free", _mean, tasks=frozenset({"scored"}), higher_is_better=better == "higher",
-        constant=BestConstant(f"the worst {word} given to any case"),
     )
     for word, better in (("score", "higher"), ("loss", "lower"))
 ]  # fmt: skip

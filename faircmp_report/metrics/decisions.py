@@ -14,7 +14,6 @@ from faircmp_report.metrics.metric import (
     CLASSIFICATION,
     NO_POSITIVE,
     ONE_CLASS,
-    BestConstant,
     Metric,
     MetricFactory,
     Scorer,
@@ -170,7 +169,6 @@ def net_value(value: Value) -> Metric:
         "What the decisions earn less what they cost, at the contract's values.",
         "decision", "free", prepare,
         tasks=BINARY, total=True,
-        constant=BestConstant("no action, or flagging everyone if that earns more", decision=0),
     )  # fmt: skip
 
 
@@ -178,17 +176,14 @@ def _share(name: str, label: str, meaning: str, formula: _Formula, **traits: Any
     return Metric(name, label, meaning, "decision", "share", of_confusion(formula), **traits)
 
 
-_FLAG_ALL = BestConstant("flagging everyone", decision=1)
 _OF_A_CLASS = {"macro": True, "worst": 0.0, "ignores_class_shares": True}
 _OF_AN_F_SCORE = {
     "undefined_when": "no row is positive or flagged", "macro": True, "worst": 0.0,
-    "constant": _FLAG_ALL, "inflated_by": "many_positives",
+    "inflated_by": "many_positives",
 }  # fmt: skip
 METRICS: list[Metric | MetricFactory] = [
     _share(
         "accuracy", "accuracy", "The share of cases decided rightly.", accuracy,
-        # A threshold could make the baseline name the rarer class, which even noise beats.
-        constant=BestConstant(follows_threshold=False),
         inflated_by="large_class",
     ),
     _share(
@@ -198,7 +193,7 @@ METRICS: list[Metric | MetricFactory] = [
     ),
     _share(
         "precision", "precision", "The share of flagged cases that are positive.", precision,
-        undefined_when="nothing is flagged", macro=True, constant=_FLAG_ALL, among="flagged",
+        undefined_when="nothing is flagged", macro=True, among="flagged",
     ),
     _share(
         "recall", "recall", "The share of positive cases that are flagged.", recall,

@@ -6,9 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from faircmp_report.metrics.metric import (
-    MEDIAN,
     REGRESSION,
-    BestConstant,
     Metric,
     MetricFactory,
     Scorer,
@@ -125,7 +123,7 @@ def pinball(parameter: str) -> Metric:
     return _error(
         "pinball", f"pinball loss at {level:g}",
         f"The error of a forecast of the {level:g} quantile; lower is better.",
-        prepare=prepare, constant=BestConstant(f"the {level:g} quantile", quantile=level),
+        prepare=prepare,
     )  # fmt: skip
 
 
@@ -195,7 +193,7 @@ METRICS: list[Metric | MetricFactory] = [
     ),
     _error(
         "mae", "MAE", "The mean size of an error, in the target's units; lower is better.",
-        prepare=mae, constant=MEDIAN,
+        prepare=mae,
     ),
     _error(
         "rmse", "RMSE",
@@ -209,26 +207,25 @@ METRICS: list[Metric | MetricFactory] = [
     _error(
         "mape", "MAPE", "The mean error as a share of the true value; lower is better.",
         prepare=mape, undefined_when="a true value is 0", objection=_has_zeros,
-        constant=BestConstant("the median, weighted toward small values", 0.5, relative=True),
     ),
     _error(
         "median_ae", "median error",
         "The size of error that half of the cases stay under; lower is better.",
-        prepare=median_ae, constant=MEDIAN,
+        prepare=median_ae,
     ),
     _error(
         "wape", "WAPE", "The sum of the errors as a share of the true total; lower is better.",
-        prepare=wape, undefined_when="every true value is 0", constant=MEDIAN,
+        prepare=wape, undefined_when="every true value is 0",
     ),
     _error(
         "mase", "MASE", "The mean error over that of the naive forecast; below 1 beats it.",
-        prepare=mase, undefined_when="the naive forecast makes no error", constant=MEDIAN,
+        prepare=mase, undefined_when="the naive forecast makes no error", scaled_by_naive=True,
         refusal=_has_no_scale,
     ),
     _error(
         "rmsle", "RMSLE", "The typical error on a log scale, so as a ratio; lower is better.",
         prepare=rmsle, undefined_when="a prediction is -1 or less", floor=0.0,
-        constant=BestConstant("the mean on a log scale", on_log_scale=True), refusal=_has_negatives,
+        refusal=_has_negatives,
     ),
     MetricFactory("pinball", REGRESSION, pinball, example="0.9"),
     _deviance("poisson_deviance", "Poisson deviance", "count", 1),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -22,23 +22,6 @@ ONE_CLASS, NO_POSITIVE = "the rows hold only one class", "no row is positive"
 
 
 @dataclass(frozen=True)
-class BestConstant:
-    """The prediction that scores best without looking at a feature: the baseline."""
-
-    description: str | None = None  # None is the mean, or the class prior
-    quantile: float | None = None  # of a numeric target, in place of its mean
-    decision: int | None = None  # in a binary task, flagging everyone (1) or nobody (0)
-    follows_threshold: bool = True
-    on_log_scale: bool = False  # the mean is that of log(1 + y)
-    ranks_at_random: bool = False  # for a metric on which noise beats any constant
-    guesses: bool = False  # the same, for decided classes
-    relative: bool = False  # a row counts by 1 / |y|, as its error does
-
-
-MEDIAN = BestConstant("the median", quantile=0.5)
-
-
-@dataclass(frozen=True)
 class Metric:
     """A score as a function of row weights, with all that other code may ask about it."""
 
@@ -55,7 +38,7 @@ class Metric:
     total: bool = False  # the scorer gives the mean of a row, to be scaled up to all rows
     own: bool = False
     macro: bool = False  # with several classes, it is the mean over them
-    constant: BestConstant = BestConstant()
+    scaled_by_naive: bool = False  # it is relative to a naive forecast, which a model must beat
     worst: float | None = None  # the matrix's anchor, where the baseline is no fair worst case
     at_most_one: bool = False  # an error that runs from 0 to 1
     among: Literal["all", "positives", "negatives", "flagged"] = "all"  # the rows of a share
@@ -88,17 +71,27 @@ class Metric:
         }[self.needs]
 
     def scorer(self, targets: Targets, values: np.ndarray, equal_by: str | None = None) -> Scorer:
-        """Pooled, or the mean over the levels of a stratum column."""
+        """Pooled, or the mean over those levels of a stratum column that have a score.
+
+        A level may be too thin for one, as with a single class. Predictions that void the pooled
+        score, as a negative count does, void the mean too.
+        """
         if equal_by is None:
             return _quiet(self.prepare(targets, values))
-        column = targets.strata[equal_by]
-        levels = [np.flatnonzero(column == level) for level in sorted(set(column))]
+        levels = targets.rows_by_level(equal_by)
         parts = [(rows, self.prepare(targets.take(rows), values[rows])) for rows in levels]
+
+        @cache
+        def is_void() -> bool:
+            return bool(np.isnan(self.scorer(targets, values)(targets.weights[None])[0]))
 
         def mean_of_levels(weights: np.ndarray) -> np.ndarray:
             scores = np.array([score(weights[:, rows]) for rows, score in parts])
             present = np.array([weights[:, rows].any(axis=1) for rows in levels])
-            return np.where(present, scores, 0).sum(axis=0) / present.sum(axis=0)
+            counted = present & np.isfinite(scores)
+            if (counted != present).any() and is_void():
+                counted = present
+            return np.where(counted, scores, 0).sum(axis=0) / counted.sum(axis=0)
 
         return _quiet(mean_of_levels)
 

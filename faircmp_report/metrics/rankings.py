@@ -10,7 +10,6 @@ from faircmp_report.metrics.metric import (
     BINARY,
     NO_POSITIVE,
     ONE_CLASS,
-    BestConstant,
     Metric,
     MetricFactory,
     Scorer,
@@ -187,8 +186,6 @@ METRICS: list[Metric | MetricFactory] = [
         "ks", "KS",
         "The widest gap between the shares of positive and of negative cases above one cut-off.",
         "ranking", "share", ks, tasks=BINARY, undefined_when=ONE_CLASS, worst=0.0,
-        # It takes the best of all cut-offs, so noise scores above a constant's 0.
-        constant=BestConstant("a random ranking", ranks_at_random=True),
     ),
     _at(
         "precision", "The share of the {} highest-ranked cases that are positive.",

@@ -42,7 +42,14 @@ class Score(Record):
 
     @property
     def comparable_interval(self) -> Interval | None:
-        return self.interval and (self.interval[0] * self.scale, self.interval[1] * self.scale)
+        return self.times(self.scale).interval
+
+    def times(self, factor: float) -> "Score":
+        """Gives the estimate and interval of a total over `factor` times as many rows."""
+        return Score(
+            score=None if self.score is None else factor * self.score,
+            interval=self.interval and (factor * self.interval[0], factor * self.interval[1]),
+        )
 
 
 class Stratum(Record):

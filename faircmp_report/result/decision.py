@@ -74,13 +74,16 @@ class ConstraintRow(Record):
 
 
 class Hurdle(Difference):
-    """A candidate against the baseline or the incumbent."""
+    """A candidate against the baseline, its own shuffled predictions or the incumbent."""
 
     passed: bool
     p_adjusted: float | None
-    by: Literal["better", "no_worse_and_higher_matrix"] | None
+    by: Literal["better", "no_worse", "no_worse_and_higher_matrix"] | None
+    """`no_worse` is enough only under `decision.replace_if: no_worse`."""
     no_worse: bool = False
     """Shown to be at most the margin behind the incumbent."""
+    advantages: list[str] | None = None
+    """For one that is merely no worse, the criteria in which it has a material advantage."""
     rows_needed: int | None = None
     """Development rows that would settle it."""
 
@@ -90,13 +93,15 @@ class Standing(Record):
 
     stage: Literal[
         "failed", "undefined", "ineligible", "outside_margin", "not_above_baseline",
-        "not_above_incumbent", "incumbent", "outscored", "selected",
+        "not_above_chance", "not_above_incumbent", "incumbent", "outscored", "selected",
     ]  # fmt: skip
     """`undefined`: it has no primary score. `incumbent`: it was replaced by a challenger."""
     eligible: bool
     score: float | None
     """On the goal's primary metric."""
     baseline: Hurdle | None = None
+    shuffled: Hurdle | None = None
+    """Against its own predictions shuffled, where the baseline does not settle that."""
     incumbent: Hurdle | None = None
 
 
@@ -140,6 +145,7 @@ class Decision(Record):
     selected: str | None
     leader: str | None
     shortlist: list[str]
+    """Those that passed the hurdles and are within the margin of the best of them."""
     scores: dict[str, float]
     """The weighted matrix: 0 at every worst anchor, and 1 at every best."""
     ready: bool

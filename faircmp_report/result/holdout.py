@@ -24,6 +24,8 @@ class Expectation(Record):
     bound: float
     """A test score worse than this fails the choice."""
     contradicted: bool
+    declined: bool = False
+    """It is worse by more than the margin, on a one-sided test. That warns, and fails nobody."""
 
 
 class EarlierTest(Record):
@@ -87,8 +89,13 @@ class Holdout(Record):
     """Both for the choice and the incumbent."""
     versus: dict[str, Difference] = {}
     """The choice minus the incumbent and minus `baseline`, on the primary metric."""
+    behind: list[str] = []
+    """Those of `versus` that the test rows show to be better, so that the choice fails."""
     expectation: Expectation | None = None
     limits: list[ConstraintRow] = []
+    """Limits and guardrails. One is `failed` here only where its whole interval misses."""
+    outcome: Literal["confirmed", "unconfirmed", "failed"] | None = None
+    """`unconfirmed`: nothing failed, but these rows cannot tell the choice from the baseline."""
     failed: bool = False
     error: str | None = None
     """Why the choice could not be scored."""

@@ -3,7 +3,7 @@
 import datetime
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -19,9 +19,9 @@ from faircmp_report.result.insight import MonitoringPlan
 from faircmp_report.result.shift import Recent, Shift
 from faircmp_report.utils.digest import digest
 
-FORMAT = 2
+FORMAT = 3
 # Raise it with any change that gives the same predictions another interval, verdict or decision.
-METHODS_VERSION = 2
+METHODS_VERSION = 3
 BASELINE = "baseline"  # its name wherever it stands among the candidates
 
 
@@ -59,7 +59,7 @@ class DeliveredModel(Record):
 
 
 class Report(Record):
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     methods_version: int = Field(default_factory=lambda: METHODS_VERSION)
     """Of the statistics and the decision rule. A result without one has version 1."""
     title: str
@@ -127,15 +127,40 @@ def parse_report(content: bytes, name: str) -> Report:
         if isinstance(stored, int) and stored > FORMAT:
             problem = f"{name} has format {stored}; this release reads formats up to {FORMAT}."
             raise InputError(problem, "Upgrade faircmp-report.")
-        if isinstance(fields, dict):
-            fields.setdefault("methods_version", 1)
-        return Report.model_validate(fields)
+        return migrated(Report.model_validate(fields), fields)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise InputError(f"{name} is not a result: {place}: {first['msg']}.", hint) from None
     except ValueError as error:
         raise InputError(f"{name} is not JSON: {error}.", hint) from None
+
+
+def migrated(report: Report, stored: dict[str, Any]) -> Report:
+    """Fills in the fields that a result of an earlier format lacks."""
+    return report.model_copy(
+        update={
+            "methods_version": stored.get("methods_version", 1),
+            "test": report.test if report.format > 2 else _with_outcome(report),
+        }
+    )
+
+
+def _with_outcome(report: Report) -> Holdout:
+    """Before format 3, the document drew these two conclusions from the stored intervals."""
+    test, chosen, primary = report.test, report.decision.selected or "", report.decision.primary
+    if test.status != "opened" or test.failed:
+        return test.model_copy(update={"outcome": "failed" if test.failed else None})
+    sign = 1 if report.metrics[primary].higher_is_better else -1
+    lead, expectation = test.versus.get(BASELINE), test.expectation
+    is_shown = lead and lead.interval and all(sign * end > 0 for end in lead.interval)
+    after = test.metrics[chosen][primary].comparable_interval
+    before = report.candidates[chosen].metrics[primary].comparable_interval
+    if expectation and after and before:
+        declined = all(sign * (a - b) < 0 for a in after for b in before)
+        expectation = expectation.model_copy(update={"declined": declined})
+    outcome = "confirmed" if is_shown else "unconfirmed"
+    return test.model_copy(update={"outcome": outcome, "expectation": expectation})
 
 
 def read_report(folder: Path) -> Report:

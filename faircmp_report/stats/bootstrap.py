@@ -19,6 +19,7 @@ class _Draws:
     rows: int
     count: int
     seed: int
+    weight: np.ndarray | None
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -34,8 +35,8 @@ class _Draws:
 
     @cached_property
     def effective_units(self) -> float:
-        """Units of unequal size count for fewer."""
-        sizes = None if self.of_row is None else np.bincount(self.of_row)
+        """Units of unequal size or weight count for fewer."""
+        sizes = self.weight if self.of_row is None else np.bincount(self.of_row, self.weight)
         return max(2.0, self.rows if sizes is None else effective_rows(sizes))
 
     def columns(self, rows: np.ndarray | None) -> np.ndarray | None:
@@ -55,12 +56,18 @@ class Resampling:
     """Bootstrap draws of blocks of time, or else of units, or else of rows."""
 
     def __init__(
-        self, rows: int, unit: np.ndarray | None, block: np.ndarray | None, draws: int, seed: int
+        self,
+        rows: int,
+        unit: np.ndarray | None,
+        block: np.ndarray | None,
+        draws: int,
+        seed: int,
+        weight: np.ndarray | None = None,
     ) -> None:
         given = [np.unique(k, return_inverse=True)[1] for k in (block, unit) if k is not None]
         # Units that recur across blocks add a variance of their own, less that of single rows.
         kinds = given if len(given) == 1 else [*given, None]
-        self._kinds = [_Draws(of_row, rows, draws, seed) for of_row in kinds]
+        self._kinds = [_Draws(of_row, rows, draws, seed, weight) for of_row in kinds]
         self.draws, self.kinds = draws, len(kinds)
 
     def weights(self, rows: np.ndarray | None, draws: int) -> Iterator[np.ndarray]:

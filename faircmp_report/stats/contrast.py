@@ -8,6 +8,7 @@ from scipy.special import stdtr, stdtrit
 
 NO_VARIATION = 1e-12
 POWER = 0.8
+_MAX_T_DRAWS = 20_000
 
 Method = Literal["bootstrap", "block_bootstrap", "cv_bootstrap"]
 Withheld = Literal["few_units", "few_in_class", "undefined_draws", "no_variation"]
@@ -28,7 +29,8 @@ class Contrast:
     withheld: Withheld | None = None
     _: KW_ONLY
     possible: tuple[float, float] = (-np.inf, np.inf)  # what the metric's range allows
-    comparisons: int = 1  # the intervals that hold together with this one (Bonferroni)
+    comparisons: float = 1  # the independent intervals that hold together with this one
+    unseen: float = np.inf  # where no row differs, the gap that rows outside the sample could hide
 
     @property
     def varies(self) -> bool:
@@ -38,6 +40,12 @@ class Contrast:
         low, high = self.possible
         return replace(self, difference=-self.difference, possible=(-high, -low))
 
+    def times(self, factor: float) -> Self:
+        """Gives the same comparison of a total over `factor` times as many rows."""
+        low, high = self.possible
+        scaled = {key: factor * getattr(self, key) for key in ("difference", "se", "unseen")}
+        return replace(self, **scaled, possible=(factor * low, factor * high))
+
     def interval(self, confidence: float) -> tuple[float, float]:
         reach, (low, high) = self._critical(confidence) * self.se, self.possible
         return max(low, self.difference - reach), min(high, self.difference + reach)
@@ -45,6 +53,13 @@ class Contrast:
     def is_above(self, bound: float, confidence: float) -> bool:
         """The one test behind every verdict: the whole interval lies above `bound`."""
         return not self.withheld and self.interval(confidence)[0] > bound
+
+    def is_below(self, bound: float, confidence: float) -> bool:
+        return self.negated().is_above(-bound, confidence)
+
+    def loses_at_most(self, loss: float, confidence: float) -> bool:
+        """Whether it is shown to be no worse by more than `loss`."""
+        return self.is_above(-loss, confidence) or self.unseen < loss
 
     def is_within(self, margin: float, confidence: float) -> bool:
         return all(side.is_above(-margin, confidence) for side in (self, self.negated()))
@@ -72,6 +87,29 @@ def combined(*sources: tuple[float, float]) -> tuple[float, float]:
     variance = sum(se**2 for se, _ in sources)
     spread = sum(se**4 / df for se, df in sources if se > 0)
     return float(np.sqrt(variance)), variance**2 / spread if spread else sources[0][1]
+
+
+def effective_comparisons(draws: list[np.ndarray], shared: list[float]) -> float:
+    """Gives the number of independent comparisons that has the critical value of max-t.
+
+    Args:
+        draws: Each comparison's difference on the same bootstrap draws.
+        shared: The share of each one's standard error that those draws stand for.
+    """
+    if len(draws) < 2:
+        return 1.0
+    centred = np.ma.masked_invalid(draws).anom(axis=1).filled(0)
+    norms = np.linalg.norm(centred, axis=1, keepdims=True)
+    scaled = np.divide(centred, norms, out=np.zeros_like(centred), where=norms > 0)
+    correlation = scaled @ scaled.T * np.outer(shared, shared)
+    np.fill_diagonal(correlation, 1)
+    values, vectors = np.linalg.eigh(correlation)
+    root = vectors * np.sqrt(values.clip(0)) @ vectors.T
+    # NumPy keeps this generator's stream fixed, which `verify` counts on.
+    sizes = np.abs(np.random.RandomState(0).standard_normal((_MAX_T_DRAWS, len(draws))) @ root)
+    beyond = sizes > np.quantile(sizes.max(axis=1), 0.95)
+    # The chance that any passes the critical value, over the chance that one given one does.
+    return round(float(beyond.any(axis=1).mean() / beyond.mean()), 2)
 
 
 def holm(p_values: list[float]) -> list[float]:

@@ -1,6 +1,7 @@
 """What scoring needs to know about rows: everything but their features."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,24 @@ class Targets:
     @property
     def weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.weight is None else self.weight
+
+    def rows_by_level(self, column: str) -> list[np.ndarray]:
+        """The rows of each level of a stratum column, in the order of the levels' names."""
+        if column not in self._rows_by_level:
+            codes, names = pd.factorize(self.strata[column], sort=True)
+            self._rows_by_level[column] = [np.flatnonzero(codes == k) for k in range(len(names))]
+        return self._rows_by_level[column]
+
+    @cached_property
+    def _rows_by_level(self) -> dict[str, list[np.ndarray]]:
+        return {}
+
+    def weights_as_scored(self, equal_by: str | None) -> np.ndarray:
+        """Each row's weight in a score where every level of `equal_by` counts the same."""
+        weights = self.weights.copy()
+        for rows in self.rows_by_level(equal_by) if equal_by else ():
+            weights[rows] /= weights[rows].sum()
+        return weights
 
     @property
     def written_order(self) -> np.ndarray:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from support.runs import report_of, scored_table
 
@@ -99,6 +100,64 @@ def test_a_challenger_must_earn_its_place(decide, candidates, outcome, by):
     decision = decide(candidates, incumbent=incumbent).decision
     assert (decision.outcome, decision.standings[challenger].incumbent.by) == (outcome, by)
     assert decision.selected == (challenger if by else incumbent)
+
+
+def test_an_unproven_rival_with_a_better_mean_does_not_shut_out_a_proven_one(decide):
+    rng = np.random.default_rng(3)
+    y, error, other = rng.normal(100, 30, 400), rng.normal(0, 10, 400), rng.normal(size=400)
+    other *= 0.93 * error.std() / other.std()
+    table = pd.DataFrame({"y": y, "old": y + error, "new": y + 0.95 * error, "vendor": y + other})
+    report = decide({name: {} for name in ("old", "new", "vendor")}, table, incumbent="old")
+    assert stages(report) == {
+        "old": "incumbent",
+        "new": "selected",
+        "vendor": "not_above_incumbent",
+    }
+    assert (report.decision.leader, report.decision.shortlist) == ("vendor", ["new"])
+
+
+@pytest.mark.parametrize("column", ["twin", "good"])
+@pytest.mark.parametrize(
+    ("old", "new", "advantages"),
+    [
+        ({"latency_p50_ms": 10}, {"latency_p50_ms": 9}, []),
+        ({"latency_p50_ms": 0.9}, {"latency_p50_ms": 0.3}, []),
+        ({"latency_p50_ms": 10}, {"latency_p50_ms": 2}, ["latency_p50_ms"]),
+        ({"size_bytes": 10**8}, {"size_bytes": 10**6}, ["size_bytes"]),
+    ],
+)
+def test_no_worse_takes_a_material_advantage_in_cost(decide, column, old, new, advantages):
+    usual = {"latency_p50_ms": 5}
+    candidates = {
+        "old": {"column": "good", "declared": usual | old},
+        "new": {"column": column, "declared": usual | new},
+    }
+    limit = [{"metric": "latency_p50_ms", "max": 20}]
+    decision = decide(candidates, incumbent="old", constraints=limit).decision
+    assert decision.standings["new"].incumbent.advantages == advantages
+    assert decision.selected == ("new" if advantages else "old")
+
+
+@pytest.mark.parametrize(
+    ("rule", "selected"), [({}, "squashed"), ({"criteria": {"roc_auc": 1, "brier": 1}}, "good")]
+)
+def test_another_metric_is_a_reason_only_where_the_contract_weighs_it(decide, rule, selected):
+    table = TABLE.assign(squashed=0.4 + TABLE.good / 5)  # the same ranking, badly calibrated
+    sections = {"incumbent": "squashed", "metrics": {"secondary": ["brier"]}, "decision": rule}
+    assert decide({"squashed": {}, "good": {}}, table, **sections).decision.selected == selected
+
+
+@pytest.mark.parametrize(("challenger", "selected"), [("twin", "twin"), ("poor", "good")])
+def test_a_routine_retrain_need_only_be_no_worse(decide, challenger, selected):
+    candidates, rule = {"good": CLEAR, challenger: OPAQUE}, {"replace_if": "no_worse"}
+    assert decide(candidates, incumbent="good", decision=rule).decision.selected == selected
+
+
+def test_the_same_grades_on_a_few_cases_are_not_shown_to_be_no_worse(tmp_path):
+    frame = pd.DataFrame({"a": [0, 1] * 25, "b": [0, 1] * 25})
+    sections = {"data": {"target": None}, "incumbent": "a", "decision": {"replace_if": "no_worse"}}
+    report = report_of(tmp_path, frame, candidates={n: {"score": n} for n in "ab"}, **sections)
+    assert report.decision.selected == "a"
 
 
 @pytest.mark.parametrize(

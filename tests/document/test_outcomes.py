@@ -241,9 +241,8 @@ def test_page_one_names_the_defaults_that_bore_on_the_choice(outcome, defaults):
     assert f"not chosen for this case: the {defaults}" in text_of(page_of(outcome, "binary"))
 
 
-@pytest.mark.parametrize(("low", "doubted"), [(-0.01, True), (0.01, False)])
-def test_a_test_set_too_small_to_beat_the_baseline_says_so(low, doubted):
-    report = report_of("adopt")
-    versus = report.test.versus["baseline"].model_dump() | {"interval": (low, 0.5)}
-    text = document.summary(changed(report, test={"versus": {"baseline": versus}}))
-    assert ("do not show that it beats the baseline" in text) is doubted
+@pytest.mark.parametrize("outcome", ["confirmed", "unconfirmed"])
+def test_only_a_confirmed_choice_is_said_to_have_passed(outcome):
+    text = document.summary(changed(report_of("adopt"), test={"outcome": outcome}))
+    assert ("passed the holdout test" in text) is (outcome == "confirmed")
+    assert ("Not confirmed by the test set" in text) is (outcome == "unconfirmed")

@@ -1,5 +1,6 @@
 """What the sections say of money, strata, goals, shift, thin data and nightly runs."""
 
+import json
 from functools import cache
 
 import pytest
@@ -17,6 +18,7 @@ from support.documents import (
 from support.runs import scored_table
 
 from faircmp_report import document
+from faircmp_report.result import parse_report
 
 
 @cache
@@ -151,31 +153,43 @@ def test_the_summary_says_when_nobody_vouches_that_scores_are_held_out(held_out)
     assert ("Unchecked assumption" in document.summary(report)) is not held_out
 
 
+def as_format_2(report, test):
+    del test["outcome"], test["expectation"]["declined"]
+    stored = report.model_dump(mode="json") | {"format": 2, "methods_version": 2, "test": test}
+    return parse_report(json.dumps(stored).encode(), "result.json")
+
+
 @pytest.mark.parametrize(
-    ("task", "bound", "gain", "is_weak"),
+    ("task", "gain", "is_weak"),
     [
-        ("binary", 0.45, (-0.1, 0.4), True),
-        ("binary", 0.45, (0.1, 0.4), False),
-        ("binary", 0.55, (-0.1, 0.4), False),
-        ("regression", 1e6, (-3, 1), True),
-        ("regression", 1e6, (-3, -1), False),
-        ("regression", 0, (-3, 1), False),
+        ("binary", (-0.1, 0.4), True),
+        ("binary", (0.1, 0.4), False),
+        ("regression", (-3, 1), True),
+        ("regression", (-3, -1), False),
     ],
 )
-def test_a_test_that_the_baseline_would_pass_too_is_called_weak(task, bound, gain, is_weak):
+def test_an_earlier_result_whose_test_did_not_beat_the_baseline_says_so(task, gain, is_weak):
     report = report_of("adopt", task)
     test = report.test.model_dump(mode="json")
-    test["expectation"]["bound"], test["versus"]["baseline"]["interval"] = bound, gain
-    assert ("Weak holdout test" in document.summary(changed(report, test=test))) is is_weak
+    test["versus"]["baseline"]["interval"] = gain
+    assert ("Not confirmed" in document.summary(as_format_2(report, test))) is is_weak
 
 
 @pytest.mark.parametrize(("shift", "is_worse"), [(-0.001, True), (0.001, False)])
-def test_a_pass_that_lies_wholly_below_validation_is_a_warning(shift, is_worse):
+def test_an_earlier_result_keeps_its_warning_of_a_decline(shift, is_worse):
     report = report_of("adopt")
     test = report.test.model_dump(mode="json")
     top = report.candidates["plain"].metrics["roc_auc"].interval[0] + shift
     test["metrics"]["plain"]["roc_auc"] |= {"score": top - 0.1, "interval": (top - 0.2, top)}
-    assert ("Worse on the test set" in document.summary(changed(report, test=test))) is is_worse
+    assert ("Worse on the test set" in document.summary(as_format_2(report, test))) is is_worse
+
+
+@pytest.mark.parametrize(("bound", "is_shown"), [(0.4321, False), (0.6789, True)])
+def test_no_bound_is_shown_that_the_baseline_reaches(bound, is_shown):
+    report = report_of("adopt")
+    expectation = report.test.expectation.model_dump() | {"bound": bound}
+    page = html_of(changed(report, test={"expectation": expectation}))
+    assert ("contradicts validation" in text_of(page)) is is_shown
 
 
 @pytest.mark.parametrize(("methods", "says_worse"), [(1, False), (2, True)])

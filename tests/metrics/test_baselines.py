@@ -1,9 +1,12 @@
 """A model that knows nothing must not beat the baseline, whatever the primary metric."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
-from support.runs import check_of, report_of, scored_table, status_of
+from sklearn import metrics as sk
+from support.runs import report_of, scored_table, status_of
 
 ROWS = 3000
 OWN = """
@@ -27,10 +30,44 @@ def judged(folder, frame, metrics, column=None, **sections):
 
 
 @pytest.mark.parametrize("primary", ["f1", "precision", "f_beta@2"])
-def test_with_several_classes_it_guesses(tmp_path, rng, primary):
+def test_with_several_classes_guessing_beats_a_constant_but_not_chance(tmp_path, rng, primary):
     truth, blind = rng.choice(list("abc"), (2, ROWS), p=[0.5, 0.3, 0.2])
     report = judged(tmp_path, pd.DataFrame({"y": truth, "blind": blind}), {"primary": primary})
-    assert report.baseline.score(primary) == pytest.approx(1 / 3, abs=0.03)
+    standing = report.decision.standings["blind"]
+    assert (standing.baseline.passed, standing.stage) == (True, "not_above_chance")
+    assert standing.score - standing.shuffled.difference == pytest.approx(1 / 3, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    "primary",
+    ["pinball@0.9", "wape", "rmsle", "median_ae", "poisson_deviance", "tweedie_deviance@1.5"],
+)
+def test_no_constant_beats_it(tmp_path, rng, primary):
+    truth = rng.lognormal(1, 1, 501).round(4)
+    frame = pd.DataFrame({"y": truth, "blind": rng.uniform(3, 3.01, 501)})
+    losses = {
+        "pinball@0.9": partial(sk.mean_pinball_loss, alpha=0.9),
+        "wape": lambda y, p: np.abs(y - p).sum() / y.sum(),
+        "rmsle": sk.root_mean_squared_log_error,
+        "median_ae": sk.median_absolute_error,
+        "poisson_deviance": sk.mean_poisson_deviance,
+        "tweedie_deviance@1.5": partial(sk.mean_tweedie_deviance, power=1.5),
+    }
+    best = min(losses[primary](truth, np.full(501, c)) for c in np.geomspace(1, 15, 150))
+    report = judged(tmp_path, frame, {"primary": primary})
+    # The median error has many shallow local minima.
+    tolerance = 0.02 if primary == "median_ae" else 0.001
+    assert report.baseline.score(primary) == pytest.approx(best, rel=tolerance)
+    assert report.decision.selected is None
+
+
+def test_under_mase_it_is_the_naive_forecast_where_that_beats_a_constant(tmp_path, rng):
+    walks = 200 + rng.normal(size=(60, 8)).cumsum(axis=1) + rng.normal(0, 30, (60, 1))
+    frame = pd.DataFrame({"shop": np.repeat(range(60), 8), "week": np.tile(range(8), 60)})
+    frame = frame.assign(y=walks.ravel(), blind=walks.ravel() + rng.normal(0, 1.5, 480))
+    data = {"unit": "shop", "time": "week"}
+    report = judged(tmp_path, frame, {"primary": "mase"}, data=data)
+    assert report.baseline.score("mase") == pytest.approx(1)
     assert report.decision.selected is None
 
 
@@ -64,31 +101,51 @@ def test_for_mape_no_constant_is_better(tmp_path, rng):
     assert (report.baseline.score("mape"), report.decision.selected) == (pytest.approx(best), None)
 
 
-def test_a_constant_class_that_wins_on_an_own_metric_blocks(tmp_path, rng):
+def test_the_best_class_is_found_on_an_own_metric(tmp_path, rng):
     (tmp_path / "own.py").write_text(OWN)
     frame = scored_table(ROWS).assign(blind=rng.random(ROWS))
-    check = check_of(judged(tmp_path, frame, {"primary": "own.py:cost"}), "beaten_by_constant")
-    assert (check.status, "constant: '1'" in check.message) == ("blocked", True)
-    advised = judged(tmp_path, frame, {"primary": "own.py:cost"}, baseline={"constant": "1"})
-    assert advised.decision.selected is None
+    report = judged(tmp_path, frame, {"primary": "own.py:cost"})
+    assert (report.decision.baseline_score, report.decision.selected) == (1, None)
 
 
-@pytest.mark.parametrize(("knows", "status"), [(0, "blocked"), (0.7, "passed")])
-def test_a_constant_number_is_tried_on_an_own_metric(tmp_path, rng, knows, status):
+@pytest.mark.parametrize(("knows", "selected"), [(0, None), (0.7, "blind")])
+def test_the_best_number_is_found_on_an_own_metric(tmp_path, rng, knows, selected):
     (tmp_path / "own.py").write_text(OWN)
     truth = rng.normal(size=ROWS)
     blind = knows * truth + (1 - knows) * 1.28 + rng.normal(0, 0.01, ROWS)
     frame = pd.DataFrame({"y": truth, "blind": blind})
-    report = judged(tmp_path, frame, {"primary": "own.py:shortage"})
-    assert status_of(report, "beaten_by_constant") == status
+    decision = judged(tmp_path, frame, {"primary": "own.py:shortage"}).decision
+    best = 10 * sk.mean_pinball_loss(truth, np.full(ROWS, np.quantile(truth, 0.9)), alpha=0.9)
+    assert (decision.baseline_score, decision.selected) == (pytest.approx(best), selected)
 
 
-@pytest.mark.parametrize(("noise", "status"), [(1000, "blocked"), (1, "passed")])
-def test_recall_from_random_flags_blocks(tmp_path, noise, status):
+@pytest.mark.parametrize("primary", ["recall", "specificity", "ks"])
+@pytest.mark.parametrize(("noise", "stage"), [(1000, "not_above_chance"), (3, "selected")])
+def test_random_flags_do_not_beat_their_own_shuffles(tmp_path, primary, noise, stage):
     signal = scored_table(ROWS, blind=0).assign(luck=np.random.default_rng(1).normal(size=ROWS))
     frame = signal.assign(blind=(signal.blind + 0.2 * noise * signal.luck).rank(pct=True))
-    report = judged(tmp_path, frame[["y", "blind"]], {"primary": "recall"})
-    assert status_of(report, "beaten_by_constant") == status
+    decision = judged(tmp_path, frame[["y", "blind"]], {"primary": primary}).decision
+    assert decision.standings["blind"].stage.replace("baseline", "chance") == stage
+
+
+@pytest.mark.parametrize(("noise", "selected"), [(1000, None), (1, "blind")])
+def test_a_weak_baseline_lets_no_noise_through_and_is_noted(tmp_path, noise, selected):
+    frame = scored_table(ROWS, blind=0).assign(luck=np.random.default_rng(1).normal(size=ROWS))
+    frame = frame.assign(blind=(frame.blind + 0.2 * noise * frame.luck).rank(pct=True))
+    metrics = {"primary": "net_value", "value": {"true_positive": 10, "flagged": -1}}
+    report = judged(tmp_path, frame[["y", "blind"]], metrics, baseline={"constant": "0"})
+    assert report.decision.selected == selected
+    assert status_of(report, "beaten_by_constant") == ("warning" if selected else "not_applicable")
+
+
+def test_a_level_with_one_class_is_left_out_of_the_mean(tmp_path):
+    frame = scored_table(600, blind=0.5).assign(site=np.resize(["a", "b"], 600))
+    frame.loc[frame.index[frame.y == 0][:12], "site"] = "thin"
+    metrics = {"primary": "roc_auc", "aggregate": {"equal": "site"}}
+    report = judged(tmp_path, frame, metrics, data={"strata": "site"})
+    each = [sk.roc_auc_score(f.y, f.blind) for site, f in frame.groupby("site") if site != "thin"]
+    assert report.candidates["blind"].score("roc_auc") == pytest.approx(np.mean(each))
+    assert report.decision.selected == "blind"
 
 
 @pytest.mark.parametrize(("own", "status"), [({"threshold": 0.5}, "blocked"), ({}, "passed")])

@@ -8,13 +8,12 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy.stats import ks_2samp
-from support.boards import binary, metric, numbers
+from support.boards import binary, metric
 from support.runs import setup_of
 
 from faircmp_report.contract import load_contract
 from faircmp_report.errors import InputError
 from faircmp_report.metrics.catalogue import built_in
-from faircmp_report.metrics.naive import baseline_output
 from faircmp_report.metrics.spelling import suggest_metric
 from faircmp_report.predictions import Output
 
@@ -59,28 +58,6 @@ def test_the_top_of_a_draw_is_that_of_its_repeated_rows():
 def test_a_count_is_scaled_from_the_whole_table():
     fold = replace(binary([1, 1, 0, 1, 0, 0, 0, 0, 0, 0]), table_rows=50)
     assert score("precision@15", fold, -np.arange(10)) == approx(2 / 3)
-
-
-def test_noise_has_no_lead_over_the_baseline_of_ks():
-    rng, contract, leads = np.random.default_rng(0), contract_for("ks", "binary"), []
-    for _ in range(200):
-        targets = binary(rng.random(200) < 0.2)
-        naive = baseline_output(contract, targets, targets).scores
-        leads.append(score("ks", targets, rng.random(200)) - score("ks", targets, naive))
-    assert np.mean(leads) == approx(0, abs=0.015)  # over a constant it is 0.1
-
-
-@pytest.mark.parametrize(
-    "name", ["pinball@0.9", "wape", "rmsle", "poisson_deviance", "tweedie_deviance@1.5"]
-)
-def test_no_constant_beats_the_baseline(name):
-    targets = numbers(np.random.default_rng(0).lognormal(1, 1, 501))
-    naive, loss = (
-        baseline_output(contract_for(name, "regression"), targets, targets),
-        metric(name, targets),
-    )
-    others = [loss.score(targets, Output("number", naive.decided * f)) for f in (0.97, 1.03)]
-    assert loss.score(targets, naive) < min(others)
 
 
 def set_up(folder, target, primary):

@@ -16,7 +16,7 @@ from faircmp_report.predictions import Evaluation, Output, Predictions
 from faircmp_report.result.candidate import CandidateFacts, Rating
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.stats.contrast import Contrast, combined, holm
+from faircmp_report.stats.contrast import Contrast, combined, effective_comparisons, holm
 
 ROWS = 300
 TARGETS = numbers(np.linspace(-20, 20, ROWS))
@@ -90,7 +90,9 @@ def test_one_interval_sets_every_verdict_and_holds_for_all_pairs():
         assert (pair.verdict == "better") == (high < 0) == (pair.p_adjusted < 0.05)
         assert pair.within_margin == (max(-low, high) < 0.05)
         se = stats.sem(errors[pair.a] - errors[pair.b])
-        assert (high - low) / 2 == approx(stats.t.isf(0.025 / 15, 170) * se, rel=DRAWN)
+        # Dunnett's critical value for five comparisons with one control is about 2.54.
+        critical = 2.54 if "m2" in (pair.a, pair.b) else stats.t.isf(0.025 / 15, 170)
+        assert (high - low) / 2 == approx(critical * se, rel=DRAWN)
         if pair.b == "m2":
             hurdle = found.decision.standings[pair.a].incumbent
             guarded = found.decision.constraints[0].results[pair.a]
@@ -171,3 +173,21 @@ def test_independent_sources_combine_as_in_welchs_test():
     welch = stats.ttest_ind(a, b, equal_var=False)
     se, df = combined((stats.sem(a), 3), (stats.sem(b), 5))
     assert (se, df) == approx(((np.mean(a) - np.mean(b)) / welch.statistic, welch.df))
+
+
+@pytest.mark.parametrize(("correlation", "count"), [(0, 5), (0.5, 2), (0.5, 5), (0.9, 5), (1, 3)])
+def test_max_t_has_the_critical_value_of_the_multivariate_normal(correlation, count):
+    rng = np.random.default_rng(0)
+    common, own = rng.normal(size=20_000), rng.normal(size=(count, 20_000))
+    draws = np.sqrt(correlation) * common + np.sqrt(1 - correlation) * own
+    comparisons = effective_comparisons(list(draws), [1.0] * count)
+    critical = Contrast(0, 1, np.inf, comparisons=comparisons).interval(0.95)[1]
+    inside = np.abs(draws).max(axis=0) < critical
+    assert inside.mean() == approx(0.95, abs=0.005)
+
+
+def test_rows_that_carry_nearly_all_the_weight_set_the_degrees_of_freedom():
+    rng = np.random.default_rng(0)
+    targets = numbers(np.zeros(ROWS), weight=np.where(np.arange(ROWS) < 8, 1e6, 1.0))
+    found = contrast_of("mae", targets, *rng.uniform(1, 2, (2, ROWS)))
+    assert found.df == approx(7, abs=0.1)

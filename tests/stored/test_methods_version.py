@@ -56,7 +56,7 @@ def test_a_new_result_records_todays_version_and_an_old_one_has_the_first(later_
     old = read_report(RELEASED[0] / "report")
     assert (old.format, old.methods_version) == (1, 1)
     new = Report(**{k: v for k, v in old if k not in ("format", "methods_version")})
-    assert (new.format, new.methods_version) == (2, result_format.METHODS_VERSION)
+    assert (new.format, new.methods_version) == (3, result_format.METHODS_VERSION)
 
 
 def test_only_fields_that_a_later_release_added_are_left_out():

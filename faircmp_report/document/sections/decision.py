@@ -8,6 +8,7 @@ from faircmp_report.document.sections.cells import Facts, with_interval
 from faircmp_report.document.sections.hurdles import constraint_facts
 from faircmp_report.document.view import View
 from faircmp_report.document.words import sentences
+from faircmp_report.result.report import BASELINE
 
 
 def recommendation(view: View) -> Facts:
@@ -37,7 +38,20 @@ def holdout(view: View) -> Facts:
         "scaled": [view.label(metric) for metric in metrics if view.report.metrics[metric].total],
         "versus": {name: view.gap(found) for name, found in test.versus.items()},
         "limits": constraint_facts(view, test.limits, [chosen]),
+        "bound": _bound(view),
     }
+
+
+def _bound(view: View) -> str:
+    """A bound that the baseline reaches too would read as a pass mark that anyone meets."""
+    expected, baseline = (
+        view.test.expectation,
+        view.test.metrics.get(BASELINE, {}).get(view.primary),
+    )
+    if expected is None or baseline is None or baseline.score is None:
+        return ""
+    says_more = expected.contradicted or view.sign * (expected.bound - baseline.score) > 0
+    return view.number(expected.bound) if says_more else ""
 
 
 def _validation(view: View, name: str, metric: str) -> Cell:

@@ -13,7 +13,7 @@ def constraints(view: View) -> Facts:
     if not found or not view.scored:
         return None
     return {
-        "eligible": len(decision_reasons.eligible(view)),
+        "eligible": len(view.eligible),
         "has_guardrail": any(item.constraint.max_loss is not None for item in found),
         "found": constraint_facts(view, found, view.scored),
     }
@@ -48,13 +48,15 @@ def shortlist(view: View) -> Facts:
         return None
     standings = [view.decision.standings[name] for name in view.everyone]
     baseline = [_hurdle(view, standing.baseline) for standing in standings]
+    shuffled = [_hurdle(view, standing.shuffled) for standing in standings]
     incumbent = [_hurdle(view, standing.incumbent) for standing in standings]
     return {
         "everyone": view.everyone,
         "outcomes": [decision_reasons.standing(view, name) for name in view.everyone],
         "baseline": baseline,
+        "shuffled": shuffled,
         "incumbent": incumbent,
-        "verdicts": {cell.text.partition(":")[0] for cell in baseline + incumbent},
+        "verdicts": {cell.text.partition(":")[0] for cell in baseline + shuffled + incumbent},
         "who": decision_reasons.shortlist(view),
         "how_intervals_hold": claims.how_intervals_hold(view),
     }
@@ -65,7 +67,7 @@ def _hurdle(view: View, hurdle: Hurdle | None) -> Cell:
         return Cell(numbers.UNKNOWN)
     difference, interval = view.gap(hurdle)
     figures = f"{difference} ({interval})" if hurdle.interval else difference
-    if hurdle.passed and hurdle.by != "no_worse_and_higher_matrix":
+    if hurdle.passed and hurdle.by in ("better", None):
         return Cell(f"Better: {figures}")
     if hurdle.no_worse:
         return Cell(f"No worse: {figures}")

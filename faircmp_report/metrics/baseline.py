@@ -1,0 +1,229 @@
+"""The baseline: the contract's own, or else the constant that scores best on the primary metric."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from faircmp_report.contract import Contract
+from faircmp_report.contract.model import TopThreshold
+from faircmp_report.metrics.case_scores import worst_and_best
+from faircmp_report.metrics.metric import Metric
+from faircmp_report.predictions import Output, Predictions, decide
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.targets import NAIVE, Targets
+
+_SEARCH_ROWS = 20_000
+_SEARCH_STARTS = np.linspace(0, 1, 11)
+_SEARCH_HALVINGS = 20
+_ROUNDING = 1e-10  # a smaller gain, as a share of the score, is a tie
+_NAIVE_FORECAST = "the naive forecast"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    output: Output
+    description: str
+
+    @property
+    def predictions(self) -> Predictions:
+        return Predictions((self.output,))
+
+
+def baseline_for_plan(
+    contract: Contract, primary: Metric, targets: Targets, plan: SplitPlan
+) -> Baseline:
+    """Learns the baseline on each fold's training rows.
+
+    One evaluation set has none, so it uses the rows that trained the models, or else its own.
+    """
+    folds = [
+        (targets.take(fold.train if len(fold.train) else fold.scored), targets.take(fold.scored))
+        for fold in plan.folds
+    ]
+    found = baseline_for(contract, primary, folds)
+    is_learned = targets.task.has_target and not contract.baseline
+    if plan.kind != "single" or targets.time is None or not is_learned:
+        return found
+    if found.description == _NAIVE_FORECAST:
+        return found
+    rows = (
+        "the earlier training rows"
+        if _earlier(primary, targets)
+        else "the scored rows, with hindsight"
+    )
+    return Baseline(found.output, f"{found.description}, from {rows}")
+
+
+def baseline_for(
+    contract: Contract, primary: Metric, folds: Sequence[tuple[Targets, Targets]]
+) -> Baseline:
+    """Gives the baseline for pairs of training rows and scored rows, joined in their order."""
+    found = [_Learner(contract, primary, train).predict(scored) for train, scored in folds]
+    names = list(dict.fromkeys(each.description for each in found))
+    description = names[0] if len(names) == 1 else _best_constant(primary)
+    outputs = [each.output for each in found]
+    if primary.scaled_by_naive and not contract.baseline:
+        scored = [rows for _, rows in folds]
+        naive = list(map(_naive_forecast, scored))
+
+        def merit(by_fold: list[Output]) -> float:
+            pairs = zip(scored, by_fold, strict=True)
+            return primary.sign * sum(primary.score(*each, contract.equal_by) for each in pairs)
+
+        if merit(naive) > merit(outputs):
+            outputs, description = naive, _NAIVE_FORECAST
+    return Baseline(Output.joined(outputs), description)
+
+
+def _naive_forecast(scored: Targets) -> Output:
+    """The first row of a series has no forecast. It gets the mean error, so that the score is 1."""
+    forecast, truth = scored.forecasts[NAIVE], scored.truth
+    errors = np.ma.masked_invalid(np.abs(forecast - truth))
+    usual = truth + np.ma.filled(np.ma.average(errors, weights=scored.weights), 0)
+    return Output("number", np.where(np.isnan(forecast), usual, forecast))
+
+
+def _earlier(primary: Metric, targets: Targets) -> Targets | None:
+    """Gives the rows that trained the models elsewhere, unless they lack what the metric reads."""
+    earlier = targets.earlier
+    if earlier is None or (targets.columns and (primary.total or primary.own)):
+        return None
+    # The naive forecast's error only scales the score, and so plays no part in the search.
+    return replace(earlier, forecasts={NAIVE: earlier.truth + 1})
+
+
+def _best_constant(primary: Metric) -> str:
+    return f"the best constant for {primary.label}"
+
+
+class _Learner:
+    """Finds the baseline on training rows. It reads no outcome of the rows that it predicts."""
+
+    def __init__(self, contract: Contract, primary: Metric, training: Targets) -> None:
+        self.contract, self.primary = contract, primary
+        self.rows = _earlier(primary, training) or training
+        self.equal_by = contract.equal_by if contract.equal_by in self.rows.strata else None
+        self.weights = self.rows.weights_as_scored(self.equal_by)
+
+    def predict(self, scored: Targets) -> Baseline:
+        given, task = self.contract.baseline, scored.task
+        if given and given.column:
+            return Baseline(self._from_column(scored, given.column), f"the column {given.column}")
+        if given and given.constant:
+            verb = "predicting" if task.has_target else "scoring"
+            one = Baseline(self._as_given(given.constant), f"always {verb} {given.constant}")
+        elif not task.has_target:
+            worst = np.array([worst_and_best(self.primary, self.rows)[0]])
+            word = self.primary.label.split()[-1]
+            one = Baseline(Output("number", worst), f"the worst {word} given to any case")
+        else:
+            one = self._best_class() if task.has_classes else self._best_number()
+        every = Baseline(one.output.take(np.zeros(len(scored), dtype=np.int64)), one.description)
+        capacity = self.contract.design.threshold
+        if isinstance(capacity, TopThreshold) and not given:
+            return self._within(capacity, every, scored)
+        return every
+
+    def _from_column(self, scored: Targets, column: str) -> Output:
+        forecast, threshold = scored.forecasts[column], self.contract.design.threshold
+        if not scored.task.has_classes:
+            return Output("number", forecast)
+        if scored.task.is_multiclass:
+            decided = forecast.astype(np.int64)
+            return Output("probability", decided, scored.task.as_columns(decided))
+        cutoff = threshold if isinstance(threshold, float | TopThreshold) else None
+        return Output("probability", decide(forecast, scored, cutoff), forecast)
+
+    def _as_given(self, constant: str) -> Output:
+        classes = self.rows.classes
+        if not classes:
+            return Output("number", np.array([float(constant)]))
+        if constant in classes:
+            return self._with_shares(np.eye(len(classes))[classes.index(constant)])
+        return self._with_shares(np.array([0, float(constant)]))
+
+    def _with_shares(self, shares: np.ndarray) -> Output:
+        scores, threshold = self.rows.task.as_scores(shares[None]), self.contract.design.threshold
+        cutoff = threshold if isinstance(threshold, float) else None
+        return Output("probability", decide(scores, self.rows, cutoff), scores)
+
+    def _best_number(self) -> Baseline:
+        truth, weights = self.rows.truth, self.weights
+        median = (
+            np.median(truth)
+            if np.ptp(weights) == 0
+            else np.quantile(truth, 0.5, weights=weights, method="inverted_cdf")
+        )
+        usual = {"the median": float(median), "the mean": float(np.average(truth, weights=weights))}
+        name, value = self._best_value(usual, np.quantile(truth, _SEARCH_STARTS))
+        return Baseline(Output("number", np.array([value])), name)
+
+    def _best_class(self) -> Baseline:
+        rows = self.rows
+        shares = np.bincount(rows.truth, self.weights, len(rows.classes)) / self.weights.sum()
+        name = "the class prior"
+        if self.primary.needs == "probability" and rows.task.is_binary:
+            name, share = self._best_value({name: shares[1]}, _SEARCH_STARTS)
+            shares = np.array([1 - share, share])
+        prior = self._with_shares(shares)
+        if self.primary.needs != "decision":
+            return Baseline(prior, name)
+        options = list(dict.fromkeys([int(np.asarray(prior.decided)[0]), *range(len(shares))]))
+        merits = [self._merit(rows, k) for k in options]
+        # Flagging everyone has a perfect recall. No model can beat that, and nobody would do it.
+        best = options[_first_best([-np.inf if self._is_perfect(m) else m for m in merits])]
+        name = f"always predicting {rows.classes[best]}"
+        name = ("flagging nobody", "flagging everyone")[best] if rows.task.is_binary else name
+        return Baseline(Output("probability", np.array([best]), prior.scores), name)
+
+    def _within(self, capacity: TopThreshold, constant: Baseline, scored: Targets) -> Baseline:
+        """Flags as many cases as the capacity allows, by lot, unless nobody scores better."""
+        on_decisions = self.primary.needs == "decision"
+        if on_decisions:
+            # The expected score moves one way with the share flagged, so its two ends decide.
+            nobody, everyone = (self._merit(self.rows, flag) for flag in (0, 1))
+            if nobody >= everyone and not self._is_perfect(nobody):
+                return constant
+        flags = decide(np.zeros(len(scored)), scored, capacity)
+        name = "flagging as many cases at random" if on_decisions else constant.description
+        return Baseline(Output("probability", flags, constant.output.scores), name)
+
+    def _best_value(self, usual: dict[str, float], starts: np.ndarray) -> tuple[str, float]:
+        """Searches for the best number, and keeps a usual one unless that is beaten."""
+        rows, step = self.rows, -(-len(self.rows) // _SEARCH_ROWS)
+        some = rows if step == 1 else rows.take(np.arange(0, len(rows), step))
+        found = _maximised(lambda value: self._merit(some, value), [*usual.values(), *starts])
+        options = [*usual.items(), (_best_constant(self.primary), found)]
+        return options[_first_best([self._merit(rows, value) for _, value in options])]
+
+    def _merit(self, rows: Targets, value: float) -> float:
+        """Scores a constant, turned so that higher is better."""
+        scorer = self.primary.scorer(rows, np.full(len(rows), value), self.equal_by)
+        merit = self.primary.sign * float(scorer(rows.weights[None])[0])
+        return -np.inf if np.isnan(merit) else merit
+
+    def _is_perfect(self, merit: float) -> bool:
+        return self.primary.scale != "free" and merit >= self.primary.higher_is_better - _ROUNDING
+
+
+def _first_best(merits: list[float]) -> int:
+    top = max(merits)
+    return next(place for place, each in enumerate(merits) if each >= top - _ROUNDING * abs(top))
+
+
+def _maximised(merit: Callable[[float], float], starts: list[float]) -> float:
+    """Searches around the best start in halving steps, and stays between the outermost starts."""
+    merits = [merit(value) for value in starts]
+    place, low, high = _first_best(merits), min(starts), max(starts)
+    best, top = starts[place], merits[place]
+    edges = np.unique(starts)
+    around = np.searchsorted(edges, best) + np.array([-1, 1])
+    step = float(np.abs(edges.take(around, mode="clip") - best).max())
+    for _ in range(_SEARCH_HALVINGS):
+        step /= 2
+        for value in (max(low, best - step), min(high, best + step)):
+            if _first_best([top, found := merit(value)]):
+                best, top = value, found
+                break
+    return float(best)
