@@ -92,6 +92,12 @@ def _stale_signoff(view: View) -> Iterator[Alert]:
             f"{series(changes.signed_by, 3)}, but its evidence has changed since.",
             "bad",
         )
+    elif changes and changes.upgraded and changes.signed_by:
+        yield Alert(
+            "Signed under an earlier release",
+            f"The run of {numbers.day(changes.since)}, signed by {series(changes.signed_by, 3)}, "
+            "had the same contract, data and models, and still stands.",
+        )
 
 
 def _changes(view: View) -> Iterator[Alert]:

@@ -21,4 +21,6 @@ class Changes(Record):
     """The roles that signed that run."""
     stale: bool = False
     """That sign-off's evidence has changed."""
+    upgraded: bool = False
+    """An earlier release made that run from the same inputs, so a sign-off of it stands."""
     items: list[Change]

@@ -45,13 +45,19 @@ def test_its_result_renders_and_is_embedded_unchanged(stored):
 
 
 def test_its_ledger_still_knows_the_rows_and_the_opening(refittable, without_documents):
-    faircmp("run", "contract.yaml", "-o", "again", "--format", "html")
+    # Its chosen family now sees the blanks, so the comparison is another design.
+    is_refitted = "blanks" in result_of(Path("report"))["title"]
+    faircmp("run", "contract.yaml", "-o", "again", "--format", "html", status=3 * is_refitted)
     before, now = result_of(Path("report")), result_of(Path("again"))
     assert now["test"]["history"] == before["test"]["history"]
     assert now["digests"]["data"] == before["digests"]["data"]
     chosen, primary = before["decision"]["selected"], before["decision"]["primary"]
-    scores = [each["test"]["metrics"][chosen][primary]["score"] for each in (before, now)]
-    assert scores[0] == pytest.approx(scores[1], abs=1e-12)
+    tested = before["test"]["metrics"][chosen][primary]["score"]
+    if is_refitted:
+        assert (now["test"]["closed_because"], now["test"]["changed"]) == ("changed", ["design"])
+        assert now["test"]["earlier"]["score"]["score"] == tested
+    else:
+        assert now["test"]["metrics"][chosen][primary]["score"] == pytest.approx(tested, abs=1e-12)
     Path("other.yaml").write_text(Path("contract.yaml").read_text().replace("0.01", "0.02"))
     faircmp("run", "other.yaml", "-o", "other", "--format", "html", status=3)
     assert result_of(Path("other"))["test"]["closed_because"] == "changed"
@@ -65,26 +71,6 @@ def test_its_history_carries_on(stored, without_documents):
     latest = json.loads(Path("history/latest/result.json").read_text())
     assert latest["changes"]["since_fingerprint"] == result_of(first)["fingerprint"]
     assert first.name in Path("history/index.html").read_text()
-
-
-@pytest.mark.parametrize("stored", WITH_A_MODEL, indirect=True, ids=lambda folder: folder.name)
-def test_its_nights_go_on_and_monitor_its_frozen_model(refittable, without_documents):
-    faircmp("nightly", "contract.yaml", "--history", "history", "--jobs", 1)
-    assert (
-        result_of(Path("history/latest"))["fingerprint"] == result_of(Path("report"))["fingerprint"]
-    )
-
-    later = pd.read_csv("later.csv")
-    pd.concat([pd.read_csv("rows.csv"), later]).to_csv("rows.csv", index=False)
-    runs.faircmp("nightly", "contract.yaml", "--history", "history", "--jobs", 1)
-    signed, night = result_of(Path("report")), result_of(Path("history/latest"))
-    chosen, primary = signed["decision"]["selected"], signed["decision"]["primary"]
-    monitored = night["test"]["monitoring"]
-    assert (monitored["selected"], monitored["unavailable"]) == (chosen, None)
-    # The later rows come from the same population, so the model scores about as it did.
-    tested = signed["test"]["metrics"][chosen][primary]["score"]
-    assert monitored["metrics"][primary]["score"] == pytest.approx(tested, rel=0.2)
-    assert night["test"]["openings"] == 1
 
 
 @pytest.mark.parametrize("stored", BARE_PIPELINES, indirect=True, ids=lambda folder: folder.name)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from faircmp_report.approval.diff import choice, findings, setting
+from faircmp_report.approval.diff.release import only_upgraded
 from faircmp_report.approval.stored import Stored, open_stored
 from faircmp_report.approval.text import moment, one_line
 from faircmp_report.result import Report
@@ -29,16 +30,21 @@ def diff(old_path: Path, new_path: Path, progress: Progress) -> Changes:
     for path, run in ((old_path, old), (new_path, new)):
         if problems := run.problems():
             progress.warn(f"{path} is not as it was written. {problems[0]} Run `faircmp verify`.")
-            changes = changes.model_copy(update={"stale": bool(changes.signed_by)})
+            changes = changes.model_copy(
+                update={"stale": bool(changes.signed_by), "upgraded": False}
+            )
     return changes
 
 
 def changes_since(old: Stored, new: Report) -> Changes:
+    differs = old.report.fingerprint != new.fingerprint
+    upgraded = differs and only_upgraded(old.report, new)
     return Changes(
         since=old.report.created,
         since_fingerprint=old.report.fingerprint,
         signed_by=old.signed_by,
-        stale=bool(old.signed_by) and old.report.fingerprint != new.fingerprint,
+        stale=bool(old.signed_by) and differs and not upgraded,
+        upgraded=upgraded,
         items=differences(old.report, new),
     )
 
@@ -46,13 +52,31 @@ def changes_since(old: Stored, new: Report) -> Changes:
 def differences(old: Report, new: Report) -> list[Change]:
     """Those that need a person come first."""
     items = [change for topic in _TOPICS for change in topic(old, new)]
+    if items and only_upgraded(old, new):
+        # The frozen model is in use, so what monitoring finds counts under any release.
+        in_use = list(findings.monitored_limits(old, new))
+        items = [each.model_copy(update={"needs_person": each in in_use}) for each in items]
+        items.insert(0, Change(topic="versions", message=_upgrade(old)))
     return sorted(items, key=lambda change: not change.needs_person)
 
 
-def signature_standing(signed_by: list[str], stale: bool) -> str:
+def _upgrade(old: Report) -> str:
+    said = (
+        "An earlier release made that run from the same contract, data and models, so the upgrade "
+        "accounts for the changes in scores, checks and decision."
+    )
+    is_frozen = old.test.status == "opened" or old.model
+    return f"{said} Its frozen {old.decision.selected} is still monitored." if is_frozen else said
+
+
+def signature_standing(changes: Changes) -> str:
     """It never says "signed off": a role may have rejected it."""
-    standing = "That is stale: its evidence has changed" if stale else "The evidence is the same"
-    return f"signed by {', '.join(signed_by)}. {standing}."
+    standing = "The evidence is the same"
+    if changes.stale:
+        standing = "That is stale: its evidence has changed"
+    elif changes.upgraded:
+        standing = "It was made by an earlier release from the same inputs, and still stands"
+    return f"signed by {', '.join(changes.signed_by)}. {standing}."
 
 
 def describe(changes: Changes) -> list[str]:
@@ -62,5 +86,5 @@ def describe(changes: Changes) -> list[str]:
         mark = "Needs a person: " if change.needs_person else ""
         lines.append(f"- [{change.topic}] {mark}{change.message}")
     if changes.signed_by:
-        lines.append(f"That run was {signature_standing(changes.signed_by, changes.stale)}")
+        lines.append(f"That run was {signature_standing(changes)}")
     return [one_line(line) for line in lines]

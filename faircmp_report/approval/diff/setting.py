@@ -88,6 +88,9 @@ def versions(old: Report, new: Report) -> Iterator[Change]:
     for name, before, after in differing(old.environment.versions, new.environment.versions):
         message = f"{name} went from {before or 'unused'} to {after or 'unused'}."
         yield Change(topic="versions", message=message)
+    if old.methods_version != new.methods_version:
+        message = f"The methods went from version {old.methods_version} to {new.methods_version}."
+        yield Change(topic="versions", message=message)
     if old.environment.hardware != new.environment.hardware:
         message = f"The machine went from {old.environment.hardware} to {new.environment.hardware}."
         yield Change(topic="versions", message=message)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from faircmp_report.approval.diff import choice, findings
 from faircmp_report.approval.diff.changes import differences
+from faircmp_report.approval.diff.release import only_upgraded
 from faircmp_report.approval.nightly.history import History, StoredNight
 from faircmp_report.approval.stored import Stored
 from faircmp_report.approval.text import one_line
@@ -22,6 +23,9 @@ def alerts(history: History, signed: Stored | None, report: Report) -> tuple[lis
         first = (*choice.failed_test(None, report), *findings.monitored_limits(None, report))
         missed = (change.message for change in first)
         return [*map(one_line, (*_blocks(report), *missed))], True
+    if only_upgraded(previous, report):  # later nights are held against this release's decision
+        found = differences(previous, report)
+        return [one_line(change.message) for change in found if change.needs_person], True
     known = _later(known_choice(history), signed) or previous
     decided = list(choice.main_decision(known, report))
     overnight = list(choice.main_decision(previous, report))

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from faircmp_report import document
-from faircmp_report.approval.diff.changes import signature_standing
+from faircmp_report.approval.diff.changes import changes_since, signature_standing
 from faircmp_report.approval.nightly.history import History, Night, StoredNight
 from faircmp_report.approval.stored import Stored
 from faircmp_report.approval.text import figure, moment
 from faircmp_report.document.brand import brand
 from faircmp_report.document.environment import environment
-from faircmp_report.result import read_report
+from faircmp_report.result import Report, read_report
 from faircmp_report.utils.digest import digest
 from faircmp_report.utils.files import write_whole
 
@@ -39,17 +39,17 @@ def write_index(history: History, signed: Stored | None) -> None:
         readiness=document.readiness(report),
         metric=latest.night.metric,
         checked=moment(datetime.datetime.now(datetime.UTC)),
-        sign_off=sign_off(signed, report.fingerprint),
+        sign_off=sign_off(signed, report),
         plot=_plot(history),
         rows=[_row(entry) for entry in reversed(history.entries)],
     )
     write_whole(history.folder / "index.html", page.encode())
 
 
-def sign_off(signed: Stored | None, fingerprint: str) -> str:
+def sign_off(signed: Stored | None, report: Report) -> str:
     if not signed:
         return "No run has been signed."
-    standing = signature_standing(signed.signed_by, signed.report.fingerprint != fingerprint)
+    standing = signature_standing(changes_since(signed, report))
     return f"The run of {moment(signed.report.created)} was {standing}"
 
 

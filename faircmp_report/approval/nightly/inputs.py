@@ -15,6 +15,7 @@ from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.rules import is_own
 from faircmp_report.contract.tables import base_of, files_of, is_pattern
 from faircmp_report.errors import FaircmpError
+from faircmp_report.result.report import METHODS_VERSION
 from faircmp_report.storage.manifest import entry_of
 from faircmp_report.utils.digest import digest
 
@@ -71,7 +72,8 @@ def _runs_user_code(contract: Contract) -> bool:
 def _versions() -> list[str]:
     """Of every installed distribution, since the fits and the document depend on many."""
     found = (distribution.metadata for distribution in importlib.metadata.distributions())
-    return [sys.version, __version__, *sorted({f"{d['Name']} {d['Version']}" for d in found})]
+    ours = f"{__version__} {METHODS_VERSION}"  # an install from git keeps the first number
+    return [sys.version, ours, *sorted({f"{d['Name']} {d['Version']}" for d in found})]
 
 
 def _openings(source: LoadedContract) -> list[str]:

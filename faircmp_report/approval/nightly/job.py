@@ -93,7 +93,7 @@ def _bring_up_to_date(
 
 def _unchanged(last: StoredNight, signed: Stored | None) -> list[str]:
     said = f"Nothing changed since the run of {moment(last.night.created)}; no run was added."
-    return [said, sign_off(signed, last.night.fingerprint)] if signed else [said]
+    return [said, sign_off(signed, read_report(last.folder))] if signed else [said]
 
 
 def _compare(source: LoadedContract, settings: Settings, progress: Progress) -> "Run":
