@@ -30,7 +30,7 @@ _HOMES = {
     "ApprovedModel": "candidates.serving.approved",
     "expanded": "contract.environment",
     **dict.fromkeys(
-        ("KeepMissing", "ModelChain", "date_parts", "as_documents", "AsCategories"),
+        ("KeepMissing", "MissingFlags", "ModelChain", "date_parts", "as_documents", "AsCategories"),
         "candidates.fitting.model_steps",
     ),
 }

@@ -93,13 +93,17 @@ class TrainedCandidates(CandidateKind):
     def evaluate(
         self, plan: SplitPlan, workers: Workers, progress: Progress
     ) -> dict[str, Evaluation]:
-        found = {}
+        found: dict[str, Evaluation] = {}
+        costs: dict[str, Cost] = {}  # one for each file, so timing noise cannot rank copies apart
         for name, evaluation in self._evaluations.items():
             progress.say(f"Measuring {name}.")
-            with refusing(self.source, name):
-                facts = CandidateFacts.model_validate(
-                    dict(evaluation.facts) | {"cost": self._cost(name)}
-                )
+            model, spec = self._inputs(name).model, self.source.contract.candidates[name]
+            served = digest(model.file.sha256, spec.python, [each.name for each in model.inputs])
+            if served not in costs:
+                with refusing(self.source, name):
+                    costs[served] = self._cost(name)
+            cost = costs[served].model_copy(update={"fit_seconds": spec.declared.fit_seconds})
+            facts = CandidateFacts.model_validate(dict(evaluation.facts) | {"cost": cost})
             found[name] = Evaluation(facts, evaluation.predictions, self._stressed(name, plan))
         return found
 
@@ -196,11 +200,8 @@ class TrainedCandidates(CandidateKind):
 
     def _cost(self, name: str) -> Cost:
         model, frame = self._inputs(name).model, self._inputs(name).frame
-        process, declared = model.process, self.source.contract.candidates[name].declared
-        size = len(model.file.content)
-        return measure(
-            self.source.contract, frame, process.seconds, process.memory, size, declared.fit_seconds
-        )
+        process, size = model.process, len(model.file.content)
+        return measure(self.source.contract, frame, process.seconds, process.memory, size, None)
 
     def _probe(self, name: str, plan: SplitPlan) -> Probe | Failure:
         """Every development row is held out, since those that it was trained on were left out."""

@@ -100,8 +100,16 @@ class _Controls:
     def preprocessing(self) -> Finding:
         if self.pretrained:
             return "not_met", f"Part of {listing(self.pretrained, 4)} was not learned in the folds."
-        said = [n for n in self.imported if "preprocessing" in self.candidates[n].declared]
-        hidden = [name for name in (*self.imported, *self.own_code) if name not in said]
+        blind = {name: t.hidden_blanks for name, t in self.trained.items() if t.hidden_blanks}
+        if blind and len(blind) < len(self.candidates):
+            columns = listing(next(iter(blind.values())), 3)
+            return "not_met", (
+                f"Blanks in {columns} are related to the target, and {listing(list(blind), 4)} "
+                "could not see them. Set `flag_missing: true` there."
+            )
+        unseen = [*self.imported, *self.own_code]
+        said = [name for name in unseen if "preprocessing" in self.candidates[name].declared]
+        hidden = [name for name in unseen if name not in said]
         inside = "Imputing, encoding and scaling were learned inside each training fold."
         parts = [inside] if self.trained else []
         if hidden:
@@ -121,17 +129,18 @@ class _Controls:
             problems.append(f"The budget does not count the search inside {listing(inside, 4)}.")
         if problems:
             return "not_met", " ".join(problems)
-        if silent := [name for name in self.candidates if name not in trials]:
+        specs = self.contract.candidates
+        stated = [name for name in self.candidates if specs[name].declared.trials is not None]
+        # Any settings but a family's own may be the best of a search that was made elsewhere.
+        ours = [name for name in self.trained if specs[name].family and not specs[name].params]
+        if silent := [name for name in self.candidates if name not in (*stated, *ours)]:
             doubt = f"The tuning effort behind {listing(silent, 4)} is not stated."
             return "unknown", doubt, silent
         count = next(iter(trials.values()), 1)
         equal = f"Each candidate tried {count:,} configuration{'' if count == 1 else 's'}."
         if count < self.contract.design.budget:
             equal += f" The budget of {self.contract.design.budget} is more than their spaces hold."
-        if self.own_code:
-            doubt = f"Tuning inside the code of {listing(self.own_code, 4)} would not be counted."
-            return "unknown", f"{equal} {doubt}", self.own_code
-        return "declared" if self.imported else "verified", equal
+        return "declared" if stated else "verified", equal
 
     def seeds(self) -> Finding:
         if self.unrepeatable:

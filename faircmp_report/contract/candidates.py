@@ -48,7 +48,7 @@ Space = dict[
 
 
 class Declared(Record):
-    """What the owner of a model that was trained elsewhere says about it. Never verified."""
+    """What its owner says of a model that was trained or tuned elsewhere. Never verified."""
 
     held_out: bool | None = None
     """It never saw a row that it is scored on, in training or in tuning."""
@@ -94,7 +94,7 @@ class TrainedOn(Record):
 KINDS = {
     "fitted": (
         ("family", "estimator"),
-        ("params", "search", "budget", "preprocess", "early_stopping"),
+        ("params", "search", "budget", "preprocess", "flag_missing", "early_stopping", "declared"),
     ),
     "imported": (
         ("column", "columns", "probabilities"),
@@ -117,6 +117,8 @@ class CandidateSpec(Record):
     search: Space = {}
     budget: PositiveInt | None = None
     preprocess: Annotated[Preprocess, Keyword] | None = None
+    flag_missing: bool | None = None
+    """Adds a 0/1 column for each imputed number or date. By default only a family gets them."""
     early_stopping: Annotated[float, Field(gt=0, le=0.5), Percentage] | None = None
     """The share of each training fold that is held back to stop on."""
 

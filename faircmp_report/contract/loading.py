@@ -95,7 +95,7 @@ def _take_objects(values: dict[str, Any], given: Mapping[str, Any]) -> dict[str,
     for name, each in given.items():
         if not isinstance(spec := named.get(name) or {}, dict):
             raise InputError(f"candidates.{name}: should be keys with values.", _NAME_THEM)
-        is_trained = "trained_on" in spec or "declared" in spec
+        is_trained = "trained_on" in spec or ("declared" in spec and not _is_to_fit(each, spec))
         own = (
             _plain(each)
             if isinstance(each, Mapping)
@@ -111,6 +111,17 @@ def _take_objects(values: dict[str, Any], given: Mapping[str, Any]) -> dict[str,
     if named:
         values["candidates"] = named
     return objects
+
+
+def _is_to_fit(model: Any, spec: dict[str, Any]) -> bool:
+    """An unfitted estimator may declare its tuning. Only a trained model declares `held_out`."""
+    declared = spec["declared"]
+    if not hasattr(model, "get_params") or not isinstance(declared, dict) or "held_out" in declared:
+        return False
+    for name in ("__sklearn_is_fitted__", "is_fitted"):  # the second is CatBoost's
+        if callable(is_fitted := getattr(model, name, None)):
+            return not is_fitted()
+    return not any(name.endswith("_") and not name.startswith("__") for name in vars(model))
 
 
 def _keys(values: dict[str, Any], prefix: str = "") -> Iterator[str]:

@@ -71,6 +71,11 @@ class _Design:
         self._checked[column] = self._real[column].fillna(middle)
         self.changes.append(_Change(column, middle + step, step, spread))
         self._amounts.append((columns.as_floats(self._checked[column]) - float(middle)) / step)
+        if (gaps := int(values.isna().sum())) >= SMALLEST_STRATUM:
+            share = gaps / len(values)
+            self._checked[column] = self._real[column]
+            self.changes.append(_Change(column, np.nan, None, np.sqrt(share * (1 - share))))
+            self._amounts.append(self._real[column].isna().to_numpy(np.float64))
 
     def _add_levels(self, column: str, values: pd.Series, levels: dict[Any, int]) -> None:
         real, usual, gaps = self._real[column], next(iter(levels)), int(values.isna().sum())
@@ -99,6 +104,9 @@ class _Design:
 
     def usual(self, column: str) -> Any:
         return self.typical.loc[0, column]
+
+    def is_number(self, column: str) -> bool:
+        return any(each.step for each in self.changes if each.column == column)
 
 
 def linear_terms(prober: Prober) -> ModelTerms | None:
@@ -144,12 +152,14 @@ def _coefficient(design: _Design, change: _Change, effect: float, of: str | None
         slope = effect / change.step
         value, per_sd = columns.rounded(slope), columns.rounded(slope * change.spread)
         return Coefficient(column=change.column, term="numeric", value=value, per_sd=per_sd, of=of)
-    missing = pd.isna(change.value)
+    missing, usual = pd.isna(change.value), design.usual(change.column)
+    if design.is_number(change.column):
+        usual = columns.number_text(columns.rounded(usual))
     return Coefficient(
         column=change.column,
         term="missing" if missing else "level",
         level=None if missing else change.level,
-        against=str(design.usual(change.column)),
+        against=str(usual),
         value=columns.rounded(effect),
         of=of,
     )
@@ -201,12 +211,19 @@ def _sides(
         cut = float(f"{cut:.7g}")
         low, high = columns.in_range(column, None, cut), columns.in_range(column, cut, None)
         return (low, high) if effect > 0 else (high, low)
+    if design.is_number(column):  # only its being missing moves this one
+        known, blank = _has_value(column), columns.is_missing(column)
+        return (known, blank) if effect > 0 else (blank, known)
     right = [str(design.usual(column))] * bool(typical > threshold) + [
         each.level
         for each, moved in zip(design.changes, effects, strict=True)
         if each.column == column and typical + moved > threshold
     ]
     return (columns.not_among(column, right), columns.among(column, right)) if right else None
+
+
+def _has_value(column: str) -> Condition:
+    return Condition(column=column, missing=False, text=f"{column} is not missing")
 
 
 def _rule(
@@ -223,6 +240,8 @@ def _rule(
 
 def _merged(conditions: list[Condition]) -> Condition:
     column = conditions[0].column
+    if any(each.missing for each in conditions):  # any range then holds for the imputed value
+        return columns.is_missing(column)
     excluded = [level for each in conditions for level in each.not_levels]
     if allowed := [set(each.levels) for each in conditions if each.levels]:
         return columns.among(column, sorted(set.intersection(*allowed) - set(excluded)))
@@ -230,4 +249,9 @@ def _merged(conditions: list[Condition]) -> Condition:
         return columns.not_among(column, sorted(set(excluded)))
     above = max((each.above for each in conditions if each.above is not None), default=None)
     up_to = min((each.up_to for each in conditions if each.up_to is not None), default=None)
-    return columns.in_range(column, above, up_to)
+    if above is None and up_to is None:
+        return _has_value(column)
+    within = columns.in_range(column, above, up_to)
+    if any(each.missing is False for each in conditions):
+        return within.model_copy(update={"missing": False, "text": f"{within.text} (not missing)"})
+    return within

@@ -122,6 +122,10 @@ class LearningTests(Record):
 
 class Training(Record):
     preprocess: Literal["scaled", "encoded", "native", "none"]
+    flags_missing: bool = False
+    """Beside the imputed numbers and dates, it got columns that say which were missing."""
+    hidden_blanks: list[str] = []
+    """Columns whose blanks are related to the target, and were imputed without such a flag."""
     params: dict[str, JsonValue]
     seeds: list[int]
     steps: Interval | None = None

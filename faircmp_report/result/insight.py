@@ -39,7 +39,7 @@ class Coefficient(Record):
     term: Literal["numeric", "level", "missing"]
     level: str | None = None
     against: str | None = None
-    """The column's most common level, with which a level or a missing value is compared."""
+    """What a level or a missing value is compared with: the most common level, or the median."""
     value: float
     """Per unit of the column as the user gave it, or for having the level or no value."""
     per_sd: float | None = None

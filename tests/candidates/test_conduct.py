@@ -117,7 +117,7 @@ def test_library_regressors_pass(tmp_path):
     candidates = {path: {"estimator": f"sklearn.{path}"} for path in paths}
     report = report_of(tmp_path, regression_table(), design=QUICK, candidates=candidates)
     assert status_of(report, "already_trained") == "passed"
-    assert status_of(report, "same_budget") == "verified"
+    assert status_of(report, "same_budget") == "unknown"  # an estimator may come tuned
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ from faircmp_report.candidates.fitting.preparation import FeatureLayout
 from faircmp_report.candidates.fitting.quick_matrix import QuickMatrix
 
 
-@pytest.mark.parametrize("kind", ["scaled", "encoded", "native"])
-def test_the_quick_encoder_gives_scikit_learns_matrix(kind, monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "flags"), [("scaled", True), ("scaled", False), ("encoded", True), ("native", False)]
+)
+def test_the_quick_encoder_gives_scikit_learns_matrix(kind, flags, monkeypatch):
     monkeypatch.setattr("faircmp_report.candidates.fitting.quick_matrix._CELLS_AT_ONCE", 3 * 60)
     rng = np.random.default_rng(0)
     levels = np.array(["b", "B", "é", "模", "10", "9", None, "late"], dtype=object)
@@ -23,8 +25,14 @@ def test_the_quick_encoder_gives_scikit_learns_matrix(kind, monkeypatch):
         }
     )
     numeric = ["n", "some", "late", "flat"]
-    layout = FeatureLayout(numeric, [], ["gaps", "whole", "empty"], sparse=False, pools=False)
-    plain, quick = (layout.preparer(kind, kept=kept).fit(frame[:60]) for kept in (True, False))
+    categorical, gaps = ["gaps", "whole", "empty"], ["some", "late"]
+    layout = FeatureLayout(numeric, [], categorical, sparse=False, pools=False, gaps=gaps)
+    plain, quick = (
+        layout.preparer(kind, flags, kept=kept).fit(frame[:60]) for kept in (True, False)
+    )
     assert isinstance(quick, QuickMatrix)
     np.testing.assert_array_equal(quick.transform(frame), plain.transform(frame))
-    assert quick.transform(frame).shape == (80, 4 + (3 if kind == "native" else 7 + 3 + 1))
+    assert quick.transform(frame).shape == (
+        80,
+        4 + (3 if kind == "native" else 7 + 3 + 1) + 2 * flags,
+    )

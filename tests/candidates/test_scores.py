@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import compose, ensemble, linear_model, neighbors, svm, tree
 from sklearn.datasets import load_wine
-from sklearn.impute import SimpleImputer
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.metrics import f1_score, mean_absolute_error, recall_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -58,6 +58,7 @@ def test_binary_scores_with_categories_and_gaps(tmp_path):
     def prepared(model, *scaling):
         numbers = make_pipeline(SimpleImputer(strategy="median"), *scaling)
         parts = [(numbers, ["a", "b", "c"]), (OneHotEncoder(handle_unknown="ignore"), ["town"])]
+        parts.append((MissingIndicator(), ["a", "b", "c"]))
         return make_pipeline(compose.make_column_transformer(*parts, sparse_threshold=0), model)
 
     models = {

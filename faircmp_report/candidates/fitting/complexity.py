@@ -11,7 +11,10 @@ from faircmp_report.result.candidate import Complexity
 _WIDEST_EXACT = 2000
 
 
-def complexity_of(estimator: Any, features: Any) -> Complexity | None:
+def complexity_of(
+    estimator: Any, features: Any, weights: np.ndarray | None = None
+) -> Complexity | None:
+    """`weights` are those that it was fitted with."""
     model = innermost(estimator)
     if hasattr(model, "n_neighbors") and hasattr(model, "n_samples_fit_"):
         return _exact(model.n_samples_fit_ / model.n_neighbors)
@@ -20,7 +23,7 @@ def complexity_of(estimator: Any, features: Any) -> Complexity | None:
     if hasattr(model, "coefs_"):
         return _count(sum(layer.size for layer in (*model.coefs_, *model.intercepts_)), "weights")
     if hasattr(model, "coef_"):
-        return _linear(model, features if model is estimator else None)
+        return _linear(model, features if model is estimator else None, weights)
     leaves = _leaves(model)
     return _count(leaves, "leaves") if leaves else None
 
@@ -33,7 +36,7 @@ def _count(value: int, measure: str) -> Complexity:
     return Complexity(value=value, measure=measure, exact=False)
 
 
-def _linear(model: Any, features: Any) -> Complexity:
+def _linear(model: Any, features: Any, weights: np.ndarray | None) -> Complexity:
     """The trace of the hat matrix where it is known; for logistic regression, of its last step."""
     coefficients = np.atleast_2d(model.coef_)
     intercept = int(getattr(model, "fit_intercept", True))
@@ -43,9 +46,9 @@ def _linear(model: Any, features: Any) -> Complexity:
         return _count(
             int(np.count_nonzero(coefficients)) + intercept * len(coefficients), "coefficients"
         )
-    weights = np.ones(features.shape[0])
+    weights = np.ones(features.shape[0]) if weights is None else weights
     if hasattr(model, "predict_proba"):
-        weights = model.predict_proba(features).prod(axis=1)
+        weights = weights * model.predict_proba(features).prod(axis=1)
     spreads = np.linalg.eigvalsh(_scatter(features, weights, centred=bool(intercept)))
     spreads = spreads[spreads > spreads.max() * 1e-10]
     return _exact((spreads / (spreads + penalty)).sum() + intercept)

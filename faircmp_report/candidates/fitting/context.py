@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from faircmp_report.candidates.fitting import boosters
-from faircmp_report.candidates.fitting.families import Preparation
+from faircmp_report.candidates.fitting.families import Preprocessing
 from faircmp_report.candidates.fitting.fitted_model import FittedModel
 from faircmp_report.candidates.fitting.preparation import FeatureLayout
 from faircmp_report.candidates.fitting.recipe import Recipe, settings_of
@@ -24,6 +24,7 @@ from faircmp_report.candidates.fitting.weights import (
     routing_weights,
     training_weights,
     weight_argument,
+    with_mean_one,
 )
 from faircmp_report.contract import Contract
 from faircmp_report.contract.model import TunedThreshold
@@ -76,7 +77,7 @@ class FitContext:
     folder: Path
     recipes: dict[str, Recipe]
     on_fit: Callable[[], None] = _nothing  # restarts the clock of the time limit
-    _prepared: dict[tuple[str, Preparation], Prepared] = field(default_factory=dict)
+    _prepared: dict[tuple[str, Preprocessing], Prepared] = field(default_factory=dict)
     _outer: int | None = None
 
     @cached_property
@@ -110,7 +111,8 @@ class FitContext:
             )
         return self.plan.folds[outer]
 
-    def prepared(self, fold: Fold, kind: Preparation) -> Prepared:
+    def prepared(self, fold: Fold, kind: Preprocessing) -> Prepared:
+        kind = kind if self.layout.gaps else Preprocessing(kind.kind)  # one matrix then serves both
         key = (digest(fold.train, fold.scored), kind)
         if key not in self._prepared:
             if self.features.size > _MOST_CELLS_TO_KEEP:
@@ -118,8 +120,8 @@ class FitContext:
             self._prepared[key] = self.prepare(fold, kind)
         return self._prepared[key]
 
-    def prepare(self, fold: Fold, kind: Preparation) -> Prepared:
-        preparer = self.layout.preparer(kind, kept=not len(fold.scored))
+    def prepare(self, fold: Fold, kind: Preprocessing) -> Prepared:
+        preparer = self.layout.preparer(*kind, kept=not len(fold.scored))
         train = preparer.fit_transform(self.rows(fold.train))
         scored = preparer.transform(self.rows(fold.scored)) if len(fold.scored) else None
         return Prepared(fold, preparer, train, scored)
@@ -151,7 +153,7 @@ class FitContext:
             boosters.refuse_ignored_parameters([core, *settings.values()])
         if recipe.preparation == "categories":
             boosters.use_categories(core, data.train)
-        weights = training_weights(targets, self.contract.design.class_weight is not None)
+        weights = self.weights(recipe, targets)
         argument = weight_argument(core) if weights is not None else None
         estimator = self._floored(recipe, self._completed(recipe, core, targets), targets)
         features = private(recipe, data.train)
@@ -172,6 +174,13 @@ class FitContext:
         if estimator is not core and hasattr(estimator, "cv"):
             estimator.cv = None  # row numbers are no part of the model
         return FittedModel(estimator, seen)
+
+    def weights(self, recipe: Recipe, targets: Targets) -> np.ndarray | None:
+        """A user's estimator gets the table's own scale, which its settings may be meant for."""
+        weights = training_weights(targets, self.contract.design.class_weight is not None)
+        if weights is None or targets.weight is None or not recipe.family:
+            return weights
+        return with_mean_one(weights)
 
     def _completed(self, recipe: Recipe, core: Any, targets: Targets) -> Any:
         """Adds what a family needs around its estimator."""

@@ -108,7 +108,7 @@ def probe_of(folds: list[Outcome[ShuffleFacts]], columns: int, terms: ModelTerms
 
 def _fitted(context: FitContext, name: str, choice: Choice, fold: Fold) -> FittedModel:
     recipe = context.recipes[name]
-    data = context.prepared(fold, recipe.preparation)
+    data = context.prepared(fold, recipe.preprocessing)
     model = context.fit(recipe, choice.configuration, context.seeds[0], data, Log())
     return FittedModel(as_pipeline(data.preparer, model.estimator), model.seen)
 

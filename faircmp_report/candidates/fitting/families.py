@@ -3,7 +3,7 @@
 import importlib
 import inspect
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from faircmp_report.contract.candidates import Dimension
 from faircmp_report.contract.fields import Level, TaskName
@@ -11,6 +11,11 @@ from faircmp_report.contract.goals import RATINGS
 from faircmp_report.table.task import Task
 
 Preparation = Literal["scaled", "encoded", "native", "categories", "none"]
+
+
+class Preprocessing(NamedTuple):
+    kind: Preparation
+    flags_missing: bool = False  # adds a 0/1 column for each number or date that it imputes
 
 
 @dataclass(frozen=True)

@@ -85,12 +85,12 @@ class FoldJob(Job[FoldFacts]):
     def run(self, context: FitContext) -> Outcome[FoldFacts]:
         recipe, log, fold = context.recipes[self.candidate], Log(), context.enter(self.outer)
         for each in [*fold.inner * recipe.is_nested, *[fold] * (self.outer is not None)]:
-            context.prepared(each, recipe.preparation)  # shared, so charged to nobody
+            context.prepared(each, recipe.preprocessing)  # shared, so charged to nobody
         started = time.perf_counter()
         choice = choose(context, recipe, fold, log)
         outputs, steps, stressed = [], [], {}
         for place, seed in enumerate(context.seeds if self.outer is not None else []):
-            data = context.prepared(fold, recipe.preparation)
+            data = context.prepared(fold, recipe.preprocessing)
             fitted_model = context.fit(recipe, choice.configuration, seed, data, log)
             scored = private(recipe, data.scored)
             outputs.append(fitted_model.output(scored, context.targets, choice.threshold))
@@ -136,7 +136,7 @@ class LearningTestJob(Job[LearningTestFacts]):
 
     def run(self, context: FitContext) -> Outcome[LearningTestFacts]:
         recipe, log = context.recipes[self.candidate], Log()
-        data = context.prepared(context.enter(self.outer), recipe.preparation)
+        data = context.prepared(context.enter(self.outer), recipe.preprocessing)
         learning_tests = run_learning_tests(context, recipe, self.choice.configuration, data, log)
         return Outcome(LearningTestFacts(log=log, tests=learning_tests))
 
@@ -154,7 +154,7 @@ class CostJob(Job[CostFacts]):
         recipe.build(self.choice.configuration, context.seeds[0])  # imports are not fit time
         with PeakMemory() as memory:
             started = time.perf_counter()
-            data = context.prepare(fold, recipe.preparation)
+            data = context.prepare(fold, recipe.preprocessing)
             fitted_model = context.fit(
                 recipe, self.choice.configuration, context.seeds[0], data, log
             )
@@ -173,10 +173,11 @@ class CostJob(Job[CostFacts]):
         cost = measure(
             context.contract, context.features, timed, memory_of, size, seconds, memory.bytes
         )
-        complexity = None
-        with contextlib.suppress(Exception):  # it reads a model's insides, which may be any shape
-            complexity = complexity_of(fitted_model.estimator, data.train)
         traits = traits_of(recipe, self.choice.configuration, context.seeds)
+        weights = context.weights(recipe, context.targets.take(fold.train))
+        complexity, weights = None, weights if traits.takes_weights else None
+        with contextlib.suppress(Exception):  # it reads a model's insides, which may be any shape
+            complexity = complexity_of(fitted_model.estimator, data.train, weights)
         facts = CostFacts(log=log, cost=cost, complexity=complexity, traits=traits)
         return Outcome(facts, model=model)
 
@@ -205,7 +206,7 @@ class PredictJob(Job[Facts]):
             pipeline = pickle.loads(model)
         else:
             assert recipe is not None
-            data = context.prepared(fold, recipe.preparation)
+            data = context.prepared(fold, recipe.preprocessing)
             fitted_model = context.fit(
                 recipe, self.choice.configuration, context.seeds[0], data, Log()
             )

@@ -1,5 +1,10 @@
 """Cache keys: all the content that a job's outcome depends on, and nothing else."""
 
+import contextlib
+
+import cloudpickle
+import joblib
+
 from faircmp_report.candidates.fitting import machine
 from faircmp_report.candidates.fitting.context import FitContext
 from faircmp_report.candidates.fitting.cost import judges_tail_latency
@@ -45,7 +50,8 @@ class Keys:
         if isinstance(job, CostJob):
             contract = self._context.contract
             serving = [contract.deployment.batch_size, judges_tail_latency(contract)]
-            return digest(*parts, job.choice.configuration, serving, machine.processor())
+            model = [job.choice.configuration, _content(recipe)]
+            return digest(*parts, model, serving, machine.processor())
         if isinstance(job, PredictJob):
             choice = job.choice
             return digest(
@@ -74,3 +80,11 @@ class Keys:
         code = [code_behind(name, context.folder) for name in names if is_own(name)]
         equal_by = context.contract.equal_by
         return digest(rule, code, equal_by and context.targets.strata[equal_by].tolist())
+
+
+def _content(recipe: Recipe) -> str:
+    """Of an object passed to `compare()`: two that predict alike may still differ in cost."""
+    for hashed in (joblib.hash, lambda model: digest(cloudpickle.dumps(model))):
+        with contextlib.suppress(Exception):  # a lambda needs the second, and a lock defeats both
+            return str(hashed(recipe.instance))
+    return recipe.name

@@ -34,6 +34,17 @@ class KeepMissing(TransformerMixin, BaseEstimator):
         return np.where(self.empty_, 0.0, values) if self.empty_.any() else values
 
 
+class MissingFlags(TransformerMixin, BaseEstimator):
+    """A 0/1 column for each column that has a gap in the training rows."""
+
+    def fit(self, frame: pd.DataFrame, target: Any = None) -> "MissingFlags":
+        self.columns_ = [name for name, column in frame.items() if column.hasnans]
+        return self
+
+    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+        return np.asarray(frame[self.columns_].isna(), dtype=np.float64)
+
+
 def date_parts(dates: pd.DataFrame) -> np.ndarray:
     """Each date as days since 1970, month, weekday and hour."""
     parts = []
@@ -122,5 +133,5 @@ def serialized(model: Any) -> bytes | None:
     return None
 
 
-for _part in (KeepMissing, date_parts, as_documents, AsCategories, ModelChain):
+for _part in (KeepMissing, MissingFlags, date_parts, as_documents, AsCategories, ModelChain):
     _part.__module__ = "faircmp_report"

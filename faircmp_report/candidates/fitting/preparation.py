@@ -12,6 +12,7 @@ from faircmp_report.candidates.fitting.families import Preparation
 from faircmp_report.candidates.fitting.model_steps import (
     AsCategories,
     KeepMissing,
+    MissingFlags,
     as_documents,
     date_parts,
 )
@@ -32,6 +33,7 @@ class FeatureLayout:
     sparse: bool  # fixed for the whole table, so that no fold gets another format
     pools: bool = True  # some column has too many levels; counting them is slow, so only then
     texts: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)  # the numbers and dates that have any
 
     @classmethod
     def of(cls, table: Table) -> "FeatureLayout":
@@ -43,9 +45,10 @@ class FeatureLayout:
         blows_up = width > _LARGEST_DENSE_GROWTH * columns
         sparse = blows_up and width * len(table) > _LARGEST_DENSE_CELLS
         pools = max(levels, default=0) + 1 >= limits.ENCODED_LEVELS  # a gap is one more
-        return cls(numeric, dates, categorical, sparse, pools, texts)
+        gaps = [name for name in (*numeric, *dates) if table.frame[name].hasnans]
+        return cls(numeric, dates, categorical, sparse, pools, texts, gaps)
 
-    def preparer(self, kind: Preparation, *, kept: bool = True) -> Any:
+    def preparer(self, kind: Preparation, flags_missing: bool = False, *, kept: bool = True) -> Any:
         """One that is `kept` becomes part of a final model, and so uses scikit-learn's steps."""
         if kind == "none":
             return FunctionTransformer()
@@ -53,10 +56,11 @@ class FeatureLayout:
             rest = replace(self, numeric=[], categorical=[])
             others = rest.preparer("native") if self.dates or self.texts else None
             return AsCategories(self.categorical, self.numeric, others)
-        if not (self.dates or self.categorical or self.texts):
+        flagged = self.gaps if flags_missing else []
+        if not (self.dates or self.categorical or self.texts or flagged):
             return _for_numbers(kind)
         if not (kept or self.pools or self.sparse or self.dates or self.texts):
-            return QuickMatrix(self.numeric, self.categorical, kind)
+            return QuickMatrix(self.numeric, self.categorical, kind, flagged)
         dates = make_pipeline(FunctionTransformer(date_parts), _for_numbers(kind))
         # Categories come first for `native`, so that the model can be told where they are.
         parts = [
@@ -64,6 +68,8 @@ class FeatureLayout:
             ("numeric", _for_numbers(kind), self.numeric),
             ("dates", dates, self.dates),
             ("categorical", self._for_categories(kind), self.categorical),
+            # Not standardised, like a level: a rare gap would dominate every distance.
+            ("missing", MissingFlags(), flagged),
         ]
         return ColumnTransformer(
             [part for part in (reversed(parts) if kind == "native" else parts) if part[2]],

@@ -11,6 +11,7 @@ from pyarrow import compute
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import StandardScaler
 
+from faircmp_report.candidates.fitting.model_steps import MissingFlags
 from faircmp_report.utils import limits
 
 _CELLS_AT_ONCE = 2_000_000
@@ -19,11 +20,15 @@ _CELLS_AT_ONCE = 2_000_000
 class QuickMatrix(TransformerMixin, BaseEstimator):
     """Fills one matrix column by column, and turns no cell into a Python string."""
 
-    def __init__(self, numeric: list[str], categorical: list[str], kind: str) -> None:
+    def __init__(
+        self, numeric: list[str], categorical: list[str], kind: str, flagged: list[str]
+    ) -> None:
         self.numeric, self.categorical, self.kind = numeric, categorical, kind
+        self.flagged = flagged
 
     def fit(self, frame: pd.DataFrame, target: Any = None) -> "QuickMatrix":
         self.levels_ = [pa.array(frame[name]).unique().sort() for name in self.categorical]
+        self.flags_ = MissingFlags().fit(frame[self.flagged])
         self.fillers_ = [self._filler(frame[name].to_numpy(np.float64)) for name in self.numeric]
         self.centres_, self.scales_ = np.zeros(len(self.numeric)), np.ones(len(self.numeric))
         if self.kind == "scaled" and self.numeric:
@@ -38,7 +43,8 @@ class QuickMatrix(TransformerMixin, BaseEstimator):
     def transform(self, frame: pd.DataFrame) -> np.ndarray:
         is_native, count = self.kind == "native", len(self.numeric)
         width = len(self.levels_) if is_native else sum(map(len, self.levels_))
-        matrix = np.zeros((len(frame), count + width))
+        matrix = np.zeros((len(frame), count + width + len(self.flags_.columns_)))
+        matrix[:, count + width :] = self.flags_.transform(frame)
         for at, values in enumerate(self._filled(frame)):
             matrix[:, at + width * is_native] = (values - self.centres_[at]) / self.scales_[at]
         start = count

@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.base import clone
 
 from faircmp_report.candidates.fitting.boosters import library_of, lightgbm_parameters
-from faircmp_report.candidates.fitting.families import Family, Preparation, families
+from faircmp_report.candidates.fitting.families import Family, Preparation, Preprocessing, families
 from faircmp_report.candidates.fitting.provenance import code_behind
 from faircmp_report.candidates.fitting.search import Configuration, configurations
 from faircmp_report.contract import LoadedContract
@@ -48,6 +48,17 @@ class Recipe:
         return "categories" if asked == "native" or self.is_bare_booster else asked or "scaled"
 
     @property
+    def imputes(self) -> bool:
+        return self.preparation in ("scaled", "encoded")
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        """A user's estimator may count on its columns, so it gets more only if it asks."""
+        asked = self.spec.flag_missing
+        flags = self.family is not None if asked is None else asked
+        return Preprocessing(self.preparation, flags and self.imputes)
+
+    @property
     def tunes_threshold(self) -> bool:
         return isinstance(self.threshold, TunedThreshold)
 
@@ -66,7 +77,7 @@ class Recipe:
     def identity(self) -> list[Any]:
         """All of the recipe that can change a prediction; its name and ratings cannot."""
         origin = self.spec.family or self.spec.estimator
-        settings = [self.params, self.configurations, self.preparation, self.spec.threshold]
+        settings = [self.params, self.configurations, self.preprocessing, self.spec.threshold]
         settings.append(self.spec.early_stopping)
         return [origin, *settings, self.code, digest(variables_in(settings))]
 
@@ -172,6 +183,10 @@ def _recipe(source: LoadedContract, name: str, spec: CandidateSpec, rows: int) -
     if family and spec.preprocess == "native" and family.preparation != "native":
         problem = f"the family '{spec.family}' takes no native categories."
         raise source.error(f"candidates.{name}.preprocess", problem, "Use scaled or encoded.")
+    if spec.flag_missing is not None and not recipe.imputes:
+        problem = "this model gets the missing values themselves."
+        hint = "Leave it out, or set `preprocess` to scaled or encoded."
+        raise source.error(f"candidates.{name}.flag_missing", problem, hint)
     if (
         not family
         and spec.preprocess == "none"

@@ -5,12 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from faircmp_report.candidates.fitting import stress
+from faircmp_report.candidates.fitting.blanks import informative_blanks
 from faircmp_report.candidates.fitting.context import FitContext
 from faircmp_report.candidates.fitting.jobs import CostFacts, FoldFacts, LearningTestFacts, Outcome
 from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.search import on_edge
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.contract.model import TopThreshold
+from faircmp_report.contract.secrets import published_declared
 from faircmp_report.predictions import Evaluation, Output, Predictions, Stressed, decide
 from faircmp_report.result.candidate import CandidateFacts, Rating, Threshold, Training, Tuning
 
@@ -18,7 +20,7 @@ _MOST_WARNINGS = 3
 
 
 def unscored(recipe: Recipe, reason: str | None = None) -> CandidateFacts:
-    family = recipe.family
+    family, declared = recipe.family, published_declared(recipe.spec.declared)
     defaults = family.ratings if family else {}
     ratings = {name: Rating(level=level, default=True) for name, level in defaults.items()}
     ratings |= {
@@ -30,8 +32,10 @@ def unscored(recipe: Recipe, reason: str | None = None) -> CandidateFacts:
         origin="family" if family else "estimator",
         description=family.description if family else _without_folders(str(recipe.spec.estimator)),
         bets_on=family.bets_on if family else None,
-        trials=len(recipe.configurations),
+        # The best of the declared trials is among the configurations that are tried here.
+        trials=len(recipe.configurations) + max(0, (declared.trials or 0) - 1),
         ratings=ratings,
+        declared=declared.model_dump(exclude_none=True),
     )
 
 
@@ -61,8 +65,12 @@ def evaluation_of(
         say(f"{recipe.name} warned: {in_full}")
     steps = [n for fold in folds for n in fold.facts.steps if n is not None]
     final = tuned.facts.choice
+    gaps, flags = context.layout.gaps, recipe.preprocessing.flags_missing
+    hidden = gaps if recipe.imputes and not flags else []
     training = Training(
         preprocess="native" if recipe.preparation == "categories" else recipe.preparation,
+        flags_missing=flags and bool(gaps),
+        hidden_blanks=informative_blanks(context.features[hidden], context.targets),
         params=recipe.params | final.configuration,
         steps=(min(steps), max(steps)) if steps else None,
         unconverged_fits=sum(log.unconverged for log in logs),

@@ -186,19 +186,26 @@ class FitRunner:
         keys: dict[Job, str | None] = {job: self._keys.of(job) for job in jobs}
         stored = {job: self._cache.get(key, job.reports) for job, key in keys.items()}
         done = {(job.candidate, job.outer): found for job, found in stored.items() if found}
-        waiting = [job for job, found in stored.items() if not found]
+        # Identical candidates share one run of a job, so timing noise cannot rank them apart.
+        alike: dict[str | Job, list[Job]] = {}
+        for job in (job for job, found in stored.items() if not found):
+            alike.setdefault(keys[job] or job, []).append(job)
+        waiting = {first: [first, *rest] for first, *rest in alike.values()}
         if not waiting:
             return done
         self._progress.begin(stage, len(jobs))
         try:
             for job, outcome in executor.run(
-                waiting, lambda running: self._progress.update(len(done), running), alone=alone
+                list(waiting),
+                lambda running: self._progress.update(len(done), running),
+                alone=alone,
             ):
                 if isinstance(outcome, Failure):
-                    self._fail(job, outcome, fatal)
+                    for each in waiting[job]:
+                        self._fail(each, outcome, fatal)
                 else:
                     self._cache.put(keys[job], outcome)
-                    done[job.candidate, job.outer] = outcome
+                    done.update({(each.candidate, each.outer): outcome for each in waiting[job]})
             self._progress.update(len(jobs), [])
         finally:
             self._progress.end()

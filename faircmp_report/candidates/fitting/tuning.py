@@ -49,7 +49,7 @@ class _Trials:
 
     def __init__(self, context: FitContext, recipe: Recipe, inner: Fold, log: Log) -> None:
         self._context, self._recipe, self._log = context, recipe, log
-        self._data = context.prepared(inner, recipe.preparation)
+        self._data = context.prepared(inner, recipe.preprocessing)
         self._neighbours = Neighbours.on(context, recipe, self._data)
 
     def output(self, configuration: Configuration) -> Output:

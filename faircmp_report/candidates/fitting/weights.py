@@ -11,6 +11,7 @@ from faircmp_report.table.labels import find_label
 from faircmp_report.table.targets import Targets
 
 _WEIGHTS = "sample_weight"
+_WEIGHT_BITS = 32
 # These forward weights only under scikit-learn's metadata routing.
 _ROUTERS = ("FixedThresholdClassifier", "OneVsRestClassifier", "OneVsOneClassifier", "RFE")
 
@@ -50,6 +51,15 @@ def training_weights(targets: Targets, balanced: bool) -> np.ndarray | None:
         return targets.weight
     totals = np.bincount(targets.truth, targets.weights)
     return targets.weights * totals.sum() / (np.count_nonzero(totals) * totals[targets.truth])
+
+
+def with_mean_one(weights: np.ndarray) -> np.ndarray:
+    """A penalty is weighed against the sum of the weights, so their unit must not set its strength.
+
+    They are rounded, since the last bits of the quotient would break a tree's ties.
+    """
+    fraction, exponent = np.frexp(weights / (weights.mean() or 1))
+    return np.ldexp(np.round(fraction * 2**_WEIGHT_BITS), exponent - _WEIGHT_BITS)
 
 
 def recoded_labels(
