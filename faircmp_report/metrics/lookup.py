@@ -33,7 +33,7 @@ def deciding_metrics(goal_contract: Contract) -> list[str]:
 
 def find_metric(name: str, contract: Contract, targets: Targets, folder: Path) -> Metric:
     if is_own(name):
-        return own_metric(name, usercode.load(name, folder), targets)
+        return own_metric(name, usercode.load(name, folder), targets, contract.data.unit)
     metric = built_in_metric(name, contract.metrics.value)
     if not targets.task.has_target and all(
         np.isin(c, (0, 1)).all() for c in targets.columns.values()

@@ -16,9 +16,11 @@ from faircmp_report.table.targets import Targets
 _GIVEN = {"decision": "decided classes", "ranking": "scores", "probability": "probabilities"}
 
 
-def own_metric(name: str, function: Callable[..., Any], targets: Targets) -> Metric:
+def own_metric(
+    name: str, function: Callable[..., Any], targets: Targets, unit: str | None = None
+) -> Metric:
     """Raises ValueError, or what the function raises, when it cannot serve as a metric."""
-    call = OwnFunction(name.rpartition(":")[2], function)
+    call = OwnFunction(name.rpartition(":")[2], function, unit)
     if len(call.parameters) < 2:
         raise ValueError("it must take (y_true, y_pred)")
     if targets.weight is not None and "sample_weight" not in call.parameters:

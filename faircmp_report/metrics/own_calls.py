@@ -7,14 +7,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from faircmp_report.metrics.metric import Scorer
+from faircmp_report.metrics.unit_copies import UnitCopies
 from faircmp_report.table.targets import Targets
 from faircmp_report.utils.progress import Progress
 
@@ -59,6 +60,7 @@ class _Clock:
 class OwnFunction:
     label: str
     function: Callable[..., Any]
+    unit: str | None = None  # the column of `data.unit`
     classes: np.ndarray | None = None  # what stands for each of several classes
     clock: _Clock = field(default_factory=_Clock)
 
@@ -96,19 +98,52 @@ class OwnFunction:
 
     def prepare(self, targets: Targets, values: np.ndarray) -> Scorer:
         columns = {name: targets.columns[name] for name in self.columns if name in targets.columns}
+        bare = Targets(
+            targets.task_name, targets.classes, targets.truth, targets.weight, columns=columns
+        )
+        on_draw = self._on_units(bare, values) if self.unit in columns else None
 
         def one(weights: np.ndarray) -> float:
-            # A row that is drawn twice is given twice: a function may count rows.
             times = (weights / targets.weights).round(6)
             are_counts = (times == times.round()).all()
             is_plain = are_counts and np.ptp(targets.weights) == 0
             if not is_plain and "sample_weight" not in self.parameters:
                 return np.nan
-            times, weight = (times, targets.weight) if are_counts else (weights > 0, weights)
+            if not are_counts:
+                rows = np.flatnonzero(weights > 0)
+                return self.tried(replace(bare, weight=weights).take(rows), values[rows])
+            if on_draw and times.max(initial=0) > 1:
+                return on_draw(times.astype(np.int64))
+            # A row that is drawn twice is given twice: a function may count rows.
             rows = np.repeat(np.arange(len(targets)), times.astype(int))
-            bare = Targets(
-                targets.task_name, targets.classes, targets.truth, weight, columns=columns
-            )
             return self.tried(bare.take(rows), values[rows])
 
         return lambda weights: np.array([one(line) for line in weights])
+
+    def _on_units(self, targets: Targets, values: np.ndarray) -> Callable[[np.ndarray], float]:
+        """Scores a draw so that a function that groups by unit counts each copy of one."""
+        unit = self.unit or ""
+        copies = UnitCopies.of(targets.columns[unit])
+
+        def score(layers: list[np.ndarray]) -> float:
+            rows = np.concatenate(layers)
+            drawn = targets.take(rows)
+            columns = drawn.columns | {unit: copies.relabelled(layers)}
+            return self.tried(replace(drawn, columns=columns), values[rows])
+
+        @cache
+        def takes_new_labels() -> bool:
+            # A look-up of an unknown label need not raise: pandas gives NaN, and then skips it.
+            rows = np.arange(len(targets))
+            return bool(np.isclose(score([rows]), score([rows[:0], rows]), rtol=1e-9, atol=0))
+
+        def on_draw(times: np.ndarray) -> float:
+            layers = copies.layers(times)
+            if len(layers) == 1 or takes_new_labels():
+                return score(layers)
+            # No layer holds a unit twice, so each can be scored under the true labels.
+            scores = np.array([score([rows]) for rows in layers])
+            sizes = np.array([len(rows) for rows in layers]) * np.isfinite(scores)
+            return float(np.nansum(scores * sizes) / sizes.sum()) if sizes[0] else np.nan
+
+        return on_draw
