@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from faircmp_report.checks.cases import count_units, unit_codes
 from faircmp_report.checks.formula import EXACT, find_formulas, find_products, line_score
 from faircmp_report.checks.markers import find_marker, is_telling_serial
 from faircmp_report.checks.probes import SEED, as_ranks, explained, sample_rows
@@ -22,6 +23,7 @@ _GIVES_AWAY, _STRONG = 0.99, 0.95
 _WORTH_A_TREE = 0.85
 _MARKS_NEARLY_ALL = 0.9
 _SAMPLE, _FEWEST_ROWS, _FEWEST_IN_CLASS = 5_000, 20, 5
+_FEWEST_UNITS = 10  # fewer do not fill the folds
 _FIX = (
     "Put what is not known when the decision is made in `data.ignore`. "
     "If it is known by then, say so under `accept`."
@@ -60,6 +62,10 @@ def check_target_leak(table: Table, contract: Contract) -> Check:
 
 def _testable(table: Table) -> Table:
     sample = table.take(sample_rows(table.targets, _SAMPLE))
+    # A unit's rows stay together, or any trait of it would be memorised. Copies do not, since a
+    # leaking column is what makes many rows identical.
+    if table.grouped_by == "copies" or count_units(sample.targets) < _FEWEST_UNITS:
+        sample = replace(sample, targets=replace(sample.targets, group=None))
     truth = sample.targets.truth
     if not table.targets.task.has_classes:
         return sample
@@ -80,6 +86,9 @@ def _formulas(sample: Table, names: list[str]) -> dict[str, list[str]]:
     """Each finding, and its columns."""
     if sample.targets.task.has_classes:
         return {}
+    _, first, unit = np.unique(unit_codes(sample.targets), return_index=True, return_inverse=True)
+    if (sample.targets.truth == sample.targets.truth[first][unit]).all():
+        sample = sample.take(np.sort(first))  # a unit with one outcome is one case to fit
     numbers, truth = sample.frame[names], sample.targets.truth
     sums = find_formulas(numbers, truth)
     products = find_products(numbers.drop(columns=[n for terms in sums for n in terms]), truth)
@@ -105,10 +114,14 @@ def _score_alone(values: pd.Series, targets: Targets) -> float:
     versions = [targets.truth]
     if not targets.task.has_classes:
         versions.append(pd.Series(targets.truth).rank(pct=True).to_numpy())
+    scales = [ranks]
+    if targets.group is not None and pd.api.types.is_float_dtype(values) and values.notna().all():
+        scales.append(values.to_numpy())  # ranks hide a gap, and so misplace the unit next to it
     scores = [
-        _tree_score(ranks, replace(targets, truth=truth, time=None, group=None), is_text)
+        _tree_score(scale, replace(targets, truth=truth, time=None), is_text)
         for truth in versions
         if _neighbour_score(ranks, truth, targets.task.has_classes) >= _WORTH_A_TREE
+        for scale in scales
     ]
     if not targets.task.has_classes and pd.api.types.is_float_dtype(values):
         scores.append(line_score(values.to_numpy(), targets.truth))
@@ -122,7 +135,7 @@ def _neighbour_score(ranks: np.ndarray, truth: np.ndarray, has_classes: bool) ->
     return _score(ordered[1:], ordered[:-1], has_classes)
 
 
-def _tree_score(ranks: np.ndarray, targets: Targets, is_text: bool) -> float:
+def _tree_score(values: np.ndarray, targets: Targets, is_text: bool) -> float:
     # Levels have no order, so each may need a leaf of its own.
     size = {"max_leaf_nodes": None if is_text else max(32, 2 * len(targets.classes))}
     tree = (
@@ -130,7 +143,7 @@ def _tree_score(ranks: np.ndarray, targets: Targets, is_text: bool) -> float:
         if targets.task.has_classes
         else DecisionTreeRegressor(random_state=SEED, **size)
     )
-    column, predicted = ranks[:, None], np.empty_like(targets.truth)
+    column, predicted = values[:, None], np.empty_like(targets.truth)
     for fold in SplitRule(targets).folds(np.arange(len(targets)), 5, SEED):
         tree.fit(column[fold.train], targets.truth[fold.train])
         predicted[fold.scored] = tree.predict(column[fold.scored])

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
+from faircmp_report.checks.cases import unit_codes
 from faircmp_report.checks.probes import SEED, sample_rows
 from faircmp_report.checks.status import blocked, not_applicable, passed
 from faircmp_report.checks.trials import FEWEST_ROWS, TOO_FEW
 from faircmp_report.contract import Contract
+from faircmp_report.evidence.rates import Mean
 from faircmp_report.result.data import Check
 from faircmp_report.table.table import Table, row_hashes
 from faircmp_report.table.targets import Targets
@@ -99,9 +101,10 @@ def _jittered(near: _Neighbours, targets: Targets) -> str | None:
     gain = has_twin * (
         _agreement(targets, near.rows, near.others[:, 0]) - _agreement(targets, near.rows, beyond)
     )
+    units = unit_codes(targets)[near.rows]
     for whose, members in _by_class(targets, near.rows).items():
-        chance = _BEYOND_CHANCE * gain[members].std() / np.sqrt(members.sum())
-        if gain[members].mean() >= max(_AFFECTED, chance):
+        mean = Mean.of(gain[members], np.ones(members.sum()), units[members])
+        if mean.df and mean.value >= max(_AFFECTED, _BEYOND_CHANCE * mean.se):
             part = share(has_twin[members].mean(), 1)
             return f"About {part} of {whose} have a near-duplicate that gives their target away"
     return None

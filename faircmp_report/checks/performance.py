@@ -1,7 +1,10 @@
 """Validation predictions that are too good to believe, or whose decisions cannot be used."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from faircmp_report.checks.cases import weighted_rows
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
 from faircmp_report.contract.model import TopThreshold
@@ -13,8 +16,15 @@ from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.targets import Targets
 from faircmp_report.utils.wording import count, series, share
 
-PERFORMANCE_CODES = ("near_perfect", "unpredicted_class", "over_capacity", "beaten_by_constant")
+PERFORMANCE_CODES = (
+    "near_perfect",
+    "unpredicted_class",
+    "over_capacity",
+    "beaten_by_constant",
+    "dominant_errors",
+)
 _EXPLANATIONS = ("target_leak", "near_duplicates", "undeclared_unit")
+_FEW_ROWS = 100
 _HARDLY_EVER = 0.05  # predictions of a class for each row that has it
 _OVER_CAPACITY = 1.1  # an own cut-off that comes this close is as good
 
@@ -31,6 +41,8 @@ def check_near_perfect(
     outputs = {name: e.predictions.seeds[0] for name, e in evaluations.items() if e.predictions}
     if not outputs:
         return not_applicable(code, "No candidate was scored.")
+    if weighted_rows(targets) < _FEW_ROWS:  # a sound model can be flawless on a few heavy rows
+        targets = replace(targets, weight=None)
     folds = [(span, targets.take(plan.rows[span])) for span in plan.spans]
     found: dict[str, str] = {}
     for key, limit in targets.task.near_perfect.items():

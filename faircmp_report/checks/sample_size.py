@@ -3,6 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from faircmp_report.checks.cases import (
+    count_units,
+    effective_units,
+    weighted_rows,
+    with_equal_levels,
+)
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
 from faircmp_report.metrics.catalogue import built_in_metric, tasks_of
@@ -21,52 +27,56 @@ def check_rare_classes(table: Table, contract: Contract) -> Check:
     code, targets = "rare_class", table.targets
     if not targets.task.has_classes:
         return not_applicable(code, _NO_CLASSES)
-    sizes = _class_sizes(targets)
+    classes = [
+        targets.take(np.flatnonzero(targets.truth == k)) for k in range(len(targets.classes))
+    ]
+    sizes, cases = (np.array([size(c) for c in classes]) for size in (count_units, effective_units))
     noun = {None: "row", "unit": "unit", "copies": "distinct row"}[table.grouped_by]
     folds = contract.design.folds if contract.fits_models else 1
-    smallest = int(sizes.min())
-    if smallest >= max(_FEW_IN_CLASS, folds):
-        return passed(code, f"The smallest class has {count(smallest, noun)}.")
+    order, smallest = np.argsort(cases, kind="stable"), int(sizes.min())
     rare = [
-        f"'{targets.classes[at]}' has {count(sizes[at], noun)}"
-        for at in np.argsort(sizes, kind="stable")
-        if sizes[at] < max(_FEW_IN_CLASS, folds)
+        f"'{targets.classes[at]}' has {_counted(sizes[at], cases[at], noun)}"
+        for at in order
+        if cases[at] < _FEW_IN_CLASS or sizes[at] < folds
     ]
+    if not rare:
+        return passed(
+            code, f"The smallest class has {_counted(sizes[order[0]], cases.min(), noun)}."
+        )
     message = f"Class {series(rare, 4)}, so scores for each class rest on very few cases. "
     if smallest < folds:
         enough = f"; {smallest} folds would work" if smallest > 1 else ", however many there are"
         message += f"Some of the {folds} folds lack a class{enough}. "
     message += "Collect more such cases, merge classes, or leave one out with `data.where`."
-    return warning(code, message, [contract.data.target], headline=smallest < max(folds, 5))
+    is_grave = smallest < folds or int(cases.min()) < 5
+    return warning(code, message, [contract.data.target], headline=is_grave)
 
 
-def _class_sizes(targets: Targets) -> np.ndarray:
-    """Rows that must stay together count once."""
-    classes = len(targets.classes)
-    truth = targets.truth
-    if targets.group is not None:
-        truth = pd.unique(targets.group * classes + truth) % classes
-    return np.bincount(truth, minlength=classes)
+def _counted(number: int, effective: int, noun: str) -> str:
+    unequal = f" (of unequal weight, so worth about {effective:,})" if effective < number else ""
+    return count(number, noun) + unequal
 
 
-def check_test_size(development: Targets, test_rows: int, test_groups: np.ndarray | None) -> Check:
+def check_test_size(development: Targets, test: Targets) -> Check:
     """The test labels are closed, so the development rows say how many of a class to expect."""
     code = "small_test_set"
-    if not test_rows:
+    if not len(test):
         return not_applicable(code, "There is no test set.")
-    groups = test_rows if test_groups is None else len(pd.unique(test_groups))
-    found, lacking = f"The test set has {count(test_rows, 'row')}", None
-    if test_rows < _FEWEST_TEST_ROWS:
+    rows, groups = weighted_rows(test), effective_units(test)
+    found, lacking = f"The test set has {_counted(len(test), rows, 'row')}", None
+    if rows < _FEWEST_TEST_ROWS:
         lacking = f"{_FEWEST_TEST_ROWS} rows"
     elif groups < _FEWEST_TEST_CASES:
-        found += f" from {count(groups, 'independent group')}"
+        found += f" from {_counted(count_units(test), groups, 'independent group')}"
         lacking = f"{_FEWEST_TEST_CASES} groups"
     elif development.classes:
-        sizes = np.bincount(development.truth)
-        expected = round(test_rows * (1 - sizes.max() / sizes.sum()))
-        if expected < _FEWEST_TEST_CASES:
-            found += f", about {expected} of them outside the largest class"
-            lacking = f"{_FEWEST_TEST_CASES} such rows"
+        truth = development.truth
+        others = development.take(np.flatnonzero(truth != np.bincount(truth).argmax()))
+        in_rows = weighted_rows(others) * len(test) / len(development)
+        in_units = effective_units(others) * count_units(test) / count_units(development)
+        if (expected := round(min(in_rows, in_units))) < _FEWEST_TEST_CASES:
+            found += f", with about {count(expected, 'independent case')} outside the largest class"
+            lacking = f"{_FEWEST_TEST_CASES} such cases"
     if not lacking:
         return passed(code, f"{found}.")
     message = (
@@ -118,24 +128,29 @@ def check_imbalance(table: Table, contract: Contract) -> Check:
 
 
 def check_amount(table: Table, contract: Contract) -> Check:
-    code, rows, group = "little_data", len(table), table.targets.group
+    code, targets = "little_data", table.targets
     features = len(table.named(*FEATURE_ROLES)) if contract.fits_models else 0
-    units = rows if group is None else len(pd.unique(group))
     if contract.equal_by:
-        smallest = int(pd.Series(table.targets.strata[contract.equal_by]).value_counts().min())
-        if smallest < _FEW_UNITS:
+        levels, weights = pd.factorize(targets.strata[contract.equal_by])[0], targets.weights
+        totals = np.bincount(levels, weights)
+        cases = (totals**2 / np.bincount(levels, weights**2)).round().astype(int)
+        if cases.min() < _FEW_UNITS:
+            smallest = _counted(np.bincount(levels)[cases.argmin()], cases.min(), "row")
             message = (
                 f"Each level of '{contract.equal_by}' counts the same, though one has only "
-                f"{count(smallest, 'row')}, which can settle the result. Merge the small levels."
+                f"{smallest}, which can settle the result. Merge the small levels."
             )
             return warning(code, message, [contract.equal_by], headline=True)
-    if rows < _FEW_ROWS:
-        found = f"The comparison rests on {count(rows, 'row')}"
-    elif units < _FEW_UNITS:
-        found = f"The {rows:,} rows come from only {count(units, 'independent group')}"
-    elif rows < 2 * features:
-        found = f"There are only {rows:,} rows for {features:,} features"
-    else:
-        return passed(code, f"The comparison rests on {rows:,} rows.")
+        targets = with_equal_levels(targets, contract.equal_by)
+    rows, units = weighted_rows(targets), effective_units(targets)
+    found = f"The comparison rests on {_counted(len(table), rows, 'row')}"
+    if rows >= _FEW_ROWS:
+        if units < _FEW_UNITS:
+            groups = _counted(count_units(targets), units, "independent group")
+            found = f"The {len(table):,} rows come from only {groups}"
+        elif rows < 2 * features:
+            found = f"There are only {_counted(len(table), rows, 'row')} for {features:,} features"
+        else:
+            return passed(code, f"{found}.")
     message = f"{found}, so only large differences can be shown. Collect more cases if you can."
     return warning(code, message, [], headline=rows < _FEW_ROWS or units < _FEW_UNITS)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from faircmp_report.checks.cases import rows_for_one
 from faircmp_report.checks.probes import SEED, as_ranks, forest_skill
 from faircmp_report.checks.status import blocked, passed, quoted, warning
 from faircmp_report.result.data import Check
@@ -45,7 +46,8 @@ def run_trial(
         forest_skill(features, targets, SplitRule(targets).folds(rows, 3, SEED))
         for targets in (shuffled, strict)
     )
-    return Trial(name, is_plain, before, after, noise=3.5 / np.sqrt(telling_rows))
+    cases = telling_rows / rows_for_one(shuffled)
+    return Trial(name, is_plain, before, after, noise=3.5 / np.sqrt(cases))
 
 
 def verdict(code: str, trials: list[Trial], what: str, strictly: str, fix: str) -> Check:

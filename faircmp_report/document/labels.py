@@ -37,6 +37,7 @@ _CHECKS = {
     "near_copies": "near-identical candidates",
     "over_capacity": "more flags than the capacity",
     "beaten_by_constant": "no better than a constant",
+    "dominant_errors": "a few rows dominate the error",
     "unpredicted_class": "class never predicted",
     "undeclared_unit": "repeated subjects",
     "undeclared_time": "undeclared time order",

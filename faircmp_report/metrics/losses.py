@@ -59,8 +59,12 @@ def mae(targets: Targets, predicted: np.ndarray) -> Scorer:
     return mean_of(np.abs(predicted - targets.truth))
 
 
+def _squares(targets: Targets, predicted: np.ndarray) -> np.ndarray:
+    return (predicted - targets.truth) ** 2
+
+
 def rmse(targets: Targets, predicted: np.ndarray) -> Scorer:
-    mean_square = mean_of((predicted - targets.truth) ** 2)
+    mean_square = mean_of(_squares(targets, predicted))
     return lambda weights: np.sqrt(mean_square(weights))
 
 
@@ -71,7 +75,7 @@ def mape(targets: Targets, predicted: np.ndarray) -> Scorer:
 
 def r2(targets: Targets, predicted: np.ndarray) -> Scorer:
     centred = targets.truth - targets.truth.mean()
-    error, square, mean = map(mean_of, ((predicted - targets.truth) ** 2, centred**2, centred))
+    error, square, mean = map(mean_of, (_squares(targets, predicted), centred**2, centred))
 
     def score(weights: np.ndarray) -> np.ndarray:
         second_moment = square(weights)
@@ -107,9 +111,13 @@ def mase(targets: Targets, predicted: np.ndarray) -> Scorer:
     return lambda weights: error(weights) * (weights @ known) / (weights @ naive)
 
 
-def rmsle(targets: Targets, predicted: np.ndarray) -> Scorer:
+def _log_squares(targets: Targets, predicted: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
-        mean_square = mean_of((np.log1p(predicted) - np.log1p(targets.truth)) ** 2)
+        return (np.log1p(predicted) - np.log1p(targets.truth)) ** 2
+
+
+def rmsle(targets: Targets, predicted: np.ndarray) -> Scorer:
+    mean_square = mean_of(_log_squares(targets, predicted))
     return lambda weights: np.sqrt(mean_square(weights))
 
 
@@ -128,6 +136,10 @@ def pinball(parameter: str) -> Metric:
 
 
 def deviance(power: float, targets: Targets, predicted: np.ndarray) -> Scorer:
+    return mean_of(_deviances(power, targets, predicted))
+
+
+def _deviances(power: float, targets: Targets, predicted: np.ndarray) -> np.ndarray:
     """Of the Tweedie family, in which a power of 1 is Poisson and 2 is gamma."""
     y, mean, a, b = targets.truth, np.where(predicted < 0, np.nan, predicted), 1 - power, 2 - power
     with np.errstate(all="ignore"):
@@ -137,7 +149,7 @@ def deviance(power: float, targets: Targets, predicted: np.ndarray) -> Scorer:
             half = np.log(mean / y) + y / mean - 1
         else:
             half = y**b / (a * b) - y * mean**a / a + mean**b / b
-    return mean_of(2 * np.where((y == 0) & (mean == 0) & (power < 2), 0, half))
+    return 2 * np.where((y == 0) & (mean == 0) & (power < 2), 0, half)
 
 
 def _deviance(name: str, label: str, of: str, power: float) -> Metric:
@@ -145,6 +157,7 @@ def _deviance(name: str, label: str, of: str, power: float) -> Metric:
         name, label, f"The error of a predicted {of}, relative to its size; lower is better.",
         prepare=partial(deviance, power), undefined_when="a prediction is not above 0",
         floor=_ABOVE_ZERO, refusal=_has_negatives if power < 2 else _is_not_positive,
+        row_errors=partial(_deviances, power),
     )  # fmt: skip
 
 
@@ -198,11 +211,12 @@ METRICS: list[Metric | MetricFactory] = [
     _error(
         "rmse", "RMSE",
         "The typical error in the target's units, with large ones counting more; lower is better.",
-        prepare=rmse,
+        prepare=rmse, row_errors=_squares,
     ),
     Metric(
         "r2", "R²", "The share of the target's variance that is explained; 0 is the mean's.",
         "decision", "explained", r2, tasks=REGRESSION, undefined_when="the target does not vary",
+        row_errors=_squares,
     ),
     _error(
         "mape", "MAPE", "The mean error as a share of the true value; lower is better.",
@@ -225,7 +239,7 @@ METRICS: list[Metric | MetricFactory] = [
     _error(
         "rmsle", "RMSLE", "The typical error on a log scale, so as a ratio; lower is better.",
         prepare=rmsle, undefined_when="a prediction is -1 or less", floor=0.0,
-        refusal=_has_negatives,
+        refusal=_has_negatives, row_errors=_log_squares,
     ),
     MetricFactory("pinball", REGRESSION, pinball, example="0.9"),
     _deviance("poisson_deviance", "Poisson deviance", "count", 1),

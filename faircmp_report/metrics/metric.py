@@ -50,6 +50,8 @@ class Metric:
     margin: float | None = None  # the default, where the usual one does not suit
     descriptive: bool = False  # neither direction is better, so it cannot rank models
     input_is_assumed: bool = False  # an own metric that would take probabilities as well
+    # Each row's error, where a few large ones can make the metric's intervals unreliable.
+    row_errors: Callable[[Targets, np.ndarray], np.ndarray] | None = None
 
     @property
     def sign(self) -> int:

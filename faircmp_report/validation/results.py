@@ -3,6 +3,7 @@
 from faircmp_report.checks import performance, segments
 from faircmp_report.checks.acceptance import with_acceptances
 from faircmp_report.checks.constants import check_constants
+from faircmp_report.checks.dominant_errors import check_dominant_errors
 from faircmp_report.checks.history import check_earlier_test
 from faircmp_report.checks.shift import check_shift
 from faircmp_report.checks.training import check_training
@@ -34,6 +35,9 @@ def check_results(
         performance.check_unpredicted_class(evaluations, selected, targets, plan),
         performance.check_capacity(contract, evaluations, selected, plan),
         check_constants(contract, evaluations, assessment.decision, shown[contract.primary], board),
+        check_dominant_errors(
+            contract, evaluations, assessment.decision, shown[contract.primary], board
+        ),
         segments.check_protected_input(contract, assessment.candidates, selected),
         segments.check_proxies(setup.summary),
         segments.check_segment_feature(

@@ -135,7 +135,7 @@ def _checks(
         *dataset.checks,
         *check_data(development, source.contract),
         check_metric_inputs(source, development.targets),
-        check_test_size(development.targets, len(test), test.group),
+        check_test_size(development.targets, test),
         *(check for found in of_kinds for check in found),
         check_lineup([] if dataset.source.contract.candidates else too_slow, len(development)),
     ]

@@ -1,5 +1,7 @@
 """Results that are too good, or too weak, to sign."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -113,7 +115,10 @@ def test_natural_clusters_are_not_near_duplicates(rng):
 )
 def test_the_smallest_test_set(rows, groups, positives, status):
     targets = Targets("binary", ("no", "yes"), (np.arange(100) < positives).astype(np.int64))
-    assert check_test_size(targets, rows, groups and np.arange(rows) % groups).status == status
+    test = replace(targets.take(np.arange(rows)), group=groups and np.arange(rows) % groups)
+    if groups:  # as many development units, each with both classes
+        targets = replace(targets, group=np.arange(100) % groups)
+    assert check_test_size(targets, test).status == status
 
 
 def test_a_tiny_test_set_blocks_before_any_fit(tmp_path):
