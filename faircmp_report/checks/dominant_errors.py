@@ -104,7 +104,7 @@ def _deciding_pair(
 
 def _verdict(names: list[str], gain: Contrast, confidence: float) -> str:
     (a, b), change = names, gain.negated()  # the document gives a difference in the metric's sign
-    decimals = numbers.decimals_for(change.se if change.varies else change.difference, 2)
+    decimals = numbers.places_for(change.se if change.varies else change.difference, 2)
     interval = change.interval(confidence)
     decimals = numbers.decimals_apart(interval, 0, decimals)
     figures = f"difference {numbers.fixed(change.difference, decimals, signed=True)}"

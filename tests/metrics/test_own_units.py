@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
-from support.boards import numbers
+from support.boards import CONTRACT, metric, numbers, predicted
 
 from faircmp_report import compare
+from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.own import own_metric
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.splits.rule import SplitRule
 
 UNITS = np.tile(np.arange(4), 3)  # a unit's rows are not next to each other
 LABELS = {
@@ -21,12 +24,12 @@ LABELS = {
 def by_unit(of_errors):
     """The mean over units of `of_errors`, which gets each unit's errors in a grouped Series."""
 
-    def metric(y_true, y_pred, columns, sample_weight):
+    def function(y_true, y_pred, columns, sample_weight):
         errors = pd.Series(np.abs(y_true - y_pred) * sample_weight)
         return of_errors(errors.groupby(columns["unit"])).mean()
 
-    metric.columns, metric.higher_is_better = ["unit"], False
-    return metric
+    function.columns, function.higher_is_better = ["unit"], False
+    return function
 
 
 def score_of_draw(function, labels, times, weight=None, equal_by=None):
@@ -79,6 +82,20 @@ def test_a_function_that_looks_a_unit_up_gets_true_labels(raises):
 
     found = score_of_draw(by_unit(priced), LABELS["text"], np.array([3, 2, 0, 1])[UNITS])
     assert found == approx((3 * 8 + 2 * 90 + 11_000) / 6)
+
+
+@pytest.mark.parametrize("kind", ["shuffled", "time"])
+def test_on_folds_a_mean_over_equal_units_has_the_draws_of_a_mean_over_rows(kind):
+    unit = np.repeat(np.arange(60), 3)
+    time = 1.0 * unit if kind == "time" else None
+    truth = np.random.default_rng(0).normal(size=180)
+    targets = numbers(truth, group=unit, time=time, columns={"unit": 1.0 * unit})
+    plan = SplitPlan(kind, tuple(SplitRule(targets).folds(np.arange(180), 2, 0)))
+    board, zeros = Scoreboard(CONTRACT, targets, plan), predicted(targets, 0 * plan.rows)
+    own = own_metric("m.py:f", by_unit(lambda grouped: grouped.mean()), targets, "unit")
+    ours, theirs = (board.estimate(m, zeros, None).draws for m in (own, metric("mae", targets)))
+    # In time order the third kind of draw is of single rows, which leaves units unequal.
+    assert ours[:2] == approx(theirs[:2, :, : ours.shape[2]])
 
 
 @pytest.mark.parametrize("looks_up", [False, True])
