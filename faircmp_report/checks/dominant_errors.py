@@ -18,6 +18,7 @@ from faircmp_report.stats.weighting import effective_rows
 from faircmp_report.utils.wording import count
 
 _CODE = "dominant_errors"
+_MAE = built_in_metric("mae", None)
 # Both set by simulation. The first is a kurtosis, which is 3 for normal errors.
 _CASES_FOR_ONE, _ENOUGH_CASES = 6, 200
 
@@ -43,7 +44,7 @@ def check_dominant_errors(
         unseen = "Rare large errors that these rows lack are not ruled out."
         return passed(_CODE, f"The {primary.label} is not dominated by a few rows. {unseen}")
     worst, (ours, theirs) = min(found, key=found.__getitem__), pair.values()
-    on_mae = board.contrast(built_in_metric("mae", None), ours, theirs, contract.equal_by)
+    on_mae = board.contrast(_MAE, ours, theirs, contract.equal_by)
     assert on_mae is not None  # MAE is defined for any numbers
     message = (
         f"The confidence intervals of {primary.label} are unreliable here. "
@@ -97,8 +98,8 @@ def _deciding_pair(
         f"{'the incumbent ' if name == contract.incumbent else ''}'{name}'": evaluations[name]
         for name in (first, *(others[:1] if decision.selected else []))
     }
-    if len(pair) == 1:
-        pair["the baseline"] = baseline_evaluation(contract, board)
+    if len(pair) == 1:  # that of MAE, on which the median beats the mean while knowing nothing
+        pair["the baseline"] = baseline_evaluation(contract, board, _MAE)
     return {name: each.predictions for name, each in pair.items() if each.predictions}
 
 

@@ -99,3 +99,9 @@ def test_it_needs_a_metric_and_errors_that_are_at_risk(tmp_path):
     frame = table(old=4, new=5)
     assert check_on(tmp_path, frame, "mae").status == "not_applicable"
     assert check_on(tmp_path, frame[3:]).status == "passed"
+
+
+def test_the_median_does_not_pass_for_skill_on_mae(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"y": rng.lognormal(0, 1.5, 1000), "old": rng.normal(1, 0.01, 1000)})
+    assert "no clear difference" in check_on(tmp_path, frame).message
