@@ -1,9 +1,12 @@
 """No candidate gains from blanks, the unit of the weights, hidden tuning or timing noise."""
 
+import pickle
+
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline, make_union
@@ -78,6 +81,14 @@ def test_an_estimator_gets_flags_if_it_asks_and_page_one_says_when_it_lacked_the
     assert plain < ours - 0.1
     found = check_of(report, "preprocessing")
     assert found.status == "not_met" and "plain" in found.message and "asks" not in found.message
+
+
+def test_the_delivered_model_reads_blanks_in_raw_rows(tmp_path):
+    model = run(tmp_path, with_blanks(), design=DESIGN, candidates=["logistic"]).evidence.model
+    assert b"MissingFlags" in model and b"faircmp_report." not in model
+    rows = pd.DataFrame({"a": [0.0, 0.0], "b": [0.0, np.nan]})
+    known, blank = logit(np.asarray(pickle.loads(model).predict_proba(rows))[:, 1])
+    assert blank - known == pytest.approx(3, abs=0.5)
 
 
 def test_blanks_at_random_are_no_unfairness(tmp_path):

@@ -36,3 +36,12 @@ def test_the_quick_encoder_gives_scikit_learns_matrix(kind, flags, monkeypatch):
         80,
         4 + (3 if kind == "native" else 7 + 3 + 1) + 2 * flags,
     )
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_fold_may_train_on_none_of_the_blanks(sparse):
+    frame = pd.DataFrame({"n": [1, 2, 6, np.nan], "level": list("xyxy")})
+    layout = FeatureLayout(["n"], [], ["level"], sparse=sparse, gaps=["n"])
+    matrix = layout.preparer("encoded", True).fit(frame[:3]).transform(frame)
+    last = (matrix.toarray() if sparse else matrix)[-1]
+    assert list(last) == [2, 0, 1] + [0] * sparse

@@ -37,11 +37,16 @@ class KeepMissing(TransformerMixin, BaseEstimator):
 class MissingFlags(TransformerMixin, BaseEstimator):
     """A 0/1 column for each column that has a gap in the training rows."""
 
+    def __init__(self, never_empty: bool = False) -> None:
+        self.never_empty = never_empty  # scikit-learn joins no empty part to a sparse matrix
+
     def fit(self, frame: pd.DataFrame, target: Any = None) -> "MissingFlags":
         self.columns_ = [name for name, column in frame.items() if column.hasnans]
         return self
 
     def transform(self, frame: pd.DataFrame) -> np.ndarray:
+        if self.never_empty and not self.columns_:
+            return np.zeros((len(frame), 1))
         return np.asarray(frame[self.columns_].isna(), dtype=np.float64)
 
 

@@ -69,7 +69,7 @@ class FeatureLayout:
             ("dates", dates, self.dates),
             ("categorical", self._for_categories(kind), self.categorical),
             # Not standardised, like a level: a rare gap would dominate every distance.
-            ("missing", MissingFlags(), flagged),
+            ("missing", MissingFlags(never_empty=self.sparse), flagged),
         ]
         return ColumnTransformer(
             [part for part in (reversed(parts) if kind == "native" else parts) if part[2]],
