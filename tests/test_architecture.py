@@ -60,7 +60,7 @@ TABLE = regression_table(400).eval("middle = 1000 + 300 * a - 200 * b").eval("up
 def test_one_entry_makes_a_metric_with_a_parameter_decide(run_on, level, best):
     name = f"pinball@{level}"
     ran = run_on(TABLE, name)
-    result, constant = ran.result, np.full(len(TABLE), TABLE.y.quantile(level))
+    result, constant = ran.result, np.full(len(TABLE), TABLE.y.quantile(level, "lower"))
 
     assert (result["decision"]["primary"], result["decision"]["selected"]) == (name, best)
     for record, predicted in (
