@@ -17,11 +17,11 @@ from faircmp_report.evidence.estimate import Estimate
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.catalogue import built_in
+from faircmp_report.pipeline.setup import set_up
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.progress import Progress
-from faircmp_report.validation.setup import set_up
 
 _ROWS = 100_000
 _PLAIN_DRAWS = 40

@@ -9,8 +9,8 @@ from unittest import mock
 
 from benchmarks import tables
 from benchmarks.measure import Line, Settings
-from faircmp_report import pipeline
 from faircmp_report.contract import load_contract
+from faircmp_report.pipeline import stages
 from faircmp_report.utils.progress import Progress
 
 _MOST_ADDED = 0.15
@@ -30,12 +30,12 @@ def added_to_a_run(settings: Settings) -> Iterator[Line]:
 
         return call
 
-    stages = {name: timed(getattr(pipeline, name)) for name in _STAGES}
-    with tempfile.TemporaryDirectory() as folder, mock.patch.multiple(pipeline, **stages):
+    timers = {name: timed(getattr(stages, name)) for name in _STAGES}
+    with tempfile.TemporaryDirectory() as folder, mock.patch.multiple(stages, **timers):
         data = {"path": settings.data / "adult.data", "target": "15"}
         source = load_contract(tables.write_contract(Path(folder), data=data))
         started = time.perf_counter()
-        pipeline.run(source, pipeline.Options(fork=True), Progress())
+        stages.run(source, stages.Options(fork=True), Progress())
         rest = time.perf_counter() - started - sum(added)
     share = sum(added) / rest
     yield Line(

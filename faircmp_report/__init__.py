@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from faircmp_report.errors import EnvironmentFailure, InputError
+from faircmp_report.utils.errors import EnvironmentFailure, InputError
+from faircmp_report.utils.version import __version__
 
 if TYPE_CHECKING:
-    from faircmp_report.api import Result, compare
+    from faircmp_report.api.comparing import Result, compare
     from faircmp_report.candidates.serving.approved import ApprovedModel
     from faircmp_report.storage.model_loading import load_model
 
-__version__ = "0.2.0"
 __all__ = [
     "ApprovedModel",
     "EnvironmentFailure",
@@ -24,7 +24,7 @@ __all__ = [
 
 # Loaded on first use, so that the command line starts without pandas and scikit-learn.
 _HOMES = {
-    **dict.fromkeys(("Result", "compare"), "api"),
+    **dict.fromkeys(("Result", "compare"), "api.comparing"),
     **dict.fromkeys(("load_model", "_load_pyfunc"), "storage.model_loading"),
     # Stored models name the rest.
     "ApprovedModel": "candidates.serving.approved",

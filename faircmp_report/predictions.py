@@ -11,7 +11,7 @@ from faircmp_report.contract.candidates import PredictionKind
 from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.result.candidate import CandidateFacts, ScoredCandidate
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.digest import digest
 
 STRESS_NOISE_SD = 0.1  # as a share of each numeric feature's own SD

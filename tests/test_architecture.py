@@ -32,7 +32,7 @@ def test_an_init_file_only_re_exports():
             start = re.match(r"if \w+|def \w+|\w+", ast.unparse(node))[0]
             if start not in ("from", "__all__"):
                 beyond.setdefault(path, []).append(start)
-    lazy_import = ["if TYPE_CHECKING", "__version__", "_HOMES", "def __getattr__"]
+    lazy_import = ["if TYPE_CHECKING", "_HOMES", "def __getattr__"]
     assert beyond == {PACKAGE / "__init__.py": lazy_import}
 
 

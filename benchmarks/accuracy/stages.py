@@ -20,7 +20,7 @@ from faircmp_report.metrics.lookup import deciding_metrics
 from faircmp_report.predictions import Evaluation, Output
 from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.building import build_plan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 
 class _UnstressedFoldJob(FoldJob):

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import expit, logit, ndtri
 
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 STRATUM = {"segment": "new"}
 _STRATUM_SHARE = 0.3

@@ -8,8 +8,8 @@ from pathlib import Path
 from faircmp_report.candidates.kind import Workers
 from faircmp_report.contract import load_contract
 from faircmp_report.metrics.lookup import find_metric
+from faircmp_report.pipeline.setup import set_up
 from faircmp_report.utils.progress import Progress
-from faircmp_report.validation.setup import set_up
 
 setup = set_up(load_contract(Path(sys.argv[1])))
 source, table, plan = setup.source, setup.development, setup.plan

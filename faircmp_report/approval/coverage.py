@@ -5,10 +5,10 @@ from pathlib import Path
 
 from faircmp_report.approval.stored import Pdf
 from faircmp_report.document.own_templates import notice
-from faircmp_report.errors import listing
 from faircmp_report.result import Report
 from faircmp_report.storage import manifest
 from faircmp_report.storage.output_folder import NAMES, PDF, other_files
+from faircmp_report.utils.errors import listing
 
 _CONTRACT = "contract.resolved.yaml"
 # A PDF that lists no files still embeds the first two, and fingerprints what the others hold.

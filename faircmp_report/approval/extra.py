@@ -3,7 +3,7 @@
 import logging
 import warnings
 
-from faircmp_report.errors import EnvironmentFailure
+from faircmp_report.utils.errors import EnvironmentFailure
 
 
 def require_pyhanko(purpose: str) -> None:

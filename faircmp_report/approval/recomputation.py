@@ -13,7 +13,6 @@ from faircmp_report.decision.assessment import (
     metric_finder,
     shown_metrics,
 )
-from faircmp_report.errors import FaircmpError, InputError
 from faircmp_report.evidence.gathering import baseline_evaluation, scores_of
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.holdout.judging import Validation, judge
@@ -31,6 +30,7 @@ from faircmp_report.result.holdout import Holdout
 from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.storage.evidence_files import RowEvidence, read_evidence
+from faircmp_report.utils.errors import FaircmpError, InputError
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from asn1crypto import pem
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 
 @dataclass(frozen=True)

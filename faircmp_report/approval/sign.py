@@ -13,8 +13,8 @@ from faircmp_report.approval.stored import Pdf, SignatureField, open_stored, req
 from faircmp_report.approval.text import moment, one_line
 from faircmp_report.approval.verdict import Verdict
 from faircmp_report.document.own_templates import notice
-from faircmp_report.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.storage.output_folder import lock, note_signed_copy
+from faircmp_report.utils.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.utils.files import write_whole
 
 if TYPE_CHECKING:

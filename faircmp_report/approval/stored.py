@@ -16,10 +16,10 @@ from faircmp_report.approval.text import one_line
 from faircmp_report.approval.verdict import Verdict
 from faircmp_report.contract.canonical import canonical
 from faircmp_report.document.seal import Origin, broken_parts, is_document_timestamp, read_origin
-from faircmp_report.errors import FaircmpError, InputError
 from faircmp_report.result import Report, parse_report
 from faircmp_report.result.report import decision_digest, read_report_and_json, was_edited
 from faircmp_report.utils.digest import digest
+from faircmp_report.utils.errors import FaircmpError, InputError
 
 # What pypdf says about a damaged file would reach stderr beside our own message.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())

@@ -14,7 +14,7 @@ from pyhanko.sign.validation.status import SignatureCoverageLevel, TimestampSign
 from faircmp_report.approval.revocation import revocation
 from faircmp_report.approval.text import one_line
 from faircmp_report.approval.trust import Trust, offline_context
-from faircmp_report.errors import EnvironmentFailure, InputError
+from faircmp_report.utils.errors import EnvironmentFailure, InputError
 
 _TIMEOUT = 30  # seconds
 

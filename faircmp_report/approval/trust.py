@@ -12,7 +12,7 @@ from pyhanko.keys import load_certs_from_pemder_data
 from pyhanko_certvalidator import ValidationContext
 
 from faircmp_report.approval.revocation import read_crl
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from faircmp_report.approval.extra import require_pyhanko
 from faircmp_report.approval.fields import differing, without_later_fields
 from faircmp_report.approval.stored import Pdf, Stored
 from faircmp_report.approval.text import brief, moment, one_line
-from faircmp_report.errors import InputError, listing
 from faircmp_report.result import Report
 from faircmp_report.result.report import read_report_and_json
 from faircmp_report.storage.manifest import altered_files
+from faircmp_report.utils.errors import InputError, listing
 
 if TYPE_CHECKING:
     from faircmp_report.approval.signatures import Signature

@@ -17,7 +17,7 @@ from faircmp_report.candidates.serving.approved import ModelCard, pickled
 from faircmp_report.candidates.serving.inputs import typed_input
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.model import Cutoff
-from faircmp_report.insight.permutation import Probe
+from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Predicted
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import RecentRows, Table
@@ -61,7 +61,7 @@ class FittedCandidates(CandidateKind):
         sample = frame.iloc[:: 1 + len(frame) // _MOST_RECENT_ROWS].reset_index(drop=True)
         return self._runner.drifts(evaluations, sample)
 
-    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, Probe | Failure]:
+    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, PermutationResults | Failure]:
         return self._runner.probes(names)
 
     def predict(self, name: str, rows: Table) -> Predicted | Failure:

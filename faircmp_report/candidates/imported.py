@@ -32,7 +32,7 @@ from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.prediction_files import forget_prediction_files
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.progress import Progress
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from faircmp_report.contract import LoadedContract
-from faircmp_report.insight.permutation import Probe
+from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Evaluation, Failure, Output, Predicted
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
@@ -69,7 +69,7 @@ class CandidateKind(ABC):
             if (predictions := evaluations[name].predictions)
         }
 
-    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, Probe | Failure]:
+    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, PermutationResults | Failure]:
         """What these finalists predict for held-out development rows with a column changed."""
         why = "its predictions were imported, so there is no model to test"
         return dict.fromkeys(names, Failure(why))

@@ -7,7 +7,7 @@ from typing import Self
 from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.candidates import KINDS
-from faircmp_report.insight.permutation import Probe
+from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Evaluation, Failure
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Dataset, RecentRows, Table
@@ -29,7 +29,7 @@ def with_inputs(dataset: Dataset) -> Dataset:
         n: each for kind, names in kinds for n, each in kind.read_inputs(dataset, names).items()
     }
     recent = dataset.recent and replace(dataset.recent, file=None)
-    return replace(dataset, table=replace(dataset.table, inputs=inputs), files=[], recent=recent)
+    return replace(dataset, table=replace(dataset.table, inputs=inputs), recent=recent)
 
 
 class Lineup:
@@ -62,6 +62,6 @@ class Lineup:
     def drifts(self, evaluations: dict[str, Evaluation], recent: RecentRows) -> Drifts:
         return {n: each for k in self.kinds for n, each in k.drifts(evaluations, recent).items()}
 
-    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, Probe | Failure]:
+    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, PermutationResults | Failure]:
         asked = {kind: [name for name in names if name in kind.names] for kind in self.kinds}
         return {n: p for k, own in asked.items() if own for n, p in k.probe(own, plan).items()}

@@ -23,7 +23,7 @@ from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.checks.imported import check_imported
 from faircmp_report.checks.trained import check_trained
 from faircmp_report.contract.model import Cutoff, TopThreshold
-from faircmp_report.insight.permutation import Probe, Prober, held_out_rows
+from faircmp_report.insight.permutation import ModelInspector, PermutationResults, held_out_rows
 from faircmp_report.insight.terms import linear_terms
 from faircmp_report.predictions import (
     Delivery,
@@ -38,7 +38,8 @@ from faircmp_report.predictions import (
 from faircmp_report.result.candidate import CandidateFacts, Cost, ModelFacts
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table, row_hashes
+from faircmp_report.table.groups import row_hashes
+from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
 from faircmp_report.utils.digest import digest
 from faircmp_report.utils.progress import Progress
 
@@ -119,7 +120,7 @@ class TrainedCandidates(CandidateKind):
                     found[name] = predictions.seeds[0], self._output(name, frame)
         return found
 
-    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, Probe | Failure]:
+    def probe(self, names: list[str], plan: SplitPlan) -> dict[str, PermutationResults | Failure]:
         return {name: self._probe(name, plan) for name in names}
 
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
@@ -203,20 +204,20 @@ class TrainedCandidates(CandidateKind):
         process, size = model.process, len(model.file.content)
         return measure(self.source.contract, frame, process.seconds, process.memory, size, None)
 
-    def _probe(self, name: str, plan: SplitPlan) -> Probe | Failure:
+    def _probe(self, name: str, plan: SplitPlan) -> PermutationResults | Failure:
         """Every development row is held out, since those that it was trained on were left out."""
         frame, table = self._inputs(name).frame, self.development
         seed, classes = self.source.contract.design.seed, table.targets.classes
         levels = {each.name for each in self._inputs(name).model.inputs if each.levels}
         levels |= {*frame.select_dtypes(exclude=["number", "datetime"])} - {*table.named("text")}
         by_row = not isinstance(self._threshold(name), TopThreshold)
-        prober = Prober(partial(self._output, name), frame, classes, levels, seed, by_row)
+        prober = ModelInspector(partial(self._output, name), frame, classes, levels, seed, by_row)
         by_fold = held_out_rows(plan, table.targets, frame.shape[1], seed)
         try:
             shuffled = prober.shuffled(np.concatenate(list(by_fold.values())), plan)
         except ModelError:
             return Failure("it failed on shuffled rows")
-        probe = Probe([shuffled], frame.shape[1], {})
+        probe = PermutationResults([shuffled], frame.shape[1], {})
         with contextlib.suppress(ModelError):  # one that takes only whole numbers may refuse these
             probe = replace(probe, effects=prober.effects(shuffled))
             probe = replace(probe, terms=linear_terms(prober))

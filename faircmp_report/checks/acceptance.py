@@ -1,8 +1,8 @@
 """Applies the contract's `accept` list."""
 
 from faircmp_report.contract import Contract, LoadedContract
-from faircmp_report.errors import suggest
 from faircmp_report.result.data import Check
+from faircmp_report.utils.errors import suggest
 
 # There is no evidence for a reason to stand in for.
 _NEVER_ACCEPTED = ("incumbent_scored", "training_rows")

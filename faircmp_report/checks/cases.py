@@ -7,7 +7,7 @@ import pandas as pd
 
 from faircmp_report.stats.dependence import Clusters
 from faircmp_report.stats.weighting import effective_rows
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 _BEYOND_CHANCE = 3  # standard errors
 _FINE_BLOCKS, _COARSE_BLOCKS = 200, 20

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from faircmp_report.contract import Contract
-from faircmp_report.errors import listing
 from faircmp_report.result.candidate import HISTORY_KEYS, CandidateResult, Training
-from faircmp_report.result.data import Fairness, SplitSummary
+from faircmp_report.result.data import ComparisonControl, SplitSummary
 from faircmp_report.result.holdout import Holdout
+from faircmp_report.utils.errors import listing
 
 # Declared facts that are conditions of the comparison. The others, such as size, are its results.
 _CONDITIONS = (
@@ -20,7 +20,7 @@ _RESOURCES = ("parameters", "peak_memory_mb", "latency_p50_ms", "latency_p95_ms"
 
 def check_controls(
     contract: Contract, candidates: dict[str, CandidateResult], splits: SplitSummary, test: Holdout
-) -> list[Fairness]:
+) -> list[ComparisonControl]:
     controls = _Controls(contract, {n: c for n, c in candidates.items() if c.status == "ok"})
     found = {
         "same_rows": ("verified", "Every candidate and the baseline were scored on the same rows."),
@@ -36,7 +36,7 @@ def check_controls(
         "test_untouched": _untouched(test, controls),
     }
     return [
-        Fairness.model_validate(
+        ComparisonControl.model_validate(
             dict(zip(("code", "status", "message", "candidates"), (code, *finding), strict=False))
         )
         for code, finding in found.items()
@@ -60,14 +60,14 @@ def _differences(by_name: Mapping[str, Any]) -> str | None:
 class _Controls:
     def __init__(self, contract: Contract, candidates: dict[str, CandidateResult]) -> None:
         self.contract, self.candidates = contract, candidates
-        self.trained: dict[str, Training] = {
+        self.fitted: dict[str, Training] = {
             n: c.training for n, c in candidates.items() if c.training
         }
-        self.imported = [name for name in candidates if name not in self.trained]
+        self.imported = [name for name in candidates if name not in self.fitted]
         self.undeclared = [
             n for n in self.imported if not any(map(candidates[n].declared.get, HISTORY_KEYS))
         ]
-        tests = {n: t.learning_tests for n, t in self.trained.items() if t.learning_tests}
+        tests = {n: t.learning_tests for n, t in self.fitted.items() if t.learning_tests}
         self.own_code = [name for name, found in tests.items() if found.own_code]
         self.pretrained = [name for name, found in tests.items() if found.prior_knowledge]
         self.unrepeatable = [name for name, found in tests.items() if found.repeatable is False]
@@ -76,7 +76,7 @@ class _Controls:
         ]
         self.searching = [
             name
-            for name, training in self.trained.items()
+            for name, training in self.fitted.items()
             if training.searches_inside or (name in tests and tests[name].searches_inside)
         ]
 
@@ -100,7 +100,7 @@ class _Controls:
     def preprocessing(self) -> Finding:
         if self.pretrained:
             return "not_met", f"Part of {listing(self.pretrained, 4)} was not learned in the folds."
-        blind = {name: t.hidden_blanks for name, t in self.trained.items() if t.hidden_blanks}
+        blind = {name: t.hidden_blanks for name, t in self.fitted.items() if t.hidden_blanks}
         if blind and len(blind) < len(self.candidates):
             columns = listing(next(iter(blind.values())), 3)
             return "not_met", (
@@ -111,7 +111,7 @@ class _Controls:
         said = [name for name in unseen if "preprocessing" in self.candidates[name].declared]
         hidden = [name for name in unseen if name not in said]
         inside = "Imputing, encoding and scaling were learned inside each training fold."
-        parts = [inside] if self.trained else []
+        parts = [inside] if self.fitted else []
         if hidden:
             parts.append(f"What {listing(hidden, 4)} does to the data cannot be seen from here.")
             return "unknown", " ".join(parts), hidden
@@ -132,7 +132,7 @@ class _Controls:
         specs = self.contract.candidates
         stated = [name for name in self.candidates if specs[name].declared.trials is not None]
         # Any settings but a family's own may be the best of a search that was made elsewhere.
-        ours = [name for name in self.trained if specs[name].family and not specs[name].params]
+        ours = [name for name in self.fitted if specs[name].family and not specs[name].params]
         if silent := [name for name in self.candidates if name not in (*stated, *ours)]:
             doubt = f"The tuning effort behind {listing(silent, 4)} is not stated."
             return "unknown", doubt, silent
@@ -148,7 +148,7 @@ class _Controls:
             return "not_met", f"{names} gives other predictions at each fit: seed its randomness."
         counts = {name: record.seeds for name, record in self.candidates.items()}
         shared = self.contract.design.training_seeds or []
-        own = [name for name, training in self.trained.items() if training.seeds != shared]
+        own = [name for name, training in self.fitted.items() if training.seeds != shared]
         if len(shared) > 1:
             counts |= dict.fromkeys(own, 1)
         if unequal := _differences(counts):
@@ -164,11 +164,11 @@ class _Controls:
         return "verified", message
 
     def stopping(self) -> Finding:
-        if own := [name for name, training in self.trained.items() if training.own_stopping]:
+        if own := [name for name, training in self.fitted.items() if training.own_stopping]:
             rule = f"at most {self.contract.design.max_steps:,} steps, with no rows held back"
             instead = f"Early stopping or an own limit in {listing(own, 4)}"
             return "not_met", f"{instead} replaces the shared rule: {rule}."
-        if not any(training.steps for training in self.trained.values()):
+        if not any(training.steps for training in self.fitted.values()):
             return None
         limit = self.contract.design.max_steps
         rule = f"Iterative families take at most {limit:,} steps, and hold no rows back."
@@ -189,7 +189,7 @@ class _Controls:
         rules = {name: worded(t.policy, t.value) for name, t in policies.items()}
         if unequal := _differences(rules):
             return "not_met", f"Threshold policies differ: {unequal}."
-        own = [n for n, t in self.trained.items() if t.learning_tests and t.learning_tests.own_rule]
+        own = [n for n, t in self.fitted.items() if t.learning_tests and t.learning_tests.own_rule]
         if overridden := [
             name for name in own if policies[name].policy not in ("own_rule", "most_probable")
         ]:
@@ -207,10 +207,10 @@ class _Controls:
         contract = self.contract
         kinds = ["balanced class weights"] if contract.design.class_weight else []
         kinds += ["row weights"] if contract.data.weight else []
-        if not kinds or not self.trained:
+        if not kinds or not self.fitted:
             return None
         which = " and ".join(kinds)
-        if unable := [name for name in self.trained if not self.trained[name].takes_weights]:
+        if unable := [name for name in self.fitted if not self.fitted[name].takes_weights]:
             return "not_met", f"{listing(unable, 4)} cannot take {which}, and trained without."
         return "verified", f"Every fitted candidate trained with the same {which}."
 
@@ -220,7 +220,7 @@ class _Controls:
             for name in self.imported
         }
         if any("latency_batch_size" in each for each in facts.values()):
-            for name in self.trained:
+            for name in self.fitted:
                 cost = self.candidates[name].cost
                 facts[name] = {"latency_batch_size": cost.batch_size if cost else None}
 

@@ -9,11 +9,11 @@ from scipy.stats import rankdata
 from faircmp_report.checks.cases import Association
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
-from faircmp_report.errors import listing
 from faircmp_report.predictions import Evaluation, Output, one_number
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.errors import listing
 
 _OTHER_SCALE = 5
 _FEWEST_CASES = 100

@@ -15,7 +15,7 @@ from faircmp_report.contract import Contract
 from faircmp_report.result.data import Check
 from faircmp_report.splits.rule import SplitRule
 from faircmp_report.table.table import Table
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.wording import series
 
 _CODE = "target_leak"

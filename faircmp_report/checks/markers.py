@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.checks.cases import rows_for_one
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 _FEWEST_MARKED, _BANDS = 15, 10
 

@@ -13,8 +13,9 @@ from faircmp_report.checks.trials import FEWEST_ROWS, TOO_FEW
 from faircmp_report.contract import Contract
 from faircmp_report.evidence.rates import Mean
 from faircmp_report.result.data import Check
-from faircmp_report.table.table import Table, row_hashes
-from faircmp_report.table.targets import Targets
+from faircmp_report.table.groups import row_hashes
+from faircmp_report.table.table import Table
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.wording import share
 
 _CODE = "near_duplicates"

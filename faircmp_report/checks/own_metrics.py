@@ -6,7 +6,7 @@ from faircmp_report.contract.goals import metric_names
 from faircmp_report.contract.rules import is_own
 from faircmp_report.metrics.lookup import deciding_metrics, find_metric
 from faircmp_report.result.data import Check
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 
 def check_metric_inputs(source: LoadedContract, targets: Targets) -> Check:

@@ -8,12 +8,12 @@ from faircmp_report.checks.cases import weighted_rows
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
 from faircmp_report.contract.model import TopThreshold
-from faircmp_report.errors import listing
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Evaluation, Output
 from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.errors import listing
 from faircmp_report.utils.wording import count, series, share
 
 PERFORMANCE_CODES = (

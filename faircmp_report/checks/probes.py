@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 from sklearn.ensemble import ExtraTreesRegressor
 
 from faircmp_report.splits.plan import Fold
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 # The contract's seed is not used: changing it must not make a finding go away.
 SEED = 0

@@ -5,13 +5,13 @@ import pandas as pd
 
 from faircmp_report.checks.status import blocked, not_applicable, passed, quoted, warning
 from faircmp_report.contract import Contract
+from faircmp_report.reading.labels import two_spellings
 from faircmp_report.result.data import Check
 from faircmp_report.table import roles
 from faircmp_report.table.groups import FEW_COPIES, Copies
-from faircmp_report.table.labels import two_spellings
 from faircmp_report.table.rows import FileRows
 from faircmp_report.table.selection import NO_TARGET
-from faircmp_report.table.table import Table, columns_noted
+from faircmp_report.table.table import Dataset, Table, columns_noted
 from faircmp_report.utils.wording import count, series, share
 
 _MOST_LEVELS_TO_COMPARE = 5_000
@@ -120,7 +120,7 @@ def check_constants(table: Table, contract: Contract) -> Check:
     return warning(code, message, found)
 
 
-def check_copies(copies: Copies | None, kept_together: bool) -> Check:
+def check_copies(copies: Copies | None) -> Check:
     code = "copied_rows"
     if copies is None:
         return not_applicable(code)
@@ -132,7 +132,7 @@ def check_copies(copies: Copies | None, kept_together: bool) -> Check:
     )
     if copies.are_few:
         return passed(code, f"{found}, too few to move a score.")
-    if kept_together:
+    if copies.kept_together:
         message = (
             f"{found}. Identical rows count as one case and stay on one side of every split, so "
             "that no model is scored on a row that it has memorised. None was deleted."
@@ -218,3 +218,23 @@ def _are_chance_twins(twins: int, test_rows: int, own_share: float, development_
 
     rate = min(1.0, own_share + 2 / development_rows)  # one more pair, since none seen is not never
     return twins <= FEW_COPIES * test_rows and bool(bdtrc(twins - 1, test_rows, rate) > 0.001)
+
+
+def check_reading(dataset: Dataset) -> list[Check]:
+    """Makes the checks that need the files as they were read. None uses a test row's target."""
+    contract, files, table = dataset.source.contract, dataset.files, dataset.table
+    of_target = [not_applicable(code, "There is no target.") for code in ("task", "missing_target")]
+    if name := contract.data.target:
+        values = files[0].values(name)
+        of_target = [check_task(table, contract, name, values), check_missing_target(files, name)]
+    return [
+        *of_target,
+        check_where(files[0]),
+        check_missing_units(table, contract.data.unit),
+        check_spellings(table, contract),
+        check_infinities(files, table),
+        check_identifiers(table, contract),
+        check_constants(table, contract),
+        check_test_overlap(table, contract, dataset.supplied_test_rows),
+        check_copies(dataset.copies),
+    ]

@@ -14,7 +14,7 @@ from faircmp_report.contract import Contract
 from faircmp_report.metrics.catalogue import built_in_metric, tasks_of
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.table.table import Table
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.wording import count, series, share
 
 _FEW_IN_CLASS, _FEW_ROWS, _FEW_UNITS = 20, 100, 30

@@ -1,9 +1,9 @@
 """Whether a shift in the population stands between the comparison and sign-off."""
 
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
-from faircmp_report.errors import listing
 from faircmp_report.result.data import Check
 from faircmp_report.result.shift import Recent, Reweighting, Shift
+from faircmp_report.utils.errors import listing
 
 
 def large_and_relevant(shifts: dict[str, Shift]) -> list[str]:

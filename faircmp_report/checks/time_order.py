@@ -12,7 +12,7 @@ from faircmp_report.checks.status import not_applicable
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.table.table import Table
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 _TIME_WORDS = re.compile(r"(?i)(^|[\W_])(date|time|timestamp|period|year|month|week|day|step)$")
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from faircmp_report.checks.leak import check_target_leak
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
-from faircmp_report.errors import listing
 from faircmp_report.result.candidate import CandidateFacts, ModelFacts
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.table.table import Table
+from faircmp_report.utils.errors import listing
 from faircmp_report.utils.wording import count, series
 
 _CODES = ("training_rows", "model_inputs", "unseen_levels")

@@ -5,9 +5,9 @@ from collections import Counter
 from faircmp_report.checks.prior_knowledge import check_prior_knowledge
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
-from faircmp_report.errors import listing
 from faircmp_report.result.candidate import CandidateResult
 from faircmp_report.result.data import Check
+from faircmp_report.utils.errors import listing
 
 TRAINING_CODES = (
     "already_trained",

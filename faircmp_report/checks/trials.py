@@ -10,7 +10,7 @@ from faircmp_report.checks.status import blocked, passed, quoted, warning
 from faircmp_report.result.data import Check
 from faircmp_report.splits.rule import SplitRule
 from faircmp_report.table.table import Table
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 LOSS = 0.15
 SAMPLE, FEWEST_ROWS, MOST_TRIALS = 2_000, 60, 3

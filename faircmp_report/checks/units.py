@@ -9,11 +9,11 @@ from faircmp_report.checks import trials
 from faircmp_report.checks.probes import SEED, as_ranks, place_within
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
+from faircmp_report.reading.labels import is_named_like_id
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.stats.dependence import typical_size
-from faircmp_report.table.roles import is_named_like_id
 from faircmp_report.table.table import Table
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 _ROWS_FOR_ONE = 1.5
 _SCREEN, _FEWEST_UNITS = 50_000, 20

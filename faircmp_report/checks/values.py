@@ -8,7 +8,7 @@ from faircmp_report.checks.status import blocked, not_applicable, passed, quoted
 from faircmp_report.contract import Contract
 from faircmp_report.result.data import FEATURE_ROLES, Check
 from faircmp_report.table.table import Table
-from faircmp_report.table.target import respelling_hint
+from faircmp_report.table.task_inference import respelling_hint
 from faircmp_report.utils import limits
 from faircmp_report.utils.wording import series, share
 

@@ -54,7 +54,7 @@ def check(contract: Path) -> None:
     from faircmp_report.contract import load_contract
 
     source = load_contract(contract)
-    from faircmp_report.pipeline import preview
+    from faircmp_report.pipeline.stages import preview
 
     setup = preview(source)
     show_setup(setup)
@@ -133,14 +133,14 @@ def _compare(
 
     with start_renderer(formats) as renderer:
         source = contract()
-        from faircmp_report import pipeline
         from faircmp_report.cli.terminal import progress_for, show_result
+        from faircmp_report.pipeline import stages
         from faircmp_report.storage import output
 
-        progress, settings = progress_for(quiet), pipeline.Options(fork=True, **how)
+        progress, settings = progress_for(quiet), stages.Options(fork=True, **how)
         output.require_writable(folder)
         formats = output.usable_formats(formats, progress, renderer)
-        outcome = pipeline.run(source.writing_to(folder), settings, progress)
+        outcome = stages.run(source.writing_to(folder), settings, progress)
         progress.say("Writing the documents.")
         show_result(outcome.report, output.save(outcome, folder, formats, progress, renderer))
     report = outcome.report
@@ -174,7 +174,7 @@ def render(folder: Path, templates: Path | None, formats: list[str]) -> None:
 def splits(contract: Path, output: Path) -> None:
     """Export the split plan, for models trained elsewhere."""
     from faircmp_report.contract import load_contract
-    from faircmp_report.storage.plan_export import export_plan
+    from faircmp_report.pipeline.plan_export import export_plan
 
     click.echo(f"Wrote {output}: {export_plan(load_contract(contract), output):,} lines.")
 

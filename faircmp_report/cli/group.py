@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from faircmp_report import __version__
 from faircmp_report.cli.approval import COMMANDS as APPROVAL_COMMANDS
 from faircmp_report.cli.comparison import COMMANDS as COMPARISON_COMMANDS
 from faircmp_report.cli.deployment import COMMANDS as DEPLOYMENT_COMMANDS
-from faircmp_report.errors import FaircmpError
+from faircmp_report.utils.errors import FaircmpError
+from faircmp_report.utils.version import __version__
 
 
 class _Commands(click.Group):

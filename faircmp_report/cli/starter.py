@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from faircmp_report.contract import LoadedContract, load_contract
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.files import write_whole
 
 CONTRACT = "contract.yaml"
@@ -76,6 +76,7 @@ def contract_for(data: Path, target: str, positive: str | None, folder: Path) ->
 
 
 def _starter(data: Path, target: str, positive: str | None, folder: Path, home: Path | None) -> str:
+    from faircmp_report.checks.reading import check_reading
     from faircmp_report.table.loading import load_dataset
     from faircmp_report.validation.defaults import resolve
 
@@ -85,7 +86,7 @@ def _starter(data: Path, target: str, positive: str | None, folder: Path, home: 
     table = dataset.table
     resolved = resolve(dataset.source, table.targets, folded=True).contract
     metrics, design = resolved.metrics, resolved.design
-    is_doubtful = any(c.code == "task" and c.status == "warning" for c in dataset.checks)
+    is_doubtful = any(c.code == "task" and c.status == "warning" for c in check_reading(dataset))
     lines = [
         "# Fix this before you see results. A commented key shows its default, or an example.",
         f"# title: {_scalar(str(resolved.title))}",

@@ -13,8 +13,8 @@ from rich.text import Text
 from faircmp_report.utils.progress import Progress
 
 if TYPE_CHECKING:
+    from faircmp_report.pipeline.setup import Setup
     from faircmp_report.result import Report
-    from faircmp_report.validation.setup import Setup
 
 
 class _Quiet(Progress):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _REFERENCE_OR_ESCAPE = re.compile(rf"\$\$(?=\{{)|{REFERENCE.pattern}")

@@ -14,7 +14,7 @@ from faircmp_report.contract.model import Contract
 from faircmp_report.contract.notes import with_notes_read
 from faircmp_report.contract.source import LoadedContract, locate
 from faircmp_report.contract.yaml_text import read_yaml
-from faircmp_report.errors import InputError, suggest
+from faircmp_report.utils.errors import InputError, suggest
 
 _SMALLEST = "The smallest contract is:\ndata:\n  path: table.csv\n  target: COLUMN"
 _NAME_THEM = "Give each candidate a name, and its keys below that."

@@ -7,7 +7,7 @@ from typing import Any
 
 from faircmp_report.contract.model import Contract
 from faircmp_report.contract.tables import files_of, is_query
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 LEDGER = "faircmp-ledger"
 

@@ -19,7 +19,7 @@ from faircmp_report.predictions import Evaluation
 from faircmp_report.result.candidate import CandidateResult
 from faircmp_report.result.decision import AggregationView, Decision, MetricInfo, Pair
 from faircmp_report.result.report import BASELINE
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 MetricsFor = Callable[[Contract, list[str]], dict[str, Metric]]
 

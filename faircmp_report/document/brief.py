@@ -46,7 +46,7 @@ def versus_rival(view: View) -> str:
 
 def _trade_off(view: View) -> str:
     matrix = decision_reasons.no_advantage(view) or decision_reasons.matrix_choice(view, reasons=1)
-    if not matrix and view.decision.selected and len(view.scored) > 1 and not view.among:
+    if not matrix and view.decision.selected and len(view.scored) > 1 and not view.eligible_prefix:
         matrix = "Cost and ratings did not decide."
     return sentences(decision_reasons.eligibility(view), decision_reasons.shortlist(view), matrix)
 

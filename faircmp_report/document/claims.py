@@ -135,7 +135,7 @@ def regret(view: View) -> str:
     # A blocked check or a failed test voids the confidence.
     if decision.regret is None or view.blocked or view.test.failed:
         return ""
-    sure, candidate = f"With about {view.confidence} confidence", f"{view.among}candidate"
+    sure, candidate = f"With about {view.confidence} confidence", f"{view.eligible_prefix}candidate"
     # The first methods' bound was one-sided, and could be 0 beside an open comparison.
     if decision.regret == 0 and not unbeaten(view, decision.selected or ""):
         return f"{sure}, no other {candidate} is truly better on {view.metric}."

@@ -13,7 +13,7 @@ from faircmp_report.document.words import clipped, count, sentences, series
 
 
 @dataclass(frozen=True)
-class Room:
+class CoverLayout:
     """How much page 1 may hold."""
 
     candidates: int = 8
@@ -24,16 +24,16 @@ class Room:
 
 
 # Tried in turn until page 1 is one page. The alerts outlast the plot.
-ROOMS = (
-    Room(),
-    Room(density="close"),
-    Room(density="tight"),
-    Room(6, 12, 600, "tight"),
-    Room(5, 12, 240, "tight"),
-    Room(4, 10, 220, "tight"),
-    Room(2, 9, 220, "tight"),
-    Room(0, 7, 200, "tight"),
-    Room(0, 3, 110, "tight"),
+COVER_LAYOUTS = (
+    CoverLayout(),
+    CoverLayout(density="close"),
+    CoverLayout(density="tight"),
+    CoverLayout(6, 12, 600, "tight"),
+    CoverLayout(5, 12, 240, "tight"),
+    CoverLayout(4, 10, 220, "tight"),
+    CoverLayout(2, 9, 220, "tight"),
+    CoverLayout(0, 7, 200, "tight"),
+    CoverLayout(0, 3, 110, "tight"),
 )
 
 
@@ -55,26 +55,26 @@ class Cover:
     density: str
 
 
-def cover(view: View, writer: SectionWriter, room: Room) -> Cover:
+def cover(view: View, writer: SectionWriter, layout: CoverLayout) -> Cover:
     every = alerts(view)
     shown = [
-        replace(alert, text=clipped(alert.text, room.letters))
-        for alert in foremost(every, room.alerts)
+        replace(alert, text=clipped(alert.text, layout.letters))
+        for alert in foremost(every, layout.alerts)
     ]
     purpose = view.contract.purpose or view.contract.governance.intended_use
     return Cover(
         title=clipped(view.report.title, 200),
-        purpose=clipped(purpose or "", min(room.letters, 240)),
+        purpose=clipped(purpose or "", min(layout.letters, 240)),
         scope=f"{count(len(view.everyone), 'candidate')}, {count(view.report.data.rows, 'row')}",
         ownership=_ownership(view),
         headline=verdict.headline(view),
         lines=brief(view, writer),
-        plot=_plot(view, view.featured(room.candidates), room.density == "roomy"),
+        plot=_plot(view, view.featured(layout.candidates), layout.density == "roomy"),
         alerts=shown,
         more_alerts=len(every) - len(shown),
         abridged=shown != every,
         lesser=_lesser(view),
-        density=room.density,
+        density=layout.density,
     )
 
 
@@ -129,7 +129,7 @@ def _plot(view: View, names: list[str], tall: bool) -> Figure | None:
         f"Lines are {view.confidence} confidence intervals."
         if view.score(names[0]).interval
         else "",
-        f"The band holds the scores within {view.margin} of the best {view.among}one."
+        f"The band holds the scores within {view.margin} of the best {view.eligible_prefix}one."
         if banded
         else "",
         f"{rest} more under Evidence." if rest else "",

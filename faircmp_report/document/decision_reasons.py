@@ -74,7 +74,7 @@ def shortlist(view: View) -> str:
         return f"The contract shortlists every {who}: {view.names(names)}."
     if stopped and len(names) == 1 and not _outside_margin(view):
         return f"Only {view.name(names[0])} passed the hurdles."
-    among = " among the eligible" if view.among else ""
+    among = " among the eligible" if view.eligible_prefix else ""
     best = labels.best_score(view) + (" of those that passed the hurdles" if stopped else among)
     if len(names) == 1:
         return (

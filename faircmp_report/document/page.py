@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from faircmp_report.document import numbers, verdict
 from faircmp_report.document.brand import brand
-from faircmp_report.document.cover import Cover, Room, cover
+from faircmp_report.document.cover import Cover, CoverLayout, cover
 from faircmp_report.document.environment import environment, fill
 from faircmp_report.document.outline import Outline
 from faircmp_report.document.own_templates import SUMMARY, overridden
@@ -33,16 +33,18 @@ class Page:
         self.writer = SectionWriter(view, templates)
         self.outline = Outline(view, self.writer)
         self._environment = environment(templates)
-        self._covers: dict[Room, Cover] = {}
+        self._covers: dict[CoverLayout, Cover] = {}
 
-    def cover(self, room: Room) -> Cover:
-        if room not in self._covers:
-            self._covers[room] = cover(self.view, self.writer, room)
-        return self._covers[room]
+    def cover(self, layout: CoverLayout) -> Cover:
+        if layout not in self._covers:
+            self._covers[layout] = cover(self.view, self.writer, layout)
+        return self._covers[layout]
 
-    def html(self, medium: Literal["screen", "print"], room: Room, *, whole: bool = True) -> str:
+    def html(
+        self, medium: Literal["screen", "print"], layout: CoverLayout, *, whole: bool = True
+    ) -> str:
         """Without `whole`, page 1 alone."""
-        front = self.cover(room)
+        front = self.cover(layout)
         sections = [self.outline.all_alerts()] * front.abridged + self.outline.parts
         context = {"medium": medium, "cover": front, "sections": sections, "whole": whole}
         return fill(self._environment, "report.html", self._shared | context)

@@ -7,7 +7,7 @@ from weasyprint import HTML, Attachment, Document
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
 from faircmp_report.contract.writing import to_yaml
-from faircmp_report.document.cover import ROOMS
+from faircmp_report.document.cover import COVER_LAYOUTS
 from faircmp_report.document.page import Page
 from faircmp_report.document.pdf_notice import add_notice, notice_html
 from faircmp_report.document.seal import Origin, prepare_seal, sealed
@@ -15,7 +15,7 @@ from faircmp_report.document.signature_fields import add_signature_fields
 from faircmp_report.document.signing_reasons import offered
 from faircmp_report.document.typeface import font_path
 from faircmp_report.document.view import View
-from faircmp_report.errors import listing
+from faircmp_report.utils.errors import listing
 from faircmp_report.utils.progress import Progress
 
 
@@ -51,8 +51,10 @@ def _written(page: Page, origin: Origin, spelt_out: dict[int, str]) -> tuple[byt
         text = html.translate(spelt_out) if spelt_out else html
         return HTML(string=text, url_fetcher=_Fetcher()).render()
 
-    fitting = (r for r in ROOMS if len(layout(page.html("print", r, whole=False)).pages) == 1)
-    document = layout(page.html("print", next(fitting, ROOMS[-1])))
+    fitting = (
+        r for r in COVER_LAYOUTS if len(layout(page.html("print", r, whole=False)).pages) == 1
+    )
+    document = layout(page.html("print", next(fitting, COVER_LAYOUTS[-1])))
     if page.overridden:
         add_notice(document, layout(notice_html(page.overridden)))
     content = document.write_pdf(

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from faircmp_report import document
 from faircmp_report.document.environment import compile_templates
-from faircmp_report.errors import EnvironmentFailure, FaircmpError
 from faircmp_report.result import Report
+from faircmp_report.utils.errors import EnvironmentFailure, FaircmpError
 from faircmp_report.utils.parent_watch import exit_with_parent
 from faircmp_report.utils.progress import Progress
 

@@ -10,8 +10,8 @@ from faircmp_report.document.environment import svg_uri
 from faircmp_report.document.pango import pdf_problem
 from faircmp_report.document.view import View
 from faircmp_report.document.words import plain
-from faircmp_report.errors import EnvironmentFailure
 from faircmp_report.result.report import Report
+from faircmp_report.utils.errors import EnvironmentFailure
 from faircmp_report.utils.progress import Progress
 
 
@@ -31,12 +31,12 @@ def render(
     files = {own_templates.SUMMARY: _summary(view, templates).encode()}
     if not formats:
         return files
-    from faircmp_report.document.cover import Room
+    from faircmp_report.document.cover import CoverLayout
     from faircmp_report.document.page import Page
 
     page = Page(view, templates)
     if "html" in formats:
-        html = page.html("screen", Room())
+        html = page.html("screen", CoverLayout())
         if page.overridden:
             html = own_templates.html_with_notice(html, page.overridden)
         files["report.html"] = html.encode()

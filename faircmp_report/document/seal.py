@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pypdf import PageObject, PdfReader
 from pypdf.generic import IndirectObject, StreamObject
 
-from faircmp_report.errors import InputError
 from faircmp_report.utils.digest import digest
+from faircmp_report.utils.errors import InputError
 
 if TYPE_CHECKING:
     import pydyf

@@ -4,7 +4,7 @@ import pydyf
 from weasyprint import Document
 
 from faircmp_report.document.page import Signer
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 POINTS_PER_PIXEL = 0.75
 PRINTED = 4

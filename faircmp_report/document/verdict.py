@@ -122,7 +122,7 @@ def _why_none(view: View) -> str:
         return f"the only one scored is not shown to beat {reference}"
     if not view.hurdles_come_first:
         return f"none of the best is shown to beat {reference}"
-    return f"no {view.among}candidate is shown to beat {reference}"
+    return f"no {view.eligible_prefix}candidate is shown to beat {reference}"
 
 
 def _why_kept(view: View) -> str:
@@ -140,7 +140,7 @@ def _why_kept(view: View) -> str:
     if "not_above_baseline" in stopped:
         return "no challenger is shown to beat both it and the baseline"
     if view.contract.decision.replace_if == "no_worse":
-        return f"no {view.among}challenger is shown to be no worse"
+        return f"no {view.eligible_prefix}challenger is shown to be no worse"
     eligible = "" if all(standings[name].eligible for name in challengers) else "eligible "
     return f"no {eligible}challenger is shown to be an improvement"
 
@@ -167,9 +167,9 @@ def _why_adopted(view: View, name: str) -> str:
         if decision.without_ratings:
             basis = f"wins on {decision_reasons.deciding_ratings(view)}"
         if name == decision.leader:
-            return f"it has the best {view.among}score on {metric} and {basis}"
+            return f"it has the best {view.eligible_prefix}score on {metric} and {basis}"
         if view.contract.decision.shortlist == "margin" and decision.leader in decision.shortlist:
-            return f"it comes close to the best {view.among}score on {metric} and {basis}"
+            return f"it comes close to the best {view.eligible_prefix}score on {metric} and {basis}"
         return f"it beats the baseline and {basis}"
     if len(view.scored) == 1:
         return f"it is shown to beat the baseline on {metric}"
@@ -184,4 +184,4 @@ def _why_adopted(view: View, name: str) -> str:
         rivals = f"{len(unbeaten)} of its rivals" if unbeaten[2:] else rivals
         return f"it beats the baseline and leads on {metric}, but is not shown to beat {rivals}"
     baseline = "" if view.baseline_is_floor else "the baseline and "
-    return f"it scored better on {metric} than {baseline}every {view.among}rival"
+    return f"it scored better on {metric} than {baseline}every {view.eligible_prefix}rival"

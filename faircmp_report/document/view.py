@@ -189,7 +189,7 @@ class View:
         return numbers.rough(self.decision.margin)
 
     @cached_property
-    def among(self) -> str:
+    def eligible_prefix(self) -> str:
         """Qualifies "candidate" or "rival", where not everyone is eligible."""
         return "" if all(s.eligible for s in self.decision.standings.values()) else "eligible "
 

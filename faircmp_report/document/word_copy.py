@@ -13,7 +13,7 @@ from docx.shared import Mm, Pt, RGBColor
 from faircmp_report.document import columns, numbers, own_templates, verdict
 from faircmp_report.document.blocks import Block, Figure, Section, TableBlock, TextBlock, row
 from faircmp_report.document.brand import brand
-from faircmp_report.document.cover import Cover, Room
+from faircmp_report.document.cover import Cover, CoverLayout
 from faircmp_report.document.figures.canvas import as_png
 from faircmp_report.document.page import Page
 from faircmp_report.document.words import plain, runs
@@ -25,7 +25,7 @@ _TONES = {"good": "17663A", "warn": "8A5200", "bad": "AD2118", "quiet": "59626C"
 
 
 def make_docx(page: Page) -> bytes:
-    file, front = _blank(page), page.cover(Room())
+    file, front = _blank(page), page.cover(CoverLayout())
     _cover(file, page, front)
     alerts = [page.outline.all_alerts()] * front.abridged
     for part in (*alerts, *page.outline.parts, _signoff(page, front), page.outline.appendix):

@@ -14,7 +14,7 @@ from faircmp_report.predictions import (
 )
 from faircmp_report.result.candidate import Calibration, Counts, Disagreement, Robustness
 from faircmp_report.stats.calibration import BINS, ece_if_calibrated, reliability
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils import limits
 
 _CURVE = np.arange(1, 50) / 50

@@ -16,7 +16,7 @@ from faircmp_report.predictions import Predictions
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.insight import GroupLevel, Groups, Interval
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _ODDS = ("true_positive_rate", "false_positive_rate")

@@ -10,7 +10,7 @@ from faircmp_report.predictions import Predictions
 from faircmp_report.result.insight import Interval
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats import intervals
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 
 def independent_units(targets: Targets) -> np.ndarray:

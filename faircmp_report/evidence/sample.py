@@ -11,7 +11,7 @@ from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.splits.rule import time_windows
 from faircmp_report.stats.bootstrap import Resampling
 from faircmp_report.stats.weighting import effective_rows
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 FEWEST_UNITS = 30
 _FEWEST_IN_CLASS = 10

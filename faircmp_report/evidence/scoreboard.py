@@ -15,7 +15,7 @@ from faircmp_report.result.candidate import Score, Stratum
 from faircmp_report.result.insight import Groups
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats.contrast import Contrast
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils import limits
 
 Where = tuple[str, str] | None  # a stratum's column and level; None is all rows

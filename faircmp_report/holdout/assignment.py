@@ -9,8 +9,8 @@ from faircmp_report.holdout.entries import SplitMade, pack, serials_in, unpack
 from faircmp_report.holdout.identity import Identity, identify
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.row_keys import cell_hashes
+from faircmp_report.reading.dates import are_serials, from_serials
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table.dates import are_serials, from_serials
 from faircmp_report.table.table import Dataset, Table
 from faircmp_report.utils.digest import digest
 

@@ -10,7 +10,7 @@ from faircmp_report.holdout.assignment import Assignment, assign
 from faircmp_report.holdout.entries import Opened
 from faircmp_report.holdout.identity import known_table
 from faircmp_report.holdout.ledger import Ledger
-from faircmp_report.holdout.losses import Traces
+from faircmp_report.holdout.lost_openings import Traces
 from faircmp_report.holdout.row_keys import RowKeys
 from faircmp_report.table.table import Dataset
 

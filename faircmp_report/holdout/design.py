@@ -20,7 +20,7 @@ _NOT_OF_THE_DESIGN = ("test", "ledger", "cache", "time_limit")
 
 
 @dataclass(frozen=True)
-class Proposal:
+class DesignIdentity:
     """This run's design, before the ledger has said whether it is new."""
 
     contract: Contract
@@ -83,38 +83,38 @@ class RecordedDesign:
     revisions: Revisions
 
 
-def record_showing(ledger: Ledger, table: str, proposal: Proposal) -> RecordedDesign:
+def record_design(ledger: Ledger, table: str, identity: DesignIdentity) -> RecordedDesign:
     """Finds the design among those whose results were shown, or adds it to them."""
     with ledger.locked():
         shown = [entry for entry in ledger.all(DesignShown) if entry.table == table]
-        fingerprint, names = _recognised(proposal, shown)
-        rules, written = proposal.rules(names), proposal.as_written
+        fingerprint, names = _recognised(identity, shown)
+        rules, written = identity.rules(names), identity.as_written
         entry = DesignShown(
             table=table,
             design=fingerprint,
             rules=rules,
             written=written,
-            settings=proposal.settings,
-            development=proposal.development,
-            candidates={names[name]: each for name, each in proposal.candidates.items()},
+            settings=identity.settings,
+            development=identity.development,
+            candidates={names[name]: each for name, each in identity.candidates.items()},
         )
         known = {(each.design, each.written, each.development) for each in shown}
-        if (fingerprint, written, proposal.development) not in known:
+        if (fingerprint, written, identity.development) not in known:
             ledger.append(entry)
     return RecordedDesign(fingerprint, names, _revisions(shown, fingerprint, rules))
 
 
-def _recognised(proposal: Proposal, shown: list[DesignShown]) -> tuple[str, dict[str, str]]:
-    comparable = [entry for entry in shown if entry.development == proposal.development]
+def _recognised(identity: DesignIdentity, shown: list[DesignShown]) -> tuple[str, dict[str, str]]:
+    comparable = [entry for entry in shown if entry.development == identity.development]
     for entry in comparable:
-        names = matched(proposal.candidates, entry.candidates)
-        if names and (proposal.settings, proposal.rules(names)) == (entry.settings, entry.rules):
+        names = matched(identity.candidates, entry.candidates)
+        if names and (identity.settings, identity.rules(names)) == (entry.settings, entry.rules):
             return entry.design, names
-    written = proposal.as_written
+    written = identity.as_written
     fingerprint = next((entry.design for entry in shown if entry.written == written), written)
     if any(entry.design == fingerprint for entry in comparable):  # the same text, other behaviour
-        fingerprint = digest(written, [each.model_dump() for each in proposal.candidates.values()])
-    return fingerprint, {name: name for name in proposal.candidates}
+        fingerprint = digest(written, [each.model_dump() for each in identity.candidates.values()])
+    return fingerprint, {name: name for name in identity.candidates}
 
 
 def _revisions(shown: list[DesignShown], fingerprint: str, rules: dict[str, str]) -> Revisions:

@@ -8,12 +8,12 @@ from faircmp_report.candidates.fitted import FittedCandidates
 from faircmp_report.candidates.lineup import Lineup
 from faircmp_report.candidates.serving.approved import ApprovedModel
 from faircmp_report.contract import LoadedContract
-from faircmp_report.errors import InputError
 from faircmp_report.holdout.entries import FrozenModel
 from faircmp_report.holdout.versions import unloadable, versions_here
 from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
-from faircmp_report.table.files import locate_table
+from faircmp_report.reading.files import locate_table
 from faircmp_report.table.table import Table
+from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.files import write_whole
 
 

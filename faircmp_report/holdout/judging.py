@@ -21,7 +21,7 @@ from faircmp_report.result.holdout import Expectation
 from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats.contrast import Contrast, t_quantile
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 
 @dataclass(frozen=True)

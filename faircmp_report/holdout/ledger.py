@@ -9,8 +9,8 @@ from typing import TypeVar
 from filelock import FileLock
 from pydantic import TypeAdapter
 
-from faircmp_report.errors import InputError
 from faircmp_report.holdout.entries import FORMAT, LedgerEntry
+from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.files import write_whole
 
 Kind = TypeVar("Kind")

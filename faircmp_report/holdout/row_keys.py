@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from faircmp_report.table.dates import SERIAL, to_serials
+from faircmp_report.reading.dates import SERIAL, to_serials
 from faircmp_report.table.table import Dataset, Table
 from faircmp_report.utils.digest import digest
 

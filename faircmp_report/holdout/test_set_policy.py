@@ -7,10 +7,9 @@ from typing import Any
 from faircmp_report.candidates.fitting.provenance import code_behind, own_files
 from faircmp_report.contract import Contract
 from faircmp_report.decision.assessment import Assessment
-from faircmp_report.errors import InputError
 from faircmp_report.holdout.behaviour import behaviour_of
 from faircmp_report.holdout.delivery import deliver
-from faircmp_report.holdout.design import Proposal, RecordedDesign, record_showing
+from faircmp_report.holdout.design import DesignIdentity, RecordedDesign, record_design
 from faircmp_report.holdout.monitoring import monitor
 from faircmp_report.holdout.opening import Finalists, TestResult, score_test
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
@@ -18,6 +17,7 @@ from faircmp_report.metrics.lookup import deciding_metrics, is_own
 from faircmp_report.predictions import Evaluation
 from faircmp_report.result.data import Check
 from faircmp_report.result.holdout import Holdout
+from faircmp_report.utils.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ def design_of(
         for name, record in assessment.candidates.items()
     }
     primary = assessment.metrics[contract.primary]
-    proposal = Proposal(published, primary, sealed.development_fingerprint, behaviours, code)
-    return record_showing(sealed.ledger, sealed.assignment.identity.table, proposal)
+    identity = DesignIdentity(published, primary, sealed.development_fingerprint, behaviours, code)
+    return record_design(sealed.ledger, sealed.assignment.identity.table, identity)
 
 
 def evaluate_on_test_set(

@@ -4,10 +4,10 @@ import numpy as np
 
 from faircmp_report.evidence.diagnostics import prediction_weights
 from faircmp_report.evidence.sample import Sample
-from faircmp_report.insight.columns import quantiles
 from faircmp_report.predictions import Predictions
 from faircmp_report.result.candidate import CandidateResult
 from faircmp_report.result.insight import Curves, GainsBin, OperatingPoint
+from faircmp_report.table.columns import quantiles
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _POINTS = 60

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from faircmp_report.insight import columns
 from faircmp_report.result.data import FEATURE_ROLES
 from faircmp_report.result.insight import Distribution
+from faircmp_report.table import columns
 from faircmp_report.table.table import Table
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 

@@ -12,7 +12,7 @@ from faircmp_report.predictions import Predictions
 from faircmp_report.result import insight
 from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _BINS, _PERIODS = 10, 12

@@ -1,9 +1,9 @@
 """Adds to an assessment the evidence that explains it. None of it changes the decision."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from faircmp_report.candidates.lineup import Lineup
 from faircmp_report.contract import Contract
 from faircmp_report.decision.assessment import Assessment
 from faircmp_report.evidence.rates import Decided
@@ -11,10 +11,11 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.insight import dictionary, errors
 from faircmp_report.insight.curves import curves
 from faircmp_report.insight.importance import drivers
+from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.insight.proxies import find_proxies
 from faircmp_report.insight.segments import SegmentSearch
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.predictions import Evaluation, Predictions
+from faircmp_report.predictions import Evaluation, Failure, Predictions
 from faircmp_report.result.data import DataSummary
 from faircmp_report.table.table import Table
 
@@ -41,7 +42,7 @@ def with_insight(
     table: Table,
     board: Scoreboard,
     evaluations: dict[str, Evaluation],
-    lineup: Lineup,
+    inspect: Callable[[list[str]], dict[str, PermutationResults | Failure]],
     metrics: dict[str, Metric],
 ) -> Assessment:
     if not table.targets.task.has_target:
@@ -49,7 +50,7 @@ def with_insight(
     primary = metrics[contract.primary]
     predictions = {name: each.predictions for name, each in evaluations.items() if each.predictions}
     finalists = finalists_of(contract, assessment)
-    probes, fields = lineup.probe(finalists, board.plan), {}
+    probes, fields = inspect(finalists), {}
     searched = table.frame[table.named("numeric", "categorical", "protected")]
     search = SegmentSearch(searched, board.sample.rows, contract.design.seed, board.confidence)
     for name in finalists:

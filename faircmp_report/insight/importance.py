@@ -6,12 +6,12 @@ import numpy as np
 
 from faircmp_report.contract import Contract
 from faircmp_report.evidence.rates import independent_units
-from faircmp_report.insight.permutation import Probe
+from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Failure, Output
 from faircmp_report.result.insight import Explanation, Importance, Overfitting
 from faircmp_report.stats import intervals
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _JACKKNIFE_GROUPS = 20
@@ -19,7 +19,11 @@ _EFFECTS = 4
 
 
 def drivers(
-    probe: Probe | Failure, contract: Contract, primary: Metric, targets: Targets, score: float
+    probe: PermutationResults | Failure,
+    contract: Contract,
+    primary: Metric,
+    targets: Targets,
+    score: float,
 ) -> dict[str, Any]:
     """The fields of `CandidateResult` that need a model. `score` is its validation score."""
     if isinstance(probe, Failure):
@@ -40,7 +44,7 @@ def drivers(
 
 
 def permutation_importance(
-    probe: Probe, contract: Contract, primary: Metric, targets: Targets
+    probe: PermutationResults, contract: Contract, primary: Metric, targets: Targets
 ) -> dict[str, Importance]:
     """Intervals are by a jackknife over groups of units, with the fitted models held fixed."""
     rows = np.concatenate([part.rows for part in probe.shuffled])
@@ -74,7 +78,11 @@ def _scale(primary: Metric, targets: Targets) -> float:
 
 
 def _overfitting(
-    probe: Probe, contract: Contract, primary: Metric, targets: Targets, validation: float
+    probe: PermutationResults,
+    contract: Contract,
+    primary: Metric,
+    targets: Targets,
+    validation: float,
 ) -> Overfitting | None:
     scores = [primary.score(targets.take(r), out, contract.equal_by) for r, out in probe.training]
     if not scores or np.isnan(scores).any():

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from faircmp_report.insight.columns import (
+from faircmp_report.predictions import Output
+from faircmp_report.result.insight import Effect, ModelTerms
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.columns import (
     as_floats,
     common_levels,
     is_date,
@@ -15,10 +18,7 @@ from faircmp_report.insight.columns import (
     quantiles,
     some_rows,
 )
-from faircmp_report.predictions import Output
-from faircmp_report.result.insight import Effect, ModelTerms
-from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 MOST_COLUMNS = 80
 _PREDICTIONS = 30_000  # rows × columns, where that leaves enough rows
@@ -41,7 +41,7 @@ class Shuffled:
 
 
 @dataclass(frozen=True)
-class Probe:
+class PermutationResults:
     """All that was asked of one candidate's models."""
 
     shuffled: list[Shuffled]
@@ -71,7 +71,7 @@ def held_out_rows(
 
 
 @dataclass(frozen=True)
-class Prober:
+class ModelInspector:
     """A model, and the development rows in the columns that it reads."""
 
     predict: Callable[[pd.DataFrame], Output]

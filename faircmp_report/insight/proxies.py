@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.evidence.rates import in_first_half, independent_units
-from faircmp_report.insight import columns
 from faircmp_report.result.data import FEATURE_ROLES
 from faircmp_report.result.insight import Proxy
+from faircmp_report.table import columns
 from faircmp_report.table.table import Table
 
 _MOST_ROWS, _FEWEST_ON_A_SIDE = 20_000, 15

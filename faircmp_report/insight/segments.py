@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import stdtr
 
 from faircmp_report.evidence.rates import Decided, Mean, in_first_half, independent_units
-from faircmp_report.insight import columns
 from faircmp_report.result.insight import Condition, WeakSegment, WeakSegments
 from faircmp_report.stats.contrast import combined
+from faircmp_report.table import columns
 
 _FEWEST_ROWS, _MOST_ROWS = 200, 20_000
 _MOST_CELLS = 1_000_000  # rows × columns

@@ -12,11 +12,11 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import logit
 
-from faircmp_report.insight import columns
-from faircmp_report.insight.permutation import Prober, with_values
+from faircmp_report.insight.permutation import ModelInspector, with_values
 from faircmp_report.predictions import Output
+from faircmp_report.reading.labels import MISSING_LEVEL
 from faircmp_report.result.insight import Coefficient, Condition, ModelTerms, Rule
-from faircmp_report.table.labels import MISSING_LEVEL
+from faircmp_report.table import columns
 from faircmp_report.utils.limits import ENCODED_LEVELS, SMALLEST_STRATUM
 
 MOST_LEAVES = 128
@@ -42,7 +42,7 @@ class _Change:
 class _Design:
     """A typical row, one change of it for each term, and real rows in terms of those changes."""
 
-    def __init__(self, prober: Prober) -> None:
+    def __init__(self, prober: ModelInspector) -> None:
         rows = columns.some_rows(np.arange(len(prober.frame)), _SAMPLED_ROWS, prober.seed)
         self._data = prober.rows(rows)
         self._real = self._data.take(
@@ -109,7 +109,7 @@ class _Design:
         return any(each.step for each in self.changes if each.column == column)
 
 
-def linear_terms(prober: Prober) -> ModelTerms | None:
+def linear_terms(prober: ModelInspector) -> ModelTerms | None:
     """None unless the coefficients give the model's own predictions for real rows."""
     if prober.frame.shape[1] > _MOST_COLUMNS or not (design := _Design(prober)).changes:
         return None
@@ -166,7 +166,7 @@ def _coefficient(design: _Design, change: _Change, effect: float, of: str | None
 
 
 def tree_terms(
-    prober: Prober, encode: Callable[[pd.DataFrame], Any], tree: Any, seen: np.ndarray
+    prober: ModelInspector, encode: Callable[[pd.DataFrame], Any], tree: Any, seen: np.ndarray
 ) -> ModelTerms | None:
     """`tree` is scikit-learn's, and reads what `encode` makes of the original columns."""
     if tree.n_leaves > MOST_LEAVES or prober.frame.shape[1] > _MOST_COLUMNS:
@@ -227,7 +227,7 @@ def _has_value(column: str) -> Condition:
 
 
 def _rule(
-    path: list[Condition], rows: int, value: np.ndarray, prober: Prober, seen: np.ndarray
+    path: list[Condition], rows: int, value: np.ndarray, prober: ModelInspector, seen: np.ndarray
 ) -> Rule:
     names = dict.fromkeys(each.column for each in path)
     merged = [_merged([each for each in path if each.column == name]) for name in names]

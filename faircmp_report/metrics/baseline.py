@@ -11,7 +11,7 @@ from faircmp_report.metrics.case_scores import worst_and_best
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Output, Predictions, decide
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import NAIVE, Targets
+from faircmp_report.task.targets import NAIVE, Targets
 
 _SEARCH_ROWS = 20_000
 _SEARCH_STARTS = np.linspace(0, 1, 11)

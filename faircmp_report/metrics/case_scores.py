@@ -4,7 +4,7 @@ import numpy as np
 
 from faircmp_report.metrics.losses import mean_of
 from faircmp_report.metrics.metric import Metric, Scorer
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 
 def worst_and_best(metric: Metric, targets: Targets) -> tuple[float, float]:

@@ -19,8 +19,8 @@ from faircmp_report.metrics.metric import (
     Scorer,
     as_parameter,
 )
-from faircmp_report.table.labels import as_number
-from faircmp_report.table.targets import Targets
+from faircmp_report.reading.labels import as_number
+from faircmp_report.task.targets import Targets
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from faircmp_report.metrics.losses import mean_of
 from faircmp_report.metrics.metric import BINARY, Metric, MetricFactory, Scorer
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 SELECTION_RATE, SELECTION_RATIO, ODDS_GAP = NAMES = (

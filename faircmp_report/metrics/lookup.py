@@ -14,7 +14,7 @@ from faircmp_report.metrics.groups import GroupMetric
 from faircmp_report.metrics.metric import Metric, perfect_output
 from faircmp_report.metrics.own import own_metric
 from faircmp_report.result.decision import MetricInfo
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils import usercode
 
 

@@ -14,7 +14,7 @@ from faircmp_report.metrics.metric import (
     loss,
 )
 from faircmp_report.stats.calibration import BINS, equal_count_bins
-from faircmp_report.table.targets import NAIVE, Targets
+from faircmp_report.task.targets import NAIVE, Targets
 
 _ABOVE_ZERO = 0.01  # of the mean: a deviance is infinite at a prediction of 0
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from faircmp_report.predictions import Output
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 # From sets of row weights (sets × rows) to one score for each set, NaN where it is undefined.
 # Totals, strata, reweighting and bootstrap draws differ only in those weights.

@@ -11,7 +11,7 @@ from faircmp_report.metrics.metric import Metric, perfect_output
 from faircmp_report.metrics.own_calls import OwnFunction
 from faircmp_report.metrics.own_inputs import input_of
 from faircmp_report.predictions import Output
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 _GIVEN = {"decision": "decided classes", "ranking": "scores", "probability": "probabilities"}
 

@@ -16,7 +16,7 @@ import pandas as pd
 
 from faircmp_report.metrics.metric import Scorer
 from faircmp_report.metrics.unit_copies import UnitCopies
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.progress import Progress
 
 SECONDS_BETWEEN_NOTICES = 5.0

@@ -6,8 +6,8 @@ import numpy as np
 
 from faircmp_report.metrics.metric import Needs
 from faircmp_report.metrics.own_calls import OwnFunction
-from faircmp_report.table.labels import as_number
-from faircmp_report.table.targets import Targets
+from faircmp_report.reading.labels import as_number
+from faircmp_report.task.targets import Targets
 
 _NEEDS: dict[str, Needs] = {"label": "decision", "score": "ranking", "probability": "probability"}
 _ROWS_OF_A_CLASS = 60

@@ -15,7 +15,7 @@ from faircmp_report.metrics.metric import (
     Scorer,
     as_parameter,
 )
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 _Binary = Callable[[np.ndarray, np.ndarray], Scorer]
 

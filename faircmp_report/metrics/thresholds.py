@@ -4,7 +4,7 @@ import numpy as np
 
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Output
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 _MOST_THRESHOLDS = 100
 

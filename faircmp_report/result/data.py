@@ -90,7 +90,7 @@ class Check(Record):
     """A warning that the approver must see on page 1."""
 
 
-class Fairness(Record):
+class ComparisonControl(Record):
     code: Literal[
         "same_rows", "same_folds", "same_metric", "preprocessing", "same_budget", "same_seeds",
         "same_stopping", "same_threshold", "same_weights", "same_conditions", "test_untouched",

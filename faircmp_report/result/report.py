@@ -9,15 +9,15 @@ from pydantic import Field, ValidationError
 
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.model import Contract
-from faircmp_report.errors import InputError
 from faircmp_report.result.candidate import CandidateResult
 from faircmp_report.result.changes import Changes
-from faircmp_report.result.data import Check, DataSummary, Fairness, SplitSummary
+from faircmp_report.result.data import Check, ComparisonControl, DataSummary, SplitSummary
 from faircmp_report.result.decision import AggregationView, Decision, MetricInfo, Pair
 from faircmp_report.result.holdout import Holdout, Revisions
 from faircmp_report.result.insight import MonitoringPlan
 from faircmp_report.result.shift import Recent, Shift
 from faircmp_report.utils.digest import digest
+from faircmp_report.utils.errors import InputError
 
 FORMAT = 3
 # Raise it with any change that gives the same predictions another interval, verdict or decision.
@@ -86,7 +86,7 @@ class Report(Record):
     aggregation: list[AggregationView] = []
     shift: dict[str, Shift] = {}
     recent: Recent | None = None
-    fairness: list[Fairness]
+    fairness: list[ComparisonControl]
     checks: list[Check]
     decision: Decision
     goals: dict[str, Decision] = {}

@@ -6,7 +6,7 @@ from scipy.special import fdtrc
 
 from faircmp_report.predictions import Output, one_number
 from faircmp_report.shift.measurement import binned
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 # Shares of variance. A row's error is mostly chance, so far less of it can ever be explained.
 _OF_THE_OUTPUT = 0.02

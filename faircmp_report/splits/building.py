@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from faircmp_report.contract import LoadedContract
-from faircmp_report.errors import InputError
 from faircmp_report.splits.calendar import Calendar
 from faircmp_report.splits.plan import Fold, SplitPlan
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.errors import InputError
 
 
 def build_plan(

@@ -8,7 +8,7 @@ from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, trai
 
 from faircmp_report.splits.calendar import Calendar, before
 from faircmp_report.splits.plan import Fold
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 # Of the units with rows on both sides of a cut in time, the share that goes to the later side.
 _LATER_SHARE = 0.3

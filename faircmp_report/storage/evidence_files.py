@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from faircmp_report.errors import InputError
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.splits.plan import Fold, SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.digest import digest
+from faircmp_report.utils.errors import InputError
 
 FORMAT = 1
 _UNUSED, _TRAINS, _SCORED = range(3)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard
 from faircmp_report.candidates.serving.inputs import ModelInput
-from faircmp_report.errors import InputError
 from faircmp_report.result import Report, read_report
 from faircmp_report.result.report import was_edited
 from faircmp_report.storage import manifest
+from faircmp_report.utils.errors import InputError
 
 MODEL = "evidence/model.pkl"
 _FORMS = {"numeric": "number", "categorical": "text", "date": "date"}

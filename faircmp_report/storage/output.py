@@ -11,7 +11,6 @@ from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.writing import to_yaml
 from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.document.render_process import Renderer
-from faircmp_report.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.result import Report, read_report
 from faircmp_report.result.report import read_report_and_json, was_edited
 from faircmp_report.storage import manifest
@@ -23,6 +22,7 @@ from faircmp_report.storage.output_folder import (
     require_ours,
     staging_in,
 )
+from faircmp_report.utils.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.utils.extras import require_installed
 from faircmp_report.utils.files import write_whole
 from faircmp_report.utils.progress import Progress

@@ -18,8 +18,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from faircmp_report.errors import InputError, listing
 from faircmp_report.storage import manifest
+from faircmp_report.utils.errors import InputError, listing
 from faircmp_report.utils.progress import Progress
 
 PDF = "report.pdf"

@@ -7,8 +7,8 @@ import pandas as pd
 
 from faircmp_report.candidates.serving.approved import ApprovedModel
 from faircmp_report.contract.tables import files_of
-from faircmp_report.errors import InputError
 from faircmp_report.storage.table_files import columns_of, write_table
+from faircmp_report.utils.errors import InputError
 
 
 def write_predictions(model: ApprovedModel, data: Path, path: Path) -> int:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.files import write_whole
 
 _FORMULA = r"\s*(?:[=@]|[+-](?:.*[^\d.]))"

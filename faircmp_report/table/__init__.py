@@ -1,1 +1,1 @@
-"""Reading tables: from a file as people save it to typed rows with one role for each column."""
+"""Turns typed columns into the rows that are compared on, with one role for each column."""

@@ -9,9 +9,9 @@ from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.data import Data
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.rules import Acceptance, Baseline, Constraint, Goal, Metrics
-from faircmp_report.errors import InputError, suggest
-from faircmp_report.table.grid import Grid
-from faircmp_report.table.labels import MISSING_LEVEL, find_label, find_name
+from faircmp_report.reading.grid import Grid
+from faircmp_report.reading.labels import MISSING_LEVEL, find_label, find_name
+from faircmp_report.utils.errors import InputError, suggest
 from faircmp_report.utils.wording import listing
 
 Section = TypeVar("Section", bound=Record)

@@ -8,10 +8,10 @@ import pandas as pd
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import RowRule
 from faircmp_report.contract.secrets import words_of
-from faircmp_report.errors import InputError
-from faircmp_report.table.reader import ColumnReader
-from faircmp_report.table.where import rows_kept
+from faircmp_report.reading.reader import ColumnReader
+from faircmp_report.reading.where import rows_kept
 from faircmp_report.utils import limits
+from faircmp_report.utils.errors import InputError
 
 _MOST_LISTED = 50
 _LEAST_SHARE = 1 / _MOST_LISTED

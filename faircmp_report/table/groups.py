@@ -6,10 +6,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from faircmp_report.table.table import row_hashes
-
 LARGEST_GROUP = 0.1  # of the rows; a larger one would unbalance the folds
 FEW_COPIES = 0.01
+
+
+def row_hashes(frame: pd.DataFrame) -> np.ndarray:
+    """One uint64 for each row's content. Ledgers store these, so they must never change."""
+    if frame.shape[1] == 0:
+        return np.zeros(len(frame), dtype=np.uint64)
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,7 @@ class Copies:
 
     codes: np.ndarray  # the same for identical rows, whatever the order of the rows
     features: pd.DataFrame
+    kept_together: bool = False  # they stay on one side of every split
 
     @classmethod
     def among(cls, features: pd.DataFrame) -> "Copies":

@@ -4,28 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from faircmp_report.checks import reading
-from faircmp_report.checks.status import not_applicable
-from faircmp_report.contract import Contract, LoadedContract
-from faircmp_report.result.data import Check, Column, Exclusion
+from faircmp_report.contract import LoadedContract
+from faircmp_report.reading.files import open_data
+from faircmp_report.reading.labels import MISSING_LEVEL, as_labels
+from faircmp_report.reading.reader import ColumnReader
+from faircmp_report.result.data import Column, Exclusion
 from faircmp_report.table.column_names import changed, resolve_columns, resolve_levels
-from faircmp_report.table.files import open_data
 from faircmp_report.table.groups import LARGEST_GROUP, Copies, can_be_split, join_units, unit_codes
-from faircmp_report.table.labels import MISSING_LEVEL, as_labels
 from faircmp_report.table.metric_columns import with_metric_columns
 from faircmp_report.table.prediction_files import forget_prediction_files
-from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.roles import COUNTER, AssignedRole, declared_roles, infer_roles
 from faircmp_report.table.rows import FileRows, type_rows
 from faircmp_report.table.selection import select_rows
 from faircmp_report.table.table import Dataset, Table
-from faircmp_report.table.target import require_target_or_scores, resolve_task
-from faircmp_report.table.targets import Targets
-from faircmp_report.table.task import Task, task_of
+from faircmp_report.table.task_inference import require_target_or_scores, resolve_task
 from faircmp_report.table.test_and_recent_files import read_recent_rows, read_test_rows
 from faircmp_report.table.training_rows import earlier_outcomes, leave_out_training_rows
+from faircmp_report.task.kinds import Task, task_of
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils import limits
 from faircmp_report.utils.wording import count, listing, share
 
@@ -33,12 +30,6 @@ from faircmp_report.utils.wording import count, listing, share
 def load_dataset(source: LoadedContract, frame: pd.DataFrame | None = None) -> Dataset:
     """Reads `data.path`, or `frame` in its place, and the test and recent files beside it."""
     forget_prediction_files()
-    dataset = _load(source, frame)
-    pa.default_memory_pool().release_unused()  # the cells as text
-    return dataset
-
-
-def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
     require_target_or_scores(source)
     grid = open_data(source, frame)
     source = source.with_contract(resolve_columns(source, grid))
@@ -53,7 +44,7 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
     if isinstance(test, str):
         files.append(read_test_rows(source, test, main, roles, target))
         leave_out_training_rows(source, files[-1])
-    table, copies_check = _group(source, _table(source, files, roles, target), len(main.kept))
+    table, copies = _group(source, _table(source, files, roles, target), len(main.kept))
     earlier = earlier_outcomes(source, main, trained_on, target)
     table = replace(table, targets=replace(table.targets, earlier=earlier))
     reading = [rows.reader.reading() for rows in files]
@@ -64,14 +55,14 @@ def _load(source: LoadedContract, frame: pd.DataFrame | None) -> Dataset:
     return Dataset(
         source=_resolved_contract(source, table, target),
         table=table,
-        files=files if source.contract.loads_models else [],
+        files=files,
         given=frame,
         supplied_test_rows=len(table) - len(main.kept),
         recent=recent,
         excluded=_exclusions(files),
         excluded_ids=_excluded_ids(files, table, data.id),
         reading=reading,
-        checks=[*_checks(source, files, table), copies_check],
+        copies=copies,
     )
 
 
@@ -160,7 +151,7 @@ def _stratum(source: LoadedContract, name: str, values: pd.Series) -> np.ndarray
     return np.array([*as_labels(pd.Series(distinct)), MISSING_LEVEL], dtype=object)[codes]
 
 
-def _group(source: LoadedContract, table: Table, main_rows: int) -> tuple[Table, Check]:
+def _group(source: LoadedContract, table: Table, main_rows: int) -> tuple[Table, Copies | None]:
     data = source.contract.data
     group = _units(source, table, data.unit) if data.unit else None
     copies, together = None, False
@@ -175,11 +166,11 @@ def _group(source: LoadedContract, table: Table, main_rows: int) -> tuple[Table,
             adds_nothing = group is not None and joined.max() == group.max()
             together = adds_nothing or can_be_split(joined[:main_rows])
             group = joined if together and not adds_nothing else group
-    check = reading.check_copies(copies if fits or together else None, together)
+    found = replace(copies, kept_together=together) if copies and (fits or together) else None
     if group is None:
-        return table, check
+        return table, found
     targets = replace(table.targets, group=group.astype(np.int64))
-    return replace(table, targets=targets, grouped_by="unit" if data.unit else "copies"), check
+    return replace(table, targets=targets, grouped_by="unit" if data.unit else "copies"), found
 
 
 def _units(source: LoadedContract, table: Table, name: str) -> np.ndarray:
@@ -215,27 +206,3 @@ def _excluded_ids(files: list[FileRows], table: Table, name: str | None) -> froz
         return frozenset()
     gone = pd.concat([rows.columns[name].values.drop(rows.kept) for rows in files]).dropna()
     return frozenset(gone[~gone.isin(table.frame[name])]) if len(gone) else frozenset()
-
-
-def _target_checks(contract: Contract, files: list[FileRows], table: Table) -> list[Check]:
-    if not (name := contract.data.target):
-        return [not_applicable(code, "There is no target.") for code in ("task", "missing_target")]
-    return [
-        reading.check_task(table, contract, name, files[0].values(name)),
-        reading.check_missing_target(files, name),
-    ]
-
-
-def _checks(source: LoadedContract, files: list[FileRows], table: Table) -> list[Check]:
-    contract, data = source.contract, source.contract.data
-    main_rows = len(files[0].kept)
-    return [
-        *_target_checks(contract, files, table),
-        reading.check_where(files[0]),
-        reading.check_missing_units(table, data.unit),
-        reading.check_spellings(table, contract),
-        reading.check_infinities(files, table),
-        reading.check_identifiers(table, contract),
-        reading.check_constants(table, contract),
-        reading.check_test_overlap(table, contract, len(table) - main_rows),
-    ]

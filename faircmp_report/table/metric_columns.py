@@ -8,13 +8,13 @@ import pandas as pd
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.goals import metric_names
 from faircmp_report.contract.rules import Goal, Metrics, is_own
-from faircmp_report.errors import suggest
 from faircmp_report.metrics.own_calls import columns_asked
-from faircmp_report.table.labels import encode_labels
+from faircmp_report.reading.labels import encode_labels
 from faircmp_report.table.rows import FileRows, type_outcome
-from faircmp_report.table.targets import NAIVE, Targets
-from faircmp_report.table.task import Task
+from faircmp_report.task.kinds import Task
+from faircmp_report.task.targets import NAIVE, Targets
 from faircmp_report.utils import usercode
+from faircmp_report.utils.errors import suggest
 from faircmp_report.utils.wording import count, listing
 
 _PASS_MARKS = (("false", "true"), ("fail", "pass"), ("no", "yes"))

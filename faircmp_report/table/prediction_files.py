@@ -8,11 +8,11 @@ import pandas as pd
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import ReadOptions, Where
 from faircmp_report.contract.tables import files_of
+from faircmp_report.reading.files import locate_table, read_table
+from faircmp_report.reading.labels import find_name
+from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.result.data import FileReading
 from faircmp_report.table.column_names import ColumnResolver
-from faircmp_report.table.files import locate_table, read_table
-from faircmp_report.table.labels import find_name
-from faircmp_report.table.reader import ColumnReader
 from faircmp_report.table.rows import FileRows, type_outcome
 from faircmp_report.table.selection import apply_where
 

@@ -1,6 +1,5 @@
 """One role for each column."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,19 +7,14 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.reading.labels import is_named_like_id
+from faircmp_report.reading.reader import TypedColumn
 from faircmp_report.result.data import Role
-from faircmp_report.table.reader import TypedColumn
 
 EMPTY = "Empty."
 CONSTANT = "The same in every row."
 COUNTER = "Only numbers the rows."
 IDENTIFIER = "Nearly every row has its own value, as with an identifier or free text."
-_SUBJECTS = "account|case|client|customer|invoice|order|patient|row|serial|subject|user"
-_ID_WORDS = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key|idx)$|^id[\W_]|^(index|row|(unnamed: |column )\d+)$)"
-    rf"|(?i:(^|[\W_])({_SUBJECTS})[\W_]?(id|no|nr|num|number)\.?$)"
-    r"|[a-z]I[dD]$|^[A-Z]ID$|#$"
-)
 _ROLES_BY_KIND: dict[str, Role] = {"number": "numeric", "text": "categorical", "date": "date"}
 
 
@@ -83,10 +77,6 @@ def infer_roles(
         )
         for name, typed in columns.items()
     }
-
-
-def is_named_like_id(name: str) -> bool:
-    return bool(_ID_WORDS.search(name))
 
 
 def _why_useless(name: str, typed: TypedColumn, rows: np.ndarray, declared: bool) -> str | None:

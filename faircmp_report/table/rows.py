@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.reading.labels import is_named_like_id
+from faircmp_report.reading.numbers import FEW_VALUES, WITHOUT_UNIT
+from faircmp_report.reading.reader import AmbiguousColumn, ColumnReader, TypedColumn
 from faircmp_report.result.data import FEATURE_ROLES, Exclusion, Role
-from faircmp_report.table.numbers import FEW_VALUES, WITHOUT_UNIT
-from faircmp_report.table.reader import AmbiguousColumn, ColumnReader, TypedColumn
-from faircmp_report.table.roles import AssignedRole, is_named_like_id
+from faircmp_report.table.roles import AssignedRole
 
 
 @dataclass

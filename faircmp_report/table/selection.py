@@ -7,9 +7,9 @@ import pandas as pd
 
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.data import Where
+from faircmp_report.reading.where import describe_values, rows_kept
 from faircmp_report.table.common_values import note_common_values
 from faircmp_report.table.rows import FileRows
-from faircmp_report.table.where import describe_values, rows_kept
 from faircmp_report.utils.wording import count, listing
 
 NO_TARGET = "have no target"

@@ -8,19 +8,14 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.contract import LoadedContract
-from faircmp_report.result.data import FEATURE_ROLES, Check, Column, Exclusion, FileReading
+from faircmp_report.reading.labels import is_named_like_id
+from faircmp_report.reading.reader import TypedColumn
+from faircmp_report.result.data import FEATURE_ROLES, Column, Exclusion, FileReading
 from faircmp_report.table import roles
-from faircmp_report.table.reader import TypedColumn
+from faircmp_report.table.groups import Copies, row_hashes
 from faircmp_report.table.rows import FileRows
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.digest import digest
-
-
-def row_hashes(frame: pd.DataFrame) -> np.ndarray:
-    """One uint64 for each row's content. Ledgers store these, so they must never change."""
-    if frame.shape[1] == 0:
-        return np.zeros(len(frame), dtype=np.uint64)
-    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
 class RowInputs(Protocol):
@@ -110,14 +105,16 @@ class Dataset:
         LoadedContract  # with `task` and `positive` filled in, and names spelt as the file has them
     )
     table: Table  # the rows of `design.test`, where that is a file, come last
-    files: list[FileRows] = field(default_factory=list)  # until trained models have read them
+    files: list[FileRows] = field(
+        default_factory=list
+    )  # until the checks and models have read them
     given: pd.DataFrame | None = None  # what was passed in place of `data.path`
     supplied_test_rows: int = 0
     recent: RecentRows | None = None
     excluded: list[Exclusion] = field(default_factory=list)
     excluded_ids: frozenset[str] = frozenset()  # `data.id` of excluded rows
     reading: list[FileReading] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)  # what reading found; no test label is used
+    copies: Copies | None = None  # rows that repeat another's features, where that matters
 
 
 def identifiers_of(table: Table) -> list[str]:
@@ -125,7 +122,7 @@ def identifiers_of(table: Table) -> list[str]:
     return [
         *table.named("id", "unit"),
         *columns_noted(table, roles.COUNTER, roles.IDENTIFIER),
-        *filter(roles.is_named_like_id, table.columns),
+        *filter(is_named_like_id, table.columns),
     ]
 
 

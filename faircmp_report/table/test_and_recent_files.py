@@ -3,18 +3,18 @@
 import pandas as pd
 
 from faircmp_report.contract import LoadedContract
+from faircmp_report.reading.cells import cell_text
+from faircmp_report.reading.files import open_with_same_columns
+from faircmp_report.reading.labels import two_spellings
+from faircmp_report.reading.reader import ColumnReader, TypedColumn
 from faircmp_report.result.data import FEATURE_ROLES, FileReading
-from faircmp_report.table.cells import cell_text
-from faircmp_report.table.files import open_with_same_columns
 from faircmp_report.table.groups import unit_codes
-from faircmp_report.table.labels import two_spellings
-from faircmp_report.table.reader import ColumnReader, TypedColumn
 from faircmp_report.table.roles import AssignedRole
 from faircmp_report.table.rows import FileRows, type_rows
 from faircmp_report.table.selection import apply_where, select_rows
 from faircmp_report.table.table import RecentRows
-from faircmp_report.table.target import respelling_hint
-from faircmp_report.table.task import Task
+from faircmp_report.table.task_inference import respelling_hint
+from faircmp_report.task.kinds import Task
 from faircmp_report.utils.wording import count, listing
 
 

@@ -7,12 +7,12 @@ import pandas as pd
 
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import ReadOptions, RowRule
-from faircmp_report.table.files import locate_table
+from faircmp_report.reading.files import locate_table
+from faircmp_report.reading.where import rows_kept
 from faircmp_report.table.prediction_files import read_predictions
 from faircmp_report.table.rows import FileRows
-from faircmp_report.table.targets import Targets
-from faircmp_report.table.task import Task
-from faircmp_report.table.where import rows_kept
+from faircmp_report.task.kinds import Task
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.wording import series
 
 

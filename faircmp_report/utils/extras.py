@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 from typing import Any
 
-from faircmp_report.errors import EnvironmentFailure
+from faircmp_report.utils.errors import EnvironmentFailure
 
 
 def require_installed(module: str, extra: str | None, purpose: str) -> None:

@@ -9,11 +9,11 @@ from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.goals import default_criteria
 from faircmp_report.contract.rules import Baseline, Goal, is_own
 from faircmp_report.decision.measures import default_margin
-from faircmp_report.errors import listing
 from faircmp_report.metrics.catalogue import built_in, is_priced, tasks_of
 from faircmp_report.metrics.lookup import describe, find_metric
-from faircmp_report.table.labels import find_label
-from faircmp_report.table.targets import Targets
+from faircmp_report.reading.labels import find_label
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.errors import listing
 from faircmp_report.validation.references import check_references
 from faircmp_report.validation.signs_and_units import check_signs_and_units
 

@@ -8,13 +8,13 @@ from faircmp_report.contract.fields import Level
 from faircmp_report.contract.goals import RATINGS, goals_by_key
 from faircmp_report.contract.model import TunedThreshold
 from faircmp_report.decision.measures import OTHER_MEASURES
-from faircmp_report.errors import suggest
 from faircmp_report.metrics.catalogue import built_in, is_priced, tasks_of
 from faircmp_report.metrics.lookup import find_metric, is_metric, is_own
 from faircmp_report.metrics.spelling import suggest_metric
 from faircmp_report.result.report import BASELINE
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils import limits
+from faircmp_report.utils.errors import suggest
 
 
 def check_references(source: LoadedContract, targets: Targets) -> None:

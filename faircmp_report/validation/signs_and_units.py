@@ -7,7 +7,7 @@ from faircmp_report.decision.measures import OTHER_MEASURES
 from faircmp_report.metrics.decisions import payoffs
 from faircmp_report.metrics.lookup import deciding_metrics, find_metric
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 _AS_SHARE = "Write two points as 0.02."
 

@@ -11,12 +11,12 @@ from filelock import FileLock
 from support import ticket_servers as servers
 from support.approval import OWNER, faircmp, result_of, scored_rows, write_contract
 
-from faircmp_report import pipeline
 from faircmp_report.approval.nightly import job
 from faircmp_report.approval.nightly.history import History
 from faircmp_report.approval.nightly.inputs import inputs_digest
 from faircmp_report.approval.stored import Pdf
 from faircmp_report.contract import load_contract
+from faircmp_report.pipeline import stages
 from faircmp_report.storage import output
 
 pytestmark = pytest.mark.usefixtures("without_documents", "pauses")
@@ -75,7 +75,7 @@ def test_other_bytes_with_the_same_rows_add_no_run(project, monkeypatch):
     project.night()
     scored_rows().to_csv(project.folder / "rows.csv", index=False, lineterminator="\r\n")
     project.night()
-    monkeypatch.setattr(pipeline, "run", fails(AssertionError("compared again")))
+    monkeypatch.setattr(stages, "run", fails(AssertionError("compared again")))
     project.night()
     assert len(project.runs) == 1
 

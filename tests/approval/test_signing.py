@@ -14,7 +14,7 @@ from support.approval import OWNER, VALIDATOR, edit_pdf, faircmp, sign, white_ou
 from faircmp_report.approval.sign import sign as add_signature
 from faircmp_report.approval.verdict import APPROVE, CONDITIONAL, REJECT, Verdict
 from faircmp_report.approval.verify import verify
-from faircmp_report.errors import EnvironmentFailure
+from faircmp_report.utils.errors import EnvironmentFailure
 
 
 def sign_elsewhere(pdf, identity):

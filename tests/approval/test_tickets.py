@@ -7,7 +7,7 @@ from support.approval import edit_pdf, faircmp, result_of, white_out_page_two
 from support.ticket_servers import HANG, LOSE_REPLY, TOKEN
 
 from faircmp_report.approval.tickets import service, summary
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("pauses")
 COMMENT = r"(POST .*/(comments?|notes)$|PATCH)"

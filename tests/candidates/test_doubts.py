@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support.runs import naming, report_of, scored_table, status_of
 
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 TABLE = scored_table(200, old=1, new=0.8)
 PAIR = {"candidates": {name: {"column": name} for name in ("old", "new")}, "incumbent": "old"}

@@ -16,7 +16,7 @@ from support.runs import (
 )
 from support.tables import real_table
 
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 VENDOR = {"vendor": {"file": "vendor.csv", "column": "p"}}
 

@@ -13,8 +13,8 @@ from support.runs import QUICK, binary_table, write_contract
 from faircmp_report.candidates.kind import Workers
 from faircmp_report.contract import load_contract
 from faircmp_report.contract.candidates import KINDS
+from faircmp_report.pipeline.setup import set_up
 from faircmp_report.utils.progress import Progress
-from faircmp_report.validation.setup import set_up
 
 TABLE = binary_table(300).assign(p=lambda rows: 1 / (1 + np.exp(-rows.a)))
 

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from faircmp_report.candidates.fitting.context import Prepared
 from faircmp_report.candidates.fitting.neighbours import Neighbours
 from faircmp_report.splits.plan import Fold
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 CLASSES = {"binary": ("a", "b"), "multiclass": ("a", "b", "c"), "regression": ()}
 TRIED = [{"n_neighbors": k, "weights": w} for k in (1, 2, 7, 30) for w in ("uniform", "distance")]

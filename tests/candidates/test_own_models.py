@@ -20,7 +20,7 @@ from support.runs import (
 from xgboost import XGBClassifier
 
 from faircmp_report import compare
-from faircmp_report.errors import FaircmpError
+from faircmp_report.utils.errors import FaircmpError
 
 FEATURES = ["a", "b", "c"]
 

@@ -9,6 +9,7 @@ from support.runs import numbers_in
 from support.tables import finding, load, noisy_table, real_table
 
 from faircmp_report.checks.data import check_data
+from faircmp_report.checks.reading import check_reading
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -17,7 +18,7 @@ def run_checks(table, primary="roc_auc", sections=None, **data):
     dataset = load(table, sections=sections, **data)
     contract = dataset.source.contract
     metrics = contract.metrics.model_copy(update={"primary": primary})
-    return dataset.checks + check_data(
+    return check_reading(dataset) + check_data(
         dataset.table, contract.model_copy(update={"metrics": metrics})
     )
 

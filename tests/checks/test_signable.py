@@ -8,13 +8,13 @@ import pytest
 from support import runs
 from support.tables import finding, load, noisy_table
 
-from faircmp_report import pipeline
 from faircmp_report.checks.leak import check_target_leak
 from faircmp_report.checks.near_duplicates import check_near_duplicates
 from faircmp_report.checks.sample_size import check_test_size
 from faircmp_report.checks.values import check_sentinels
 from faircmp_report.contract import load_contract
-from faircmp_report.table.targets import Targets
+from faircmp_report.pipeline import stages
+from faircmp_report.task.targets import Targets
 
 
 @pytest.fixture
@@ -185,7 +185,7 @@ def test_a_chance_twin_in_a_test_file_does_not_block(tmp_path, twins, status):
 def test_init_leaves_a_doubtful_task_to_the_user(tmp_path):
     noisy_table().assign(y=np.arange(200) % 3).to_csv(tmp_path / "t.csv", index=False)
     runs.faircmp("init", tmp_path / "t.csv", "--target", "y", "-o", tmp_path / "c.yaml")
-    checks = pipeline.preview(load_contract(tmp_path / "c.yaml")).checks
+    checks = stages.preview(load_contract(tmp_path / "c.yaml")).checks
     assert finding(checks, "task").status == "warning"
 
 

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from support.tables import noisy_table
 
 from faircmp_report import InputError, compare
-from faircmp_report.arguments import gather
+from faircmp_report.api.arguments import gather
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]

@@ -8,8 +8,8 @@ from support.runs import faircmp
 from faircmp_report.contract import load_contract
 from faircmp_report.contract.canonical import canonical
 from faircmp_report.contract.writing import to_yaml
-from faircmp_report.errors import InputError
 from faircmp_report.utils.digest import digest
+from faircmp_report.utils.errors import InputError
 
 HEAD = "data:\n  path: t.csv\n  target: y\n"
 EVERY_KEY = """\

@@ -12,7 +12,7 @@ from faircmp_report.contract import load_contract
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.environment import expanded, masked
 from faircmp_report.contract.secrets import WITHHELD, published_params, published_prose
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 MODELS = """
 import warnings

@@ -12,7 +12,7 @@ from support.runs import (
 )
 
 from faircmp_report.contract import load_contract
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 TABLE = scored_table(300, old=1, new=0.3)
 PAIR = {"candidates": {name: {"column": name} for name in ("old", "new")}, "incumbent": "old"}

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from support.runs import report_of, scored_table
 
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 # `twin` and `good` differ by far less than the margin; `poor` is clearly behind.
 TABLE = scored_table(3000, good=0.3, twin=0.3, poor=2).assign(

@@ -10,7 +10,7 @@ from support.documents import changed, html_of, pages_of, report_of, section_of,
 from faircmp_report import document
 from faircmp_report.contract.document import PARTS
 from faircmp_report.document.own_templates import templates_digest
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 ROOT = Path(__file__).parents[2]
 GUIDE = (ROOT / "docs" / "document.md").read_text(encoding="utf-8")

@@ -8,8 +8,8 @@ from support.runs import faircmp, run_command, scored_table, write_contract
 
 import faircmp_report
 from faircmp_report import document
-from faircmp_report.errors import EnvironmentFailure, InputError
 from faircmp_report.storage.output import usable_formats
+from faircmp_report.utils.errors import EnvironmentFailure, InputError
 from faircmp_report.utils.progress import Progress
 
 

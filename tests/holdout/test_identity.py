@@ -13,11 +13,11 @@ from support.runs import (
 )
 
 from faircmp_report.contract import load_contract
-from faircmp_report.errors import InputError
 from faircmp_report.holdout.entries import RowsSeen, unpack
 from faircmp_report.holdout.identity import identify
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.table.loading import load_dataset
+from faircmp_report.utils.errors import InputError
 
 OLD = 300
 

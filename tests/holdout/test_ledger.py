@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from support.runs import QUICK, binary_table, report_of, setup_of, status_of
 
-from faircmp_report.errors import InputError
 from faircmp_report.holdout import entries
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.row_keys import cell_hashes, rough_hashes
+from faircmp_report.utils.errors import InputError
 
 TABLE = binary_table(300)
 BASE = {"design": QUICK, "candidates": ["logistic"]}

@@ -13,7 +13,7 @@ from support.boards import CONTRACT, binary, metric, numbers, predicted
 from faircmp_report.evidence.groups import audit
 from faircmp_report.evidence.rates import Decided
 from faircmp_report.insight.importance import permutation_importance
-from faircmp_report.insight.permutation import Probe, Prober, held_out_rows
+from faircmp_report.insight.permutation import ModelInspector, PermutationResults, held_out_rows
 from faircmp_report.insight.segments import SegmentSearch
 from faircmp_report.insight.terms import linear_terms, tree_terms
 from faircmp_report.predictions import Output
@@ -67,8 +67,10 @@ def importance_coverage(runs):
     for seed in range(runs):
         frame = pd.DataFrame({"x": rng.normal(size=400), "unused": rng.normal(size=400)})
         targets = numbers(frame.x + rng.normal(size=400))
-        prober = Prober(lambda rows: Output("number", rows.x.to_numpy()), frame, (), (), seed)
-        probe = Probe([prober.shuffled(np.tile(np.arange(400), 2))], 2, {})
+        prober = ModelInspector(
+            lambda rows: Output("number", rows.x.to_numpy()), frame, (), (), seed
+        )
+        probe = PermutationResults([prober.shuffled(np.tile(np.arange(400), 2))], 2, {})
         found = permutation_importance(probe, CONTRACT, metric("rmse", targets), targets)
         assert found["unused"].loss == 0
         covered += found["x"].interval[0] <= truth <= found["x"].interval[1]
@@ -97,7 +99,7 @@ def fitted(estimator):
     def predict(rows):
         return Output("probability", model.predict(rows), model.predict_proba(rows)[:, 1])
 
-    return model, Prober(predict, frame, ("no", "yes"), ["kind"], 0)
+    return model, ModelInspector(predict, frame, ("no", "yes"), ["kind"], 0)
 
 
 def test_coefficients_are_in_the_columns_own_units():
@@ -128,7 +130,10 @@ def test_each_rule_picks_out_its_leaf_and_a_tree_has_no_coefficients():
 def test_in_time_order_a_column_that_is_flat_within_a_fold_still_counts():
     rows, frame = np.arange(200), pd.DataFrame({"year": np.repeat([1.0, 2.0], 100)})
     plan = SplitPlan("time", (Fold(rows[:150], rows[150:]),))
-    prober = Prober(lambda some: Output("number", some.year.to_numpy()), frame, (), (), 0)
-    probe, targets = Probe([prober.shuffled(rows[150:], plan)], 1, {}), numbers(frame.year)
+    prober = ModelInspector(lambda some: Output("number", some.year.to_numpy()), frame, (), (), 0)
+    probe, targets = (
+        PermutationResults([prober.shuffled(rows[150:], plan)], 1, {}),
+        numbers(frame.year),
+    )
     found = permutation_importance(probe, CONTRACT, metric("mae", targets), targets)
     assert found["year"].loss == pytest.approx(0.5, abs=0.2)

@@ -20,8 +20,8 @@ from support.runs import (
 )
 
 from faircmp_report.approval.diff.findings import monitored_limits
-from faircmp_report.errors import InputError
 from faircmp_report.result import read_report
+from faircmp_report.utils.errors import InputError
 
 
 @pytest.fixture(scope="module")

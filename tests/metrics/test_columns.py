@@ -15,8 +15,8 @@ from support.runs import (
 )
 
 from faircmp_report import load_model
-from faircmp_report.errors import InputError
-from faircmp_report.table.targets import NAIVE
+from faircmp_report.task.targets import NAIVE
+from faircmp_report.utils.errors import InputError
 
 CUSTOMERS = scored_table(400, p=0.5).assign(charge=np.resize([20.0, 90, 45], 400))
 VALUE = {"true_positive": {"column": "Charge", "times": 3}, "flagged": -15}

@@ -8,11 +8,11 @@ from support.boards import binary, numbers
 from support.runs import binary_table, scored_table
 
 from faircmp_report import compare
-from faircmp_report.errors import InputError
 from faircmp_report.metrics import own_calls
 from faircmp_report.metrics.own import own_metric
 from faircmp_report.predictions import Output
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.progress import Progress
 
 RNG = np.random.default_rng(0)

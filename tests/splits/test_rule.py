@@ -7,9 +7,9 @@ from sklearn.model_selection import RepeatedStratifiedKFold, TimeSeriesSplit, tr
 from support.runs import QUICK, binary_table, run
 from support.tables import real_table
 
-from faircmp_report.errors import InputError
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.errors import InputError
 
 
 def every_fold(plan):

@@ -14,7 +14,7 @@ from faircmp_report.metrics import losses
 from faircmp_report.metrics.catalogue import CATALOGUE, built_in
 from faircmp_report.predictions import Output
 from faircmp_report.stats.calibration import ece_if_calibrated, reliability
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 ROWS = 120
 

@@ -13,7 +13,7 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.own import own_metric
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 SEEDS_A = np.array([0.912, 0.905, 0.918, 0.909, 0.915])
 SEEDS_B = np.array([0.908, 0.906, 0.910, 0.903, 0.913])

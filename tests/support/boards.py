@@ -9,7 +9,7 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.lookup import find_metric
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 CONTRACT = load_contract({"data": {"path": "table.csv", "target": "y"}}).contract
 

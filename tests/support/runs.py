@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from click.testing import CliRunner
 
-from faircmp_report import pipeline
 from faircmp_report.cli.group import main
 from faircmp_report.contract import load_contract
+from faircmp_report.pipeline import stages
+from faircmp_report.pipeline.setup import set_up
 from faircmp_report.utils.progress import Progress
-from faircmp_report.validation.setup import set_up
 
 QUICK = {"folds": 3, "repeats": 1}
 
@@ -53,7 +53,7 @@ def run_command(contract, *options, out="out"):
 def run(folder, frame=None, *, objects=None, options=None, **sections):
     """A whole run without the documents; returns its report and its row-level evidence."""
     source = load_contract(write_contract(folder, frame, **sections), objects=objects)
-    return pipeline.run(source, pipeline.Options(**{"fork": True, **(options or {})}), Progress())
+    return stages.run(source, stages.Options(**{"fork": True, **(options or {})}), Progress())
 
 
 def report_of(folder, frame=None, **sections):

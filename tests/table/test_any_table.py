@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from support.tables import load, noisy_table
 
 from faircmp_report.checks.data import check_data
-from faircmp_report.errors import InputError
+from faircmp_report.checks.reading import check_reading
+from faircmp_report.utils.errors import InputError
 
 FAMILIES = [
     ["0", "1"],
@@ -50,7 +51,7 @@ def tables(draw):
 
 
 def codes_of(dataset):
-    checks = dataset.checks + check_data(dataset.table, dataset.source.contract)
+    checks = check_reading(dataset) + check_data(dataset.table, dataset.source.contract)
     return sorted(check.code for check in checks)
 
 

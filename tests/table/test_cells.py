@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from support.tables import cells, finding, roles
 
-from faircmp_report.errors import InputError
+from faircmp_report.checks.reading import check_reading
+from faircmp_report.utils.errors import InputError
 
 
 @pytest.fixture
@@ -113,7 +114,7 @@ def test_a_declared_sentinel_matches_in_any_spelling(column):
 def test_infinite_and_huge_values_are_missing_and_counted(load_columns):
     dataset = load_columns({"x": ["inf", "-Infinity", "1e39", "3e38", "2.5"]})
     assert cells(dataset.table.frame["x"]) == [None, None, None, 3e38, 2.5]
-    check = finding(dataset.checks, "infinite_values")
+    check = finding(check_reading(dataset), "infinite_values")
     assert (check.status, check.columns) == ("warning", ["x"])
     assert "3 in 'x'" in check.message
 
@@ -148,7 +149,7 @@ def test_two_spellings_of_a_level_are_pointed_out_and_merged_only_on_request(loa
     written = {"x": ["Paris", "PARIS", "Rome"]}
     dataset = load_columns(written)
     assert dataset.table.columns["x"].levels == 3
-    assert finding(dataset.checks, "two_spellings").columns == ["x"]
+    assert finding(check_reading(dataset), "two_spellings").columns == ["x"]
     assert (
         load_columns(written, read={"replace": {"X": {"PARIS": "Paris"}}}).table.columns["x"].levels
         == 2

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from support.tables import cells, excluded, finding, load, noisy_table, roles
 
-from faircmp_report.errors import InputError
-from faircmp_report.table.labels import encode_labels, find_label
+from faircmp_report.checks.reading import check_reading
+from faircmp_report.reading.labels import encode_labels, find_label
+from faircmp_report.utils.errors import InputError
 
 
 def with_target(values):
@@ -49,11 +50,11 @@ def test_a_typed_positive_class_is_coded_as_one():
 
 def test_a_doubtful_task_is_said_and_the_contract_settles_it():
     grades = with_target([3, 4, 5] * 5)
-    assert finding(load(grades).checks, "task").status == "warning"
+    assert finding(check_reading(load(grades)), "task").status == "warning"
     for settled in ({"task": "regression"}, {"sections": {"metrics": {"primary": "mae"}}}):
         dataset = load(grades, **settled)
         assert dataset.table.targets.truth.tolist() == [3.0, 4.0, 5.0] * 5
-        assert finding(dataset.checks, "task").status == "passed"
+        assert finding(check_reading(dataset), "task").status == "passed"
 
 
 @pytest.mark.parametrize(
@@ -100,7 +101,7 @@ def test_unusable_rows_are_left_out_once_and_counted():
     assert dataset.table.targets.weight.tolist() == [2, 3, 1]
     assert np.diff(dataset.table.targets.time).tolist() == [86400, -86400]
     assert list(dataset.table.features) == ["x"]
-    assert finding(dataset.checks, "missing_target").status == "warning"
+    assert finding(check_reading(dataset), "missing_target").status == "warning"
 
 
 PEOPLE = pd.DataFrame(
@@ -196,8 +197,13 @@ def test_identifiers_are_kept_out_and_measurements_are_not():
     dataset = load(frame)
     assert list(dataset.table.features) == ["a", "b", "income", "dose", "year", "paid", "flag"]
     assert dataset.table.counters == ("n", "ticket")
-    assert finding(dataset.checks, "identifiers").columns == ["n", "ticket", "name", "customer_id"]
-    assert finding(dataset.checks, "constant_columns").columns == ["blank", "same"]
+    assert finding(check_reading(dataset), "identifiers").columns == [
+        "n",
+        "ticket",
+        "name",
+        "customer_id",
+    ]
+    assert finding(check_reading(dataset), "constant_columns").columns == ["blank", "same"]
     insisted = load(frame, categorical=["name"], read={"numeric": ["n"]})
     assert {"n", "name"} <= set(insisted.table.features)
 
@@ -218,14 +224,14 @@ def test_copies_share_a_group_whatever_the_row_order(copied):
     assert len(set(group)) == 200
     assert (group == group[originals]).all()
     assert (load(frame[::-1]).table.targets.group[::-1] == group).all()
-    assert f"in {copied} rows" in finding(dataset.checks, "copied_rows").message
+    assert f"in {copied} rows" in finding(check_reading(dataset), "copied_rows").message
 
 
 def test_rows_that_repeat_by_nature_are_not_grouped():
     frame = noisy_table(400).assign(a=lambda rows: rows.a.round(), b=lambda rows: rows.b.round())
     dataset = load(frame)
     assert dataset.table.targets.group is None
-    assert finding(dataset.checks, "copied_rows").status == "passed"
+    assert finding(check_reading(dataset), "copied_rows").status == "passed"
 
 
 def test_units_keep_their_rows_and_their_copies_together():
@@ -237,7 +243,7 @@ def test_units_keep_their_rows_and_their_copies_together():
     assert dataset.table.grouped_by == "unit"
     assert np.flatnonzero(group == group[0]).tolist() == [0, 1, 10, 11, 20, 21, 30, 31]
     assert np.flatnonzero(group == group[100]).tolist() == [100, 198]
-    assert finding(dataset.checks, "missing_unit").status == "warning"
+    assert finding(check_reading(dataset), "missing_unit").status == "warning"
 
 
 LONG = pd.DataFrame(

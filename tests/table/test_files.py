@@ -14,8 +14,8 @@ import pytest
 import xlwt
 from support.tables import cells, excluded, load, roles
 
-from faircmp_report.errors import InputError
 from faircmp_report.utils import limits
+from faircmp_report.utils.errors import InputError
 
 HEADER = "city,amount,visits,y\n"
 ROWS = "Zürich,1.5,3,yes\nSão Paulo,-20.25,7,no\nZürich,300.5,7,no\nCórdoba,4.75,12,yes\n"

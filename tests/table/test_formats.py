@@ -17,10 +17,10 @@ from faircmp_report.contract import load_contract
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.publishing import published
-from faircmp_report.errors import InputError
-from faircmp_report.table.frames import as_frame
+from faircmp_report.reading.frames import as_frame
 from faircmp_report.table.loading import load_dataset
 from faircmp_report.utils import limits
+from faircmp_report.utils.errors import InputError
 
 TABLE = pd.DataFrame(
     {

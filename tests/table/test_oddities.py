@@ -6,10 +6,10 @@ import pytest
 from support.tables import excluded, load, noisy_table, roles
 
 from faircmp_report.contract import load_contract
-from faircmp_report.errors import InputError
 from faircmp_report.holdout.assignment import assign
 from faircmp_report.holdout.ledger import Ledger
-from faircmp_report.table.labels import negated_label
+from faircmp_report.reading.labels import negated_label
+from faircmp_report.utils.errors import InputError
 
 
 @pytest.mark.parametrize("separator", [",", "\t", " "])

@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 from support.tables import cells, excluded, finding, load, noisy_table
 
+from faircmp_report.checks.reading import check_reading
 from faircmp_report.contract.data import ReadOptions, RowRule
-from faircmp_report.errors import InputError
 from faircmp_report.table import prediction_files
 from faircmp_report.table.prediction_files import read_predictions
+from faircmp_report.utils.errors import InputError
 
 DATA = "zip;on;amount;y\n01234;13/01/2026;1,5;yes\n98101;14/01/2026;2,5;no\n"
 
@@ -53,7 +54,7 @@ def test_overlap_with_the_test_file_blocks(with_test_file):
     frame = noisy_table().assign(person=np.arange(200) // 4, day=np.arange(200) // 2)
 
     def overlap(development, test, **keys):
-        return finding(with_test_file(development, test, **keys).checks, "test_overlap")
+        return finding(check_reading(with_test_file(development, test, **keys)), "test_overlap")
 
     assert overlap(frame[:160], frame[160:], unit="person", time="day").status == "passed"
     copied = overlap(frame[:160], frame[157:])
@@ -68,7 +69,8 @@ def test_overlap_with_the_test_file_blocks(with_test_file):
 def test_twins_among_a_few_coarse_columns_are_no_overlap(with_test_file):
     frame = noisy_table(400).round()
     assert (
-        finding(with_test_file(frame[:300], frame[300:]).checks, "test_overlap").status == "passed"
+        finding(check_reading(with_test_file(frame[:300], frame[300:])), "test_overlap").status
+        == "passed"
     )
 
 

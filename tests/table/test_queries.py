@@ -16,9 +16,9 @@ from support.tables import cells, noisy_table
 from faircmp_report import compare
 from faircmp_report.approval.nightly.inputs import inputs_digest
 from faircmp_report.contract import load_contract
-from faircmp_report.errors import EnvironmentFailure, InputError
 from faircmp_report.table.loading import load_dataset
 from faircmp_report.utils import limits
+from faircmp_report.utils.errors import EnvironmentFailure, InputError
 
 PASSWORD = "tr0ub4dor-horse"
 ALL = "select * from loans order by id"

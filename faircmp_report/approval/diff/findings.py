@@ -9,12 +9,12 @@ from faircmp_report.document import labels
 from faircmp_report.document.numbers import rough
 from faircmp_report.document.view import View
 from faircmp_report.document.words import plain
-from faircmp_report.errors import listing
 from faircmp_report.result import Report
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.changes import Change
 from faircmp_report.result.data import Check
 from faircmp_report.utils import limits
+from faircmp_report.utils.errors import listing
 
 _MEETS = {
     "passed": "now meets",

@@ -6,9 +6,9 @@ from typing import Any
 from faircmp_report.approval.diff.choice import replaced_files
 from faircmp_report.approval.fields import Differing, differing
 from faircmp_report.approval.text import brief
-from faircmp_report.errors import listing
 from faircmp_report.result import Report
 from faircmp_report.result.changes import Change
+from faircmp_report.utils.errors import listing
 
 _MOST_CONTRACT_KEYS = 20
 

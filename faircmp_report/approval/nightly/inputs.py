@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from faircmp_report import __version__
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.environment import variables_in
 from faircmp_report.contract.goals import metric_names
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.rules import is_own
 from faircmp_report.contract.tables import base_of, files_of, is_pattern
-from faircmp_report.errors import FaircmpError
 from faircmp_report.result.report import METHODS_VERSION
 from faircmp_report.storage.manifest import entry_of
 from faircmp_report.utils.digest import digest
+from faircmp_report.utils.errors import FaircmpError
+from faircmp_report.utils.version import __version__
 
 
 def inputs_digest(source: LoadedContract) -> str | None:
@@ -46,7 +46,7 @@ def _named_files(source: LoadedContract) -> list[str]:
 
 def _state(source: LoadedContract, name: str) -> Any:
     if source.is_query(name):
-        from faircmp_report.table.files import Fetched, locate_table
+        from faircmp_report.reading.files import Fetched, locate_table
 
         table = locate_table(source, "data.query", name)
         assert isinstance(table, Fetched)

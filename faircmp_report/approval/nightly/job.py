@@ -15,13 +15,13 @@ from faircmp_report.approval.stored import Stored, open_stored, require_intact
 from faircmp_report.approval.text import moment
 from faircmp_report.contract import LoadedContract, load_contract
 from faircmp_report.document.own_templates import templates_digest
-from faircmp_report.errors import FaircmpError, InputError
 from faircmp_report.result import Report, read_report
+from faircmp_report.utils.errors import FaircmpError, InputError
 from faircmp_report.utils.progress import Progress
 
 if TYPE_CHECKING:
     from faircmp_report.approval.tickets.destination import Destination
-    from faircmp_report.pipeline import Run
+    from faircmp_report.pipeline.stages import Run
 
 
 @dataclass(frozen=True)
@@ -97,16 +97,16 @@ def _unchanged(last: StoredNight, signed: Stored | None) -> list[str]:
 
 
 def _compare(source: LoadedContract, settings: Settings, progress: Progress) -> "Run":
-    from faircmp_report import pipeline
+    from faircmp_report.pipeline import stages
 
-    options = pipeline.Options(
+    options = stages.Options(
         nightly=True,
         jobs=settings.jobs,
         scheduler=settings.scheduler,
         cache=settings.cache,
         fork=True,
     )
-    run = pipeline.run(source.writing_to(settings.history), options, progress)
+    run = stages.run(source.writing_to(settings.history), options, progress)
     templates = templates_digest(run.templates)
     return replace(run, report=run.report.model_copy(update={"templates": templates}))
 

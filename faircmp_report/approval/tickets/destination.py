@@ -13,7 +13,7 @@ from faircmp_report.approval.tickets.jira import Jira
 from faircmp_report.approval.tickets.post import Post, Ticket
 from faircmp_report.approval.tickets.servicenow import ServiceNow
 from faircmp_report.approval.tickets.summary import heading, markdown, plain_text
-from faircmp_report.errors import EnvironmentFailure, InputError, suggest
+from faircmp_report.utils.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.utils.progress import Progress
 
 _SYSTEMS: dict[str, type[Ticket]] = {

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from faircmp_report.approval.tickets.post import Post, Ticket, as_markdown
 from faircmp_report.approval.tickets.service import Service, base_url, bearer, once
-from faircmp_report.errors import InputError
+from faircmp_report.utils.errors import InputError
 
 
 class GitLab(Ticket):

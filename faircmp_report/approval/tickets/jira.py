@@ -13,7 +13,7 @@ from faircmp_report.approval.tickets.service import (
     bearer,
     once,
 )
-from faircmp_report.errors import EnvironmentFailure
+from faircmp_report.utils.errors import EnvironmentFailure
 
 # Without it, Jira Service Management shows a comment to customers. Other projects ignore it.
 _INTERNAL = {"key": "sd.public.comment", "value": {"internal": True}}

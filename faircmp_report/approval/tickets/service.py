@@ -16,9 +16,9 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
-from faircmp_report import __version__
 from faircmp_report.approval.text import one_line
-from faircmp_report.errors import EnvironmentFailure, InputError
+from faircmp_report.utils.errors import EnvironmentFailure, InputError
+from faircmp_report.utils.version import __version__
 
 ATTEMPTS = 4
 FIRST_PAUSE = 1.0  # seconds, doubled after each attempt

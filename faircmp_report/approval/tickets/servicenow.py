@@ -15,7 +15,7 @@ from faircmp_report.approval.tickets.service import (
     once,
     setting,
 )
-from faircmp_report.errors import EnvironmentFailure, InputError
+from faircmp_report.utils.errors import EnvironmentFailure, InputError
 
 _TABLES = {
     "CHG": "change_request",

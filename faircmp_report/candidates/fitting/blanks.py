@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _FALSE_ALARMS = 0.01  # over all columns and classes

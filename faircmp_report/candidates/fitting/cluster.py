@@ -20,8 +20,8 @@ from faircmp_report.candidates.fitting.jobs import Job, Outcome
 from faircmp_report.candidates.fitting.pool import CompletedJob, OnChange
 from faircmp_report.candidates.fitting.provenance import LIBRARIES
 from faircmp_report.candidates.fitting.worker_payload import WorkerPayload
-from faircmp_report.errors import EnvironmentFailure, FaircmpError, InputError
 from faircmp_report.predictions import Failure
+from faircmp_report.utils.errors import EnvironmentFailure, FaircmpError, InputError
 
 # Without these, a worker cannot even read what we send.
 _ESSENTIAL = ("faircmp-report", "distributed", *LIBRARIES)

@@ -32,7 +32,7 @@ from faircmp_report.metrics.lookup import find_metric, prediction_floor
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.splits.plan import Fold, SplitPlan
 from faircmp_report.splits.rule import SplitRule
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.digest import digest
 
 _MOST_CELLS_TO_KEEP = 10_000_000  # of a larger table, a worker holds one kind of matrix at a time

@@ -17,8 +17,8 @@ from faircmp_report.candidates.fitting.explaining import ShuffleJob
 from faircmp_report.candidates.fitting.jobs import Job, Outcome
 from faircmp_report.candidates.fitting.pool import Pool, Start
 from faircmp_report.candidates.fitting.worker_payload import WorkerPayload
-from faircmp_report.errors import EnvironmentFailure
 from faircmp_report.predictions import Failure
+from faircmp_report.utils.errors import EnvironmentFailure
 
 
 class DaskWorker:

@@ -12,12 +12,17 @@ from faircmp_report.candidates.fitting.fitted_model import FittedModel, innermos
 from faircmp_report.candidates.fitting.jobs import Facts, Job, Outcome
 from faircmp_report.candidates.fitting.model_steps import as_pipeline
 from faircmp_report.candidates.fitting.tuning import Choice
-from faircmp_report.insight.columns import some_rows
-from faircmp_report.insight.permutation import Probe, Prober, Shuffled, held_out_rows
+from faircmp_report.insight.permutation import (
+    ModelInspector,
+    PermutationResults,
+    Shuffled,
+    held_out_rows,
+)
 from faircmp_report.insight.terms import linear_terms, tree_terms
 from faircmp_report.predictions import Output
 from faircmp_report.result.insight import Effect, ModelTerms
 from faircmp_report.splits.plan import Fold
+from faircmp_report.table.columns import some_rows
 
 _TRAINING_ROWS = 4000
 
@@ -96,8 +101,10 @@ class TermsJob(Job[TermsFacts]):
         return Outcome(TermsFacts(log=Log(), terms=terms))
 
 
-def probe_of(folds: list[Outcome[ShuffleFacts]], columns: int, terms: ModelTerms | None) -> Probe:
-    return Probe(
+def probe_of(
+    folds: list[Outcome[ShuffleFacts]], columns: int, terms: ModelTerms | None
+) -> PermutationResults:
+    return PermutationResults(
         [Shuffled(np.array(each.facts.rows), each.outputs[0], each.stressed) for each in folds],
         columns,
         folds[0].facts.effects,
@@ -113,12 +120,12 @@ def _fitted(context: FitContext, name: str, choice: Choice, fold: Fold) -> Fitte
     return FittedModel(as_pipeline(data.preparer, model.estimator), model.seen)
 
 
-def _prober(context: FitContext, model: FittedModel, choice: Choice) -> Prober:
+def _prober(context: FitContext, model: FittedModel, choice: Choice) -> ModelInspector:
     def predict(frame: pd.DataFrame) -> Output:
         context.on_fit()
         return model.output(frame.copy(), context.targets, choice.threshold)
 
-    return Prober(
+    return ModelInspector(
         predict,
         context.features,
         context.targets.classes,

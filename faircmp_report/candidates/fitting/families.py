@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from faircmp_report.contract.candidates import Dimension
 from faircmp_report.contract.fields import Level, TaskName
 from faircmp_report.contract.goals import RATINGS
-from faircmp_report.table.task import Task
+from faircmp_report.task.kinds import Task
 
 Preparation = Literal["scaled", "encoded", "native", "categories", "none"]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.predictions import Output, decide
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 
 def innermost(estimator: Any) -> Any:

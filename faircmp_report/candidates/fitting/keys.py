@@ -14,7 +14,8 @@ from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.metrics.lookup import is_own
 from faircmp_report.predictions import Predictions
 from faircmp_report.splits.plan import Fold, fold_digest
-from faircmp_report.table.table import Table, row_hashes
+from faircmp_report.table.groups import row_hashes
+from faircmp_report.table.table import Table
 from faircmp_report.utils.digest import digest
 
 

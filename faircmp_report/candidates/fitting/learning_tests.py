@@ -24,7 +24,7 @@ from faircmp_report.candidates.fitting.state import (
 from faircmp_report.predictions import Output, decide, one_number
 from faircmp_report.result.candidate import LearningTests
 from faircmp_report.splits.plan import Fold
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
 
 LEARNING_TEST_FITS = 3
 _MOST_ROWS = 5000

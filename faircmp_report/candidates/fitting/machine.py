@@ -8,9 +8,9 @@ from pathlib import Path
 import joblib
 import psutil
 
-from faircmp_report import __version__
 from faircmp_report.candidates.fitting.provenance import LIBRARIES
 from faircmp_report.result.report import Environment
+from faircmp_report.utils.version import __version__
 
 
 @cache

@@ -21,8 +21,10 @@ def engine() -> str:
 
 def engine_parts() -> dict[str, str]:
     """Our own fitting code as well as its version, since an install from git keeps the number."""
-    own = [_PACKAGE / name for name in ("candidates/fitting", "metrics", "splits", "table/task.py")]
-    own += [_PACKAGE / "insight" / f"{name}.py" for name in ("columns", "permutation", "terms")]
+    own = [_PACKAGE / name for name in ("candidates/fitting", "metrics", "splits", "task")]
+    own += [
+        _PACKAGE / n for n in ("table/columns.py", "insight/permutation.py", "insight/terms.py")
+    ]
     sources = [_digest_of_files(path) for path in (*own, _PACKAGE / "predictions.py")]
     return {
         "faircmp-report's code": digest(sources),

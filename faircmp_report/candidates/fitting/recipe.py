@@ -18,9 +18,9 @@ from faircmp_report.contract.environment import expanded, variables_in
 from faircmp_report.contract.fields import TaskName
 from faircmp_report.contract.model import Cutoff, TopThreshold, TunedThreshold
 from faircmp_report.contract.secrets import WITHHELD
-from faircmp_report.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.utils import usercode
 from faircmp_report.utils.digest import digest
+from faircmp_report.utils.errors import EnvironmentFailure, InputError, suggest
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import Workers
 from faircmp_report.contract import LoadedContract
-from faircmp_report.insight.permutation import Probe
+from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Output, Predicted, Predictions
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Table
@@ -130,7 +130,7 @@ class FitRunner:
             if (name, 0) in done and (predictions := evaluations[name].predictions)
         }
 
-    def probes(self, names: list[str]) -> dict[str, Probe | Failure]:
+    def probes(self, names: list[str]) -> dict[str, PermutationResults | Failure]:
         outers, choices = list(rows_to_shuffle(self._context)), self._choices
         # A small table's jobs take less time than another worker's imports.
         alone = not self._forks and len(self._context.targets) < _ROWS_FOR_PARALLEL_PROBES

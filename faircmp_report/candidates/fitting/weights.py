@@ -7,8 +7,8 @@ import numpy as np
 from sklearn import config_context
 from sklearn.utils.validation import has_fit_parameter
 
-from faircmp_report.table.labels import find_label
-from faircmp_report.table.targets import Targets
+from faircmp_report.reading.labels import find_label
+from faircmp_report.task.targets import Targets
 
 _WEIGHTS = "sample_weight"
 _WEIGHT_BITS = 32

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.contract.candidates import CandidateSpec
-from faircmp_report.errors import InputError, listing
+from faircmp_report.reading.labels import encode_labels, find_name
 from faircmp_report.result.data import FileReading
-from faircmp_report.table.labels import encode_labels, find_name
 from faircmp_report.table.prediction_files import read_predictions
 from faircmp_report.table.table import Dataset
+from faircmp_report.utils.errors import InputError, listing
 
 ROW, REPEAT, FOLD = "row", "repeat", "fold"  # as `faircmp splits` names them
 EVERY_REPEAT = 0

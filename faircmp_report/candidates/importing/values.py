@@ -5,9 +5,9 @@ import pandas as pd
 
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.candidates import CandidateSpec, PredictionKind
-from faircmp_report.errors import InputError, listing
-from faircmp_report.table.labels import encode_labels, find_label
-from faircmp_report.table.targets import Targets
+from faircmp_report.reading.labels import encode_labels, find_label
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.errors import InputError, listing
 
 _ROUNDING = 0.02  # how far rounded class probabilities may be from adding up to 1
 

@@ -22,12 +22,12 @@ from faircmp_report.contract.candidates import ModelFormat
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.fields import Record, TaskName
 from faircmp_report.contract.model import Cutoff, TopThreshold
-from faircmp_report.errors import InputError
 from faircmp_report.predictions import Output, output_from
-from faircmp_report.table.files import Located
-from faircmp_report.table.reader import ColumnReader
+from faircmp_report.reading.files import Located
+from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.table.table import Table
-from faircmp_report.table.targets import Targets
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.string_dtype import string_dtype
 from faircmp_report.utils.wording import count, series
 

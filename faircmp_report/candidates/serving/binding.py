@@ -20,12 +20,12 @@ from faircmp_report.candidates.serving.inputs import (
 from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
 from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.contract import LoadedContract
-from faircmp_report.errors import FaircmpError, listing
+from faircmp_report.reading.files import find_file
+from faircmp_report.reading.labels import find_name
 from faircmp_report.result.data import FEATURE_ROLES
-from faircmp_report.table.files import find_file
-from faircmp_report.table.labels import find_name
 from faircmp_report.table.rows import FileRows
 from faircmp_report.table.table import Dataset
+from faircmp_report.utils.errors import FaircmpError, listing
 from faircmp_report.utils.extras import require_installed
 
 _NEEDS = {

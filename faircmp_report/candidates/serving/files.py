@@ -13,8 +13,8 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from faircmp_report.contract.candidates import ModelFormat
-from faircmp_report.errors import EnvironmentFailure, InputError
 from faircmp_report.utils import limits
+from faircmp_report.utils.errors import EnvironmentFailure, InputError
 from faircmp_report.utils.extras import require
 
 _FORMATS: dict[str, ModelFormat] = {

@@ -11,9 +11,9 @@ import pyarrow.csv
 from pydantic import JsonValue
 
 from faircmp_report.contract.fields import Record
-from faircmp_report.table.cells import cell_text, fold, is_text
-from faircmp_report.table.labels import as_number
-from faircmp_report.table.reader import ColumnReader, TypedColumn
+from faircmp_report.reading.cells import cell_text, fold, is_text
+from faircmp_report.reading.labels import as_number
+from faircmp_report.reading.reader import ColumnReader, TypedColumn
 
 
 class ModelInput(Record):

@@ -6,9 +6,9 @@ import pandas as pd
 from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.contract.candidates import PredictionKind
 from faircmp_report.contract.fields import Record
-from faircmp_report.errors import listing
-from faircmp_report.table.labels import encode_labels, find_label
-from faircmp_report.table.task import Task
+from faircmp_report.reading.labels import encode_labels, find_label
+from faircmp_report.task.kinds import Task
+from faircmp_report.utils.errors import listing
 
 
 class ModelOutput(Record):

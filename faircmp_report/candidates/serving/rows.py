@@ -10,12 +10,12 @@ import pandas as pd
 from faircmp_report.candidates.serving.inputs import ModelInput
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.tables import files_of
-from faircmp_report.errors import InputError, listing
-from faircmp_report.table.cells import NO_VALUE, from_objects
-from faircmp_report.table.files import Located, read_table
-from faircmp_report.table.grid import Grid
-from faircmp_report.table.labels import find_name
-from faircmp_report.table.reader import ColumnReader
+from faircmp_report.reading.cells import NO_VALUE, from_objects
+from faircmp_report.reading.files import Located, read_table
+from faircmp_report.reading.grid import Grid
+from faircmp_report.reading.labels import find_name
+from faircmp_report.reading.reader import ColumnReader
+from faircmp_report.utils.errors import InputError, listing
 
 # Real levels that pandas.read_csv turns into gaps.
 _LOST_BY_PANDAS = {"NA", "N/A", "n/a", "None"} - NO_VALUE

@@ -1,0 +1,1 @@
+"""The Python API: `compare()`, its arguments and its result."""

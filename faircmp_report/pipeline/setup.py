@@ -1,0 +1,161 @@
+"""All that is settled before the first fit: the rows, the plan, the candidates, the data checks."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+import pyarrow as pa
+
+from faircmp_report.candidates.fitting.families import default_lineup
+from faircmp_report.candidates.lineup import Lineup, with_inputs
+from faircmp_report.checks.acceptance import require_known_checks
+from faircmp_report.checks.data import check_data
+from faircmp_report.checks.own_metrics import check_metric_inputs
+from faircmp_report.checks.performance import PERFORMANCE_CODES
+from faircmp_report.checks.reading import check_reading
+from faircmp_report.checks.sample_size import check_test_size
+from faircmp_report.checks.segments import SEGMENT_CODES
+from faircmp_report.checks.training import TRAINING_CODES, check_lineup
+from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract.model import TopThreshold
+from faircmp_report.contract.publishing import published
+from faircmp_report.holdout.assignment import Assignment
+from faircmp_report.holdout.continuity import assign_in_ledger
+from faircmp_report.holdout.entries import RowsSeen
+from faircmp_report.holdout.sealed_test_set import SealedTestSet
+from faircmp_report.pipeline.summaries import data_summary, row_list
+from faircmp_report.result.data import Check, DataSummary
+from faircmp_report.splits.building import build_plan
+from faircmp_report.splits.calendar import check_calendar
+from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.loading import load_dataset
+from faircmp_report.table.protected import with_groups
+from faircmp_report.table.table import Dataset, RecentRows, Table, identifiers_of
+from faircmp_report.utils import limits
+from faircmp_report.utils.wording import count
+from faircmp_report.validation.defaults import resolve, test_of
+
+
+@dataclass(frozen=True)
+class Setup:
+    source: LoadedContract  # resolved
+    development: Table  # it physically lacks the test rows
+    sealed: SealedTestSet
+    plan: SplitPlan
+    lineup: Lineup
+    recent: RecentRows | None
+    summary: DataSummary
+    checks: list[Check]
+    row_list: pd.DataFrame  # each row's id and side: development rows, then test rows
+
+    @property
+    def published(self) -> Contract:
+        return published(self.source.contract, identifiers_of(self.development))
+
+    @property
+    def work_ahead(self) -> str:
+        data, plan, contract = self.summary, self.plan, self.source.contract
+        task = f"{data.task}, positive '{data.positive}'" if data.positive else data.task
+        folds = f"{plan.folds_per_repeat} folds × {plan.repeats}"
+        folds = "one evaluation set" if plan.kind == "single" else folds
+        target = contract.data.target
+        subject = f"Target '{target}' ({task})" if target else "Cases that have their scores"
+        return (
+            f"{subject}, judged on {contract.primary}. "
+            f"{data.development_rows:,} development rows and {data.test_rows:,} test rows.\n"
+            f"{count(len(contract.candidates), 'candidate')} on "
+            f"{folds}: {self.lineup.fits:,} fits."
+        )
+
+
+def set_up(
+    source: LoadedContract,
+    frame: pd.DataFrame | None = None,
+    *,
+    record: bool = True,
+    plan_only: bool = False,
+    reopening: bool = False,
+) -> Setup:
+    """Unless `record`, the ledger is only read. `plan_only` skips predictions and checks."""
+    as_written, dataset = source, with_groups(load_dataset(source, frame))
+    check_calendar(dataset.source, dataset.table.time_is_date)
+    dataset = _with_capacity(dataset)
+    checks = [] if plan_only else check_reading(dataset)
+    dataset = replace(dataset if plan_only else with_inputs(dataset), files=[], copies=None)
+    pa.default_memory_pool().release_unused()  # the cells as text
+    inputs = dataset.table.inputs.values()
+    folded = plan_only or source.contract.fits_models or any(each.follows_folds for each in inputs)
+    test = test_of(source.contract, folded=folded)
+    dataset, ledger, sides = assign_in_ledger(dataset, test, reopening=reopening)
+    first_seen = next(e for e in ledger.all(RowsSeen) if e.table == sides.identity.table)
+    dataset = replace(dataset, table=dataset.table.with_features_as_in(first_seen.columns))
+    development = dataset.table.take(sides.development)
+    source = resolve(dataset.source, development.targets, folded=folded)
+    lineup = Lineup(source, development)
+    if lineup.fits > limits.TOTAL_FITS:
+        problem = f"it asks for {lineup.fits:,} fits, over the limit of {limits.TOTAL_FITS:,}."
+        raise source.error("design", problem, "Lower the budget, the repeats or the seeds.")
+    nested = any(kind.needs_inner_folds for kind in lineup.kinds)
+    time = dataset.table.targets.time
+    start = time[sides.test].min() if time is not None and len(sides.test) else None
+    plan = build_plan(source, development.targets, folded=folded, nested=nested, test_start=start)
+    if not plan_only:
+        checks = _checks(checks, dataset, source, development, sides, plan, lineup)
+    if record and not ledger.keep():  # another run assigned rows meanwhile, and its word stands
+        return set_up(as_written, frame, plan_only=plan_only, reopening=reopening)
+    sealed = SealedTestSet(ledger, sides, dataset.table.take(sides.test), development.fingerprint)
+    summary, rows = data_summary(dataset, sides, development), row_list(dataset, sides)
+    return Setup(source, development, sealed, plan, lineup, dataset.recent, summary, checks, rows)
+
+
+def _with_capacity(dataset: Dataset) -> Dataset:
+    """A count of cases to flag is of the whole table, unless the contract says otherwise."""
+    contract = dataset.source.contract
+    capacity = contract.design.threshold
+    if not isinstance(capacity, TopThreshold) or capacity.top < 1:
+        return dataset
+    capacity = TopThreshold(top=capacity.top, of=capacity.of or len(dataset.table))
+    if capacity.share == 1:
+        problem = f"the top {capacity.top:,} of {capacity.of:,} are all the cases."
+        raise dataset.source.error(
+            "design.threshold", problem, "Give the population as `of`, or a share."
+        )
+    design = contract.design.model_copy(update={"threshold": capacity})
+    return replace(
+        dataset, source=dataset.source.with_contract(contract.model_copy(update={"design": design}))
+    )
+
+
+def _checks(
+    of_reading: list[Check],
+    dataset: Dataset,
+    source: LoadedContract,
+    development: Table,
+    sides: Assignment,
+    plan: SplitPlan,
+    lineup: Lineup,
+) -> list[Check]:
+    _, too_slow = default_lineup(development.targets.task, len(development))
+    test = dataset.table.targets.take(sides.test)
+    of_kinds = [kind.check(plan, dataset, sides.development, sides.test) for kind in lineup.kinds]
+    checks = [
+        *of_reading,
+        *check_data(development, source.contract),
+        check_metric_inputs(source, development.targets),
+        check_test_size(development.targets, test),
+        *(check for found in of_kinds for check in found),
+        check_lineup([] if dataset.source.contract.candidates else too_slow, len(development)),
+    ]
+    later = (*TRAINING_CODES, *PERFORMANCE_CODES, *SEGMENT_CODES, "shift", "earlier_test")
+    require_known_checks(source, [*(check.code for check in checks), *later])
+    return _without_repeats(checks)
+
+
+def _without_repeats(checks: list[Check]) -> list[Check]:
+    """Several kinds may make one check. A finding hides a pass, and a pass hides "no need"."""
+    order = {"not_applicable": 0, "passed": 1}
+    kept: list[Check] = []
+    for check in checks:
+        rank, alike = order.get(check.status, 2), [c for c in checks if c.code == check.code]
+        if rank == 2 or check is max(alike, key=lambda each: order.get(each.status, 2)):
+            kept.append(check)
+    return kept

@@ -1,0 +1,1 @@
+"""Reads a file or a query, as people save it, into typed columns."""

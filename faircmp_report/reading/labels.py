@@ -1,0 +1,89 @@
+"""Matching what a user typed to the names and labels that a file has."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.reading.cells import cell_text, fold
+
+MISSING_LEVEL = "(missing)"
+
+
+def find_name(typed: str, names: Iterable[str]) -> str | None:
+    """The name as typed, or the only one that differs just in letter case or spacing."""
+    names = list(names)
+    if typed in names:
+        return typed
+    alike = [name for name in names if fold(name) == fold(typed)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_label(typed: str, labels: Sequence[str]) -> str | None:
+    """As `find_name`, and 1.0 is also the label 1."""
+    if (found := find_name(typed, labels)) is not None:
+        return found
+    number = as_number(typed)
+    alike = [label for label in labels if as_number(label) == number]
+    return alike[0] if len(alike) == 1 else None
+
+
+def as_number(text: str) -> float:
+    """NaN for what is not a number."""
+    try:
+        return math.nan if "_" in text else float(text.replace("−", "-"))
+    except ValueError:
+        return math.nan
+
+
+def encode_labels(values: pd.Series, classes: Sequence[str]) -> np.ndarray:
+    """Each value's position in `classes`; -1 where it is missing or unknown."""
+    codes, distinct = pd.factorize(values)
+    positions = {label: at for at, label in enumerate(classes)}
+    if pd.api.types.is_float_dtype(distinct):  # scores have many values, and few can be labels
+        numbers = pd.Series(range(len(classes)), [as_number(label) for label in classes])
+        numbers = numbers[~numbers.index.duplicated(keep=False)]
+        found = numbers.reindex(distinct, fill_value=-1).tolist()
+    else:
+        labels = (find_label(cell_text(value), classes) for value in distinct)
+        found = [-1 if label is None else positions[label] for label in labels]
+    return np.array([*found, -1], dtype=np.int64)[codes]
+
+
+def as_labels(values: pd.Series) -> pd.Series:
+    """Numbers and dates as text, with 1.0 as 1. Missing stays missing."""
+    if pd.api.types.is_string_dtype(values):
+        return values
+    codes, distinct = pd.factorize(values)
+    labels = pd.array([cell_text(value) for value in distinct], dtype="str")
+    return pd.Series(labels.take(codes, allow_fill=True), index=values.index)
+
+
+def two_spellings(labels: Iterable[str]) -> list[list[str]]:
+    """Groups of labels that differ only in letter case, spacing or a closing full stop."""
+    groups: dict[str, list[str]] = {}
+    for label in labels:
+        groups.setdefault(fold(label).removesuffix("."), []).append(label)
+    return [sorted(group) for group in groups.values() if len(group) > 1]
+
+
+def negated_label(labels: Sequence[str]) -> str | None:
+    """Of two labels, the one that the other negates: `ill` beside `notill` or `Not ill`."""
+    plain = {re.sub(r"[\s_.-]", "", fold(label)): label for label in labels}
+    negations = ("no", "not", "non", "without", "never", "didnot", "isnot")
+    found = (label for key, label in plain.items() if any(no + key in plain for no in negations))
+    return next((label for label in found if len(label) > 1), None)
+
+
+_SUBJECTS = "account|case|client|customer|invoice|order|patient|row|serial|subject|user"
+_ID_WORDS = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key|idx)$|^id[\W_]|^(index|row|(unnamed: |column )\d+)$)"
+    rf"|(?i:(^|[\W_])({_SUBJECTS})[\W_]?(id|no|nr|num|number)\.?$)"
+    r"|[a-z]I[dD]$|^[A-Z]ID$|#$"
+)
+
+
+def is_named_like_id(name: str) -> bool:
+    return bool(_ID_WORDS.search(name))

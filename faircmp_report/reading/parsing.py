@@ -1,0 +1,158 @@
+"""Infers a column's type from its own cells."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from faircmp_report.contract.data import ReadOptions
+from faircmp_report.reading.cells import BLANKS, NO_QUANTITY, Levels, among, is_text, matches
+from faircmp_report.reading.dates import read_clock_times, read_dates, read_dates_as
+from faircmp_report.reading.numbers import (
+    EITHER_WAY,
+    FEW_VALUES,
+    ParsedValues,
+    plain_numbers,
+    read_numbers,
+)
+
+Kind = Literal["number", "date", "text"]
+_SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class ParsedColumn:
+    kind: Kind
+    ways: dict[str, np.ndarray]  # each row's value, under each convention that fits; none for text
+    tokens: frozenset[str] = frozenset()  # the cells that were taken as missing
+    unread: np.ndarray | None = None  # rows whose cell is not of this kind
+    note: str | None = None
+
+
+def parse_column(
+    column: pa.ChunkedArray, read: ReadOptions, respelt: dict[str, str], kind: Kind | None
+) -> ParsedColumn:
+    """Finds the column's kind or, given one, reads it as that."""
+    if pa.types.is_timestamp(column.type) and kind != "number":
+        return ParsedColumn("date", {"": column.to_numpy()})
+    missing = NO_QUANTITY | set(read.missing)
+    if kind != "date" and not respelt and (quick := _quick_numbers(column, read, missing, kind)):
+        return quick
+    levels = Levels.of(column, respelt)
+    known = ~among(levels.values, missing)
+    values = levels.values.filter(known)
+    if kind is None and not len(values):
+        return ParsedColumn("text", {})
+    attempts = [
+        _expand_to_rows(found, readings, levels, known, missing)
+        for found, readings in _attempts(values, read, kind)
+        if kind or _is_convincing(found, readings, values, len(column))
+    ]
+    if attempts:
+        return min(attempts, key=lambda parse: 0 if parse.unread is None else len(parse.unread))
+    if _are_masked_codes(values):
+        return ParsedColumn("text", {}, note="Read as codes, since some digits are masked.")
+    padded = _are_padded_codes(values)
+    return ParsedColumn(
+        "text", {}, note="Read as codes, since they have leading zeros." if padded else None
+    )
+
+
+def _quick_numbers(
+    column: pa.ChunkedArray, read: ReadOptions, missing: frozenset[str], kind: Kind | None
+) -> ParsedColumn | None:
+    numbers = plain_numbers(column, missing)
+    if numbers is None:
+        return None
+    known = numbers[~np.isnan(numbers)]
+    if kind is None and len(known) and (_could_be_dates(known) or _fits_format(column, read)):
+        return None
+    if not is_text(column):
+        return ParsedColumn("number", {"": numbers})
+    gaps = column.filter(np.isnan(numbers)) if len(known) < len(numbers) else column[:0]
+    tokens = frozenset(pc.utf8_trim(gaps, BLANKS).unique().to_pylist())
+    head = pc.utf8_trim(column[:_SAMPLE], BLANKS).combine_chunks()
+    if (matches(head, r"\d\.\d") & ~matches(head, EITHER_WAY)).any():
+        return ParsedColumn("number", {".": numbers}, tokens)
+    # Decimal points further down and leading zeros need the full parser.
+    if not len(known) or pc.any(pc.match_substring_regex(column, r"\.|^\s*0\d")).as_py():
+        return None
+    return ParsedColumn("number", {"": numbers}, tokens)
+
+
+def _could_be_dates(numbers: np.ndarray) -> bool:
+    return bool(numbers.min() >= 1900_01_01 and numbers.max() <= 2099_12_31)
+
+
+def _fits_format(column: pa.ChunkedArray, read: ReadOptions) -> bool:
+    if not read.date_format:
+        return False
+    values = Levels.of(column[:_SAMPLE]).values
+    return read_dates_as(values, read.date_format).unread.mean() < 0.5
+
+
+def _attempts(
+    values: pa.Array, read: ReadOptions, kind: Kind | None
+) -> list[tuple[Kind, ParsedValues]]:
+    readers: list[tuple[Kind, Callable[[pa.Array], ParsedValues]]] = [
+        ("date", read_dates), ("number", read_numbers), ("number", read_clock_times),
+    ]  # fmt: skip
+    if read.date_format:
+        readers.insert(0, ("date", partial(read_dates_as, date_format=read.date_format)))
+    if kind is not None:
+        return [(found, reader(values)) for found, reader in readers if found == kind]
+    sample = values[:: max(1, len(values) // _SAMPLE)]
+    if (
+        matches(sample, r"\pN").mean() < 0.3
+        or _are_padded_codes(values)
+        or _are_masked_codes(values)
+    ):
+        readers = readers[:1] if read.date_format else []
+    likely = [(found, reader) for found, reader in readers if reader(sample).unread.mean() <= 0.5]
+    return [(found, reader(values)) for found, reader in likely]
+
+
+def _are_padded_codes(values: pa.Array) -> bool:
+    return bool(matches(values, r"^0\d+$").any() and not matches(values, r"\d[.,]\d").any())
+
+
+def _are_masked_codes(values: pa.Array) -> bool:
+    """As 047xx or 9410X are. A multiple such as 12x or 1.5x is a number."""
+    masked = matches(values, r"^\d+[xX*#]+$")
+    if not masked.any():
+        return False
+    lengths = pc.min_max(pc.utf8_length(values)).as_py()
+    has_one_length = lengths["min"] == lengths["max"] >= 4
+    return has_one_length or matches(values, r"^\d+[xX]{2,}$|^0\d+[xX]$").mean() > 0.05
+
+
+def _is_convincing(kind: Kind, readings: ParsedValues, values: pa.Array, rows: int) -> bool:
+    """Whether the unread cells are typos, rather than levels as in 1, 2, 3+."""
+    unread = int(readings.unread.sum())
+    read = len(values) - unread
+    if not unread:
+        return True
+    if kind == "date":
+        return read >= 2 * unread and not matches(values, r"^\d+$").all()
+    first = next(iter(readings.ways.values()))
+    has_fractions = bool((first != np.round(first))[~readings.unread].any())
+    if has_fractions or matches(values.filter(~readings.unread), r"\pS|%").any():
+        return read > unread
+    seldom_repeat = read > rows / 2 and read >= 4 * unread
+    return seldom_repeat or (read > FEW_VALUES and read >= 9 * unread)
+
+
+def _expand_to_rows(
+    kind: Kind, readings: ParsedValues, levels: Levels, known: np.ndarray, missing: frozenset[str]
+) -> ParsedColumn:
+    """Maps the parsed distinct values back to the rows."""
+    places = np.where(known, np.cumsum(known) - 1, -1)[levels.codes]
+    gap = np.datetime64("NaT", "us") if kind == "date" else np.nan
+    ways = {way: np.append(values, gap)[places] for way, values in readings.ways.items()}
+    parse = ParsedColumn(kind, ways, levels.present(missing), note=readings.note)
+    unread = np.flatnonzero(np.append(readings.unread, False)[places])
+    return replace(parse, unread=unread) if len(unread) else parse

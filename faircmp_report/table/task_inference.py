@@ -1,0 +1,141 @@
+"""Infers the task, the classes and the positive class."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract.fields import TaskName
+from faircmp_report.metrics.catalogue import tasks_of
+from faircmp_report.metrics.metric import REGRESSION
+from faircmp_report.reading.cells import cell_text, fold
+from faircmp_report.reading.labels import as_number, find_label, negated_label, two_spellings
+from faircmp_report.reading.numbers import FEW_VALUES
+from faircmp_report.task.kinds import Task, task_of
+from faircmp_report.utils import limits
+from faircmp_report.utils.errors import suggest
+from faircmp_report.utils.wording import listing
+
+_AFFIRMATIVE = ("1", "yes", "true", "y")
+
+
+def require_target_or_scores(source: LoadedContract) -> None:
+    """Candidates either predict a target, or all come with their scores."""
+    contract, data = source.contract, source.contract.data
+    scored = [name for name, spec in contract.candidates.items() if spec.score]
+    if not scored and data.task == "scored":
+        raise source.error("data.task", "no candidate has a `score`.", "Remove the task.")
+    if scored and (others := [name for name in contract.candidates if name not in scored]):
+        problem = f"it has no `score`, so it cannot be compared with {listing(scored)}."
+        raise source.error(f"candidates.{others[0]}", problem, "Give every candidate one, or none.")
+    for key in ("target", "positive", "task") if scored else ():
+        if getattr(data, key) and (key, data.task) != ("task", "scored"):
+            problem = "the candidates' scores are given, so nothing is predicted."
+            raise source.error(
+                f"data.{key}", problem, "Remove it, or give predictions in `column`."
+            )
+
+
+def resolve_task(source: LoadedContract, values: pd.Series) -> Task:
+    """`values` are the target's numbers or labels, none missing."""
+    data = source.contract.data
+    counts = values.value_counts().sort_index()
+    if len(counts) < 2:
+        raise source.error(
+            "data.target",
+            f"'{data.target}' is '{cell_text(counts.index[0])}' in every row that is used.",
+            "A comparison needs at least two classes or values. Check the target and `data.where`.",
+        )
+    task = data.task or _infer_task(source.contract, counts)
+    if task == "regression":
+        _refuse_positive(source, "a regression")
+        return task_of(task)
+    _check_classes(source, task, counts)
+    labels = [cell_text(value) for value in counts.index]
+    if task == "multiclass":
+        _refuse_positive(source, f"a task with {len(labels)} classes ({listing(labels)})")
+        is_numeric = not np.isnan([as_number(label) for label in labels]).any()
+        return task_of(task, tuple(sorted(labels, key=as_number if is_numeric else str)))
+    positive = _positive(source, labels, counts.to_numpy())
+    return task_of(task, (labels[1 - labels.index(positive)], positive))
+
+
+def respelling_hint(column: str, spellings: list[str]) -> str:
+    """The contract's line that turns the second spelling into the first."""
+    replacement = json.dumps({column: {spellings[1]: spellings[0]}}, ensure_ascii=False)
+    return f"`replace: {replacement}` under `data.read`"
+
+
+def _infer_task(contract: Contract, counts: pd.Series) -> TaskName:
+    classes: TaskName = "binary" if len(counts) == 2 else "multiclass"
+    data = contract.data
+    has_classes = any(spec.probabilities for spec in contract.candidates.values())
+    if not pd.api.types.is_float_dtype(counts.index) or data.target in data.categorical:
+        return classes
+    named = [contract.metrics.primary or "", *(contract.metrics.secondary or ())]
+    suited = next(filter(None, map(tasks_of, named)), None)
+    if suited == REGRESSION:
+        return "regression"
+    if suited and classes in suited and (counts.index % 1 == 0).all():  # such as grades
+        return classes
+    return classes if has_classes or len(counts) == 2 or _are_codes(counts) else "regression"
+
+
+def _are_codes(counts: pd.Series) -> bool:
+    """A few whole numbers, each used again and again."""
+    values = counts.index.to_numpy()
+    if len(values) > FEW_VALUES or (values != np.round(values)).any():
+        return False
+    are_consecutive = values[-1] - values[0] == len(values) - 1
+    return bool(counts.mean() >= (2 if are_consecutive else 5))
+
+
+def _check_classes(source: LoadedContract, task: TaskName, counts: pd.Series) -> None:
+    data = source.contract.data
+    if len(counts) > limits.CLASSES:
+        raise source.error(
+            "data.target",
+            f"'{data.target}' has {len(counts):,} classes; the limit is {limits.CLASSES}.",
+            "Merge the rare classes or, if it is a quantity, set `data.task: regression`.",
+        )
+    labels = [cell_text(value) for value in counts.sort_values(ascending=False).index]
+    if (groups := two_spellings(labels)) and data.task != "multiclass":
+        spellings = sorted(groups[0], key=labels.index)
+        raise source.error(
+            "data.target",
+            f"'{data.target}' spells one label in more than one way: {listing(spellings)}.",
+            f"Correct the file, or merge them with {respelling_hint(data.target, spellings)}. "
+            "If they are different classes, set `data.task: multiclass`.",
+        )
+    if task == "binary" and len(labels) > 2:
+        raise source.error(
+            "data.task",
+            f"is binary, but '{data.target}' has {len(labels)} values: {listing(labels)}.",
+            "Change the task, keep two with `data.where`, or list the rest in `data.read.missing`.",
+        )
+
+
+def _refuse_positive(source: LoadedContract, task: str) -> None:
+    if source.contract.data.positive is not None:
+        raise source.error(
+            "data.positive",
+            f"needs two classes, but '{source.contract.data.target}' makes this {task}.",
+            "Remove `positive`, or keep two classes with `data.where`.",
+        )
+
+
+def _positive(source: LoadedContract, labels: list[str], counts: np.ndarray) -> str:
+    data = source.contract.data
+    if data.positive is not None:
+        found = find_label(data.positive, labels)
+        if found is None:
+            problem = f"'{data.target}' has no label '{data.positive}'; it has {listing(labels)}."
+            raise source.error("data.positive", problem, suggest(data.positive, labels))
+        return found
+    affirmative = [label for label in labels if fold(label) in _AFFIRMATIVE]
+    if len(affirmative) == 1:
+        return affirmative[0]
+    if negated := negated_label(labels):
+        return negated
+    return labels[0] if counts[0] < counts[1] else labels[1]

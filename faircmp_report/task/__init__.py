@@ -1,0 +1,1 @@
+"""The kinds of prediction problem, and the outcomes that scoring reads."""

@@ -1,0 +1,96 @@
+"""What scoring needs to know about rows: everything but their features."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from faircmp_report.contract.fields import TaskName
+from faircmp_report.task.kinds import Task, task_of
+from faircmp_report.utils.digest import digest
+
+NAIVE = ""  # among `forecasts`, the one that scales MASE; no column has this name
+
+
+@dataclass(frozen=True)
+class Targets:
+    task_name: TaskName
+    classes: tuple[str, ...]  # binary: (negative, positive); multiclass: sorted; regression: ()
+    truth: np.ndarray  # int64 positions in `classes`, or float64 values
+    weight: np.ndarray | None = None  # float64, above 0
+    group: np.ndarray | None = None  # int64; rows that share a code stay on one side of a split
+    time: np.ndarray | None = None  # float64, later is larger
+    strata: dict[str, np.ndarray] = field(default_factory=dict)  # each row's level, as str objects
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # that metrics read
+    forecasts: dict[str, np.ndarray] = field(default_factory=dict)  # of baselines, as float64
+    table_rows: int | None = None  # of the whole table, to which a count such as `@500` refers
+    earlier: "Targets | None" = None  # in time order, the rows that trained the models elsewhere
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.task_name, self.classes)
+
+    def take(self, rows: np.ndarray) -> "Targets":
+        def part(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None else values[rows]
+
+        return replace(
+            self,
+            truth=self.truth[rows],
+            weight=part(self.weight),
+            group=part(self.group),
+            time=part(self.time),
+            strata={name: levels[rows] for name, levels in self.strata.items()},
+            columns={name: values[rows] for name, values in self.columns.items()},
+            forecasts={name: values[rows] for name, values in self.forecasts.items()},
+        )
+
+    def typical(self, truth: np.ndarray, weight: np.ndarray | None = None) -> "Targets":
+        """Stand-in rows of those classes, with the mean of each numeric column."""
+        numeric = {name: each for name, each in self.columns.items() if each.dtype.kind == "f"}
+        columns = {name: np.full(len(truth), each.mean()) for name, each in numeric.items()}
+        return Targets(self.task_name, self.classes, truth, weight, columns=columns)
+
+    @property
+    def column_digests(self) -> list[str]:
+        """Empty where scoring reads no column, so that such a table's fingerprint is unchanged."""
+        earlier = [digest(self.earlier.truth, self.earlier.weight)] if self.earlier else []
+        return earlier + [
+            digest({name: digest(pd.util.hash_array(values)) for name, values in each.items()})
+            for each in (self.columns, self.forecasts)
+            if each
+        ]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
+    def rows_by_level(self, column: str) -> list[np.ndarray]:
+        """The rows of each level of a stratum column, in the order of the levels' names."""
+        if column not in self._rows_by_level:
+            codes, names = pd.factorize(self.strata[column], sort=True)
+            self._rows_by_level[column] = [np.flatnonzero(codes == k) for k in range(len(names))]
+        return self._rows_by_level[column]
+
+    @cached_property
+    def _rows_by_level(self) -> dict[str, list[np.ndarray]]:
+        return {}
+
+    def weights_as_scored(self, equal_by: str | None) -> np.ndarray:
+        """Each row's weight in a score where every level of `equal_by` counts the same."""
+        weights = self.weights.copy()
+        for rows in self.rows_by_level(equal_by) if equal_by else ():
+            weights[rows] /= weights[rows].sum()
+        return weights
+
+    @property
+    def written_order(self) -> np.ndarray:
+        """Each class's place among the labels as scikit-learn sorts them, whichever is positive."""
+        try:
+            return np.argsort(np.argsort([float(label) for label in self.classes]))
+        except ValueError:
+            return np.argsort(np.argsort(self.classes))
