@@ -1,4 +1,4 @@
-"""Prints today's speed as a Markdown table. docs/performance.md describes the method."""
+"""Prints today's speed as a Markdown table. docs/background/performance.md describes the method."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Prints the error rates as Markdown. docs/accuracy.md describes the method."""
+"""Prints the error rates as Markdown. docs/background/accuracy.md describes the method."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""How sure a score or a paired difference is. docs/methods.md states the method."""
+"""How sure a score or a paired difference is. docs/background/methods.md states the method."""
 
 from dataclasses import replace
 

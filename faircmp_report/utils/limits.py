@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/limits.md lists them for users."""
+"""The sizes past which input is refused. docs/reference/limits.md lists them for users."""
 
 CONTRACT_BYTES = 1_000_000
 CONTRACT_VALUES = 50_000  # with every YAML alias expanded

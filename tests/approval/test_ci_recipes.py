@@ -91,7 +91,7 @@ class Team:
         design = {**runs.QUICK, "test": 0.25, "ledger": "state/faircmp-ledger"}
         runs.write_contract(self.mine, candidates=["logistic"], design=design)
         self.add_rows(0)
-        manual = (ROOT / "docs/nightly.md").read_text()
+        manual = (ROOT / "docs/guides/nightly.md").read_text()
         self.shell(re.findall(r"(?s)```sh\n(.*?)```", manual)[-1], self.mine)
 
     def add_rows(self, rows):

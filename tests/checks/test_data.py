@@ -83,8 +83,8 @@ def test_every_code_is_reported_once_and_documented():
     imported = run_checks(noisy_table(), sections={"candidates": {"old": {"column": "a"}}})
     assert [check.code for check in imported] == fitted
     assert finding(imported, "target_leak").status == "not_applicable"
-    manual = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
-    assert len(set(fitted) & set(re.findall(r"^## (\w+)$", manual, re.MULTILINE))) == len(fitted)
+    manual = (Path(__file__).parents[2] / "docs/reference/checks.md").read_text(encoding="utf-8")
+    assert len(set(fitted) & set(re.findall(r"(?m)^\| `(\w+)` \|", manual))) == len(fitted)
 
 
 @pytest.mark.parametrize(

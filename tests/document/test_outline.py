@@ -14,7 +14,7 @@ from faircmp_report.document.section_context import SectionWriter
 from faircmp_report.document.view import View
 from faircmp_report.utils.errors import InputError
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "document.md").read_text(encoding="utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs/reference/document.md").read_text(encoding="utf-8")
 NOTE = "# Why\n\n**Up** <script>x</script> [a](b) ![c](d)\n\n- one\n\n| h | i |\n|-|-|\n| 1 | 2 |"
 
 

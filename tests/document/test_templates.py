@@ -13,7 +13,7 @@ from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.utils.errors import InputError
 
 ROOT = Path(__file__).parents[2]
-GUIDE = (ROOT / "docs" / "document.md").read_text(encoding="utf-8")
+GUIDE = (ROOT / "docs/reference/document.md").read_text(encoding="utf-8")
 
 
 def test_the_guides_override_adds_to_the_built_in_template(tmp_path):

@@ -38,7 +38,7 @@ def walked(tmp_path_factory):
         patch.setenv("FAIRCMP_PASSPHRASE", "trial")
         patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
         patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{home}/mlflow.db")
-        page = (ROOT / "docs/approving-a-model.md").read_text()
+        page = (ROOT / "docs/guides/approving-a-model.md").read_text()
         for language, block in re.findall(r"(?s)```(\w+)\n(.*?)```", page):
             if language == "yaml":
                 assert block == (home / "contract.yaml").read_text()
