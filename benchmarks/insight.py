@@ -14,7 +14,7 @@ from faircmp_report.pipeline import stages
 from faircmp_report.utils.progress import Progress
 
 _MOST_ADDED = 0.15
-_STAGES = ("with_insight", "with_dictionary")
+_STAGES = ("inspect_finalists", "candidate_results", "with_dictionary")
 
 
 def added_to_a_run(settings: Settings) -> Iterator[Line]:

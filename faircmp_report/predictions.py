@@ -9,7 +9,7 @@ import numpy as np
 
 from faircmp_report.contract.candidates import PredictionKind
 from faircmp_report.contract.model import Cutoff, TopThreshold
-from faircmp_report.result.candidate import CandidateFacts, ScoredCandidate
+from faircmp_report.result.candidate import CandidateFacts, Robustness
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.digest import digest
@@ -81,7 +81,7 @@ class Evaluation:
     facts: CandidateFacts
     predictions: Predictions | None = None  # None when it failed
     stressed: list[Stressed] = field(default_factory=list)
-    stored: ScoredCandidate | None = None  # in `verify`, for what cannot be computed again
+    robustness: Robustness | None = None  # in `verify`, which has no model to stress
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from faircmp_report.contract import Contract
-from faircmp_report.result.candidate import HISTORY_KEYS, CandidateResult, Training
+from faircmp_report.result.candidate import HISTORY_KEYS, ScoredCandidate, Training
 from faircmp_report.result.data import ComparisonControl, SplitSummary
 from faircmp_report.result.holdout import Holdout
 from faircmp_report.utils.errors import listing
@@ -19,7 +19,7 @@ _RESOURCES = ("parameters", "peak_memory_mb", "latency_p50_ms", "latency_p95_ms"
 
 
 def check_controls(
-    contract: Contract, candidates: dict[str, CandidateResult], splits: SplitSummary, test: Holdout
+    contract: Contract, candidates: dict[str, ScoredCandidate], splits: SplitSummary, test: Holdout
 ) -> list[ComparisonControl]:
     controls = _Controls(contract, {n: c for n, c in candidates.items() if c.status == "ok"})
     found = {
@@ -58,7 +58,7 @@ def _differences(by_name: Mapping[str, Any]) -> str | None:
 
 
 class _Controls:
-    def __init__(self, contract: Contract, candidates: dict[str, CandidateResult]) -> None:
+    def __init__(self, contract: Contract, candidates: dict[str, ScoredCandidate]) -> None:
         self.contract, self.candidates = contract, candidates
         self.fitted: dict[str, Training] = {
             n: c.training for n, c in candidates.items() if c.training

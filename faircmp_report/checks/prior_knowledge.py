@@ -1,7 +1,7 @@
 """Whether a model that is cross-validated knew more than its training rows."""
 
 from faircmp_report.checks.status import blocked, not_applicable, passed
-from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.result.candidate import ScoredCandidate
 from faircmp_report.result.data import Check
 
 CODE = "already_trained"
@@ -12,7 +12,7 @@ _SIGNS = {
 }
 
 
-def check_prior_knowledge(candidates: dict[str, CandidateResult]) -> Check:
+def check_prior_knowledge(candidates: dict[str, ScoredCandidate]) -> Check:
     tested = {n: c.training.learning_tests for n, c in candidates.items() if c.training}
     signs = {name: tests.prior_knowledge for name, tests in tested.items() if tests}
     if not signs:

@@ -8,7 +8,7 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics import groups
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Evaluation
-from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.result.candidate import ScoredCandidate
 from faircmp_report.result.data import FEATURE_ROLES, Check, DataSummary
 from faircmp_report.result.decision import Decision
 from faircmp_report.utils.wording import series
@@ -21,7 +21,7 @@ _NONE_PROTECTED = "No column is protected."
 
 
 def check_protected_input(
-    contract: Contract, candidates: dict[str, CandidateResult], selected: str | None
+    contract: Contract, candidates: dict[str, ScoredCandidate], selected: str | None
 ) -> Check:
     code, protected = "protected_input", contract.data.protected
     if not protected:
@@ -63,7 +63,7 @@ def check_proxies(data: DataSummary) -> Check:
 
 
 def check_segment_feature(
-    contract: Contract, data: DataSummary, choice: CandidateResult | None
+    contract: Contract, data: DataSummary, choice: ScoredCandidate | None
 ) -> Check:
     code, segments = "segment_feature", contract.data.strata
     if not segments or choice is None or choice.origin == "imported":

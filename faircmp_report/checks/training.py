@@ -5,7 +5,7 @@ from collections import Counter
 from faircmp_report.checks.prior_knowledge import check_prior_knowledge
 from faircmp_report.checks.status import blocked, not_applicable, passed, warning
 from faircmp_report.contract import Contract
-from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.result.candidate import ScoredCandidate
 from faircmp_report.result.data import Check
 from faircmp_report.utils.errors import listing
 
@@ -20,7 +20,7 @@ TRAINING_CODES = (
 _LINEAR = {"logistic": "linear", "ridge": "linear"}
 
 
-def check_training(contract: Contract, candidates: dict[str, CandidateResult]) -> list[Check]:
+def check_training(contract: Contract, candidates: dict[str, ScoredCandidate]) -> list[Check]:
     trained = {name: record for name, record in candidates.items() if record.training}
     return [
         check_prior_knowledge(trained),
@@ -43,7 +43,7 @@ def check_lineup(too_slow: list[str], rows: int) -> Check:
     return warning("default_lineup", message, [], headline=True)
 
 
-def _convergence(trained: dict[str, CandidateResult]) -> Check:
+def _convergence(trained: dict[str, ScoredCandidate]) -> Check:
     stopped = [
         f"'{name}' ({record.training.unconverged_fits:,} of {record.fits:,} fits)"
         for name, record in trained.items()
@@ -60,7 +60,7 @@ def _convergence(trained: dict[str, CandidateResult]) -> Check:
     return passed("convergence", "Every fit converged.")
 
 
-def _search_edge(trained: dict[str, CandidateResult]) -> Check:
+def _search_edge(trained: dict[str, ScoredCandidate]) -> Check:
     tuned = {n: r.training.tuning for n, r in trained.items() if r.training and r.training.tuning}
     edges = [f"{key} of '{name}'" for name, tuning in tuned.items() for key in tuning.on_edge]
     if edges:
@@ -74,7 +74,7 @@ def _search_edge(trained: dict[str, CandidateResult]) -> Check:
     return passed("search_edge", "No best value lies on an edge.")
 
 
-def _unused_search(contract: Contract, trained: dict[str, CandidateResult]) -> Check:
+def _unused_search(contract: Contract, trained: dict[str, ScoredCandidate]) -> Check:
     tunings = {name: record.training and record.training.tuning for name, record in trained.items()}
     if idle := [name for name, tuning in tunings.items() if tuning and tuning.no_effect]:
         message = (
@@ -110,7 +110,7 @@ def _near_copies(contract: Contract) -> Check:
     return warning("near_copies", message, [])
 
 
-def _incumbent_scored(contract: Contract, candidates: dict[str, CandidateResult]) -> Check:
+def _incumbent_scored(contract: Contract, candidates: dict[str, ScoredCandidate]) -> Check:
     if not contract.incumbent:
         return not_applicable("incumbent_scored", "There is no incumbent.")
     if candidates[contract.incumbent].score(contract.primary) is not None:

@@ -15,8 +15,8 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.catalogue import is_priced
 from faircmp_report.metrics.lookup import deciding_metrics, find_metric
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.predictions import Evaluation
-from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.predictions import Evaluation, Predictions
+from faircmp_report.result.candidate import ScoredCandidate
 from faircmp_report.result.decision import AggregationView, Decision, MetricInfo, Pair
 from faircmp_report.result.report import BASELINE
 from faircmp_report.task.targets import Targets
@@ -26,11 +26,12 @@ MetricsFor = Callable[[Contract, list[str]], dict[str, Metric]]
 
 @dataclass(frozen=True)
 class Assessment:
-    """Its fields are those of `Report`."""
+    """The scores and the decision, which the development rows' predictions determine."""
 
     metrics: dict[str, MetricInfo]
-    candidates: dict[str, CandidateResult]
-    baseline: CandidateResult
+    candidates: dict[str, ScoredCandidate]
+    baseline: ScoredCandidate
+    predictions: dict[str, Predictions]  # of those that did not fail, and of the baseline
     pairs: list[Pair]
     pareto: dict[str, list[str]]
     aggregation: list[AggregationView]
@@ -72,21 +73,18 @@ def assess(
     evidence = gather(contract, board, metrics, everyone)
     decision, pairs = decide(contract, evidence)
     decision = Resampled(contract, board, metrics, everyone, evidence).added_to(decision)
-    eligible = [name for name, standing in decision.standings.items() if standing.eligible]
-    scored = evidence.candidates | {BASELINE: evidence.baseline}
-    records = overview.with_details(contract, board, metrics, everyone, scored, eligible)
-    baseline, infos, goals = records.pop(BASELINE), dict(evidence.metrics), {}
+    infos, goals = dict(evidence.metrics), {}
     for name in contract.goals:
         goals[name], theirs = decide_for(for_goal(contract, name), board, evaluations, metrics_for)
         infos |= {key: info for key, info in theirs.items() if key not in infos}
-    rivals = {name: evaluation for name, evaluation in evaluations.items() if name != BASELINE}
     return Assessment(
         metrics=infos,
-        candidates=records,
-        baseline=baseline,
+        candidates=evidence.candidates,
+        baseline=evidence.baseline,
+        predictions={name: e.predictions for name, e in everyone.items() if e.predictions},
         pairs=pairs,
-        pareto=overview.pareto_fronts(records, primary),
-        aggregation=overview.aggregation_views(contract, board, primary, rivals),
+        pareto=overview.pareto_fronts(evidence.candidates, primary),
+        aggregation=overview.aggregation_views(contract, board, primary, evaluations),
         decision=decision,
         goals=goals,
     )

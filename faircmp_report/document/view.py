@@ -246,6 +246,5 @@ def _turned(pair: Pair) -> Pair:
         "difference": -pair.difference,
         "interval": pair.interval and (-pair.interval[1], -pair.interval[0]),
         "verdict": _MIRRORED.get(pair.verdict, pair.verdict),
-        "probabilities": pair.probabilities and pair.probabilities[::-1],
     }
     return pair.model_copy(update=mirrored)

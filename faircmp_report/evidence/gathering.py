@@ -40,7 +40,7 @@ def gather(
     metrics: dict[str, Metric],
     evaluations: dict[str, Evaluation],
 ) -> Evidence:
-    """`evaluations` includes the baseline."""
+    """Gathers all that the rule reads. `evaluations` includes the baseline."""
     primary = metrics[contract.primary]
     baseline = _scored(contract, board, metrics, evaluations[BASELINE], None)
     records = {
@@ -69,24 +69,23 @@ def gather(
 
 
 def scores_of(
-    contract: Contract, board: Scoreboard, metrics: dict[str, Metric], evaluation: Evaluation
+    contract: Contract,
+    board: Scoreboard,
+    metrics: dict[str, Metric],
+    predictions: Predictions | None,
 ) -> tuple[dict[str, Score], _Strata]:
-    """On all rows and by segment. Stored scores stay, unless they are computed again."""
-    predictions, chosen = evaluation.predictions, list(metrics.values())
-    stored = evaluation.stored or ScoredCandidate(**dict(evaluation.facts))
+    """Scores predictions on all rows, and by segment."""
     if predictions is None:
-        return stored.metrics, stored.strata
-
-    def stratum(column: str, level: str) -> Stratum:
-        found = board.stratum(chosen, predictions, (column, level))
-        earlier = stored.strata.get(column, {}).get(level, found)
-        return Stratum(rows=found.rows, metrics=earlier.metrics | found.metrics)
-
+        return {}, {}
+    chosen = list(metrics.values())
     strata = {
-        column: {level: stratum(column, level) for level in board.levels(column)}
+        column: {
+            level: board.stratum(chosen, predictions, (column, level))
+            for level in board.levels(column)
+        }
         for column in contract.data.strata
     }
-    return stored.metrics | board.scores(chosen, predictions, contract.equal_by), strata
+    return board.scores(chosen, predictions, contract.equal_by), strata
 
 
 def _scored(
@@ -96,14 +95,10 @@ def _scored(
     evaluation: Evaluation,
     baseline: ScoredCandidate | None,
 ) -> ScoredCandidate:
-    primary, (scores, strata) = (
-        metrics[contract.primary],
-        scores_of(contract, board, metrics, evaluation),
-    )
-    own, naive = (
-        getattr(scores.get(primary.name), "score", None),
-        baseline.score(primary.name) if baseline else None,
-    )
+    primary = metrics[contract.primary]
+    scores, strata = scores_of(contract, board, metrics, evaluation.predictions)
+    own = getattr(scores.get(primary.name), "score", None)
+    naive = baseline.score(primary.name) if baseline else None
     gain = None if own is None or naive is None else primary.sign * (own - naive)
     return ScoredCandidate(
         **dict(evaluation.facts),
@@ -115,8 +110,8 @@ def _scored(
         improvement=gain / abs(naive)
         if gain is not None and naive and abs(naive) > 1e-12
         else None,
-        robustness=diagnostics.robustness(board.targets, primary, evaluation)
-        or getattr(evaluation.stored, "robustness", None),
+        robustness=evaluation.robustness
+        or diagnostics.robustness(board.targets, primary, evaluation),
     )
 
 

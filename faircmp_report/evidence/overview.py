@@ -1,58 +1,28 @@
 """Views across the candidates that explain the comparison but never decide it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from faircmp_report.contract import Contract
-from faircmp_report.evidence import diagnostics
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Evaluation
-from faircmp_report.result.candidate import CandidateResult, ScoredCandidate
+from faircmp_report.result.candidate import ScoredCandidate
 from faircmp_report.result.decision import AggregationView
 
 _PARETO_COSTS = ("latency_p50_ms", "size_bytes", "fit_seconds")
 
 
-def with_details(
-    contract: Contract,
-    board: Scoreboard,
-    metrics: dict[str, Metric],
-    evaluations: dict[str, Evaluation],
-    records: dict[str, ScoredCandidate],
-    eligible: Collection[str],
-) -> dict[str, CandidateResult]:
-    incumbent = evaluations[contract.incumbent].predictions if contract.incumbent else None
-    leads = _leads(records, metrics[contract.primary], board.plan.repeats)
-    value = next((metric for metric in metrics.values() if metric.total), None)
-
-    def result(name: str, record: ScoredCandidate) -> CandidateResult:
-        predictions, sample = evaluations[name].predictions, board.sample
-        own = None if record.origin == "baseline" else predictions
-        rival = None if name == contract.incumbent else incumbent
-        return CandidateResult(
-            **dict(record),
-            **leads.get(name, {}),
-            eligible=name in eligible,
-            counts=diagnostics.counts(sample, predictions) if predictions else None,
-            calibration=diagnostics.calibration(sample, own) if own else None,
-            value_curve=diagnostics.value_curve(sample, value, own) if own and value else [],
-            disagreement=diagnostics.disagreement(sample, own, rival) if own and rival else None,
-        )
-
-    return {name: result(name, record) for name, record in records.items()}
-
-
-def _leads(
+def fold_leads(
     records: Mapping[str, ScoredCandidate], primary: Metric, repeats: int
 ) -> dict[str, dict[str, Any]]:
-    """A tied fold is shared among its leaders."""
+    """Gives how often each candidate leads a fold and a repeat. A tied fold is shared."""
     folds = {
         name: record.metrics[primary.name].folds
         for name, record in records.items()
-        if record.origin != "baseline" and record.score(primary.name) is not None
+        if record.score(primary.name) is not None
     }
     merit = primary.sign * np.array(list(folds.values()))
     if merit.size == 0:
@@ -69,7 +39,7 @@ def _leads(
     }
 
 
-def pareto_fronts(records: dict[str, CandidateResult], primary: Metric) -> dict[str, list[str]]:
+def pareto_fronts(records: dict[str, ScoredCandidate], primary: Metric) -> dict[str, list[str]]:
     fronts = {}
     for cost in _PARETO_COSTS:
         points = {

@@ -7,7 +7,7 @@ import pandas as pd
 
 from faircmp_report.holdout.entries import Behaviour
 from faircmp_report.predictions import Predictions
-from faircmp_report.result.candidate import HISTORY_KEYS, CandidateResult
+from faircmp_report.result.candidate import HISTORY_KEYS, ScoredCandidate
 from faircmp_report.utils.digest import digest
 
 TOLERANCE = 1e-6  # above another processor's rounding, and below any change that shows in a score
@@ -15,7 +15,7 @@ _PROJECTIONS = 4
 
 
 def behaviour_of(
-    record: CandidateResult,
+    record: ScoredCandidate,
     predictions: Predictions | None,
     own_metrics: list[str],
     is_incumbent: bool,

@@ -12,6 +12,7 @@ from faircmp_report.evidence.chance import against_chance
 from faircmp_report.evidence.comparison import as_difference
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.insight.errors import on_test_rows
 from faircmp_report.metrics.lookup import describe
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Predictions
@@ -83,6 +84,7 @@ def judge(
         "outcome": "failed" if failed else "confirmed" if confirmed else "unconfirmed",
         "failed": failed,
         "error": tested.undefined and f"{primary.label} is undefined: {tested.undefined}",
+        **on_test_rows(targets, predictions, confidence),
     }
 
 

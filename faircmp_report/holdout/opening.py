@@ -12,7 +12,6 @@ from faircmp_report.holdout.entries import FrozenModel, Opened, Tested
 from faircmp_report.holdout.frozen import freeze, predict_frozen
 from faircmp_report.holdout.judging import Validation, judge
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
-from faircmp_report.insight.errors import on_test_rows
 from faircmp_report.insight.monitoring import evidence_limits
 from faircmp_report.metrics.baseline import baseline_for
 from faircmp_report.metrics.metric import Metric
@@ -83,11 +82,8 @@ def score_test(sealed: SealedTestSet, opening: int, finalists: Finalists) -> Tes
     ).predictions
     choice = assessment.candidates[selected]
     validation = Validation(assessment.decision, choice, targets, finalists.plan)
-    record = sealed.record(
-        **opened,
-        **judge(contract, finalists.metrics, validation, test.targets, predictions),
-        **on_test_rows(test.targets, predictions, contract.metrics.confidence),
-    )
+    found = judge(contract, finalists.metrics, validation, test.targets, predictions)
+    record = sealed.record(**opened, **found)
     _remember(sealed, opening, finalists, selected, record, outcome.model)
     return TestResult(record, test, predictions, outcome.model)
 

@@ -1,12 +1,11 @@
 """Whether the test set is opened, and what follows from it for sign-off."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from faircmp_report.candidates.fitting.provenance import code_behind, own_files
 from faircmp_report.contract import Contract
-from faircmp_report.decision.assessment import Assessment
 from faircmp_report.holdout.behaviour import behaviour_of
 from faircmp_report.holdout.delivery import deliver
 from faircmp_report.holdout.design import DesignIdentity, RecordedDesign, record_design
@@ -16,6 +15,7 @@ from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.metrics.lookup import deciding_metrics, is_own
 from faircmp_report.predictions import Evaluation
 from faircmp_report.result.data import Check
+from faircmp_report.result.decision import Decision
 from faircmp_report.result.holdout import Holdout
 from faircmp_report.utils.errors import InputError
 
@@ -104,12 +104,7 @@ def is_blocked(checks: list[Check]) -> bool:
     return any(check.status == "blocked" for check in checks)
 
 
-def with_readiness(assessment: Assessment, checks: list[Check], test: Holdout) -> Assessment:
-    """Another goal is ready only where it chooses the model that met the test set."""
-    main = assessment.decision
-    ready = bool(main.selected) and not (is_blocked(checks) or test.closed_because or test.failed)
-    goals = {
-        name: goal.model_copy(update={"ready": ready and goal.selected == main.selected})
-        for name, goal in assessment.goals.items()
-    }
-    return replace(assessment, decision=main.model_copy(update={"ready": ready}), goals=goals)
+def is_ready(decision: Decision, checks: list[Check], test: Holdout) -> bool:
+    return bool(decision.selected) and not (
+        is_blocked(checks) or test.closed_because or test.failed
+    )

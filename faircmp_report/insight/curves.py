@@ -5,7 +5,7 @@ import numpy as np
 from faircmp_report.evidence.diagnostics import prediction_weights
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.predictions import Predictions
-from faircmp_report.result.candidate import CandidateResult
+from faircmp_report.result.candidate import Counts, Threshold
 from faircmp_report.result.insight import Curves, GainsBin, OperatingPoint
 from faircmp_report.table.columns import quantiles
 from faircmp_report.utils.limits import SMALLEST_STRATUM
@@ -52,7 +52,9 @@ class _Ranking:
         )
 
 
-def curves(sample: Sample, predictions: Predictions, record: CandidateResult) -> Curves | None:
+def curves(
+    sample: Sample, predictions: Predictions, threshold: Threshold | None, counts: Counts | None
+) -> Curves | None:
     if not sample.targets.task.is_binary or predictions.seeds[0].scores is None:
         return None
     rows = len(sample.rows)
@@ -68,7 +70,7 @@ def curves(sample: Sample, predictions: Predictions, record: CandidateResult) ->
         precision_recall=list(zip(recall, (found / flagged).round(6), strict=True)),
         base_rate=ranking.positives / ranking.total,
         gains=_gains(ranking) if rows >= 10 * SMALLEST_STRATUM else [],
-        thresholds=_thresholds(ranking, predictions, record),
+        thresholds=_thresholds(ranking, predictions, threshold, counts),
     )
 
 
@@ -93,20 +95,18 @@ def _gains(ranking: _Ranking) -> list[GainsBin]:
 
 
 def _thresholds(
-    ranking: _Ranking, predictions: Predictions, record: CandidateResult
+    ranking: _Ranking, predictions: Predictions, threshold: Threshold | None, counts: Counts | None
 ) -> list[OperatingPoint]:
     cuts = _TENTHS[:-1].tolist()
     if predictions.kind != "probability" or ranking.at(0.3).precision is None:
         by_share = quantiles(ranking.scores, (0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99))
         cuts = sorted({float(f"{cut:.3g}") for cut in by_share.values()})
     points = [ranking.at(cut) for cut in cuts]
-    if not record.counts:
+    if not counts:
         return points
-    value = (
-        record.threshold.value if record.threshold and record.threshold.policy != "top" else None
-    )
-    if value is None and record.threshold and record.threshold.policy == "most_probable":
+    value = threshold.value if threshold and threshold.policy != "top" else None
+    if value is None and threshold and threshold.policy == "most_probable":
         value = 0.5 if predictions.kind == "probability" else None
-    used = ranking.point(value, record.counts.flagged, record.counts.true_positive)
+    used = ranking.point(value, counts.flagged, counts.true_positive)
     points = [point for point in points if point.threshold != value]
     return sorted([*points, used.model_copy(update={"in_use": True})], key=lambda p: -p.flagged)

@@ -1,32 +1,29 @@
-"""Adds to an assessment the evidence that explains it. None of it changes the decision."""
+"""Gathers the evidence that explains a decision. None of it changes the decision."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Mapping
 
 from faircmp_report.contract import Contract
 from faircmp_report.decision.assessment import Assessment
+from faircmp_report.evidence import diagnostics
+from faircmp_report.evidence.overview import fold_leads
 from faircmp_report.evidence.rates import Decided
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.insight import dictionary, errors
 from faircmp_report.insight.curves import curves
 from faircmp_report.insight.importance import drivers
 from faircmp_report.insight.permutation import PermutationResults
-from faircmp_report.insight.proxies import find_proxies
 from faircmp_report.insight.segments import SegmentSearch
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.predictions import Evaluation, Failure, Predictions
-from faircmp_report.result.data import DataSummary
+from faircmp_report.predictions import Failure
+from faircmp_report.result.candidate import CandidateResult, Diagnostics, Inspection
+from faircmp_report.result.report import BASELINE
 from faircmp_report.table.table import Table
 
-# These need the models or the table's columns, which `evidence/` does not hold.
-NOT_FROM_PREDICTIONS = (
-    "importance", "effects", "explanation", "terms", "overfitting", "over_time", "weak_segments",
-)  # fmt: skip
+Permute = Callable[[list[str]], dict[str, PermutationResults | Failure]]
 
 
 def finalists_of(contract: Contract, assessment: Assessment) -> list[str]:
-    """The choice or else the top scorer, the incumbent, and the best of the others."""
+    """Names the choice or else the top scorer, the incumbent, and the best of the others."""
     decision, primary = assessment.decision, contract.primary
     sign = 1 if assessment.metrics[primary].higher_is_better else -1
     scores = {n: s for n, c in assessment.candidates.items() if (s := c.score(primary)) is not None}
@@ -36,69 +33,87 @@ def finalists_of(contract: Contract, assessment: Assessment) -> list[str]:
     return [n for n in dict.fromkeys([first, contract.incumbent, *others[:1]]) if n and n in scores]
 
 
-def with_insight(
-    assessment: Assessment,
+def inspect_finalists(
     contract: Contract,
     table: Table,
     board: Scoreboard,
-    evaluations: dict[str, Evaluation],
-    inspect: Callable[[list[str]], dict[str, PermutationResults | Failure]],
-    metrics: dict[str, Metric],
-) -> Assessment:
+    primary: Metric,
+    assessment: Assessment,
+    permute: Permute,
+) -> dict[str, Inspection]:
+    """Finds what each finalist relies on, and where it errs."""
     if not table.targets.task.has_target:
-        return assessment
-    primary = metrics[contract.primary]
-    predictions = {name: each.predictions for name, each in evaluations.items() if each.predictions}
+        return {}
     finalists = finalists_of(contract, assessment)
-    probes, fields = inspect(finalists), {}
+    permuted = permute(finalists)
     searched = table.frame[table.named("numeric", "categorical", "protected")]
     search = SegmentSearch(searched, board.sample.rows, contract.design.seed, board.confidence)
-    for name in finalists:
+
+    def inspection(name: str) -> Inspection:
         score = assessment.candidates[name].score(primary.name) or 0.0
-        fields[name] = drivers(probes[name], contract, primary, table.targets, score)
-        if decided := Decided.of(table.targets, board.plan, predictions[name]):
-            fields[name] |= {
-                "over_time": errors.over_time(decided, dictionary.time_writer(table)),
-                "weak_segments": search.weak_segments(decided),
-            }
-    return with_fields(with_errors(assessment, board, predictions, finalists), fields)
+        decided = Decided.of(table.targets, board.plan, assessment.predictions[name])
+        return Inspection(
+            **drivers(permuted[name], contract, primary, table.targets, score),
+            over_time=errors.over_time(decided, dictionary.time_writer(table)) if decided else [],
+            weak_segments=search.weak_segments(decided) if decided else None,
+        )
+
+    return {name: inspection(name) for name in finalists}
 
 
-def with_errors(
-    assessment: Assessment,
+def candidate_results(
+    contract: Contract,
     board: Scoreboard,
-    predictions: dict[str, Predictions],
-    finalists: list[str],
-) -> Assessment:
-    """All that the predictions alone determine."""
-    if not board.targets.task.has_target:
-        return assessment
-    sample, fields = board.sample, {}
-    for name, each in predictions.items():
-        cells = errors.confusion(sample, each)
-        fields[name] = {
-            "confusion": cells,
-            "class_errors": errors.class_errors(cells, board.targets),
-            "residuals": errors.residuals(sample, each, board.confidence),
-            "curves": curves(sample, each, assessment.candidates[name])
-            if name in finalists
-            else None,
-        }
-    return with_fields(assessment, fields)
+    metrics: dict[str, Metric],
+    assessment: Assessment,
+    inspections: Mapping[str, Inspection],
+) -> dict[str, CandidateResult]:
+    """Builds the whole record of each candidate, and of the baseline, from its three parts."""
+    leads = fold_leads(assessment.candidates, metrics[contract.primary], board.plan.repeats)
+    standings = assessment.decision.standings
+    return {
+        name: CandidateResult(
+            **dict(scored),
+            **dict(_diagnose(name, contract, board, metrics, assessment)),
+            **dict(inspections.get(name, Inspection())),
+            **leads.get(name, {}),
+            eligible=name in standings and standings[name].eligible,
+        )
+        for name, scored in (assessment.candidates | {BASELINE: assessment.baseline}).items()
+    }
 
 
-def with_fields(assessment: Assessment, fields: dict[str, dict[str, Any]]) -> Assessment:
-    records = assessment.candidates.items()
-    return replace(
-        assessment, candidates={n: each.model_copy(update=fields.get(n)) for n, each in records}
+def _diagnose(
+    name: str,
+    contract: Contract,
+    board: Scoreboard,
+    metrics: dict[str, Metric],
+    assessment: Assessment,
+) -> Diagnostics:
+    sample, own = board.sample, assessment.predictions.get(name)
+    if own is None or not board.targets.task.has_target:
+        return Diagnostics()
+    counts = diagnostics.counts(sample, own)
+    if name == BASELINE:
+        return Diagnostics(counts=counts)
+    incumbent = assessment.predictions.get(contract.incumbent or "")
+    is_challenger, is_finalist = (
+        name != contract.incumbent,
+        name in finalists_of(contract, assessment),
     )
-
-
-def with_dictionary(summary: DataSummary, contract: Contract, table: Table) -> DataSummary:
-    return summary.model_copy(
-        update={
-            "distributions": dictionary.distributions(table),
-            "period": dictionary.period(table),
-            "proxies": find_proxies(table, contract.data.protected, contract.design.seed),
-        }
+    value = next((metric for metric in metrics.values() if metric.total), None)
+    cells = errors.confusion(sample, own)
+    return Diagnostics(
+        counts=counts,
+        value_curve=diagnostics.value_curve(sample, value, own) if value else [],
+        calibration=diagnostics.calibration(sample, own),
+        disagreement=diagnostics.disagreement(sample, own, incumbent)
+        if incumbent and is_challenger
+        else None,
+        confusion=cells,
+        class_errors=errors.class_errors(cells, board.targets),
+        residuals=errors.residuals(sample, own, board.confidence),
+        curves=curves(sample, own, assessment.candidates[name].threshold, counts)
+        if is_finalist
+        else None,
     )

@@ -2,7 +2,7 @@
 
 from faircmp_report.contract import Contract
 from faircmp_report.decision.assessment import Assessment
-from faircmp_report.result.candidate import Score
+from faircmp_report.result.candidate import CandidateResult, Score
 from faircmp_report.result.holdout import Holdout
 from faircmp_report.result.insight import MonitoringLimit, MonitoringPlan
 
@@ -10,11 +10,11 @@ _DRIFT_COLUMNS = 3
 
 
 def monitoring_plan(
-    contract: Contract, assessment: Assessment, test: Holdout
+    contract: Contract, assessment: Assessment, records: dict[str, CandidateResult], test: Holdout
 ) -> MonitoringPlan | None:
     if (selected := assessment.decision.selected) is None:
         return None
-    choice = assessment.candidates[selected]
+    choice = records[selected]
     if choice.score(assessment.decision.primary) is None:  # an incumbent that failed
         return None
     limits = evidence_limits(assessment, test)

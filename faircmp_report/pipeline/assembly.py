@@ -1,30 +1,32 @@
-"""Puts the stages' results together as the report."""
+"""Assembles the report, once, from the records that the stages return."""
 
 import base64
 import datetime
 import mimetypes
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 from faircmp_report.candidates.fitting import machine
 from faircmp_report.checks.controls import check_controls
-from faircmp_report.contract import LoadedContract
+from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.canonical import canonical
 from faircmp_report.contract.publishing import without_paths, without_secrets
 from faircmp_report.contract.secrets import published_params, published_space
 from faircmp_report.decision.assessment import Assessment
 from faircmp_report.holdout.opening import TestResult
+from faircmp_report.holdout.test_set_policy import is_ready
 from faircmp_report.insight.gathering import finalists_of
 from faircmp_report.insight.monitoring import monitoring_plan
 from faircmp_report.pipeline.setup import Setup
 from faircmp_report.pipeline.summaries import split_summary
-from faircmp_report.predictions import Evaluation
 from faircmp_report.result import Report
 from faircmp_report.result.candidate import CandidateResult
 from faircmp_report.result.data import Check
-from faircmp_report.result.holdout import Revisions
-from faircmp_report.result.report import DeliveredModel, Digests, decision_digest
+from faircmp_report.result.decision import Decision
+from faircmp_report.result.holdout import Holdout, Revisions
+from faircmp_report.result.report import BASELINE, DeliveredModel, Digests, decision_digest
 from faircmp_report.shift.analysis import Drift
 from faircmp_report.storage.evidence_files import RowEvidence
 from faircmp_report.table.groups import row_hashes
@@ -37,28 +39,57 @@ _LOGO_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
 
 @dataclass(frozen=True)
 class Findings:
+    """What the stages found, each as its own record."""
+
     assessment: Assessment
+    records: dict[str, CandidateResult]  # with the baseline
     drift: Drift
     checks: list[Check]
     test: TestResult
     revisions: Revisions
 
 
-def row_evidence(setup: Setup, evaluations: dict[str, Evaluation], test: TestResult) -> RowEvidence:
+def row_evidence(setup: Setup, assessment: Assessment, test: TestResult) -> RowEvidence:
     return RowEvidence(
         rows=setup.row_list,
         targets=setup.development.targets,
         plan=setup.plan,
-        predictions={
-            name: evaluation.predictions
-            for name, evaluation in evaluations.items()
-            if evaluation.predictions
-        },
+        predictions={n: p for n, p in assessment.predictions.items() if n != BASELINE},
         test_targets=test.rows.targets if test.rows else None,
         test_predictions=test.predictions,
         model=test.model.pickle if test.model else None,
         model_file=test.model.file if test.model else None,
     )
+
+
+def conclusions(
+    contract: Contract,
+    assessment: Assessment,
+    records: dict[str, CandidateResult],
+    checks: list[Check],
+    test: Holdout,
+) -> dict[str, Any]:
+    """Gives the fields of the report that follow from the predictions, which `verify` repeats."""
+    main = assessment.decision
+
+    def finished(decision: Decision) -> Decision:
+        # Another goal is ready only where it chooses the model that met the test set.
+        ready = is_ready(main, checks, test) and decision.selected == main.selected
+        return decision.model_copy(update={"ready": ready})
+
+    return {
+        "metrics": assessment.metrics,
+        "candidates": {name: records[name] for name in assessment.candidates},
+        "baseline": records[BASELINE],
+        "pairs": assessment.pairs,
+        "pareto": assessment.pareto,
+        "aggregation": assessment.aggregation,
+        "decision": finished(main),
+        "goals": {name: finished(goal) for name, goal in assessment.goals.items()},
+        "test": test,
+        "finalists": finalists_of(contract, assessment),
+        "monitoring_plan": monitoring_plan(contract, assessment, records, test),
+    }
 
 
 def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | None) -> Report:
@@ -68,6 +99,10 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
     recent = setup.recent and [row_hashes(setup.recent.frame), setup.recent.truth]
     files = [each.model.sha256 for each in assessment.candidates.values() if each.model]
     delivery, selected = found.test.model, str(assessment.decision.selected)
+    records = found.records | {
+        name: _published(found.records[name], spec) for name, spec in contract.candidates.items()
+    }
+    concluded = conclusions(contract, assessment, records, found.checks, test)
     digests = Digests(
         contract=digest(canonical(contract)),
         data=digest(
@@ -75,12 +110,8 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         ),
         splits=setup.plan.fingerprint,
         predictions=evidence.predictions_digest,
-        decision=decision_digest(assessment.decision, test),
+        decision=decision_digest(concluded["decision"], test),
     )
-    records = {
-        name: _published(record, contract.candidates[name])
-        for name, record in assessment.candidates.items()
-    }
     libraries = {name: text for kind in setup.lineup.kinds for name, text in kind.versions.items()}
     return Report(
         title=str(contract.title),
@@ -95,15 +126,12 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         splits=splits,
         shift=found.drift.features,
         recent=found.drift.recent,
-        fairness=check_controls(contract, records, splits, test),
+        fairness=check_controls(contract, concluded["candidates"], splits, test),
         checks=found.checks,
-        test=test,
         model=DeliveredModel(name=selected, sha256=delivery.sha256) if delivery else None,
-        finalists=finalists_of(contract, assessment),
-        monitoring_plan=monitoring_plan(contract, assessment, test),
         revisions=found.revisions,
         environment=machine.environment({name: text[:16] for name, text in libraries.items()}),
-        **vars(replace(assessment, candidates=records)),
+        **concluded,
     )
 
 

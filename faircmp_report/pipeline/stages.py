@@ -1,7 +1,10 @@
-"""The stages, in order."""
+"""The stages of a run, in two phases: `develop` on the development rows, then `conclude`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -9,20 +12,28 @@ import pyarrow as pa
 from faircmp_report.candidates.kind import Workers
 from faircmp_report.checks.acceptance import with_acceptances
 from faircmp_report.contract import LoadedContract
-from faircmp_report.decision.assessment import assess, metric_finder, shown_metrics
+from faircmp_report.decision.assessment import (
+    Assessment,
+    MetricsFor,
+    assess,
+    metric_finder,
+    shown_metrics,
+)
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.holdout.opening import Finalists
 from faircmp_report.holdout.test_set_policy import (
     OpeningRequest,
     design_of,
     evaluate_on_test_set,
-    with_readiness,
 )
-from faircmp_report.insight.gathering import with_dictionary, with_insight
+from faircmp_report.insight.gathering import candidate_results, inspect_finalists
 from faircmp_report.metrics.own_calls import reporting_slow_metrics
 from faircmp_report.pipeline import assembly
 from faircmp_report.pipeline.checking import check_results
 from faircmp_report.pipeline.setup import Setup, set_up
+from faircmp_report.pipeline.summaries import with_dictionary
+from faircmp_report.predictions import Evaluation
+from faircmp_report.result.decision import Decision
 from faircmp_report.shift.analysis import ShiftAnalysis
 from faircmp_report.storage.output import Run, templates_of
 from faircmp_report.utils.progress import Progress
@@ -34,7 +45,7 @@ class Options(OpeningRequest, Workers):
 
 
 def preview(source: LoadedContract) -> Setup:
-    """What a run would start from. Nothing is fitted or recorded."""
+    """Gives what a run would start from. Nothing is fitted or recorded."""
     setup = set_up(source, record=False)
     return replace(setup, checks=with_acceptances(setup.checks, setup.source.contract))
 
@@ -42,30 +53,62 @@ def preview(source: LoadedContract) -> Setup:
 def run(
     source: LoadedContract, options: Options, progress: Progress, frame: pd.DataFrame | None = None
 ) -> Run:
+    with develop(source, options, progress, frame) as development:
+        return conclude(development, development.assessment.decision, options)
+
+
+@dataclass(frozen=True)
+class Development:
+    """What the development rows showed. Its models can still be asked for predictions."""
+
+    setup: Setup
+    evaluations: dict[str, Evaluation]
+    board: Scoreboard
+    metrics_for: MetricsFor
+    assessment: Assessment
+    logo: str | None
+    templates: Path | None
+
+
+@contextmanager
+def develop(
+    source: LoadedContract, workers: Options, progress: Progress, frame: pd.DataFrame | None = None
+) -> Iterator[Development]:
+    """Fits and scores every candidate, and applies the rule. No test row is read."""
     logo, templates = assembly.read_logo(source), templates_of(source)
-    setup = set_up(source, frame, reopening=options.reopen is not None)
-    source, table, plan, sealed = setup.source, setup.development, setup.plan, setup.sealed
-    contract, metrics_for = source.contract, metric_finder(table.targets, source.folder)
+    setup = set_up(source, frame, reopening=workers.reopen is not None)
+    contract, targets = setup.source.contract, setup.development.targets
+    metrics_for = metric_finder(targets, setup.source.folder)
     progress.say(setup.work_ahead)
     pa.default_memory_pool().release_unused()  # the cells as text, before any worker is forked
-
     with setup.lineup as lineup, reporting_slow_metrics(progress):
-        evaluations = lineup.evaluate(plan, options, progress)
-        board = Scoreboard(contract, table.targets, plan)
+        evaluations = lineup.evaluate(setup.plan, workers, progress)
+        board = Scoreboard(contract, targets, setup.plan)
         assessment = assess(contract, board, evaluations, metrics_for)
-        metrics = metrics_for(contract, shown_metrics(contract))
-        inspect = partial(lineup.probe, plan=plan)
-        assessment = with_insight(assessment, contract, table, board, evaluations, inspect, metrics)
-        setup = replace(setup, summary=with_dictionary(setup.summary, contract, table))
-        shift = ShiftAnalysis(contract, table, plan, evaluations, assessment.decision, metrics_for)
-        drift = shift.against(setup.recent, lineup)
-        checks = check_results(setup, evaluations, board, assessment, drift, metrics_for)
+        yield Development(setup, evaluations, board, metrics_for, assessment, logo, templates)
 
-        finalists = Finalists(source, table, plan, lineup, assessment, metrics)
-        design = design_of(sealed, finalists, setup.published, evaluations)
-        test = evaluate_on_test_set(sealed, finalists, design, checks, options)
 
-    assessment = with_readiness(assessment, checks, test.record)
-    findings = assembly.Findings(assessment, drift, checks, test, design.revisions)
-    evidence = assembly.row_evidence(setup, evaluations, test)
-    return Run(assembly.compose(setup, findings, evidence, logo), evidence, templates)
+def conclude(development: Development, decision: Decision, asked: OpeningRequest) -> Run:
+    """Explains and checks the given choice, opens the test set for it, and assembles the result."""
+    setup, evaluations, board = development.setup, development.evaluations, development.board
+    source, table, plan, lineup = setup.source, setup.development, setup.plan, setup.lineup
+    contract, metrics_for = source.contract, development.metrics_for
+    assessment = replace(development.assessment, decision=decision)
+    metrics = metrics_for(contract, shown_metrics(contract))
+
+    primary, permute = metrics[contract.primary], partial(lineup.probe, plan=plan)
+    inspections = inspect_finalists(contract, table, board, primary, assessment, permute)
+    records = candidate_results(contract, board, metrics, assessment, inspections)
+    setup = replace(setup, summary=with_dictionary(setup.summary, contract, table))
+    shift = ShiftAnalysis(contract, table, plan, evaluations, decision, metrics_for)
+    drift = shift.against(setup.recent, lineup)
+    checks = check_results(setup, evaluations, board, assessment, drift, metrics_for)
+
+    finalists = Finalists(source, table, plan, lineup, assessment, metrics)
+    design = design_of(setup.sealed, finalists, setup.published, evaluations)
+    test = evaluate_on_test_set(setup.sealed, finalists, design, checks, asked)
+
+    findings = assembly.Findings(assessment, records, drift, checks, test, design.revisions)
+    evidence = assembly.row_evidence(setup, assessment, test)
+    report = assembly.compose(setup, findings, evidence, development.logo)
+    return Run(report, evidence, development.templates)

@@ -6,6 +6,8 @@ import pandas as pd
 from faircmp_report.candidates.importing.joining import FOLD, REPEAT, ROW
 from faircmp_report.contract import Contract
 from faircmp_report.holdout.assignment import Assignment
+from faircmp_report.insight import dictionary
+from faircmp_report.insight.proxies import find_proxies
 from faircmp_report.result.data import STRADDLING, DataSummary, Exclusion, SplitSummary
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Dataset, Table
@@ -36,6 +38,17 @@ def data_summary(dataset: Dataset, sides: Assignment, development: Table) -> Dat
         columns=development.columns,
         excluded=[*dataset.excluded, *([straddling] if sides.left_out else [])],
         reading=[each for place, each in enumerate(readings) if each not in readings[:place]],
+    )
+
+
+def with_dictionary(summary: DataSummary, contract: Contract, table: Table) -> DataSummary:
+    """Adds what only the document needs, and `faircmp check` need not wait for."""
+    return summary.model_copy(
+        update={
+            "distributions": dictionary.distributions(table),
+            "period": dictionary.period(table),
+            "proxies": find_proxies(table, contract.data.protected, contract.design.seed),
+        }
     )
 
 

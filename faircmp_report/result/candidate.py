@@ -236,7 +236,7 @@ class CandidateFacts(Record):
 
 
 class ScoredCandidate(CandidateFacts):
-    """With all the evidence that the decision may read."""
+    """A candidate with all the evidence that the decision may read."""
 
     metrics: dict[str, Score] = {}
     gain: float | None = None
@@ -252,14 +252,9 @@ class ScoredCandidate(CandidateFacts):
         return self.metrics[metric].score if metric in self.metrics else None
 
 
-class CandidateResult(ScoredCandidate):
-    """With the evidence that explains the comparison, but never decides it."""
+class Diagnostics(Record):
+    """What a candidate's predictions show beyond its scores."""
 
-    eligible: bool = False
-    lead_share: float | None = None
-    """The share of the folds in which it had the best primary score."""
-    repeats_led: int | None = None
-    """The repeats of the cross-validation in which it had the best mean."""
     counts: Counts | None = None
     value_curve: list[tuple[float, float]] = []
     """Threshold and net value."""
@@ -268,8 +263,13 @@ class CandidateResult(ScoredCandidate):
     confusion: insight.Confusion = {}
     class_errors: dict[str, insight.ClassErrors] = {}
     residuals: insight.Residuals | None = None
+    curves: insight.Curves | None = None
+    """Only for the finalists: the choice, the incumbent and the runner-up."""
 
-    # The rest is for the finalists: the choice, the incumbent and the runner-up.
+
+class Inspection(Record):
+    """What a finalist's model and the table's columns show. `evidence/` holds neither."""
+
     importance: dict[str, insight.Importance] = {}
     """By original column, the largest loss first."""
     effects: dict[str, insight.Effect] = {}
@@ -277,7 +277,16 @@ class CandidateResult(ScoredCandidate):
     explanation: insight.Explanation | None = None
     terms: insight.ModelTerms | None = None
     overfitting: insight.Overfitting | None = None
-    curves: insight.Curves | None = None
     over_time: list[insight.Period] = []
     weak_segments: insight.WeakSegments | None = None
     """None where the rows are too few to search."""
+
+
+class CandidateResult(Inspection, Diagnostics, ScoredCandidate):
+    """A candidate's scores, with the evidence that explains them but never decides."""
+
+    eligible: bool = False
+    lead_share: float | None = None
+    """The share of the folds in which it had the best primary score."""
+    repeats_led: int | None = None
+    """The repeats of the cross-validation in which it had the best mean."""

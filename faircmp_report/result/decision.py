@@ -53,8 +53,6 @@ class Pair(Difference):
     """Equivalence is shown. With `better`: detectable, but smaller than the margin."""
     unstable: bool = False
     """Of methods version 1: the noise of training weakened the verdict."""
-    probabilities: tuple[float, float, float] | None = None
-    """Of methods version 1: that `a` is worse by more than the margin, within it, and better."""
     detectable: float | None
     """The smallest true difference that this comparison finds about four times in five."""
     rows_needed: int | None

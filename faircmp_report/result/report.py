@@ -3,7 +3,7 @@
 import datetime
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, ValidationError
 
@@ -15,6 +15,7 @@ from faircmp_report.result.data import Check, ComparisonControl, DataSummary, Sp
 from faircmp_report.result.decision import AggregationView, Decision, MetricInfo, Pair
 from faircmp_report.result.holdout import Holdout, Revisions
 from faircmp_report.result.insight import MonitoringPlan
+from faircmp_report.result.migrations import migrated
 from faircmp_report.result.shift import Recent, Shift
 from faircmp_report.utils.digest import digest
 from faircmp_report.utils.errors import InputError
@@ -61,7 +62,7 @@ class DeliveredModel(Record):
 class Report(Record):
     format: Literal[1, 2, 3] = 3
     methods_version: int = Field(default_factory=lambda: METHODS_VERSION)
-    """Of the statistics and the decision rule. A result without one has version 1."""
+    """The version of the statistics and the decision rule."""
     title: str
     created: datetime.datetime
     fingerprint: str
@@ -127,40 +128,15 @@ def parse_report(content: bytes, name: str) -> Report:
         if isinstance(stored, int) and stored > FORMAT:
             problem = f"{name} has format {stored}; this release reads formats up to {FORMAT}."
             raise InputError(problem, "Upgrade faircmp-report.")
-        return migrated(Report.model_validate(fields), fields)
+        return Report.model_validate(migrated(fields) if stored in range(1, FORMAT) else fields)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise InputError(f"{name} is not a result: {place}: {first['msg']}.", hint) from None
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{name} is not a result of format {stored}: {error}.", hint) from None
     except ValueError as error:
         raise InputError(f"{name} is not JSON: {error}.", hint) from None
-
-
-def migrated(report: Report, stored: dict[str, Any]) -> Report:
-    """Fills in the fields that a result of an earlier format lacks."""
-    return report.model_copy(
-        update={
-            "methods_version": stored.get("methods_version", 1),
-            "test": report.test if report.format > 2 else _with_outcome(report),
-        }
-    )
-
-
-def _with_outcome(report: Report) -> Holdout:
-    """Before format 3, the document drew these two conclusions from the stored intervals."""
-    test, chosen, primary = report.test, report.decision.selected or "", report.decision.primary
-    if test.status != "opened" or test.failed:
-        return test.model_copy(update={"outcome": "failed" if test.failed else None})
-    sign = 1 if report.metrics[primary].higher_is_better else -1
-    lead, expectation = test.versus.get(BASELINE), test.expectation
-    is_shown = lead and lead.interval and all(sign * end > 0 for end in lead.interval)
-    after = test.metrics[chosen][primary].comparable_interval
-    before = report.candidates[chosen].metrics[primary].comparable_interval
-    if expectation and after and before:
-        declined = all(sign * (a - b) < 0 for a in after for b in before)
-        expectation = expectation.model_copy(update={"declined": declined})
-    outcome = "confirmed" if is_shown else "unconfirmed"
-    return test.model_copy(update={"outcome": outcome, "expectation": expectation})
 
 
 def read_report(folder: Path) -> Report:
