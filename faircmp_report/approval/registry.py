@@ -13,8 +13,7 @@ from faircmp_report.approval.stored import Stored, open_stored, require_intact
 from faircmp_report.candidates.serving.files import fetch_from_mlflow, is_mlflow_uri, mlflow_error
 from faircmp_report.storage import manifest
 from faircmp_report.storage.model_loading import MODEL, checked_model
-from faircmp_report.utils.errors import InputError
-from faircmp_report.utils.extras import require
+from faircmp_report.utils.errors import InputError, require
 from faircmp_report.utils.progress import Progress
 
 _EXPERIMENT = "faircmp"

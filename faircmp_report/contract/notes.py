@@ -3,7 +3,7 @@
 from faircmp_report.contract.document import Note
 from faircmp_report.contract.source import LoadedContract
 from faircmp_report.utils import limits
-from faircmp_report.utils.encoding import detect_encoding
+from faircmp_report.utils.files import detect_encoding
 
 
 def with_notes_read(source: LoadedContract) -> LoadedContract:

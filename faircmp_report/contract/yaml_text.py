@@ -8,8 +8,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from faircmp_report.utils import limits
-from faircmp_report.utils.encoding import detect_encoding
 from faircmp_report.utils.errors import InputError
+from faircmp_report.utils.files import detect_encoding
 
 _QUOTING_HINT = (
     "Indent with spaces, and put quotes around text that starts with one of > | * & % @ ` "

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from faircmp_report.reading.cells import fold
 from faircmp_report.reading.grid import ReadRequest
-from faircmp_report.utils.encoding import ENCODINGS, detect_encoding
+from faircmp_report.utils.files import ENCODINGS, detect_encoding
 
 LONGEST_ROW = 1 << 22  # bytes
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}

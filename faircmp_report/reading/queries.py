@@ -12,8 +12,7 @@ from faircmp_report.contract.environment import expanded, masked
 from faircmp_report.contract.secrets import WITHHELD
 from faircmp_report.reading.frames import frame_of
 from faircmp_report.reading.grid import ReadRequest
-from faircmp_report.utils.errors import EnvironmentFailure, InputError
-from faircmp_report.utils.extras import require
+from faircmp_report.utils.errors import EnvironmentFailure, InputError, require
 
 _NOT_CODE = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/""", re.DOTALL)
 _ONE_SELECT = re.compile(r"[\s(]*(select|with)\b[^;]*[;\s]*", re.IGNORECASE)

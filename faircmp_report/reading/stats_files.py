@@ -11,7 +11,7 @@ from faircmp_report.reading.cells import cell_text, tidy
 from faircmp_report.reading.frames import read_frame
 from faircmp_report.reading.grid import Grid, ReadRequest
 from faircmp_report.utils import limits
-from faircmp_report.utils.extras import require
+from faircmp_report.utils.errors import require
 from faircmp_report.utils.wording import count
 
 # How each format begins, its program, and pyreadstat's function for it.

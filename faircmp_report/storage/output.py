@@ -22,8 +22,7 @@ from faircmp_report.storage.output_folder import (
     require_ours,
     staging_in,
 )
-from faircmp_report.utils.errors import EnvironmentFailure, InputError, suggest
-from faircmp_report.utils.extras import require_installed
+from faircmp_report.utils.errors import EnvironmentFailure, InputError, require_installed, suggest
 from faircmp_report.utils.files import write_whole
 from faircmp_report.utils.progress import Progress
 

@@ -1,8 +1,13 @@
-"""Content hashes, for fingerprints and cache keys."""
+"""Content hashes, for files, fingerprints and cache keys."""
 
 import hashlib
 import json
 from typing import Any
+
+
+def sha256_of(content: bytes) -> str:
+    """The digest by which seals, manifests and results name a file, as `sha256sum` prints it."""
+    return hashlib.sha256(content).hexdigest()
 
 
 def digest(*parts: Any) -> str:

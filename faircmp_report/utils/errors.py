@@ -1,8 +1,11 @@
 """The errors that a user is meant to read: the problem, then a hint on its own line."""
 
 import difflib
+import importlib
+import importlib.util
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
 
 from faircmp_report.utils.wording import listing
 
@@ -10,7 +13,7 @@ _BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\ufe0e\ufe0f\uffa0"
 
 
 def visible(text: str) -> str:
-    """With the code of each character that would not show, as in '6<U+200B>0'."""
+    """Replaces each invisible character with its code, as in '6<U+200B>0'."""
 
     def shown(character: str) -> str:
         is_control = unicodedata.category(character) in ("Cc", "Cf", "Co", "Zl", "Zp")
@@ -65,3 +68,17 @@ def suggest(found: str, known: Iterable[str], most: int = 20) -> str:
     if nearest:
         return f"Did you mean '{by_lower_case[nearest[0]]}'?"
     return f"Use one of {listing(by_lower_case.values(), most)}." if by_lower_case else ""
+
+
+def require_installed(module: str, extra: str | None, purpose: str) -> None:
+    """Raises an error that names the install command, if an optional library is missing."""
+    if importlib.util.find_spec(module) is None:
+        package = f'"faircmp-report[{extra}]"' if extra else module
+        problem = f"{purpose} needs {module}, which is not installed."
+        raise EnvironmentFailure(problem, f"Install it with: pip install {package}")
+
+
+def require(module: str, extra: str | None, purpose: str) -> Any:
+    """Imports an optional library, or raises the error of `require_installed`."""
+    require_installed(module, extra, purpose)
+    return importlib.import_module(module)

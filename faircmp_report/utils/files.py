@@ -1,4 +1,4 @@
-"""Writing files so that a reader, or a run after a kill, never meets half of one."""
+"""Detects a text file's encoding, and writes files so that no reader meets half of one."""
 
 import contextlib
 import functools
@@ -10,9 +10,27 @@ import time
 import uuid
 from pathlib import Path
 
-# The machine and the process that wrote it, and a random part.
+ENCODINGS = {
+    "ascii": "UTF-8", "utf-8": "UTF-8", "utf-8-sig": "UTF-8", "cp1252": "Windows-1252",
+    "utf-16": "UTF-16", "utf-16-le": "UTF-16", "utf-16-be": "UTF-16",
+}  # fmt: skip
+
+# A partial file's name holds the machine and the process that wrote it, and a random part.
 _PARTIAL = re.compile(r"\.([0-9a-f]{8})([0-9a-f]{8})[0-9a-f]{16}\.partial")
 _LONGEST_WRITE = 3600  # seconds
+
+
+def detect_encoding(content: bytes) -> str | None:
+    """Returns one of `ENCODINGS`, or None for binary data.
+
+    It reads all of the content, since the only accent may be in the last row.
+    """
+    import chardet
+
+    content += b"\n\n"  # or an accent in the last byte would pass for UTF-8 that is cut short
+    return chardet.detect(
+        content, max_bytes=len(content), include_encodings=ENCODINGS, compat_names=False
+    )["encoding"]
 
 
 def write_whole(path: Path, content: bytes, *, durable: bool = True) -> None:
@@ -34,7 +52,10 @@ def write_whole(path: Path, content: bytes, *, durable: bool = True) -> None:
 
 @functools.cache
 def _remove_abandoned(folder: Path) -> None:
-    """What a killed process was writing may hold rows. Once for each folder: a cache is large."""
+    """Deletes the partial files of killed processes, which may hold rows.
+
+    It runs once for each folder, since a cache has many files.
+    """
     for path in folder.glob(".*.partial"):
         with contextlib.suppress(OSError):
             if _is_abandoned(path):

@@ -34,7 +34,7 @@ from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Output, Predicted, Predictions
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Table
-from faircmp_report.utils.extras import require_installed
+from faircmp_report.utils.errors import require_installed
 from faircmp_report.utils.progress import Progress
 
 _ROWS_FOR_PARALLEL_PROBES = 3000

@@ -25,8 +25,7 @@ from faircmp_report.reading.labels import find_name
 from faircmp_report.result.data import FEATURE_ROLES
 from faircmp_report.table.rows import FileRows
 from faircmp_report.table.table import Dataset
-from faircmp_report.utils.errors import FaircmpError, listing
-from faircmp_report.utils.extras import require_installed
+from faircmp_report.utils.errors import FaircmpError, listing, require_installed
 
 _NEEDS = {
     "onnx": ("onnxruntime", "onnx"), "mlflow": ("mlflow", "mlflow"), "skops": ("skops", None),

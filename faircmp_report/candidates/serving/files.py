@@ -14,8 +14,7 @@ from ruamel.yaml import YAML
 
 from faircmp_report.contract.candidates import ModelFormat
 from faircmp_report.utils import limits
-from faircmp_report.utils.errors import EnvironmentFailure, InputError
-from faircmp_report.utils.extras import require
+from faircmp_report.utils.errors import EnvironmentFailure, InputError, require
 
 _FORMATS: dict[str, ModelFormat] = {
     ".skops": "skops", ".onnx": "onnx", ".cbm": "catboost", ".cb": "catboost", ".txt": "lightgbm",
