@@ -1,8 +1,13 @@
-"""Where two JSON values differ."""
+"""Finds where two JSON values differ, and prints a value briefly."""
 
+import json
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+from faircmp_report.document.numbers import rough
+
+_LONGEST_VALUE = 80
 
 
 class Differing(NamedTuple):
@@ -39,3 +44,13 @@ def without_later_fields(value: Any, stored: Any, as_read: Any) -> Any:
         for key, inner in value.items()
         if key in stored or key not in as_read
     }
+
+
+def figure(value: float | str | None) -> str:
+    return value if isinstance(value, str) else rough(value, 3)
+
+
+def brief(value: Any) -> str:
+    """A JSON value, short enough for a sentence."""
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"

@@ -8,11 +8,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from faircmp_report.approval.extra import require_pyhanko
-from faircmp_report.approval.stored import Pdf, SignatureField, open_stored, require_intact
-from faircmp_report.approval.text import moment, one_line
+from faircmp_report.approval.stored import (
+    Pdf,
+    SignatureField,
+    open_stored,
+    require_intact,
+    require_pyhanko,
+)
 from faircmp_report.approval.verdict import Verdict
+from faircmp_report.document.numbers import moment
 from faircmp_report.document.own_templates import notice
+from faircmp_report.document.words import one_line
 from faircmp_report.storage.output_folder import lock, note_signed_copy
 from faircmp_report.utils.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.utils.files import write_whole

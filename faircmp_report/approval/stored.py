@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,14 +13,14 @@ from typing import Any
 
 from pypdf import PdfReader
 
-from faircmp_report.approval.text import one_line
 from faircmp_report.approval.verdict import Verdict
 from faircmp_report.contract.canonical import canonical
 from faircmp_report.document.seal import Origin, broken_parts, is_document_timestamp, read_origin
+from faircmp_report.document.words import one_line
 from faircmp_report.result import Report, parse_report
 from faircmp_report.result.report import decision_digest, read_report_and_json, was_edited
 from faircmp_report.utils.digest import digest
-from faircmp_report.utils.errors import FaircmpError, InputError
+from faircmp_report.utils.errors import EnvironmentFailure, FaircmpError, InputError
 
 # What pypdf says about a damaged file would reach stderr beside our own message.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
@@ -167,3 +168,18 @@ def require_intact(stored: Stored, path: Path, purpose: str) -> None:
     if problems := stored.problems():
         problem = f"{path} is not as it was written, and cannot be {purpose}. {problems[0]}"
         raise InputError(problem, "`faircmp verify` lists what differs.")
+
+
+def require_pyhanko(purpose: str) -> None:
+    """Imports pyHanko, which only the `sign` extra installs, and silences its logs."""
+    for library in ("pyhanko", "pyhanko_certvalidator", "fontTools"):
+        # They log a traceback for each finding that we report in a sentence.
+        if not (logger := logging.getLogger(library)).handlers:
+            logger.addHandler(logging.NullHandler())
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of key types that it imports and we do not use
+            import pyhanko.sign.validation  # noqa: F401
+    except ImportError:
+        hint = 'Install it with: pip install "faircmp-report[sign]"'
+        raise EnvironmentFailure(f"{purpose} needs pyHanko.", hint) from None

@@ -12,8 +12,8 @@ from pyhanko.sign.validation import EmbeddedPdfSignature, generic_cms
 from pyhanko.sign.validation.status import SignatureCoverageLevel, TimestampSignatureStatus
 
 from faircmp_report.approval.revocation import revocation
-from faircmp_report.approval.text import one_line
 from faircmp_report.approval.trust import Trust, offline_context
+from faircmp_report.document.words import one_line
 from faircmp_report.utils.errors import EnvironmentFailure, InputError
 
 _TIMEOUT = 30  # seconds

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from faircmp_report.approval.text import one_line
-from faircmp_report.document.signing_reasons import APPROVE, CONDITIONAL, REJECT
+from faircmp_report.document.claims.verdict import APPROVE, CONDITIONAL, REJECT
+from faircmp_report.document.words import one_line
 from faircmp_report.utils.errors import InputError
 
 _LONGEST_REMARKS = 4_000  # characters

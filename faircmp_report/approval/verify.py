@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from faircmp_report.approval import coverage
-from faircmp_report.approval.extra import require_pyhanko
-from faircmp_report.approval.fields import differing, without_later_fields
-from faircmp_report.approval.stored import Pdf, Stored
-from faircmp_report.approval.text import brief, moment, one_line
+from faircmp_report.approval.fields import brief, differing, without_later_fields
+from faircmp_report.approval.stored import Pdf, Stored, require_pyhanko
+from faircmp_report.document.numbers import moment
+from faircmp_report.document.words import one_line
 from faircmp_report.result import Report
 from faircmp_report.result.report import read_report_and_json
 from faircmp_report.storage.manifest import altered_files

@@ -1,11 +1,16 @@
-"""An organisation's name, logo, colour and paper."""
+"""The document's look: our typeface, and an organisation's name, logo, colour and paper."""
 
+import base64
 from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
 
 from faircmp_report.result.report import Report
 
 ACCENT = "#14507a"
 LEAST_CONTRAST = 5.0  # a little over WCAG's 4.5, for text on a tinted row
+FAMILY = "Faircmp Sans"
+_FILES = {"regular": "font-regular.ttf", "semibold": "font-semibold.ttf"}
 
 
 @dataclass(frozen=True)
@@ -38,3 +43,14 @@ def contrast_with_white(colour: list[float]) -> float:
 
 def _as_hex(colour: list[float]) -> str:
     return "#" + bytes(map(round, colour)).hex()
+
+
+def font_path(weight: str) -> Path:
+    return Path(str(files("faircmp_report.templates") / _FILES[weight]))
+
+
+def font_uri(weight: str, medium: str = "screen") -> str:
+    """The PDF is handed its fonts by name, which spares it from parsing them as text."""
+    if medium == "print":
+        return f"typeface:{weight}"
+    return "data:font/ttf;base64," + base64.b64encode(font_path(weight).read_bytes()).decode()

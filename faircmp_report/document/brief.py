@@ -1,10 +1,17 @@
-"""The short lines of page 1 and the ticket."""
+"""The result in brief: the short lines of page 1, a ticket's summary and the terminal's table."""
 
-from faircmp_report.document import claims, decision_reasons, findings, holdout, labels, numbers
+from pathlib import Path
+
+from faircmp_report.document import labels, numbers
+from faircmp_report.document.claims import comparisons, decision_reasons, findings, holdout, verdict
+from faircmp_report.document.claims.alerts import alerts, foremost
+from faircmp_report.document.environment import environment, fill
 from faircmp_report.document.section_context import SectionWriter
 from faircmp_report.document.view import View
-from faircmp_report.document.words import sentences
+from faircmp_report.document.words import clipped, sentences
 from faircmp_report.result.report import BASELINE
+
+MOST_ITEMS, MOST_LETTERS = 20, 500  # keeps a ticket comment well under 32,000 characters
 
 
 def brief(view: View, writer: SectionWriter) -> list[tuple[str, str]]:
@@ -30,17 +37,7 @@ def _evidence(view: View) -> str:
         f"{view.name(view.focus)} scored {view.estimate(view.score(view.focus))} "
         f"on {view.metric}{over}{against}.",
         labels.meaning(view),
-        versus_rival(view),
-    )
-
-
-def versus_rival(view: View) -> str:
-    """The comparison that the decision rests on; the incumbent's own test, where it has one."""
-    if view.focus is None or view.rival is None:
-        return ""
-    challenger = view.rival if view.focus == view.contract.incumbent else view.focus
-    return claims.against_incumbent(view, challenger) or claims.comparison(
-        view, claims.main_pair(view)
+        comparisons.versus_rival(view),
     )
 
 
@@ -54,32 +51,58 @@ def _trade_off(view: View) -> str:
 def _decision(view: View) -> str:
     decision = view.decision
     if decision.outcome == "none" or view.focus is None:
-        hurdle = claims.against_baseline(view, view.challenger) if view.challenger else ""
+        hurdle = comparisons.against_baseline(view, view.challenger) if view.challenger else ""
         return sentences(hurdle, decision_reasons.choice(view))
     if decision.outcome == "keep_incumbent":
-        return sentences(decision_reasons.choice(view), claims.rows_to_settle(view))
+        return sentences(decision_reasons.choice(view), comparisons.rows_to_settle(view))
     if view.blocked or view.test.failed:
         return decision_reasons.choice(view)
     certainty = sentences(
-        claims.regret(view), decision_reasons.sensitivity(view), decision_reasons.few_rows(view)
+        comparisons.regret(view),
+        decision_reasons.sensitivity(view),
+        decision_reasons.few_rows(view),
     )
     return sentences(
-        decision_reasons.choice(view), certainty or claims.against_baseline(view, view.focus)
+        decision_reasons.choice(view), certainty or comparisons.against_baseline(view, view.focus)
     )
 
 
 def _test_set(view: View) -> str:
     warned = view.test.status == "none" and view.decision.selected  # by an alert
-    return sentences("" if warned else holdout.result(view), earlier_test(view))
+    return sentences("" if warned else holdout.result(view), holdout.earlier_test(view))
 
 
-def earlier_test(view: View) -> str:
-    earlier = view.test.earlier
-    if earlier is None:
-        return ""
-    failed = ", which failed it" if earlier.failed else ""
-    return (
-        f"On {numbers.day(earlier.date)}, the model then chosen, {view.name(earlier.selected)}, "
-        f"scored {view.estimate(earlier.score, earlier.primary)} on "
-        f"{labels.criterion(view, earlier.primary)} in its test{failed}."
-    )
+def summary(view: View, templates: Path | None = None) -> str:
+    found, changes = alerts(view), view.report.changes
+    changed = sorted(changes.items, key=lambda item: not item.needs_person) if changes else []
+    context = {
+        "result": view.report.model_dump(mode="json"),
+        "date": numbers.day(view.report.created),
+        "headline": verdict.headline(view),
+        "status": verdict.status(view),
+        "lines": brief(view, SectionWriter(view, templates)),
+        "table": comparison_rows(view),
+        "alerts": [
+            (item.topic, clipped(item.text, MOST_LETTERS)) for item in foremost(found, MOST_ITEMS)
+        ],
+        "more_alerts": len(found[MOST_ITEMS:]),
+        "changes": [clipped(item.message, MOST_LETTERS) for item in changed[:MOST_ITEMS]],
+        "more_changes": len(changed[MOST_ITEMS:]),
+    }
+    return fill(environment(templates), "summary.md", context)
+
+
+def comparison_rows(view: View) -> list[list[str]]:
+    names = [*view.everyone, BASELINE]
+    scores = [view.score(name) for name in names]
+    optional = {
+        "± SD": [view.number(score.sd) for score in scores],
+        f"{view.confidence} interval": [view.span(score.interval) for score in scores],
+    }
+    columns = [
+        ["Candidate", *map(view.row_name, names)],
+        [view.heading(view.primary), *(view.number(score.score) for score in scores)],
+        *([head, *cells] for head, cells in optional.items() if set(cells) != {numbers.UNKNOWN}),
+        ["Outcome", *(decision_reasons.standing(view, name) for name in view.everyone), ""],
+    ]
+    return [list(cells) for cells in zip(*columns, strict=True)]

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from faircmp_report.document import decision_reasons, labels, numbers, verdict
-from faircmp_report.document.alerts import Alert, alerts, foremost
+from faircmp_report.document import labels, numbers
 from faircmp_report.document.blocks import Figure
 from faircmp_report.document.brief import brief
+from faircmp_report.document.claims import decision_reasons, verdict
+from faircmp_report.document.claims.alerts import Alert, alerts, foremost
 from faircmp_report.document.figures import intervals
 from faircmp_report.document.section_context import SectionWriter
 from faircmp_report.document.view import View
-from faircmp_report.document.words import clipped, count, sentences, series
+from faircmp_report.document.words import clipped, sentences
+from faircmp_report.utils.wording import count, series
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 
 from faircmp_report.document import columns, wording, words
 from faircmp_report.document.blocks import Figure
-from faircmp_report.document.typeface import font_uri
+from faircmp_report.document.brand import font_uri
 from faircmp_report.utils.errors import InputError
 
 

@@ -3,8 +3,9 @@
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.document import numbers
 from faircmp_report.document.view import View
-from faircmp_report.document.words import count, sentence, times, uncapital
+from faircmp_report.document.words import sentence, times, uncapital
 from faircmp_report.result.decision import ConstraintResult
+from faircmp_report.utils.wording import count
 
 METHODS = {
     "corrected_t": "corrected t test on the paired fold scores",

@@ -109,3 +109,7 @@ def byte_size(size: float) -> str:
 def day(date: datetime.date) -> str:
     # strftime would follow the machine's locale.
     return f"{date.day} {_MONTHS[date.month - 1]} {date.year}"
+
+
+def moment(time: datetime.datetime) -> str:
+    return f"{time.astimezone(datetime.UTC):%Y-%m-%d %H:%M} UTC"

@@ -5,19 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from faircmp_report.contract.document import PARTS
-from faircmp_report.document.alerts import alerts
 from faircmp_report.document.blocks import Block, Cell, Section, TableBlock, TextBlock, row
+from faircmp_report.document.claims.alerts import alerts
 from faircmp_report.document.notes import note_blocks
 from faircmp_report.document.section_context import SectionWriter
 from faircmp_report.document.sections import (
     appendix,
     costs,
     decision,
-    dictionary,
     drift,
     drivers,
     errors,
-    goals,
     hurdles,
     matrix,
     plan,
@@ -37,9 +35,9 @@ _FACTS: dict[str, Callable[[View], Facts]] = {
         errors.calibration, drivers.drivers, drivers.effects, drivers.model,
         segments.segments, segments.weak_segments, segments.groups, segments.segment_metrics,
         drift.drift, drift.robustness, hurdles.constraints, hurdles.shortlist,
-        costs.costs, costs.rubric, matrix.matrix, matrix.sensitivity, goals.goals,
+        costs.costs, costs.rubric, matrix.matrix, matrix.sensitivity, matrix.goals,
         decision.recommendation, decision.holdout, decision.limits,
-        appendix.methods, appendix.pairs, appendix.provenance, dictionary.dictionary,
+        appendix.methods, appendix.pairs, appendix.provenance, appendix.dictionary,
     )
 }  # fmt: skip
 

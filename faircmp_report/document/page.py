@@ -5,8 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from faircmp_report.document import numbers, verdict
+from faircmp_report.document import numbers
 from faircmp_report.document.brand import brand
+from faircmp_report.document.claims import verdict
 from faircmp_report.document.cover import Cover, CoverLayout, cover
 from faircmp_report.document.environment import environment, fill
 from faircmp_report.document.outline import Outline

@@ -1,18 +1,32 @@
 """The decision document, made from the result alone. matplotlib and WeasyPrint load late."""
 
+import contextlib
 import hashlib
+import io
+import platform
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from faircmp_report.document import own_templates, ticket, verdict
+from faircmp_report.document import brief, own_templates
+from faircmp_report.document.claims import verdict
 from faircmp_report.document.environment import svg_uri
-from faircmp_report.document.pango import pdf_problem
 from faircmp_report.document.view import View
 from faircmp_report.document.words import plain
 from faircmp_report.result.report import Report
 from faircmp_report.utils.errors import EnvironmentFailure
 from faircmp_report.utils.progress import Progress
+
+_DEBIAN = "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0"
+_INSTALL_PANGO = {
+    "Darwin": 'brew install pango; export DYLD_FALLBACK_LIBRARY_PATH="$(brew --prefix)/lib"',
+    "Windows": "pacman -S mingw-w64-x86_64-pango (in MSYS2)",
+    "fedora": "sudo dnf install pango",
+    "rhel": "sudo dnf install pango",
+    "alpine": "sudo apk add pango harfbuzz-subset",
+    "arch": "sudo pacman -S pango",
+    "suse": "sudo zypper install libpango-1_0-0 libharfbuzz-subset0",
+}
 
 
 def render(
@@ -61,7 +75,7 @@ def file_digests(files: Mapping[str, bytes]) -> dict[str, str]:
 
 
 def _summary(view: View, templates: Path | None) -> str:
-    text = ticket.summary(view, templates)
+    text = brief.summary(view, templates)
     if own_templates.SUMMARY not in own_templates.overridden(templates):
         return text
     return f"{own_templates.notice([own_templates.SUMMARY])}\n\n{text}"
@@ -80,12 +94,12 @@ def readiness(report: Report) -> str:
 
 def comparison_rows(report: Report) -> list[list[str]]:
     """A compact table, header first."""
-    return ticket.comparison_rows(View(report))
+    return brief.comparison_rows(View(report))
 
 
 def summary(report: Report) -> str:
     """The text of summary.md."""
-    return ticket.summary(View(report))
+    return brief.summary(View(report))
 
 
 def history_plot(series: Mapping[str, Sequence[tuple[datetime, float]]], label: str) -> str:
@@ -93,3 +107,23 @@ def history_plot(series: Mapping[str, Sequence[tuple[datetime, float]]], label: 
     from faircmp_report.document.figures.curves import history
 
     return svg_uri(history(series, label))
+
+
+def pdf_problem() -> str | None:
+    """Why a PDF cannot be made here, and what to install."""
+    try:
+        # Without Pango, WeasyPrint prints a banner before it raises.
+        with contextlib.redirect_stdout(io.StringIO()):
+            import weasyprint  # noqa: F401
+    except OSError:
+        install = next((_INSTALL_PANGO[key] for key in _system() if key in _INSTALL_PANGO), _DEBIAN)
+        return f"No PDF can be made, because the Pango library is missing. Install it: {install}"
+    return None
+
+
+def _system() -> list[str]:
+    try:
+        release = platform.freedesktop_os_release()
+    except OSError:
+        return [platform.system()]
+    return [release["ID"], *release.get("ID_LIKE", "").split()]

@@ -13,10 +13,11 @@ from faircmp_report.document.environment import fill, section_environment
 from faircmp_report.document.sections import cells
 from faircmp_report.document.view import View
 from faircmp_report.document.wording import read_blocks, with_objects
+from faircmp_report.utils.wording import count, series
 
 _FUNCTIONS = (
     numbers.as_written, numbers.day, numbers.fixed, numbers.percent, numbers.rough,
-    words.capital, words.clipped, words.count, words.named, words.sentence, words.series,
+    words.capital, words.clipped, count, words.named, words.sentence, series,
     words.quoted, words.setting, words.spelt, words.times, words.uncapital,
 )  # fmt: skip
 
@@ -48,7 +49,7 @@ def _shared(view: View) -> dict[str, Any]:
         "confidence": view.confidence,
         "margin": view.margin,
         "has_folds": view.has_folds,
-        "hurdles_come_first": view.hurdles_come_first,
+        "hurdles_come_first": view.methods.hurdles_come_first,
         "scored": view.scored,
         "model": view.name(view.focus),
         "column_names": _column_names,
@@ -70,7 +71,7 @@ def _shared(view: View) -> dict[str, Any]:
 
 
 def _column_names(columns: Sequence[str], most: int = 99) -> str:
-    return words.series((words.named(words.clipped(name, 40)) for name in columns), most)
+    return series((words.named(words.clipped(name, 40)) for name in columns), most)
 
 
 def _table(

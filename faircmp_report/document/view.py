@@ -7,10 +7,12 @@ from statistics import median
 
 from faircmp_report.document import numbers
 from faircmp_report.document.columns import text_width
-from faircmp_report.document.words import capital, named, plain, series
+from faircmp_report.document.methods_versions import methods_of
+from faircmp_report.document.words import capital, named, plain
 from faircmp_report.result.candidate import CandidateResult, Interval, Score
 from faircmp_report.result.decision import Difference, Pair
 from faircmp_report.result.report import BASELINE, Report
+from faircmp_report.utils.wording import series
 
 LONGEST_NAME = 15  # ems, or about 30 letters
 _MIRRORED = {"better": "worse", "worse": "better"}
@@ -30,10 +32,7 @@ class View:
         self.is_total = report.metrics[self.primary].total
         self.confidence = numbers.as_written(report.contract.metrics.confidence * 100) + "%"
         self.has_folds = report.splits.kind != "single"
-        # In the first methods, adjusted tests set the verdicts, and the intervals stood apart.
-        self.intervals_decide = report.methods_version > 1
-        # Before version 3 the shortlist came first, and all pairs had one adjustment.
-        self.hurdles_come_first = report.methods_version > 2
+        self.methods = methods_of(report.methods_version)
         # Cases that come with a score have no rule to beat, unless the contract names one.
         self.baseline_is_floor = not report.contract.data.target and "baseline" in report.defaults
         self.blocked = [check for check in report.checks if check.status == "blocked"]

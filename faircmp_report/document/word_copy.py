@@ -10,9 +10,10 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.shared import Mm, Pt, RGBColor
 
-from faircmp_report.document import columns, numbers, own_templates, verdict
+from faircmp_report.document import columns, numbers, own_templates
 from faircmp_report.document.blocks import Block, Figure, Section, TableBlock, TextBlock, row
 from faircmp_report.document.brand import brand
+from faircmp_report.document.claims import verdict
 from faircmp_report.document.cover import Cover, CoverLayout
 from faircmp_report.document.figures.canvas import as_png
 from faircmp_report.document.page import Page

@@ -11,8 +11,7 @@ from collections.abc import Iterable
 from markupsafe import Markup, escape
 
 from faircmp_report.document.numbers import as_written
-from faircmp_report.utils.wording import count as count
-from faircmp_report.utils.wording import series as series
+from faircmp_report.utils.wording import series
 
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
 _NAME = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
@@ -122,3 +121,8 @@ def setting(value: object) -> str:
 
 def word_count(text: str) -> int:
     return len(plain(text).split())
+
+
+def one_line(text: object) -> str:
+    """Drops control characters too, so that a name cannot add a line or steer a terminal."""
+    return " ".join(plain(str(text)).split())

@@ -8,7 +8,7 @@ from support.runs import numbers_in
 
 from faircmp_report.approval.diff.changes import diff, differences
 from faircmp_report.approval.nightly.alerts import alerts
-from faircmp_report.approval.text import one_line
+from faircmp_report.document.words import one_line
 from faircmp_report.result import Report
 from faircmp_report.utils.progress import Progress
 

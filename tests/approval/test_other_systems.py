@@ -11,7 +11,7 @@ import psutil
 import pytest
 from support.approval import faircmp, scored_rows, write_contract
 
-from faircmp_report.document import pango
+from faircmp_report.document import rendering
 from faircmp_report.storage.output_folder import staging_in
 from faircmp_report.utils import parent_watch
 
@@ -80,4 +80,4 @@ def test_macos_is_told_where_homebrew_keeps_pango(monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
     monkeypatch.setattr(platform, "freedesktop_os_release", no_such_file)
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
-    assert "DYLD_FALLBACK_LIBRARY_PATH" in pango.pdf_problem()
+    assert "DYLD_FALLBACK_LIBRARY_PATH" in rendering.pdf_problem()

@@ -16,7 +16,7 @@ from support.runs import QUICK, binary_table, check_of, regression_table, report
 
 from faircmp_report import InputError, compare
 from faircmp_report.contract import load_contract
-from faircmp_report.document.alerts import alerts
+from faircmp_report.document.claims.alerts import alerts
 from faircmp_report.document.view import View
 
 DESIGN = QUICK | {"test": 0}

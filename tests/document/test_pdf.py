@@ -24,7 +24,7 @@ from support.documents import (
 
 from faircmp_report import document
 from faircmp_report.contract.writing import to_yaml
-from faircmp_report.document.pango import pdf_problem
+from faircmp_report.document.rendering import pdf_problem
 from faircmp_report.utils.progress import Progress
 
 MM = 72 / 25.4

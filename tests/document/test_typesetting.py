@@ -8,6 +8,7 @@ from faircmp_report.document.blocks import TableBlock, row
 from faircmp_report.document.brand import contrast_with_white
 from faircmp_report.document.view import coarse_decimals, supported_decimals
 from faircmp_report.result.candidate import Score
+from faircmp_report.utils.wording import series
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def test_a_large_mean_loses_the_digits_that_are_noise(score, half_width, margin,
 
 
 def test_series():
-    assert [words.series("abcde"[:size], 3) for size in range(6)] == [
+    assert [series("abcde"[:size], 3) for size in range(6)] == [
         "", "a", "a and b", "a, b and c", "a, b, c and d", "a, b, c and 2 more",
     ]  # fmt: skip
 

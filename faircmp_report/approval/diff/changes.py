@@ -5,7 +5,8 @@ from pathlib import Path
 from faircmp_report.approval.diff import choice, findings, setting
 from faircmp_report.approval.diff.release import only_upgraded
 from faircmp_report.approval.stored import Stored, open_stored
-from faircmp_report.approval.text import moment, one_line
+from faircmp_report.document.numbers import moment
+from faircmp_report.document.words import one_line
 from faircmp_report.result import Report
 from faircmp_report.result.changes import Change, Changes
 from faircmp_report.utils.progress import Progress

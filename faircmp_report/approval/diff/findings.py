@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from faircmp_report.approval.text import figure
+from faircmp_report.approval.fields import figure
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.document import labels
 from faircmp_report.document.numbers import rough

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from faircmp_report.approval.diff.choice import replaced_files
-from faircmp_report.approval.fields import Differing, differing
-from faircmp_report.approval.text import brief
+from faircmp_report.approval.fields import Differing, brief, differing
 from faircmp_report.result import Report
 from faircmp_report.result.changes import Change
 from faircmp_report.utils.errors import listing

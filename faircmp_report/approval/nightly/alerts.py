@@ -7,7 +7,7 @@ from faircmp_report.approval.diff.changes import differences
 from faircmp_report.approval.diff.release import only_upgraded
 from faircmp_report.approval.nightly.history import History, StoredNight
 from faircmp_report.approval.stored import Stored
-from faircmp_report.approval.text import one_line
+from faircmp_report.document.words import one_line
 from faircmp_report.result import Report, read_report
 
 

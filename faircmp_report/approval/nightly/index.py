@@ -7,11 +7,12 @@ from urllib.parse import quote
 
 from faircmp_report import document
 from faircmp_report.approval.diff.changes import changes_since, signature_standing
+from faircmp_report.approval.fields import figure
 from faircmp_report.approval.nightly.history import History, Night, StoredNight
 from faircmp_report.approval.stored import Stored
-from faircmp_report.approval.text import figure, moment
 from faircmp_report.document.brand import brand
 from faircmp_report.document.environment import environment
+from faircmp_report.document.numbers import moment
 from faircmp_report.result import Report, read_report
 from faircmp_report.utils.digest import digest
 from faircmp_report.utils.files import write_whole

@@ -12,8 +12,8 @@ from faircmp_report.approval.nightly.history import History, Night, StoredNight,
 from faircmp_report.approval.nightly.index import sign_off, write_index
 from faircmp_report.approval.nightly.inputs import inputs_digest
 from faircmp_report.approval.stored import Stored, open_stored, require_intact
-from faircmp_report.approval.text import moment
 from faircmp_report.contract import LoadedContract, load_contract
+from faircmp_report.document.numbers import moment
 from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.result import Report, read_report
 from faircmp_report.utils.errors import FaircmpError, InputError

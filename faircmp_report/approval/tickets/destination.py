@@ -6,13 +6,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from faircmp_report.approval.stored import Stored, open_stored, require_intact
-from faircmp_report.approval.text import one_line
 from faircmp_report.approval.tickets.github import GitHub
 from faircmp_report.approval.tickets.gitlab import GitLab
 from faircmp_report.approval.tickets.jira import Jira
 from faircmp_report.approval.tickets.post import Post, Ticket
 from faircmp_report.approval.tickets.servicenow import ServiceNow
 from faircmp_report.approval.tickets.summary import heading, markdown, plain_text
+from faircmp_report.document.words import one_line
 from faircmp_report.utils.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.utils.progress import Progress
 

@@ -16,7 +16,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
-from faircmp_report.approval.text import one_line
+from faircmp_report.document.words import one_line
 from faircmp_report.utils.errors import EnvironmentFailure, InputError
 from faircmp_report.utils.version import __version__
 

@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from faircmp_report.document import numbers
+from faircmp_report.document.brand import FAMILY, font_path
 from faircmp_report.document.columns import text_width
-from faircmp_report.document.typeface import FAMILY, font_path
 from faircmp_report.document.words import plain
 
 WIDTH = 482

@@ -2,7 +2,8 @@
 
 from matplotlib.axes import Axes
 
-from faircmp_report.document import decision_reasons, labels
+from faircmp_report.document import labels
+from faircmp_report.document.claims import decision_reasons
 from faircmp_report.document.figures import canvas as c
 from faircmp_report.document.view import View
 from faircmp_report.result.candidate import Interval

@@ -1,9 +1,8 @@
 """The recommendation, the test result, and the limits that go with them."""
 
-from faircmp_report.document import brief
-from faircmp_report.document import holdout as test_set
 from faircmp_report.document.blocks import Cell, row
-from faircmp_report.document.recommendation import recommendation as paragraphs
+from faircmp_report.document.claims import holdout as test_set
+from faircmp_report.document.claims.recommendation import recommendation as paragraphs
 from faircmp_report.document.sections.cells import Facts, with_interval
 from faircmp_report.document.sections.hurdles import constraint_facts
 from faircmp_report.document.view import View
@@ -20,7 +19,10 @@ def holdout(view: View) -> Facts:
     if test.status == "none" or (test.status == "closed" and not test.earlier):
         return None
     if test.status == "closed" or not test.metrics.get(chosen):
-        return {"rows": [], "outcome": sentences(test_set.result(view), brief.earlier_test(view))}
+        return {
+            "rows": [],
+            "outcome": sentences(test_set.result(view), test_set.earlier_test(view)),
+        }
     tested = [chosen, *(name for name in test.metrics if name != chosen)]
     metrics = [metric for metric in view.report.metrics if metric in test.metrics[chosen]]
     rows = [

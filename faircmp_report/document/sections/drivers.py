@@ -1,6 +1,7 @@
 """What the model relies on: permutation importance, effects, coefficients and rules."""
 
-from faircmp_report.document import findings, numbers
+from faircmp_report.document import numbers
+from faircmp_report.document.claims import findings
 from faircmp_report.document.figures import insight
 from faircmp_report.document.sections.cells import Facts
 from faircmp_report.document.view import View

@@ -1,7 +1,8 @@
 """What the model gets wrong: counts, curves, thresholds, residuals, overfitting and calibration."""
 
-from faircmp_report.document import findings, numbers
+from faircmp_report.document import numbers
 from faircmp_report.document.blocks import Cell, Row, row
+from faircmp_report.document.claims import findings
 from faircmp_report.document.figures import curves as lines
 from faircmp_report.document.figures import insight
 from faircmp_report.document.sections.cells import Facts, candidate_row

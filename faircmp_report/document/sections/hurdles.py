@@ -1,8 +1,9 @@
 """Each candidate against the constraints, the shortlist, the baseline and the incumbent."""
 
 from faircmp_report.contract.rules import Constraint
-from faircmp_report.document import claims, decision_reasons, labels, numbers
+from faircmp_report.document import labels, numbers
 from faircmp_report.document.blocks import Cell
+from faircmp_report.document.claims import comparisons, decision_reasons
 from faircmp_report.document.sections.cells import Facts
 from faircmp_report.document.view import View
 from faircmp_report.result.decision import ConstraintResult, ConstraintRow, Hurdle
@@ -58,7 +59,7 @@ def shortlist(view: View) -> Facts:
         "incumbent": incumbent,
         "verdicts": {cell.text.partition(":")[0] for cell in baseline + shuffled + incumbent},
         "who": decision_reasons.shortlist(view),
-        "how_intervals_hold": claims.how_intervals_hold(view),
+        "how_intervals_hold": view.methods.how_intervals_hold,
     }
 
 
@@ -71,6 +72,6 @@ def _hurdle(view: View, hurdle: Hurdle | None) -> Cell:
         return Cell(f"Better: {figures}")
     if hurdle.no_worse:
         return Cell(f"No worse: {figures}")
-    if claims.lost(view, hurdle):
+    if comparisons.lost(view, hurdle):
         return Cell(f"Worse: {figures}")
     return Cell(f"{'No verdict' if hurdle.withheld else 'Not shown'}: {figures}")

@@ -3,7 +3,7 @@
 from faircmp_report.contract.rules import RowValue, Value
 from faircmp_report.contract.tables import is_query
 from faircmp_report.document import labels, numbers
-from faircmp_report.document.alerts import CONTROLS
+from faircmp_report.document.claims.alerts import CONTROLS
 from faircmp_report.document.sections.cells import Facts
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, named, setting

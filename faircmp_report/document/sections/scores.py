@@ -1,7 +1,8 @@
 """The evidence on the scores themselves: means, folds, paired differences and seeds."""
 
-from faircmp_report.document import claims, decision_reasons, labels, numbers
+from faircmp_report.document import labels, numbers
 from faircmp_report.document.blocks import Cell
+from faircmp_report.document.claims import comparisons, decision_reasons
 from faircmp_report.document.figures import intervals
 from faircmp_report.document.sections.cells import MOST_PLOTTED, Facts, candidate_row
 from faircmp_report.document.view import View
@@ -92,14 +93,14 @@ def _who_wins(pair: Pair) -> str:
 
 def differences(view: View) -> Facts:
     found = [view.pair(view.focus or "", name) for name in view.featured(MOST_PLOTTED)]
-    pairs, main = [pair for pair in found if pair], claims.main_pair(view)
+    pairs, main = [pair for pair in found if pair], comparisons.main_pair(view)
     if not pairs or main is None:
         return None
     return {
-        "finding": claims.finding(view, main),
-        "how_intervals_hold": claims.how_intervals_hold(view),
-        "resolution": claims.resolution(view),
-        "comparisons": [claims.comparison(view, pair) for pair in pairs[:6]],
+        "finding": comparisons.finding(view, main),
+        "how_intervals_hold": view.methods.how_intervals_hold,
+        "resolution": comparisons.resolution(view),
+        "comparisons": [comparisons.comparison(view, pair) for pair in pairs[:6]],
         "left_off": max(0, len(view.scored) - MOST_PLOTTED),
         "plot": intervals.differences(view, pairs, [_who_wins(pair) for pair in pairs]),
     }

@@ -1,7 +1,7 @@
 """For whom it works: declared segments, weak segments and protected groups."""
 
-from faircmp_report.document import findings
 from faircmp_report.document.blocks import Cell, Row, row
+from faircmp_report.document.claims import findings
 from faircmp_report.document.numbers import UNKNOWN, fixed, percent, span
 from faircmp_report.document.sections.cells import Facts, with_interval
 from faircmp_report.document.view import View

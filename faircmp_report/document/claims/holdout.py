@@ -1,11 +1,13 @@
 """What the test set showed, or why it stayed closed, in words."""
 
-from faircmp_report.document import claims
-from faircmp_report.document.decision_reasons import missed
+from faircmp_report.document import labels, numbers
+from faircmp_report.document.claims import comparisons
+from faircmp_report.document.claims.decision_reasons import missed
 from faircmp_report.document.view import View
-from faircmp_report.document.words import count, sentence, sentences, series
+from faircmp_report.document.words import sentence, sentences
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.report import BASELINE
+from faircmp_report.utils.wording import count, series
 
 
 def result(view: View) -> str:
@@ -31,7 +33,7 @@ def _outcome(view: View) -> str:
 
 
 def unconfirmed(view: View) -> str:
-    beats_baseline = claims.side_of_zero(view, view.test.versus.get(BASELINE)) == "better"
+    beats_baseline = comparisons.side_of_zero(view, view.test.versus.get(BASELINE)) == "better"
     reference = "its own predictions shuffled" if beats_baseline else "the baseline"
     return f"the test rows cannot tell it from {reference}"
 
@@ -55,7 +57,7 @@ def _lead_not_repeated(view: View) -> str:
     incumbent = view.contract.incumbent or ""
     hurdle = view.decision.standings[view.decision.selected or ""].incumbent
     found = view.test.versus.get(incumbent)
-    if not (found and hurdle and hurdle.by == "better") or claims.side_of_zero(view, found):
+    if not (found and hurdle and hurdle.by == "better") or comparisons.side_of_zero(view, found):
         return ""
     return f"These rows alone do not show that it beats {view.name(incumbent)}."
 
@@ -95,3 +97,15 @@ def opened_rows(view: View, whole: str, of: str = "") -> str:
     opened = view.test.opened_rows
     is_part = opened and opened < view.report.data.test_rows
     return f"{opened:,} of {of or whole}" if is_part else whole
+
+
+def earlier_test(view: View) -> str:
+    earlier = view.test.earlier
+    if earlier is None:
+        return ""
+    failed = ", which failed it" if earlier.failed else ""
+    return (
+        f"On {numbers.day(earlier.date)}, the model then chosen, {view.name(earlier.selected)}, "
+        f"scored {view.estimate(earlier.score, earlier.primary)} on "
+        f"{labels.criterion(view, earlier.primary)} in its test{failed}."
+    )

@@ -7,18 +7,13 @@ fit, and background only as far as the text would otherwise be too short.
 from collections.abc import Iterator
 from enum import IntEnum
 
-from faircmp_report.document import claims, decision_reasons, holdout, labels, numbers, verdict
-from faircmp_report.document.alerts import alerts, topics
-from faircmp_report.document.brief import versus_rival
+from faircmp_report.document import labels, numbers
+from faircmp_report.document.claims import comparisons, decision_reasons, holdout, verdict
+from faircmp_report.document.claims.alerts import alerts, topics
 from faircmp_report.document.view import View
-from faircmp_report.document.words import (
-    clipped,
-    sentence,
-    series,
-    spelt,
-    word_count,
-)
+from faircmp_report.document.words import clipped, sentence, spelt, word_count
 from faircmp_report.result.report import BASELINE
+from faircmp_report.utils.wording import series
 
 # Inside 250 to 400, however a reader counts figures and signs.
 FEWEST_WORDS, MOST_WORDS = 270, 380
@@ -75,11 +70,11 @@ def _design(view: View) -> Offers:
 def _evidence(view: View) -> Offers:
     if view.focus and view.decision.outcome != "keep_incumbent":
         rank = Rank.USEFUL if view.decision.selected else Rank.NEEDED
-        yield rank, claims.against_baseline(view, view.focus)
-    yield Rank.NEEDED, versus_rival(view)
+        yield rank, comparisons.against_baseline(view, view.focus)
+    yield Rank.NEEDED, comparisons.versus_rival(view)
     if view.decision.selected:
         yield Rank.USEFUL, _practical_size(view)
-        yield Rank.USEFUL, "" if view.decision.rows_needed else claims.resolution(view)
+        yield Rank.USEFUL, "" if view.decision.rows_needed else comparisons.resolution(view)
     if unscored := view.unscored:
         yield Rank.NEEDED, f"No score exists for {view.names(unscored)}."
         reason = clipped(decision_reasons.unscored(view, unscored[0]), 160)
@@ -123,7 +118,7 @@ def _baseline(view: View) -> str:
 
 
 def _practical_size(view: View) -> str:
-    pair = claims.main_pair(view)
+    pair = comparisons.main_pair(view)
     if pair is None or pair.interval is None or pair.withheld or pair.within_margin:
         return ""
     low, high = pair.interval
@@ -198,9 +193,9 @@ def _decision(view: View) -> Offers:
     if view.blocked:
         yield Rank.NEEDED, clipped(view.blocked[0].message, 320)
     if decision.outcome == "adopt":
-        yield Rank.USEFUL, claims.regret(view)
+        yield Rank.USEFUL, comparisons.regret(view)
     if decision.outcome == "keep_incumbent":
-        yield Rank.NEEDED, claims.rows_to_settle(view)
+        yield Rank.NEEDED, comparisons.rows_to_settle(view)
     if view.test.status == "opened":
         yield Rank.VERDICT, holdout.result(view)
     elif decision.selected and view.test.status == "none":

@@ -1,10 +1,12 @@
 """How the contract's rules reached the choice, in words: constraints, shortlist and matrix.
 A function that has nothing to say returns an empty string."""
 
-from faircmp_report.document import claims, labels, numbers
+from faircmp_report.document import labels, numbers
+from faircmp_report.document.claims import comparisons
 from faircmp_report.document.view import View
-from faircmp_report.document.words import capital, clipped, sentence, sentences, series
+from faircmp_report.document.words import capital, clipped, sentence, sentences
 from faircmp_report.result.decision import ConstraintRow, Decision, MatrixRow
+from faircmp_report.utils.wording import series
 
 NOTABLE = 0.0005  # a lead on the matrix that shows in points with one decimal
 _MISSED = {"failed": "misses", "not_shown": "is not shown to meet", "unknown": "has no value for"}
@@ -65,7 +67,7 @@ def shortlist(view: View) -> str:
     if not names:
         return f"No {'challenger' if view.decision.selected else 'candidate'} passed the hurdles."
     # One that failed a hurdle may score as well as those on the shortlist, or better.
-    stopped = view.hurdles_come_first and any(
+    stopped = view.methods.hurdles_come_first and any(
         view.decision.standings[name].stage.startswith(("not_above", "incumbent"))
         for name in view.eligible
     )
@@ -194,7 +196,7 @@ def close_call(view: View) -> str:
         return ""
     rivals = [
         name
-        for name in claims.unbeaten(view, chosen)
+        for name in comparisons.unbeaten(view, chosen)
         if (found := decision.standings[name]).stage == "outside_margin"
         and all(hurdle.passed for hurdle in (found.baseline, found.incumbent) if hurdle)
         and decision.scores.get(name, 0) > decision.scores[chosen] + NOTABLE

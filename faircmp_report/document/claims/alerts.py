@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from faircmp_report.document import claims, decision_reasons, holdout, labels, numbers
+from faircmp_report.document import labels, numbers
+from faircmp_report.document.claims import comparisons, decision_reasons, holdout
 from faircmp_report.document.view import View
 from faircmp_report.document.words import (
     capital,
     clipped,
-    count,
     named,
     sentence,
     sentences,
-    series,
     times,
     uncapital,
 )
 from faircmp_report.result.data import STRADDLING
 from faircmp_report.result.decision import ConstraintRow
 from faircmp_report.result.report import BASELINE
+from faircmp_report.utils.wording import count, series
 
 SMALL_GAIN = 0.2  # of the way from the baseline to a perfect score, as a ROC AUC of 0.6 is
 
@@ -137,8 +137,10 @@ def _small_gain(view: View) -> Iterator[Alert]:
         return
     share, ask = (score - baseline) / (best - baseline), "Confirm that it is good enough to use."
     perfect = view.number(best) if view.is_total else numbers.as_written(best)
-    if claims.lost(view, view.decision.standings[chosen].baseline):
-        yield Alert("Worse than the baseline", f"{claims.against_baseline(view, chosen)} {ask}")
+    if comparisons.lost(view, view.decision.standings[chosen].baseline):
+        yield Alert(
+            "Worse than the baseline", f"{comparisons.against_baseline(view, chosen)} {ask}"
+        )
     elif share <= 0:
         yield Alert("No gain", f"{view.name(chosen)} scored no better than the baseline. {ask}")
     elif share < SMALL_GAIN:
@@ -165,11 +167,11 @@ def _doubts_on_test(view: View) -> Iterator[Alert]:
             "but not by enough to fail. In use it may fall short of its validation score.",
         )
     on_test = test.versus.get(incumbent or "")
-    if on_test and claims.side_of_zero(view, on_test) == "worse":
+    if on_test and comparisons.side_of_zero(view, on_test) == "worse":
         yield Alert(
             "Behind on the test set",
             f"There {who} scored worse than {view.name(incumbent)} "
-            f"{claims.in_brackets(view, on_test)}.",
+            f"{comparisons.in_brackets(view, on_test)}.",
         )
     doubtful = [row for row in test.limits if _estimate_misses(view, row, chosen)]
     if missed := decision_reasons.missed(view, doubtful, chosen, 1):
@@ -192,7 +194,7 @@ def _choice(view: View) -> Iterator[Alert]:
         yield Alert("Close call", close)
     if decision.worse_than_leader and decision.selected and decision.leader:
         pair = view.pair(decision.selected, decision.leader)
-        yield Alert("Worse than the top scorer", claims.comparison(view, pair))
+        yield Alert("Worse than the top scorer", comparisons.comparison(view, pair))
     if incumbent and decision.incumbent_protected is False:
         missed = decision_reasons.missed(view, decision.constraints, incumbent, 1)
         if missed:

@@ -1,5 +1,4 @@
-"""Every claim that the document makes about a comparison, worded once and no stronger than
-its evidence. A function that has nothing to say returns an empty string."""
+"""Claims about one candidate against another, the baseline or the incumbent."""
 
 from typing import Literal
 
@@ -38,18 +37,8 @@ def comparison(view: View, pair: Pair | None) -> str:
     low, high = pair.interval
     looks_settled = low > 0 or high < 0 or max(-low, high) < view.decision.margin
     allowed = f"{view.confidence} confidence interval {view.gap(pair)[1]}"
-    return f"{finding(view, pair)} ({allowed}{_first_methods(view, looks_settled)})."
-
-
-def _first_methods(view: View, disagrees: bool) -> str:
-    """Only a result of the first methods can have a verdict that its interval does not give."""
-    return ", before adjustment" if disagrees and not view.intervals_decide else ""
-
-
-def how_intervals_hold(view: View) -> str:
-    if view.intervals_decide:
-        return "The intervals allow for the number of comparisons, and alone set the verdicts."
-    return "The verdicts come from adjusted tests; the intervals are not adjusted."
+    caveat = view.methods.unadjusted if looks_settled else ""
+    return f"{finding(view, pair)} ({allowed}{caveat})."
 
 
 def main_pair(view: View) -> Pair | None:
@@ -70,7 +59,7 @@ def against_baseline(view: View, name: str) -> str:
         return f"{view.name(name)} scored better than the baseline throughout."
     if hurdle.passed:
         low, high = hurdle.interval or (0, 0)
-        caveat = ", though only by a one-sided test" if low < 0 < high else ""  # first methods
+        caveat = view.methods.one_sided if low < 0 < high else ""
         claim = f"{view.name(name)} scored better than the baseline"
         return f"{claim} {in_brackets(view, hurdle)}{caveat}."
     return _not_better(view, name, "the baseline", hurdle)
@@ -88,14 +77,15 @@ def side_of_zero(view: View, difference: Difference | None) -> Literal["better",
 
 def lost(view: View, hurdle: Difference | None) -> bool:
     """The first methods' intervals are not adjusted, so they give no such verdict."""
-    return view.intervals_decide and side_of_zero(view, hurdle) == "worse"
+    return view.methods.intervals_decide and side_of_zero(view, hurdle) == "worse"
 
 
 def _not_better(view: View, name: str, reference: str, hurdle: Difference) -> str:
     if lost(view, hurdle):
         return f"{view.name(name)} scored worse than {reference} {in_brackets(view, hurdle)}."
     low, high = hurdle.interval or (0, 0)
-    caveat = _first_methods(view, low > 0 if view.higher_is_better else high < 0)
+    looks_better = low > 0 if view.higher_is_better else high < 0
+    caveat = view.methods.unadjusted if looks_better else ""
     claim = f"{view.name(name)} is not shown to be better than {reference}"
     return f"{claim} {in_brackets(view, hurdle).removesuffix(')')}{caveat})."
 
@@ -175,3 +165,11 @@ def resolution(view: View) -> str:
         rows = numbers.about(pair.rows_needed)
         return f"{found}; one as small as the margin takes about {rows} rows."
     return f"{found}."
+
+
+def versus_rival(view: View) -> str:
+    """The comparison that the decision rests on; the incumbent's own test, where it has one."""
+    if view.focus is None or view.rival is None:
+        return ""
+    challenger = view.rival if view.focus == view.contract.incumbent else view.focus
+    return against_incumbent(view, challenger) or comparison(view, main_pair(view))

@@ -1,17 +1,21 @@
-"""The decision in one sentence, and what stands between it and sign-off."""
+"""The decision in one sentence, what stands between it and sign-off, and a signer's verdicts."""
 
 from dataclasses import dataclass
 
-from faircmp_report.document import claims, decision_reasons, holdout, labels
-from faircmp_report.document.alerts import alerts, topics
+from faircmp_report.document import labels
+from faircmp_report.document.claims import comparisons, decision_reasons, holdout
+from faircmp_report.document.claims.alerts import alerts, topics
 from faircmp_report.document.view import View
-from faircmp_report.document.words import capital, count, named, plain, series
+from faircmp_report.document.words import capital, named, plain
+from faircmp_report.utils.wording import count, series
 
 _NEXT_STEP = {
     "draft": "Run again without `--draft` to open them.",
     "nightly": "A person opens them with `faircmp run`.",
     "changed": "Bring fresh test rows, or put a reason on record with `--reopen`.",
 }
+# A signature stores one of these as its reason.
+APPROVE, CONDITIONAL, REJECT = "Approved", "Approved with conditions", "Rejected"
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def remedy(view: View) -> str:
         return "Mend the candidates and run again."
     if not view.eligible:
         return "It takes a candidate that meets every constraint."
-    return claims.rows_to_settle(view) or "It takes more rows, or better features."
+    return comparisons.rows_to_settle(view) or "It takes more rows, or better features."
 
 
 def headline(view: View) -> str:
@@ -120,9 +124,8 @@ def _why_none(view: View) -> str:
     reference = "both the baseline and chance" if by_chance else "the baseline"
     if len(view.scored) == 1:
         return f"the only one scored is not shown to beat {reference}"
-    if not view.hurdles_come_first:
-        return f"none of the best is shown to beat {reference}"
-    return f"no {view.eligible_prefix}candidate is shown to beat {reference}"
+    nobody = view.methods.nobody or f"no {view.eligible_prefix}candidate"
+    return f"{nobody} is shown to beat {reference}"
 
 
 def _why_kept(view: View) -> str:
@@ -179,9 +182,14 @@ def _why_adopted(view: View, name: str) -> str:
         return f"it is the best on {metric} of those that are shown to beat the baseline"
     if len(view.eligible) == 1:
         return "it beats the baseline, and it alone meets every constraint"
-    if unbeaten := claims.unbeaten(view, name):
+    if unbeaten := comparisons.unbeaten(view, name):
         rivals = series(map(view.name, unbeaten), last="or")
         rivals = f"{len(unbeaten)} of its rivals" if unbeaten[2:] else rivals
         return f"it beats the baseline and leads on {metric}, but is not shown to beat {rivals}"
     baseline = "" if view.baseline_is_floor else "the baseline and "
     return f"it scored better on {metric} than {baseline}every {view.eligible_prefix}rival"
+
+
+def offered(ready: bool) -> list[str]:
+    """Lists the verdicts that a PDF viewer offers to a signer."""
+    return [APPROVE, CONDITIONAL, REJECT] if ready else [REJECT]
