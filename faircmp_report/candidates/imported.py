@@ -12,7 +12,6 @@ from faircmp_report.candidates.importing.predictions import (
 )
 from faircmp_report.candidates.importing.values import read_values
 from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
-from faircmp_report.checks.imported import check_imported
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.candidates import CandidateSpec, PredictionKind
 from faircmp_report.contract.model import TopThreshold, TunedThreshold
@@ -28,7 +27,6 @@ from faircmp_report.predictions import (
     output_from,
 )
 from faircmp_report.result.candidate import CandidateFacts, Complexity, Cost, Rating, Threshold
-from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.prediction_files import forget_prediction_files
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
@@ -47,14 +45,14 @@ class ImportedCandidates(CandidateKind):
 
     def check(
         self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
-    ) -> list[Check]:
+    ) -> dict[str, Evaluation]:
         source, targets, self._evaluations = self.source, self.development.targets, {}
         for name in self.names:
             require_cover(dataset, _given(dataset.table, name), plan, development, test)
             found = evaluation_of(source, _given(self.development, name), targets, plan)
             refuse_unscorable(source, name, targets, found)
             self._evaluations[name] = found
-        return check_imported(source.contract, self._evaluations, targets, plan)
+        return self._evaluations
 
     def evaluate(
         self, plan: SplitPlan, workers: Workers, progress: Progress

@@ -9,7 +9,6 @@ import numpy as np
 from faircmp_report.contract import LoadedContract
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Evaluation, Failure, Output, Predicted
-from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
 from faircmp_report.utils.progress import Progress
@@ -44,9 +43,12 @@ class CandidateKind(ABC):
 
     def check(
         self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
-    ) -> list[Check]:
-        """Refuses, or reports, what shows without a fit. It must not read a test row's target."""
-        return []
+    ) -> dict[str, Evaluation]:
+        """Refuses bad input, and returns the evaluations that need no fit, for the checks.
+
+        It must not read a test row's target.
+        """
+        return {}
 
     @abstractmethod
     def evaluate(

@@ -20,8 +20,6 @@ from faircmp_report.candidates.serving.inputs import unseen_levels
 from faircmp_report.candidates.serving.outputs import ModelOutput, output_of
 from faircmp_report.candidates.serving.process import ModelError
 from faircmp_report.candidates.serving.scorer import Refusal
-from faircmp_report.checks.imported import check_imported
-from faircmp_report.checks.trained import check_trained
 from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.insight.permutation import ModelInspector, PermutationResults, held_out_rows
 from faircmp_report.insight.terms import linear_terms
@@ -36,7 +34,6 @@ from faircmp_report.predictions import (
     output_from,
 )
 from faircmp_report.result.candidate import CandidateFacts, Cost, ModelFacts
-from faircmp_report.result.data import Check
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.groups import row_hashes
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
@@ -78,18 +75,13 @@ class TrainedCandidates(CandidateKind):
 
     def check(
         self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
-    ) -> list[Check]:
+    ) -> dict[str, Evaluation]:
         self._outputs, self._evaluations = {}, {}
         for name in self.names:
             with refusing(self.source, name):
                 self._evaluations[name] = self._scored(name, plan)
             refuse_unscorable(self.source, name, self.development.targets, self._evaluations[name])
-        contract, targets = self.source.contract, self.development.targets
-        facts = {name: evaluation.facts for name, evaluation in self._evaluations.items()}
-        return [
-            *check_imported(contract, self._evaluations, targets, plan),
-            *check_trained(contract, facts, self.development),
-        ]
+        return self._evaluations
 
     def evaluate(
         self, plan: SplitPlan, workers: Workers, progress: Progress

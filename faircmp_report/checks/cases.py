@@ -1,4 +1,4 @@
-"""How many independent cases some rows are worth, given their units, weights and time order."""
+"""Counts the independent cases that rows are worth, given their units, weights and time order."""
 
 from dataclasses import dataclass, replace
 
@@ -35,7 +35,7 @@ def weighted_rows(targets: Targets) -> int:
 
 
 def with_equal_levels(targets: Targets, column: str | None) -> Targets:
-    """With the weights that `metrics.aggregate` comes to: the same total for each level."""
+    """Reweights the rows to the same total for each level, as `metrics.aggregate` does."""
     if column is None:
         return targets
     levels, weights = pd.factorize(targets.strata[column])[0], targets.weights
@@ -50,14 +50,14 @@ def rows_for_one(targets: Targets) -> float:
 
 @dataclass(frozen=True)
 class Correlation:
-    """Pearson's, with the number of independent rows on which chance would move it as far."""
+    """Pearson's correlation, with the number of independent cases that it rests on."""
 
     value: float
     cases: float
 
     @classmethod
     def of(cls, a: np.ndarray, b: np.ndarray, targets: Targets) -> "Correlation":
-        """By Bartlett's formula, two rows add to the variance as far as they are alike in both."""
+        """Correlates two columns. By Bartlett's formula, rows alike in both add variance."""
         if not (np.ptp(a) and np.ptp(b)):
             return cls(0.0, weighted_rows(targets))
         weights = targets.weights / targets.weights.sum()
@@ -77,8 +77,10 @@ class Correlation:
 
 @dataclass(frozen=True)
 class Association:
-    """Whether two columns go together. Few units, a trend or heavy weights leave few cases, so the
-    rows are also compared unweighted, each with others of its own unit and time."""
+    """The correlation of two columns, overall and within units and blocks of time.
+
+    Few units, a trend or heavy weights leave few cases, so the second is unweighted and local.
+    """
 
     overall: Correlation
     within: Correlation
@@ -112,7 +114,7 @@ def _from_zero(labels: np.ndarray) -> np.ndarray:
 
 
 def _blocks(targets: Targets, count: int) -> np.ndarray | None:
-    """Of time. They are of even size, so that a lag means the same all along them."""
+    """Each row's block of time. Blocks are of even size, so a lag means the same throughout."""
     if targets.time is None:
         return None
     return _from_zero(np.searchsorted(np.sort(targets.time), targets.time) * count // len(targets))

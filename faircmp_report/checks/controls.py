@@ -1,4 +1,4 @@
-"""Was it fair? Each condition is verified, merely declared, unknown, or not met."""
+"""Rates each condition of a fair comparison as verified, declared, unknown or not met."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -44,7 +44,7 @@ def check_controls(
     ]
 
 
-Finding = tuple[str, str] | tuple[str, str, list[str]] | None
+Rating = tuple[str, str] | tuple[str, str, list[str]] | None
 
 
 def _differences(by_name: Mapping[str, Any]) -> str | None:
@@ -80,8 +80,8 @@ class _Controls:
             if training.searches_inside or (name in tests and tests[name].searches_inside)
         ]
 
-    def unseen(self, known: str, rows: str) -> Finding:
-        """`known` is what holds here, and the rest is whether a model knew those rows before."""
+    def unseen(self, known: str, rows: str) -> Rating:
+        """Adds to what is `known` whether any model may have seen those rows before."""
         if self.pretrained:
             return "not_met", f"{listing(self.pretrained, 4)} may have been trained on the {rows}."
         if unknown := [*self.undeclared, *self.untested]:
@@ -92,12 +92,12 @@ class _Controls:
             return "declared", f"{known} {said}"
         return "verified", known
 
-    def folds(self, splits: SplitSummary) -> Finding:
+    def folds(self, splits: SplitSummary) -> Rating:
         shared = f"All share one plan of {splits.folds * splits.repeats} folds."
         known = "There is one evaluation set." if splits.kind == "single" else shared
         return self.unseen(known, "scored rows")
 
-    def preprocessing(self) -> Finding:
+    def preprocessing(self) -> Rating:
         if self.pretrained:
             return "not_met", f"Part of {listing(self.pretrained, 4)} was not learned in the folds."
         blind = {name: t.hidden_blanks for name, t in self.fitted.items() if t.hidden_blanks}
@@ -119,7 +119,7 @@ class _Controls:
             return "declared", " ".join([*parts, f"That of {listing(said, 4)} is as declared."])
         return "verified", inside
 
-    def budget(self) -> Finding:
+    def budget(self) -> Rating:
         trials = {name: c.trials for name, c in self.candidates.items() if c.trials is not None}
         unequal = _differences(trials)
         problems = []
@@ -142,7 +142,7 @@ class _Controls:
             equal += f" The budget of {self.contract.design.budget} is more than their spaces hold."
         return "declared" if stated else "verified", equal
 
-    def seeds(self) -> Finding:
+    def seeds(self) -> Rating:
         if self.unrepeatable:
             names = listing(self.unrepeatable, 4)
             return "not_met", f"{names} gives other predictions at each fit: seed its randomness."
@@ -163,7 +163,7 @@ class _Controls:
             return "unknown", f"{message} Which {listing(unknown, 4)} used cannot be seen.", unknown
         return "verified", message
 
-    def stopping(self) -> Finding:
+    def stopping(self) -> Rating:
         if own := [name for name, training in self.fitted.items() if training.own_stopping]:
             rule = f"at most {self.contract.design.max_steps:,} steps, with no rows held back"
             instead = f"Early stopping or an own limit in {listing(own, 4)}"
@@ -174,7 +174,7 @@ class _Controls:
         rule = f"Iterative families take at most {limit:,} steps, and hold no rows back."
         return "verified", rule
 
-    def threshold(self) -> Finding:
+    def threshold(self) -> Rating:
         policies = {n: c.threshold for n, c in self.candidates.items() if c.threshold}
         shared = self.contract.design.threshold
 
@@ -203,7 +203,7 @@ class _Controls:
             return "unknown", doubt, labelled
         return "verified", f"One rule turns scores into decisions: {next(iter(rules.values()))}."
 
-    def weights(self) -> Finding:
+    def weights(self) -> Rating:
         contract = self.contract
         kinds = ["balanced class weights"] if contract.design.class_weight else []
         kinds += ["row weights"] if contract.data.weight else []
@@ -214,7 +214,7 @@ class _Controls:
             return "not_met", f"{listing(unable, 4)} cannot take {which}, and trained without."
         return "verified", f"Every fitted candidate trained with the same {which}."
 
-    def conditions(self) -> Finding:
+    def conditions(self) -> Rating:
         facts = {
             name: {k: v for k, v in self.candidates[name].declared.items() if k not in HISTORY_KEYS}
             for name in self.imported
@@ -237,7 +237,7 @@ class _Controls:
         return "declared", f"The training conditions that are declared agree.{rest}"
 
 
-def _untouched(test: Holdout, controls: _Controls) -> Finding:
+def _untouched(test: Holdout, controls: _Controls) -> Rating:
     if test.status == "none":
         return None  # page 1 says that there is no test set
     often = "twice" if test.openings == 2 else f"{test.openings} times"

@@ -1,40 +1,45 @@
-"""A few large errors that make an interval unreliable, and the comparison on MAE beside it."""
+"""Checks for a few large errors that make an interval unreliable, and compares on MAE."""
 
 import numpy as np
 
 from faircmp_report.checks.cases import effective_units, unit_codes, with_equal_levels
-from faircmp_report.checks.status import not_applicable, passed, warning
-from faircmp_report.contract import Contract
+from faircmp_report.checks.context import (
+    AfterScoring,
+)
+from faircmp_report.checks.registry import (
+    Finding,
+    check,
+    not_applicable,
+    passed,
+    warning,
+)
 from faircmp_report.document import labels, numbers
 from faircmp_report.evidence.gathering import baseline_evaluation
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.catalogue import built_in_metric
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.predictions import Evaluation, Predictions
-from faircmp_report.result.data import Check
-from faircmp_report.result.decision import Decision
+from faircmp_report.predictions import Predictions
 from faircmp_report.stats.contrast import Contrast
 from faircmp_report.stats.weighting import effective_rows
 from faircmp_report.utils.wording import count
 
-_CODE = "dominant_errors"
 _MAE = built_in_metric("mae", None)
 # Both set by simulation. The first is a kurtosis, which is 3 for normal errors.
 _CASES_FOR_ONE, _ENOUGH_CASES = 6, 200
 
 
-def check_dominant_errors(
-    contract: Contract,
-    evaluations: dict[str, Evaluation],
-    decision: Decision,
-    primary: Metric,
-    board: Scoreboard,
-) -> Check:
+@check("dominant_errors", AfterScoring)
+def check_dominant_errors(run: AfterScoring) -> Finding:
+    """Warns when a few large errors make the primary metric's intervals unreliable.
+
+    Read the verdict on MAE that it gives.
+    """
+    contract, primary, board = run.contract, run.primary, run.board
     if primary.row_errors is None:
-        return not_applicable(_CODE, "The primary metric is no built-in squared error or deviance.")
-    pair = _deciding_pair(contract, evaluations, decision, primary, board)
+        return not_applicable("The primary metric is no built-in squared error or deviance.")
+    pair = _deciding_pair(run)
     if not pair:
-        return not_applicable(_CODE, "No candidate was scored.")
+        return not_applicable("No candidate was scored.")
     found = {
         name: rows
         for name, predictions in pair.items()
@@ -42,7 +47,7 @@ def check_dominant_errors(
     }
     if not found:
         unseen = "Rare large errors that these rows lack are not ruled out."
-        return passed(_CODE, f"The {primary.label} is not dominated by a few rows. {unseen}")
+        return passed(f"The {primary.label} is not dominated by a few rows. {unseen}")
     worst, (ours, theirs) = min(found, key=found.__getitem__), pair.values()
     on_mae = board.contrast(_MAE, ours, theirs, contract.equal_by)
     assert on_mae is not None  # MAE is defined for any numbers
@@ -53,7 +58,7 @@ def check_dominant_errors(
         f"{found[worst]:,} of {count(len(board.sample.rows), 'row')}. "
         "Check those rows; if they are right and matter no more than others, compare on MAE."
     )
-    return warning(_CODE, message, [], headline=True)
+    return warning(message, headline=True)
 
 
 def dominant_rows(
@@ -77,15 +82,13 @@ def dominant_rows(
     return int(np.searchsorted(np.sort(errors)[::-1].cumsum(), 0.5)) + 1
 
 
-def _deciding_pair(
-    contract: Contract,
-    evaluations: dict[str, Evaluation],
-    decision: Decision,
-    primary: Metric,
-    board: Scoreboard,
-) -> dict[str, Predictions]:
-    """By the name that each has in a sentence: the choice, then the incumbent, the best rival or
-    the baseline. Without a choice, it is the best candidate against the baseline."""
+def _deciding_pair(run: AfterScoring) -> dict[str, Predictions]:
+    """The choice and its rival, by the name that each has in a sentence.
+
+    The rival is the incumbent, the next best or the baseline. Without a choice, the pair is the
+    best candidate and the baseline.
+    """
+    contract, decision, primary = run.contract, run.decision, run.primary
     scored = {n: s for n, s in decision.standings.items() if s.score is not None}
     ranked = sorted(
         scored, key=lambda n: (not scored[n].eligible, -primary.sign * (scored[n].score or 0))
@@ -95,11 +98,11 @@ def _deciding_pair(
     first = decision.selected or ranked[0]
     others = [n for n in (contract.incumbent, *ranked) if n in scored and n != first]
     pair = {
-        f"{'the incumbent ' if name == contract.incumbent else ''}'{name}'": evaluations[name]
+        f"{'the incumbent ' if name == contract.incumbent else ''}'{name}'": run.evaluations[name]
         for name in (first, *(others[:1] if decision.selected else []))
     }
     if len(pair) == 1:  # that of MAE, on which the median beats the mean while knowing nothing
-        pair["the baseline"] = baseline_evaluation(contract, board, _MAE)
+        pair["the baseline"] = baseline_evaluation(contract, run.board, _MAE)
     return {name: each.predictions for name, each in pair.items() if each.predictions}
 
 

@@ -1,4 +1,4 @@
-"""Rows made from other rows, as oversampling makes them: with added noise, or by interpolation."""
+"""Checks for rows made from other rows, with added noise or by interpolation."""
 
 from dataclasses import dataclass
 
@@ -7,18 +7,28 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from faircmp_report.checks.cases import unit_codes
+from faircmp_report.checks.context import (
+    ENOUGH_ROWS,
+    FEWEST_ROWS,
+    FITTING,
+    NUMERIC_FEATURE,
+    SHUFFLED,
+    BeforeFitting,
+)
 from faircmp_report.checks.probes import SEED, sample_rows
-from faircmp_report.checks.status import blocked, not_applicable, passed
-from faircmp_report.checks.trials import FEWEST_ROWS, TOO_FEW
-from faircmp_report.contract import Contract
+from faircmp_report.checks.registry import (
+    Finding,
+    blocked,
+    check,
+    not_applicable,
+    passed,
+)
 from faircmp_report.evidence.rates import Mean
-from faircmp_report.result.data import Check
 from faircmp_report.table.groups import row_hashes
 from faircmp_report.table.table import Table
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.wording import share
 
-_CODE = "near_duplicates"
 _MOST_ROWS, _MOST_COLUMNS, _LEVEL_DIMENSIONS = 30_000, 100, 20
 _SAMPLE, _NEIGHBOURS, _FEWEST_IN_CLASS = 600, 250, 20
 _GAP = 2  # how many times farther than a row's near-duplicates the next row lies
@@ -41,22 +51,23 @@ class _Neighbours:
     distances: np.ndarray  # NaN once there are no more
 
 
-def check_near_duplicates(table: Table, contract: Contract) -> Check:
-    if table.targets.time is not None:
-        return not_applicable(_CODE, "The rows are split by time.")
-    if not table.named("numeric"):
-        return not_applicable(_CODE, "No feature is numeric.")
-    table = table.take(sample_rows(table.targets, _MOST_ROWS))
+@check("near_duplicates", BeforeFitting, FITTING, SHUFFLED, NUMERIC_FEATURE)
+def check_near_duplicates(run: BeforeFitting) -> Finding:
+    """Blocks when rows look made from other rows, as by oversampling.
+
+    Export the original rows, or tie copies together with `data.unit`.
+    """
+    table = run.table.take(sample_rows(run.targets, _MOST_ROWS))
     # Exact copies have a check of their own.
     table = table.take(np.flatnonzero(~pd.Series(row_hashes(table.features)).duplicated()))
     if len(table) < FEWEST_ROWS:
-        return not_applicable(_CODE, TOO_FEW)
+        return not_applicable(ENOUGH_ROWS.otherwise)
     numbers, targets = _standardised(table), table.targets
     near = _neighbours(_points(table, numbers), targets)
     found = _jittered(near, targets) or _interpolated(near, targets, numbers)
     if found:
-        return blocked(_CODE, f"{found}, as after oversampling. {_FIX}", [])
-    return passed(_CODE, "No rows look like altered copies of others.")
+        return blocked(f"{found}, as after oversampling. {_FIX}")
+    return passed("No rows look like altered copies of others.")
 
 
 def _standardised(table: Table) -> np.ndarray:
@@ -65,7 +76,7 @@ def _standardised(table: Table) -> np.ndarray:
 
 
 def _points(table: Table, numbers: np.ndarray) -> np.ndarray:
-    """Each level is a point of its own, about one standard deviation from the others."""
+    """Places the rows in space. Levels lie about one standard deviation from each other."""
     points, rng = [numbers], np.random.default_rng(SEED)
     levels = np.zeros((len(table), _LEVEL_DIMENSIONS))
     for name in table.named("categorical"):
@@ -87,7 +98,7 @@ def _neighbours(points: np.ndarray, targets: Targets) -> _Neighbours:
 
 
 def _jittered(near: _Neighbours, targets: Targets) -> str | None:
-    """A few rows lie far closer than the rest, and share the target as the next row does not."""
+    """Finds rows with a few far closer neighbours, which share their target as others do not."""
     gaps = np.nan_to_num(near.distances[:, 1:] / np.maximum(near.distances[:, :-1], 1e-6))
     peers = (
         np.bincount(targets.truth)[targets.truth[near.rows], None]
@@ -119,7 +130,7 @@ def _agreement(targets: Targets, rows: np.ndarray, others: np.ndarray) -> np.nda
 
 
 def _interpolated(near: _Neighbours, targets: Targets, numbers: np.ndarray) -> str | None:
-    """Three rows on one line, which chance does not give in three dimensions or more."""
+    """Finds three rows on one line, which chance does not give in three dimensions or more."""
     steps = numbers[near.others[:, :15]] - numbers[near.rows, None]
     usable = ((steps != 0).sum(axis=2) >= 3) & ~np.isnan(near.distances[:, :15])
     steps *= (usable / np.maximum(np.linalg.norm(steps, axis=2), 1e-12))[..., None]

@@ -1,4 +1,4 @@
-"""Small samples and quick models. They judge the data, and never a candidate."""
+"""Small samples and quick models with which the checks judge the data, never a candidate."""
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ def place_within(codes: np.ndarray) -> np.ndarray:
 
 
 def as_ranks(values: pd.Series) -> np.ndarray:
-    """All that a tree needs of a column. Missing comes first."""
+    """Ranks a column's values, missing first, which is all that a tree needs."""
     return pd.factorize(values, sort=True)[0].astype(np.float32)
 
 

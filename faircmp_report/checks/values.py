@@ -1,13 +1,23 @@
-"""Columns whose values a model would take for something that they are not."""
+"""Checks for values that a model would take for something that they are not."""
 
 import re
 
 import numpy as np
 
-from faircmp_report.checks.status import blocked, not_applicable, passed, quoted, warning
-from faircmp_report.contract import Contract
-from faircmp_report.result.data import FEATURE_ROLES, Check
-from faircmp_report.table.table import Table
+from faircmp_report.checks.context import (
+    FITTING,
+    BeforeFitting,
+)
+from faircmp_report.checks.registry import (
+    Finding,
+    blocked,
+    check,
+    not_applicable,
+    passed,
+    quoted,
+    warning,
+)
+from faircmp_report.result.data import FEATURE_ROLES
 from faircmp_report.table.task_inference import respelling_hint
 from faircmp_report.utils import limits
 from faircmp_report.utils.wording import series, share
@@ -16,19 +26,24 @@ from faircmp_report.utils.wording import series, share
 _CODE_FOR_MISSING = re.compile(r"-[1-9]0*|-?(9{2,}(\.9+)?|9+[78]|8{3,}|7{3,})")
 
 
-def check_sentinels(table: Table, contract: Contract) -> Check:
-    code, target = "sentinel_values", contract.data.target
+@check("sentinel_values", BeforeFitting)
+def check_sentinels(run: BeforeFitting) -> Finding:
+    """Blocks or warns when a value such as −200, 999 or 0 seems to mean "missing".
+
+    Use `data.read.missing` or `data.read.replace`. It blocks only in the target.
+    """
+    table, contract, target = run.table, run.contract, run.contract.data.target
     columns = {} if table.targets.task.has_classes else {target: table.targets.truth}
     columns = columns if target else dict(table.targets.columns)  # or each candidate's scores
     outcomes = set(columns)
     if contract.fits_models:
         columns |= {name: table.frame[name].to_numpy() for name in table.named("numeric")}
     if not columns:
-        return not_applicable(code, "No numeric feature or target is used.")
+        return not_applicable("No numeric feature or target is used.")
     found = {name: 0.0 for name, values in columns.items() if _zero_means_missing(values)}
     found |= {name: value for name, values in columns.items() if (value := _sentinel(values))}
     if not found:
-        return passed(code, "No number looks like a code for a missing value.")
+        return passed("No number looks like a code for a missing value.")
     places = [
         f"{value:.10g} in '{name}' ({share((columns[name] == value).sum(), len(table))} of rows)"
         for name, value in found.items()
@@ -42,8 +57,8 @@ def check_sentinels(table: Table, contract: Contract) -> Check:
     )
     if any(map(found.get, outcomes)):  # a target is often really zero, as when nothing was bought
         place = "the target" if target else "a candidate's column"
-        return blocked(code, f"{message} In {place}, one distorts every score.", list(found))
-    return warning(code, message, list(found), headline=bool(outcomes & found.keys()))
+        return blocked(f"{message} In {place}, one distorts every score.", list(found))
+    return warning(message, list(found), headline=bool(outcomes & found.keys()))
 
 
 def _sentinel(values: np.ndarray) -> float | None:
@@ -64,7 +79,7 @@ def _sentinel(values: np.ndarray) -> float | None:
 
 
 def _zero_means_missing(values: np.ndarray) -> bool:
-    """The other values thin out well above zero, as a pulse's do and an amount's do not."""
+    """Whether other values thin out well above zero, as a pulse's do and an amount's do not."""
     others, zeros = values[values > 0], int((values == 0).sum())
     if not 3 <= zeros <= len(others) or (values < 0).any() or len(np.unique(others[:10_000])) <= 15:
         return False
@@ -73,28 +88,38 @@ def _zero_means_missing(values: np.ndarray) -> bool:
     return bool(median > 3.5 * spread and lowest > spread)
 
 
-def check_many_levels(table: Table, contract: Contract) -> Check:
-    code, most = "many_levels", limits.ENCODED_LEVELS
+@check("many_levels", BeforeFitting, FITTING)
+def check_many_levels(run: BeforeFitting) -> Finding:
+    """Warns when a feature has so many levels that rare ones are pooled.
+
+    Group them yourself if they matter.
+    """
+    table, most = run.table, limits.ENCODED_LEVELS
     found = [
         name for name in table.named("categorical") if (table.columns[name].levels or 0) > most
     ]
     if not found:
-        return passed(code, f"No feature has more than {most} levels.")
+        return passed(f"No feature has more than {most} levels.")
     sizes = series([f"'{name}' ({table.columns[name].levels:,})" for name in found], 6)
     message = (
         f"These have more than {most} levels, so the rarer ones are pooled in each training fold: "
         f"{sizes}. Group the levels yourself if you know better, or use `data.ignore`."
     )
-    return warning(code, message, found)
+    return warning(message, found)
 
 
-def check_mostly_missing(table: Table, contract: Contract) -> Check:
-    code = "mostly_missing"
+@check("mostly_missing", BeforeFitting, FITTING)
+def check_mostly_missing(run: BeforeFitting) -> Finding:
+    """Warns when a feature is missing in most rows.
+
+    Check the export.
+    """
+    table = run.table
     found = [name for name in table.named(*FEATURE_ROLES) if table.frame[name].isna().mean() > 0.5]
     if not found:
-        return passed(code, "Every feature has a value in at least half of the rows.")
+        return passed("Every feature has a value in at least half of the rows.")
     message = (
         f"More than half of the values are missing in {quoted(found)}. Check that they will be "
         "missing in the same way in use, or list them in `data.ignore`."
     )
-    return warning(code, message, found)
+    return warning(message, found)

@@ -76,7 +76,8 @@ def contract_for(data: Path, target: str, positive: str | None, folder: Path) ->
 
 
 def _starter(data: Path, target: str, positive: str | None, folder: Path, home: Path | None) -> str:
-    from faircmp_report.checks.reading import check_reading
+    from faircmp_report.checks.context import AfterReading
+    from faircmp_report.checks.reading import check_task
     from faircmp_report.table.loading import load_dataset
     from faircmp_report.validation.defaults import resolve
 
@@ -86,7 +87,7 @@ def _starter(data: Path, target: str, positive: str | None, folder: Path, home: 
     table = dataset.table
     resolved = resolve(dataset.source, table.targets, folded=True).contract
     metrics, design = resolved.metrics, resolved.design
-    is_doubtful = any(c.code == "task" and c.status == "warning" for c in check_reading(dataset))
+    is_doubtful = any(each.status == "warning" for each in check_task.run(AfterReading(dataset)))
     lines = [
         "# Fix this before you see results. A commented key shows its default, or an example.",
         f"# title: {_scalar(str(resolved.title))}",

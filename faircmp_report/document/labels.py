@@ -4,6 +4,7 @@ from faircmp_report.contract.rules import Constraint
 from faircmp_report.document import numbers
 from faircmp_report.document.view import View
 from faircmp_report.document.words import sentence, times, uncapital
+from faircmp_report.result.checks import TITLES
 from faircmp_report.result.decision import ConstraintResult
 from faircmp_report.utils.wording import count
 
@@ -29,48 +30,6 @@ COSTS = {
     "rows_per_second": ("throughput", "rows/s"),
     "size_bytes": ("size", "bytes"),
     "peak_memory_mb": ("peak memory", "MB"),
-}
-# Those whose code does not say it.
-_CHECKS = {
-    "shift": "data drift",
-    "near_perfect": "implausibly good scores",
-    "near_duplicates": "near-duplicate rows",
-    "near_copies": "near-identical candidates",
-    "over_capacity": "more flags than the capacity",
-    "beaten_by_constant": "no better than a constant",
-    "dominant_errors": "a few rows dominate the error",
-    "unpredicted_class": "class never predicted",
-    "undeclared_unit": "repeated subjects",
-    "undeclared_time": "undeclared time order",
-    "test_overlap": "test rows also in training",
-    "identifiers": "identifier columns",
-    "sentinel_values": "codes for missing values",
-    "mostly_missing": "mostly empty columns",
-    "many_levels": "columns with many categories",
-    "two_spellings": "inconsistently spelt categories",
-    "task": "doubtful task",
-    "missing_target": "rows without a target",
-    "unmatched_where": "filter that matches nothing",
-    "missing_unit": "rows without a subject",
-    "metric_imbalance": "metric unsuited to rare classes",
-    "little_data": "too few rows",
-    "default_lineup": "default candidates left out",
-    "convergence": "training that did not converge",
-    "search_edge": "tuning at the edge of its range",
-    "unused_search": "unused tuning range",
-    "incumbent_scored": "incumbent without a score",
-    "flipped_score": "reversed scores",
-    "prediction_units": "predictions in other units",
-    "imported_skill": "imported predictions no better than chance",
-    "earlier_test": "doubtful earlier test",
-    "training_rows": "scoring on training rows",
-    "model_inputs": "doubtful model inputs",
-    "metric_input": "doubtful input to a custom metric",
-    "protected_input": "protected column used as an input",
-    "protected_proxy": "stand-in for a protected column",
-    "segment_feature": "segment that is also a feature",
-    "segment_worse": "segment worse than before",
-    "unseen_levels": "categories unknown to a model",
 }
 _OTHER_CRITERIA = {"noise_loss": "loss under noise", "missing_loss": "loss under missing cells"}
 _IN_PRIMARY_UNITS = ("stability", *_OTHER_CRITERIA)
@@ -174,4 +133,4 @@ def best_score(view: View) -> str:
 
 def check(code: str) -> str:
     """What the check looks for."""
-    return _CHECKS.get(code, code.replace("_", " "))
+    return TITLES.get(code, code.replace("_", " "))

@@ -4,17 +4,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from faircmp_report.candidates.fitting.families import default_lineup
 from faircmp_report.candidates.lineup import Lineup, with_inputs
-from faircmp_report.checks.acceptance import require_known_checks
-from faircmp_report.checks.data import check_data
-from faircmp_report.checks.own_metrics import check_metric_inputs
-from faircmp_report.checks.performance import PERFORMANCE_CODES
-from faircmp_report.checks.reading import check_reading
-from faircmp_report.checks.sample_size import check_test_size
-from faircmp_report.checks.segments import SEGMENT_CODES
-from faircmp_report.checks.training import TRAINING_CODES, check_lineup
+from faircmp_report.checks.context import AfterReading, BeforeFitting
+from faircmp_report.checks.registry import require_known_checks, run_checks
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.model import TopThreshold
 from faircmp_report.contract.publishing import published
@@ -79,7 +74,7 @@ def set_up(
     as_written, dataset = source, with_groups(load_dataset(source, frame))
     check_calendar(dataset.source, dataset.table.time_is_date)
     dataset = _with_capacity(dataset)
-    checks = [] if plan_only else check_reading(dataset)
+    checks = [] if plan_only else run_checks(AfterReading(dataset))
     dataset = replace(dataset if plan_only else with_inputs(dataset), files=[], copies=None)
     pa.default_memory_pool().release_unused()  # the cells as text
     inputs = dataset.table.inputs.values()
@@ -99,7 +94,7 @@ def set_up(
     start = time[sides.test].min() if time is not None and len(sides.test) else None
     plan = build_plan(source, development.targets, folded=folded, nested=nested, test_start=start)
     if not plan_only:
-        checks = _checks(checks, dataset, source, development, sides, plan, lineup)
+        checks += _check_before_fitting(dataset, source, development, sides, plan, lineup)
     if record and not ledger.keep():  # another run assigned rows meanwhile, and its word stands
         return set_up(as_written, frame, plan_only=plan_only, reopening=reopening)
     sealed = SealedTestSet(ledger, sides, dataset.table.take(sides.test), development.fingerprint)
@@ -125,8 +120,7 @@ def _with_capacity(dataset: Dataset) -> Dataset:
     )
 
 
-def _checks(
-    of_reading: list[Check],
+def _check_before_fitting(
     dataset: Dataset,
     source: LoadedContract,
     development: Table,
@@ -134,28 +128,16 @@ def _checks(
     plan: SplitPlan,
     lineup: Lineup,
 ) -> list[Check]:
+    require_known_checks(source)
     _, too_slow = default_lineup(development.targets.task, len(development))
-    test = dataset.table.targets.take(sides.test)
-    of_kinds = [kind.check(plan, dataset, sides.development, sides.test) for kind in lineup.kinds]
-    checks = [
-        *of_reading,
-        *check_data(development, source.contract),
-        check_metric_inputs(source, development.targets),
-        check_test_size(development.targets, test),
-        *(check for found in of_kinds for check in found),
-        check_lineup([] if dataset.source.contract.candidates else too_slow, len(development)),
-    ]
-    later = (*TRAINING_CODES, *PERFORMANCE_CODES, *SEGMENT_CODES, "shift", "earlier_test")
-    require_known_checks(source, [*(check.code for check in checks), *later])
-    return _without_repeats(checks)
-
-
-def _without_repeats(checks: list[Check]) -> list[Check]:
-    """Several kinds may make one check. A finding hides a pass, and a pass hides "no need"."""
-    order = {"not_applicable": 0, "passed": 1}
-    kept: list[Check] = []
-    for check in checks:
-        rank, alike = order.get(check.status, 2), [c for c in checks if c.code == check.code]
-        if rank == 2 or check is max(alike, key=lambda each: order.get(each.status, 2)):
-            kept.append(check)
-    return kept
+    context = BeforeFitting(
+        contract=source.contract,
+        folder=source.folder,
+        table=development,
+        test=dataset.table.targets.take(sides.test),
+        plan=plan,
+        given=[kind.check(plan, dataset, sides.development, sides.test) for kind in lineup.kinds],
+        too_slow=[] if dataset.source.contract.candidates else too_slow,
+    )
+    with threadpool_limits(1):  # this process forks later
+        return run_checks(context)

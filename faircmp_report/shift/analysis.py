@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.candidates.lineup import Lineup
-from faircmp_report.checks.shift import large_and_relevant
+from faircmp_report.checks.generalisation import large_and_relevant
 from faircmp_report.contract import Contract
 from faircmp_report.decision.assessment import MetricsFor, decide_for
 from faircmp_report.evidence.scoreboard import Scoreboard

@@ -1,6 +1,7 @@
 """Checks count independent cases: units, weights and time order."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,13 @@ import pytest
 from scipy.signal import lfilter
 from support import runs
 from support.boards import CONTRACT, binary, numbers, predicted
-from support.tables import finding, load, noisy_table
+from support.tables import checked, finding, noisy_table, status_of_test_size
 
 from faircmp_report.checks.cases import Correlation
-from faircmp_report.checks.imported import check_imported
+from faircmp_report.checks.given import check_flipped, check_skill, check_units
 from faircmp_report.checks.leak import check_target_leak
-from faircmp_report.checks.sample_size import check_amount, check_rare_classes, check_test_size
-from faircmp_report.checks.time_order import check_undeclared_time
+from faircmp_report.checks.sample_size import check_amount, check_rare_classes
+from faircmp_report.checks.undeclared import check_undeclared_time
 from faircmp_report.contract import load_contract
 from faircmp_report.predictions import Evaluation
 from faircmp_report.splits.plan import SplitPlan
@@ -47,6 +48,11 @@ TABLES = {
     ),
     "weights": (lambda rng: rng.normal(size=ROWS), {"weight": ON_TEN}),
 }
+
+
+def check_imported(contract, evaluations, targets, plan):
+    run = SimpleNamespace(contract=contract, given=[evaluations], targets=targets, plan=plan)
+    return [c for check in (check_flipped, check_units, check_skill) for c in check.run(run)]
 
 
 def statuses(kind, column, runs):
@@ -102,11 +108,6 @@ def test_a_score_that_is_right_on_the_weighted_rows_is_not_flipped():
     assert finding(checks, "flipped_score").status == "passed"
 
 
-def checked(check, frame, **data):
-    dataset = load(frame, **data)
-    return check(dataset.table, dataset.source.contract)
-
-
 @pytest.mark.parametrize("check", [check_amount, check_rare_classes])
 def test_weight_on_ten_rows_does_not_pass_as_many(check):
     frame = noisy_table(ROWS).assign(w=ON_TEN)
@@ -120,12 +121,12 @@ def test_weight_on_ten_rows_does_not_pass_as_many(check):
 
 def test_the_test_set_counts_weights_and_the_units_of_a_class():
     rows = binary(np.arange(ROWS) < 90)
-    assert check_test_size(rows, rows).status == "passed"
-    assert check_test_size(rows, replace(rows, weight=ON_TEN)).status == "blocked"
+    assert status_of_test_size(rows, rows) == "passed"
+    assert status_of_test_size(rows, replace(rows, weight=ON_TEN)) == "blocked"
     # A test set of 20 units may expect two that are positive, though they have 20 rows.
     units = replace(rows, group=np.arange(ROWS) // 10)
-    assert check_test_size(units, units.take(np.arange(200))).status == "blocked"
-    assert check_test_size(units, units.take(np.arange(500))).status == "passed"
+    assert status_of_test_size(units, units.take(np.arange(200))) == "blocked"
+    assert status_of_test_size(units, units.take(np.arange(500))) == "passed"
 
 
 def test_a_model_that_is_flawless_on_a_few_heavy_rows_is_not_near_perfect(tmp_path):

@@ -6,10 +6,9 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 from support.runs import numbers_in
-from support.tables import finding, load, noisy_table, real_table
+from support.tables import before_fitting, check_reading, finding, load, noisy_table, real_table
 
-from faircmp_report.checks.data import check_data
-from faircmp_report.checks.reading import check_reading
+from faircmp_report.checks import registry
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -18,9 +17,8 @@ def run_checks(table, primary="roc_auc", sections=None, **data):
     dataset = load(table, sections=sections, **data)
     contract = dataset.source.contract
     metrics = contract.metrics.model_copy(update={"primary": primary})
-    return check_reading(dataset) + check_data(
-        dataset.table, contract.model_copy(update={"metrics": metrics})
-    )
+    resolved = contract.model_copy(update={"metrics": metrics})
+    return check_reading(dataset) + registry.run_checks(before_fitting(dataset, contract=resolved))
 
 
 def outcome(code, table, **keys):

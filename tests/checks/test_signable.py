@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from support import runs
-from support.tables import finding, load, noisy_table
+from support.tables import check_reading, checked, finding, load, noisy_table, status_of_test_size
 
 from faircmp_report.checks.leak import check_target_leak
 from faircmp_report.checks.near_duplicates import check_near_duplicates
-from faircmp_report.checks.sample_size import check_test_size
 from faircmp_report.checks.values import check_sentinels
 from faircmp_report.contract import load_contract
 from faircmp_report.pipeline import stages
@@ -23,8 +22,7 @@ def rng():
 
 
 def outcome(check, frame, **data):
-    dataset = load(frame, **data)
-    found = check(dataset.table, dataset.source.contract)
+    found = checked(check, frame, **data)
     return found.status, found.columns
 
 
@@ -118,7 +116,7 @@ def test_the_smallest_test_set(rows, groups, positives, status):
     test = replace(targets.take(np.arange(rows)), group=groups and np.arange(rows) % groups)
     if groups:  # as many development units, each with both classes
         targets = replace(targets, group=np.arange(100) % groups)
-    assert check_test_size(targets, test).status == status
+    assert status_of_test_size(targets, test) == status
 
 
 def test_a_tiny_test_set_blocks_before_any_fit(tmp_path):
@@ -177,7 +175,7 @@ def test_a_chance_twin_in_a_test_file_does_not_block(tmp_path, twins, status):
     test.to_csv(tmp_path / "test.csv", index=False)
     design = {"design": {"test": str(tmp_path / "test.csv")}}
     assert (
-        finding(load(tmp_path / "rows.csv", sections=design).checks, "test_overlap").status
+        finding(check_reading(load(tmp_path / "rows.csv", sections=design)), "test_overlap").status
         == status
     )
 

@@ -123,7 +123,7 @@ REAL = {
 @pytest.mark.skipif(not DATA.exists(), reason="needs the real tables")
 @pytest.mark.parametrize("file", REAL)
 def test_real_files_give_the_test_predictions(tmp_path, monkeypatch, file):
-    monkeypatch.setattr("faircmp_report.pipeline.setup.check_data", lambda *_: [])
+    monkeypatch.setattr("faircmp_report.pipeline.setup.run_checks", lambda *_: [])
     monkeypatch.setattr("faircmp_report.holdout.test_set_policy.is_blocked", lambda _: False)
     keys = {"design": {"folds": 2, "repeats": 1}, "metrics": {"secondary": []}}
     candidates = {"tree": {"params": {"max_depth": 6}}}

@@ -1,12 +1,18 @@
 """Small tables for the tests of reading and of the data checks."""
 
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from faircmp_report.checks.context import AfterReading, BeforeFitting
+from faircmp_report.checks.registry import run_checks
+from faircmp_report.checks.sample_size import check_test_size
 from faircmp_report.contract import load_contract
+from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.loading import load_dataset
 
 REAL_TABLES = Path(__file__).parents[3] / "shared" / "data"
@@ -24,6 +30,28 @@ def load(table, *, sections=None, **data):
     path = "frame.csv" if frame is not None else str(table)
     contract = {"data": {"path": path, "target": "y", **data}, **(sections or {})}
     return load_dataset(load_contract(contract), frame)
+
+
+def check_reading(dataset):
+    return run_checks(AfterReading(dataset))
+
+
+def before_fitting(dataset, **changes):
+    """The checks' context, with every row a development row."""
+    source, table = dataset.source, dataset.table
+    no_test, plan = table.targets.take(np.arange(0)), SplitPlan.single(len(table))
+    context = BeforeFitting(source.contract, source.folder, table, no_test, plan, [], [])
+    return replace(context, **changes)
+
+
+def checked(check, frame, **data):
+    (found,) = check.run(before_fitting(load(frame, **data)))
+    return found
+
+
+def status_of_test_size(development, test):
+    (found,) = check_test_size.run(SimpleNamespace(targets=development, test=test))
+    return found.status
 
 
 def finding(checks, code):

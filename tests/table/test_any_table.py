@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.tables import load, noisy_table
+from support.tables import before_fitting, check_reading, load, noisy_table
 
-from faircmp_report.checks.data import check_data
-from faircmp_report.checks.reading import check_reading
+from faircmp_report.checks.registry import run_checks
 from faircmp_report.utils.errors import InputError
 
 FAMILIES = [
@@ -51,7 +50,7 @@ def tables(draw):
 
 
 def codes_of(dataset):
-    checks = check_reading(dataset) + check_data(dataset.table, dataset.source.contract)
+    checks = check_reading(dataset) + run_checks(before_fitting(dataset))
     return sorted(check.code for check in checks)
 
 

@@ -1,9 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.tables import cells, finding, roles
+from support.tables import cells, check_reading, finding, roles
 
-from faircmp_report.checks.reading import check_reading
 from faircmp_report.utils.errors import InputError
 
 

@@ -1,9 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.tables import cells, excluded, finding, load, noisy_table, roles
+from support.tables import cells, check_reading, excluded, finding, load, noisy_table, roles
 
-from faircmp_report.checks.reading import check_reading
 from faircmp_report.reading.labels import encode_labels, find_label
 from faircmp_report.utils.errors import InputError
 

@@ -1,9 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.tables import cells, excluded, finding, load, noisy_table
+from support.tables import cells, check_reading, excluded, finding, load, noisy_table
 
-from faircmp_report.checks.reading import check_reading
 from faircmp_report.contract.data import ReadOptions, RowRule
 from faircmp_report.table import prediction_files
 from faircmp_report.table.prediction_files import read_predictions

@@ -1,0 +1,257 @@
+"""Checks on the candidates that are not fitted here: imported predictions and trained models."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from scipy.stats import rankdata
+
+from faircmp_report.checks.cases import Association
+from faircmp_report.checks.context import (
+    GIVEN_PREDICTIONS,
+    QUANTITY,
+    TRAINED_MODEL,
+    BeforeFitting,
+)
+from faircmp_report.checks.registry import (
+    Finding,
+    blocked,
+    check,
+    not_applicable,
+    passed,
+    warning,
+)
+from faircmp_report.contract import Contract
+from faircmp_report.predictions import Output, one_number
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.errors import listing
+from faircmp_report.utils.wording import count, series
+
+_OTHER_SCALE = 5
+_FEWEST_CASES = 100
+_FLAWLESS = 0.995
+
+_FLIPPED = (
+    "The predictions of {} run against the target: they are high where it is low. They may be "
+    "for another class, or reversed. Mend the column, or set data.positive."
+)
+_OTHER_UNITS = (
+    "The predictions of {} follow the target but are far from it in size, as if in other units "
+    "or on a log scale. Convert them to the target's units. If the units are right and the "
+    "model is that far off, say so under `accept`."
+)
+_NOTICEABLE = 0.01  # of the rows
+
+
+@check("flipped_score", BeforeFitting, GIVEN_PREDICTIONS)
+def check_flipped(run: BeforeFitting) -> list[Finding]:
+    """Blocks when imported predictions run against the target.
+
+    Correct the column, or set `data.positive`.
+    """
+    fine = "No imported predictions clearly run against the target."
+    return [_block_wrong(run.contract, *kind, _is_flipped, _FLIPPED, fine) for kind in _kinds(run)]
+
+
+@check("prediction_units", BeforeFitting, GIVEN_PREDICTIONS, QUANTITY)
+def check_units(run: BeforeFitting) -> list[Finding]:
+    """Blocks when imported numbers are on another scale than the target.
+
+    Convert them.
+    """
+    fine = "Imported predictions are in the target's units."
+    return [
+        _block_wrong(run.contract, *kind, _in_other_units, _OTHER_UNITS, fine)
+        for kind in _kinds(run)
+    ]
+
+
+@check("imported_skill", BeforeFitting, GIVEN_PREDICTIONS)
+def check_skill(run: BeforeFitting) -> list[Finding]:
+    """Warns when imported predictions are almost flawless, or the incumbent's are at chance.
+
+    Look for a leak or a wrong join.
+    """
+    return [
+        _judge_skill(run.contract, {name: seeds[0] for name, seeds in outputs.items()}, targets)
+        for outputs, targets in _kinds(run)
+    ]
+
+
+def _kinds(run: BeforeFitting) -> Iterator[tuple[dict[str, list[Output]], Targets]]:
+    """Each kind's outputs in the first repeat. A finding for each kind is accepted on its own."""
+    span = run.plan.repeat_spans[0]
+    for evaluations in run.given:
+        outputs = {
+            name: [seed.take(span) for seed in evaluation.predictions.seeds]
+            for name, evaluation in evaluations.items()
+            if evaluation.predictions
+        }
+        if outputs:
+            yield outputs, run.targets.take(run.plan.rows[span])
+
+
+def _block_wrong(
+    contract: Contract,
+    outputs: dict[str, list[Output]],
+    targets: Targets,
+    is_wrong: Callable[[Targets, Output], bool],
+    found: str,
+    fine: str,
+) -> Finding:
+    wrong = [n for n, seeds in outputs.items() if any(is_wrong(targets, s) for s in seeds)]
+    if not wrong:
+        return passed(fine)
+    columns = [c for name in wrong for c in contract.candidates[name].prediction_columns]
+    return blocked(found.format(listing(wrong)), columns)
+
+
+def _judge_skill(contract: Contract, outputs: dict[str, Output], targets: Targets) -> Finding:
+    found = {name: _agreement(targets, output) for name, output in outputs.items()}
+    found = {name: each for name, each in found.items() if round(each.cases) >= _FEWEST_CASES}
+    if not found:
+        return not_applicable("There are too few independent cases to test this.")
+    findings = []
+    if flawless := [name for name in found if _skill(targets, outputs[name]) > _FLAWLESS]:
+        findings.append(
+            f"The predictions of {listing(flawless)} are almost flawless. Confirm that they were "
+            "made without these rows' outcomes."
+        )
+    if contract.incumbent in found and found[contract.incumbent].direction <= 0:
+        findings.append(
+            f"The incumbent '{contract.incumbent}' is not clearly better than chance. Confirm "
+            "that its predictions belong to these rows."
+        )
+    if findings:
+        return warning(" ".join(findings), headline=True)
+    if untested := [name for name in outputs if name not in found]:
+        few = f"There are too few independent cases to test {listing(untested)}."
+        return passed(f"{few} No other model is flawless, or an incumbent at chance.")
+    return passed("No imported model is flawless, and no incumbent is at chance.")
+
+
+def _agreement(targets: Targets, output: Output) -> Association:
+    """Relates predictions to the target; for multiclass, the best of the 3 largest classes."""
+    truth, values = targets.truth, one_number(output)
+    if not targets.task.is_multiclass:
+        return Association.of(truth, rankdata(values) if targets.classes else values, targets)
+    largest = np.argsort(np.bincount(truth), kind="stable")[-3:]
+    each = (Association.of(1.0 * (truth == k), 1.0 * (values == k), targets) for k in largest)
+    return max(each, key=lambda found: (found.direction, found.cases))
+
+
+def _skill(targets: Targets, output: Output) -> float:
+    """The skill from 0 at chance to 1: a correlation, 2·AUC − 1, or Cohen's kappa.
+
+    It is unweighted, since a sound model can be flawless on a few heavy rows.
+    """
+    truth, values = targets.truth, one_number(output)
+    if not targets.task.has_classes or not np.ptp(truth):
+        return _correlation(truth, values)
+    if targets.task.is_binary:
+        ranks = rankdata(values)
+        return float(2 * (ranks[truth == 1].mean() - ranks[truth == 0].mean()) / len(truth))
+    ours, theirs = (
+        np.bincount(v.astype(int), minlength=len(targets.classes)) for v in (truth, values)
+    )
+    by_chance = ours @ theirs / len(truth) ** 2
+    return float(((values == truth).mean() - by_chance) / (1 - by_chance))
+
+
+def _correlation(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) and np.ptp(b) else 0.0
+
+
+def _is_flipped(targets: Targets, output: Output) -> bool:
+    truth = targets.truth
+    values = np.asarray(output.decided if output.scores is None else output.scores)
+    if values.ndim == 2:  # two classes' columns may have been swapped
+        pairs = ((1.0 * (truth == k), values[:, k]) for k in range(values.shape[1]))
+        return any(_runs_against(*pair, targets) for pair in pairs)
+    unordered = output.kind == "label" and truth.max() > 1
+    return not unordered and _runs_against(truth, values, targets)
+
+
+def _runs_against(truth: np.ndarray, values: np.ndarray, targets: Targets) -> bool:
+    weights = targets.weights  # the sign alone settles most columns, and costs no sort
+    is_negative = (weights * (truth - np.average(truth, weights=weights))) @ values < 0
+    return bool(is_negative) and Association.of(truth, values, targets).direction < 0
+
+
+def _in_other_units(targets: Targets, output: Output) -> bool:
+    """Whether the scale is wrong. That shows on every row, so with the weights and without."""
+    truth, predicted = targets.truth, np.asarray(output.decided)
+    follows = _correlation(truth, predicted)
+    if follows < 0.3 or not all(
+        _is_far_off(truth, predicted, follows, weights) for weights in (None, targets.weight)
+    ):
+        return False
+    return follows >= 0.9 or Association.of(truth, predicted, targets).direction > 0
+
+
+def _is_far_off(
+    truth: np.ndarray, predicted: np.ndarray, follows: float, weights: np.ndarray | None
+) -> bool:
+    """Whether a straight line through the predictions would do far better than they do."""
+    mean = partial(np.average, weights=weights)
+    explained = 1 - mean((predicted - truth) ** 2) / mean((truth - mean(truth)) ** 2)
+    size = mean(np.abs(predicted)) / mean(np.abs(truth))
+    far_off = explained < 0 and follows**2 - explained > 1 and not 2 / 3 < size < 1.5
+    return bool(
+        far_off or (explained < follows**2 / 2 and not 1 / _OTHER_SCALE < size < _OTHER_SCALE)
+    )
+
+
+@check("training_rows", BeforeFitting, TRAINED_MODEL, acceptable=False)
+def check_training_rows(run: BeforeFitting) -> Finding:
+    """Blocks when a trained model may have seen the scored rows.
+
+    Give `trained_on` or `declared.held_out`.
+    """
+    specs = {name: run.contract.candidates[name] for name in run.trained}
+    if silent := [
+        n for n, spec in specs.items() if not (spec.trained_on or spec.declared.held_out)
+    ]:
+        message = (
+            f"Nothing says which rows {listing(silent)} was trained on, and its scores on those "
+            "would be too good. Give `trained_on`, or `declared: {held_out: true}` if it saw none."
+        )
+        return blocked(message)
+    return passed("The contract says which rows each trained model saw.")
+
+
+@check("model_inputs", BeforeFitting, TRAINED_MODEL)
+def check_model_inputs(run: BeforeFitting) -> Finding:
+    """Warns when a trained model reads an ignored column, or was matched by order, not name.
+
+    Set its `features` and `classes`.
+    """
+    findings, columns = [], []
+    for name, model in run.trained.items():
+        if barred := [column for column in model.columns if column in run.contract.data.ignore]:
+            findings.append(f"'{name}' reads {listing(barred)}, which the contract ignores.")
+            columns += barred
+        if model.columns_by_place:
+            findings.append(f"'{name}' names no column, and got the features in the file's order.")
+        if model.classes_by_order and run.targets.task.is_multiclass:
+            findings.append(f"'{name}' numbers its classes, which were matched in sorted order.")
+    if not findings:
+        return passed("Each trained model got the columns that it names.")
+    fix = "Confirm this, or set its `features` and `classes`."
+    return warning(" ".join([*findings, fix]), columns, headline=True)
+
+
+@check("unseen_levels", BeforeFitting, TRAINED_MODEL)
+def check_unseen_levels(run: BeforeFitting) -> Finding:
+    """Warns when rows hold levels that a trained model does not know.
+
+    Check the spelling, or retrain.
+    """
+    models, table = run.trained, run.table
+    found = [(n, c, rows) for n, model in models.items() for c, rows in model.unseen_levels.items()]
+    if not found:
+        return passed("No level is new to a trained model that records its levels.")
+    places = series([f"{count(rows, 'row')} of '{c}' for '{n}'" for n, c, rows in found], 6)
+    message = f"Some levels were not in a model's training data: {places}."
+    many = max(rows for *_, rows in found) > _NOTICEABLE * len(table)
+    return warning(message, [*{c: 1 for _, c, _ in found}], headline=many)
