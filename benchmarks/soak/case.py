@@ -124,8 +124,10 @@ class Case:
         if kind == "file":
             spec["file"] = "predictions.csv"
             self.apart += [column for columns in seeds for column in columns]
-        if kind == "scores" and self.chosen["threshold"] != "capacity":
-            spec["threshold"] = 0.05
+        if kind == "scores":
+            spec["kind"] = "score"
+            if self.chosen["threshold"] != "capacity":
+                spec["threshold"] = 0.05
         self.imported[name], self.contract["candidates"][name] = seeds, spec
 
     def add_copy(self, name: str, original: str) -> None:
