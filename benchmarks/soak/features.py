@@ -19,7 +19,7 @@ Needs = dict[str, frozenset[str]]
 @dataclass(frozen=True)
 class Value:
     weight: float
-    """How often it is drawn, against the feature's other values."""
+    """How often it is drawn, against the feature's other values. Slow ones are drawn less."""
     needs: tuple[Needs, ...]
     """Alternatives, each of which limits the values of other features."""
 
@@ -95,11 +95,12 @@ def _of(names: str, weight: float = 1, *either: dict[str, str], **needs: str) ->
     **_of(OF_CLASSES, task=CLASSES),
     **_of("net_value", 3, task="binary", prices="fixed by_row"),
     **_of("log_loss brier ece", task=CLASSES, kind=PROBABILITIES),
-    **_of("rmse r2 mae median_ae wape mape pinball@0.8 rmsle own_shortfall", task="regression"),
+    **_of("rmse r2 mae median_ae wape mape pinball@0.8 rmsle", task="regression"),
+    **_of("own_shortfall", 0.2, task="regression"),
     **_of("poisson_deviance gamma_deviance tweedie_deviance@1.5", task="regression"),
     **_of("mase", 1, {"baseline": "column"}, {"calendar": TIMED}, task="regression"),
-    **_of("own_cost", task="binary"),
-    **_of("own_spherical", task="binary", kind=PROBABILITIES),
+    **_of("own_cost", 0.4, task="binary"),
+    **_of("own_spherical", 0.4, task="binary", kind=PROBABILITIES),
     **_of("mean_score mean_loss", 2, task="scored"),
 )
 def metric(case: Case, choice: str) -> None:
@@ -116,13 +117,13 @@ def seeds(case: Case, choice: str) -> None:
 
 
 @feature(
-    column=value(8, task=TARGET),
-    file=value(3, task=TARGET),
-    labels=value(4, task=CLASSES),
-    scores=value(4, task="binary"),
+    column=value(14, task=TARGET),
+    file=value(5, task=TARGET),
+    labels=value(6, task=CLASSES),
+    scores=value(6, task="binary"),
     family=value(3, task=TARGET),
-    estimator=value(1, task=TARGET),
-    trained=value(1, task=TARGET),
+    estimator=value(0.7, task=TARGET),
+    trained=value(0.5, task=TARGET),
     graded=value(task="scored"),
 )
 def kind(case: Case, choice: str) -> None:
@@ -166,7 +167,7 @@ def incumbent(case: Case, choice: str) -> None:
         case.contract["incumbent"] = choice
 
 
-@feature(default=value(2), **_of("better no_worse", incumbent="rival strong"))
+@feature(default=value(4), **_of("better no_worse", incumbent="rival strong"))
 def replace_if(case: Case, choice: str) -> None:
     if choice != "default":
         case.set("decision", replace_if=choice)
@@ -180,7 +181,7 @@ def weights(case: Case, choice: str) -> None:
         case.set("data", weight="exposure")
 
 
-@feature(one=value(12), two=value(1, *WITH_FOLDS, calendar="none"))
+@feature(one=value(30), two=value(1, *WITH_FOLDS, calendar="none"))
 def repeats(case: Case, choice: str) -> None:
     """There are folds only where a candidate is fitted."""
     if case.is_fitted:
@@ -214,7 +215,7 @@ def calendar(case: Case, choice: str) -> None:
     case.set("design", **keys.get(choice, {}))
 
 
-@feature(none=value(2), levels=value())
+@feature(none=value(5), levels=value())
 def segments(case: Case, choice: str) -> None:
     """The levels differ in their outcomes, so that it matters how they are weighed."""
     if choice == "levels":
@@ -223,7 +224,7 @@ def segments(case: Case, choice: str) -> None:
         case.set("data", strata=["region"])
 
 
-@feature(pooled=value(3), **_of("equal thin", segments="levels"))
+@feature(pooled=value(6), **_of("equal thin", segments="levels"))
 def aggregate(case: Case, choice: str) -> None:
     if choice == "thin":
         case.table.loc[case.rng.choice(len(case), 8, replace=False), "region"] = "islands"
@@ -234,7 +235,7 @@ def aggregate(case: Case, choice: str) -> None:
 @feature(
     default=value(3),
     fixed=value(task="binary", kind=PROBABILITIES),
-    tuned=value(0.4, *WITH_FOLDS, task="binary", kind=PROBABILITIES),
+    tuned=value(0.2, *WITH_FOLDS, task="binary", kind=PROBABILITIES),
     capacity=value(task="binary", kind=f"{PROBABILITIES} scores"),
 )
 def threshold(case: Case, choice: str) -> None:
@@ -277,8 +278,8 @@ def baseline(case: Case, choice: str) -> None:
     none=value(4),
     limit=value(),
     guardrail=value(incumbent="rival strong"),
-    segment_limit=value(segments="levels"),
-    segment_guardrail=value(incumbent="rival strong", segments="levels"),
+    segment_limit=value(0.4, segments="levels"),
+    segment_guardrail=value(0.4, incumbent="rival strong", segments="levels"),
 )
 def constraint(case: Case, choice: str) -> None:
     """One that `strong` meets, and that a weak rival may miss."""

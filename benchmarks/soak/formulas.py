@@ -161,6 +161,20 @@ def _net_value(r: Rows) -> float:
     )
 
 
+def _selection_rates(r: Rows) -> np.ndarray:
+    groups = [r.take(r.columns["sex"] == level) for level in ("female", "male")]
+    return np.array([each.mean(each.decided) if len(each.y) >= 10 else np.nan for each in groups])
+
+
+def _selection_ratio(r: Rows) -> float:
+    rates = _selection_rates(r)
+    return rates.min() / rates.max() if rates.max() else 1.0
+
+
+def _odds_gap(r: Rows) -> float:
+    return np.max([np.ptp(_selection_rates(r.take(r.y == outcome))) for outcome in (0, 1)])
+
+
 def _own_shortfall(r: Rows) -> float:
     return r.mean(r.columns["amount"] * r.error * np.where(r.y > r.decided, 2, 1))
 
@@ -191,6 +205,8 @@ _OF_DECISIONS: dict[str, Callable[..., float]] = {
     "mcc": _mcc,
     "net_value": _net_value,
     "selection_rate": lambda r: r.mean(r.decided),
+    "selection_ratio": _selection_ratio,
+    "equalized_odds_gap": _odds_gap,
     "rmse": lambda r: np.sqrt(r.mean(r.error**2)),
     "r2": lambda r: (
         1 - r.mean(r.error**2) / r.mean((r.y - r.mean(r.y)) ** 2) if r.y[1:].size else np.nan

@@ -60,6 +60,62 @@ def identical_candidates_are_not_ranked_apart(run: Run) -> Iterator[str]:
             yield f"{copy} replaces the incumbent, of which it is a copy"
 
 
+def _room(run: Run, rule: dict[str, Any], values: list[float]) -> list[float]:
+    """How far each value is on the good side of a limit or a guardrail."""
+    if rule["max_loss"] is not None:
+        sign = 1 if run.result["metrics"][rule["metric"]]["higher_is_better"] else -1
+        return [sign * value + rule["max_loss"] for value in values]
+    return [rule["max"] - v if rule["min"] is None else v - rule["min"] for v in values]
+
+
+def constraints_follow_their_figures(run: Run) -> Iterator[str]:
+    rows = run.decision["constraints"]
+    if len(rows) != len(run.case.contract["constraints"]):
+        yield f"{len(rows)} constraints are judged"
+    for name, standing in run.decision["standings"].items():
+        judged = [
+            (row["constraint"], row["results"][name]) for row in rows if name in row["results"]
+        ]
+        for rule, found in judged:
+            if name == run.case.contract.get("incumbent") and rule["max_loss"] is not None:
+                continue
+            figures = found["interval"] if rule["max_loss"] is not None else [found["value"]]
+            is_met = None not in (figures or [None]) and min(_room(run, rule, figures)) >= 0
+            if is_met != (found["status"] == "passed"):
+                yield f"{name} has {found} on {rule['metric']}"
+        meets_all = all(found["status"] == "passed" for _, found in judged)
+        if standing["score"] is not None and standing["eligible"] != meets_all:
+            yield f"eligible is {standing['eligible']} for {name}"
+
+
+def the_test_follows_its_intervals(run: Run) -> Iterator[str]:
+    test, decision = run.result["test"], run.decision
+    if test["status"] != "opened":
+        return
+    sign = 1 if run.result["metrics"][decision["primary"]]["higher_is_better"] else -1
+    leads = {
+        name: sorted(sign * end for end in lead["interval"])
+        for name, lead in test["versus"].items()
+        if lead["interval"] and not lead["withheld"]
+    }
+    behind = {name for name, (_, high) in leads.items() if high < 0}
+    missed = any(
+        found["interval"] and max(_room(run, row["constraint"], found["interval"])) < 0
+        for row in test["limits"]
+        for found in row["results"].values()
+    )
+    is_certain = missed or (test["expectation"] or {}).get("contradicted") or "baseline" in behind
+    hurdle = decision["standings"][decision["selected"]]["incumbent"]
+    if behind and decision["incumbent_protected"] and hurdle and hurdle["by"] == "better":
+        is_certain = True
+    if is_certain and not test["failed"]:
+        yield f"it does not fail, with the leads {leads} and {missed=}"
+    if test["failed"] and not (is_certain or behind or test["error"]):
+        yield f"it fails for no reason, with the leads {leads}"
+    if test.get("outcome") == "confirmed" and leads.get("baseline", [0])[0] <= 0:
+        yield f"it confirms a choice with the leads {leads}"
+
+
 def proven(run: Run) -> list[str]:
     """The eligible challengers that passed every hurdle that they met."""
     found = []
@@ -159,13 +215,16 @@ def verify_agrees(run: Run) -> Iterator[str]:
 
 INVARIANTS: list[Invariant] = [
     recalculation.scores_equal_an_independent_calculation,
+    recalculation.no_constant_beats_the_default_baseline,
     recalculation.evidence_holds_the_given_predictions,
     recalculation.decisions_follow_the_threshold,
     recalculation.splits_keep_units_and_time_apart,
     intervals_hold_their_estimates,
     a_sound_table_is_not_blocked,
     identical_candidates_are_not_ranked_apart,
+    constraints_follow_their_figures,
     the_choice_follows_the_hurdles,
+    the_test_follows_its_intervals,
     the_status_agrees_with_the_result,
     the_summary_agrees_with_the_result,
 ]

@@ -1,7 +1,7 @@
 """Scores again, from the predictions in evidence/ and the generated table."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,10 @@ class Side:
 
     def score(self, metric: str, seeds: list[Rows], parts: np.ndarray, level: str | None) -> float:
         """The mean over seeds and parts, of all rows or of one segment's."""
+        if level is None and metric in _GROUP_METRICS:  # over all folds and seeds together
+            return formulas.score(
+                metric, replace(seeds[0], decided=np.mean([r.decided for r in seeds], axis=0))
+            )
         inside = self.columns["region"] == level if level else np.ones(len(parts), dtype=bool)
         by_level = level is None and "aggregate" in self.case.contract["metrics"]
         scores = [
@@ -102,7 +106,9 @@ def coded(case: Case, values: pd.Series) -> np.ndarray:
 
 def _columns(case: Case) -> dict[str, np.ndarray]:
     table = case.table
-    columns = {name: table[name].to_numpy() for name in ("region", "amount") if name in table}
+    columns = {
+        name: table[name].to_numpy() for name in ("region", "amount", "sex") if name in table
+    }
     for outcome, price in case.contract["metrics"].get("value", {}).items():
         by_row = price["times"] * table[price["column"]] if isinstance(price, dict) else price
         columns[outcome] = np.broadcast_to(by_row, len(case))
@@ -138,7 +144,9 @@ def scores_equal_an_independent_calculation(run: Run) -> Iterator[str]:
             for level, figures in {None: record, **levels}.items():
                 for metric, figure in figures["metrics"].items():
                     is_known = seeds and getattr(seeds[0], formulas.reads(metric)) is not None
-                    if metric in _GROUP_METRICS or (name == "baseline" and not is_known):
+                    if (level and metric in _GROUP_METRICS) or (
+                        name == "baseline" and not is_known
+                    ):
                         continue
                     if formulas.key_of(metric) in formulas.NEED_PROBABILITIES and (
                         run.records[name]["output"] in ("score", "label")
@@ -152,6 +160,30 @@ def scores_equal_an_independent_calculation(run: Run) -> Iterator[str]:
                     if not any(agree(figure["score"], each) for each in expected):
                         where = f"{set_name} rows" + (f" of {level}" if level else "")
                         yield f"{name} has {metric} {figure['score']} on {where}, not {expected}"
+
+
+def no_constant_beats_the_default_baseline(run: Run) -> Iterator[str]:
+    """With no folds, the baseline is found on the very rows that it is scored on."""
+    case, metric = run.case, run.decision["primary"]
+    is_default = case.chosen["baseline"] == "default" and case.chosen["threshold"] != "capacity"
+    if case.is_fitted or case.task == "scored" or not is_default:
+        return
+    side, info = sides(run)["development"], run.result["metrics"][metric]
+    rows, ones = side.seeds("strong")[0], np.ones(len(side.places), dtype=int)
+    if formulas.reads(metric) == "decided":
+        values = range(rows.classes) or np.quantile(rows.y, np.linspace(0.05, 0.95, 19))
+        constants = [replace(rows, decided=value * ones) for value in values]
+    elif case.task == "binary":
+        constants = [replace(rows, scores=value * ones) for value in np.linspace(0.05, 0.95, 19)]
+    else:
+        shares = np.random.default_rng(0).dirichlet([20] * rows.classes, 19)
+        constants = [replace(rows, scores=np.outer(ones, each)) for each in shares]
+    found, sign = run.decision["baseline_score"], 1 if info["higher_is_better"] else -1
+    for score in (side.score(metric, [each], side.folds, None) for each in constants):
+        # One that is perfect, as flagging everyone is on recall, is passed over.
+        is_better = found is None or sign * (score - found) > 1e-3 * abs(found) + 1e-4
+        if is_better and not np.isnan(score) and not agree(info["best"], score):
+            yield f"a constant has {metric} {score}, and the baseline {found}"
 
 
 def evidence_holds_the_given_predictions(run: Run) -> Iterator[str]:
