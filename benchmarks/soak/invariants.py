@@ -80,6 +80,8 @@ def constraints_follow_their_figures(run: Run) -> Iterator[str]:
             if name == run.case.contract.get("incumbent") and rule["max_loss"] is not None:
                 continue
             figures = found["interval"] if rule["max_loss"] is not None else [found["value"]]
+            if figures is None and found["value"] == 0 and run.case.copies:
+                figures = [0]  # a copy of the incumbent loses nothing, and has no interval
             is_met = None not in (figures or [None]) and min(_room(run, rule, figures)) >= 0
             if is_met != (found["status"] == "passed"):
                 yield f"{name} has {found} on {rule['metric']}"
