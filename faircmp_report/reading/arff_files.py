@@ -2,10 +2,9 @@
 
 import re
 
-import arff
-
 from faircmp_report.reading.frames import frame_of, read_frame
 from faircmp_report.reading.grid import Grid, ReadRequest
+from faircmp_report.utils.errors import require
 
 ARFF_START = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\s", re.IGNORECASE)
 _NAME = r"""(?:'[^']*'|"[^"]*"|[^\s{]+)"""
@@ -13,6 +12,7 @@ _ATTRIBUTE = re.compile(rf"\s*@attribute\s+({_NAME})\s*(.*)", re.IGNORECASE)
 
 
 def read_arff(utf8: bytes, request: ReadRequest) -> Grid:
+    arff = require("arff", "stats-files", f"The ARFF file {request.file}")
     lines = [line.decode().strip() for line in utf8.splitlines()]
     header = [at for at, line in enumerate(lines) if line.startswith("@")]
     rows = sum(line[:1] not in "@%" for line in lines)

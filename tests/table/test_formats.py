@@ -1,6 +1,7 @@
 """Every format, and every way to spread a table over files, gives the table of a clean CSV file."""
 
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from faircmp_report.contract.publishing import published
 from faircmp_report.reading.frames import as_frame
 from faircmp_report.table.loading import load_dataset
 from faircmp_report.utils import limits
-from faircmp_report.utils.errors import InputError
+from faircmp_report.utils.errors import EnvironmentFailure, InputError
 
 TABLE = pd.DataFrame(
     {
@@ -171,6 +172,12 @@ def test_json_keeps_long_ids_and_names_nested_fields(write):
     frame = load(write("\n".join(map(json.dumps, rows))), unit="u").table.frame
     assert cells(frame["u"])[:2] == [None, str(2**60 + 1)]
     assert frame["a.b"][3] == 1.5
+
+
+def test_arff_without_its_library_names_the_extra(write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "arff", None)
+    with pytest.raises(EnvironmentFailure, match=r'pip install "faircmp-report\[stats-files\]"'):
+        load(write("@relation t\n@attribute y numeric\n@data\n1\n"))
 
 
 def test_arff_takes_dates_and_sparse_rows(write):
