@@ -8,15 +8,8 @@ from faircmp_report.document.own_templates import notice
 from faircmp_report.result import Report
 from faircmp_report.storage import manifest
 from faircmp_report.storage.output_folder import NAMES, PDF, other_files
+from faircmp_report.utils.digest import has_digest
 from faircmp_report.utils.errors import listing
-
-_CONTRACT = "contract.resolved.yaml"
-# A PDF that lists no files still embeds the first two, and fingerprints what the others hold.
-_ALWAYS_COVERED = (
-    "result.json", _CONTRACT, "evidence/outcomes.parquet", "evidence/splits.parquet",
-    "evidence/predictions.parquet", "evidence/test_outcomes.parquet",
-    "evidence/test_predictions.parquet",
-)  # fmt: skip
 
 
 def evidence_problems(folder: Path, report: Report) -> Iterator[str]:
@@ -26,10 +19,7 @@ def evidence_problems(folder: Path, report: Report) -> Iterator[str]:
 
 
 def folder_problems(folder: Path, pdf: Pdf) -> Iterator[str]:
-    if pdf.origin.folder is not None:
-        yield from _problems(folder, pdf.origin.folder, [n for n in NAMES if n != PDF], PDF)
-    elif (path := folder / _CONTRACT).is_file() and path.read_bytes() != pdf.embedded(_CONTRACT):
-        yield f"{_CONTRACT} is not the one that {PDF} covers."
+    yield from _problems(folder, pdf.coverage.digests, pdf.coverage.reserved, PDF)
 
 
 def _problems(
@@ -38,7 +28,7 @@ def _problems(
     for name, sha256 in covered.items():
         if not manifest.is_inside(folder, name):
             yield f"{name} is missing."
-        elif manifest.entry_of(folder / name).sha256 != sha256:
+        elif not has_digest(folder / name, sha256):
             yield f"{name} is not the one that {holder} covers."
     for name in reserved:
         if name not in covered and (folder / name).exists():
@@ -46,13 +36,12 @@ def _problems(
 
 
 def folder_notes(folder: Path, pdf: Pdf) -> Iterator[str]:
-    covered = pdf.origin.folder
-    if covered is None:
+    if not pdf.coverage.is_whole:
         yield "This PDF was made before PDFs listed the files of their folder."
     else:
         but = ", but the Word copy" if (folder / manifest.WORD_COPY).exists() else ""
         yield f"The PDF, and so each signature, covers every file that the run wrote{but}."
-    if others := other_files(folder, [PDF, *(_ALWAYS_COVERED if covered is None else covered)]):
+    if others := other_files(folder, [PDF, *pdf.coverage.names]):
         yield f"Not covered by the PDF or a signature: {listing(others)}."
 
 

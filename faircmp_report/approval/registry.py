@@ -1,7 +1,6 @@
 """Puts a document on its model's version in MLflow's registry, and moves aliases."""
 
 import contextlib
-import hashlib
 import json
 import re
 import tempfile
@@ -13,6 +12,7 @@ from faircmp_report.approval.stored import Stored, open_stored, require_intact
 from faircmp_report.candidates.serving.files import fetch_from_mlflow, is_mlflow_uri, mlflow_error
 from faircmp_report.storage import manifest
 from faircmp_report.storage.model_loading import MODEL, checked_model
+from faircmp_report.utils.digest import sha256_of
 from faircmp_report.utils.errors import InputError, require
 from faircmp_report.utils.progress import Progress
 
@@ -60,7 +60,7 @@ class Registry:
         stored, sha256 = _delivered(folder)
         version = self._holding(client, stored, sha256) or self._registered(client, folder, stored)
         pdf = stored.pdf.content if stored.pdf else b""
-        place = f"faircmp/{hashlib.sha256(pdf).hexdigest()[:16]}"
+        place = f"faircmp/{sha256_of(pdf)[:16]}"
         if not version.tags.get(_DOCUMENT, "").endswith(f"{place}/report.pdf"):
             run = version.run_id or _new_run(client, stored)
             with tempfile.TemporaryDirectory() as staging:

@@ -19,11 +19,33 @@ from faircmp_report.document.seal import Origin, broken_parts, is_document_times
 from faircmp_report.document.words import one_line
 from faircmp_report.result import Report, parse_report
 from faircmp_report.result.report import decision_digest, read_report_and_json, was_edited
-from faircmp_report.utils.digest import digest
+from faircmp_report.storage.output_folder import NAMES, PDF
+from faircmp_report.utils.digest import digest, sha256_of
 from faircmp_report.utils.errors import EnvironmentFailure, FaircmpError, InputError
 
 # What pypdf says about a damaged file would reach stderr beside our own message.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
+
+_CONTRACT = "contract.resolved.yaml"
+# A PDF that lists no files still embeds the first two, and fingerprints what the others hold.
+_ALWAYS_COVERED = (
+    "result.json", _CONTRACT, "evidence/outcomes.parquet", "evidence/splits.parquet",
+    "evidence/predictions.parquet", "evidence/test_outcomes.parquet",
+    "evidence/test_predictions.parquet",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The files of its folder that a PDF covers, whichever release made it."""
+
+    names: list[str]
+    digests: dict[str, str]
+    """The SHA-256 of those among them that must match byte for byte."""
+    reserved: list[str]
+    """Names that may not be in the folder unless they have a digest."""
+    is_whole: bool
+    """Whether it covers every file that the run wrote."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +85,15 @@ class Pdf:
                 return read_origin(self._reader)
         except _Unreadable:  # `problems` reports it
             return Origin()
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        listed = self.origin.folder
+        if listed is None:  # made before PDFs listed the files of their folder
+            contract = {_CONTRACT: sha256_of(self.embedded(_CONTRACT))}
+            return Coverage(list(_ALWAYS_COVERED), contract, reserved=[], is_whole=False)
+        reserved = [name for name in NAMES if name != PDF]
+        return Coverage(list(listed), listed, reserved, is_whole=True)
 
     def embedded(self, name: str) -> bytes:
         with self._reading():

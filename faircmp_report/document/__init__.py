@@ -2,7 +2,6 @@
 
 from faircmp_report.document.rendering import (
     comparison_rows,
-    file_digests,
     headline,
     history_plot,
     pdf_problem,
@@ -13,7 +12,6 @@ from faircmp_report.document.rendering import (
 
 __all__ = [
     "comparison_rows",
-    "file_digests",
     "headline",
     "history_plot",
     "pdf_problem",

@@ -1,7 +1,6 @@
 """The decision document, made from the result alone. matplotlib and WeasyPrint load late."""
 
 import contextlib
-import hashlib
 import io
 import platform
 from collections.abc import Collection, Mapping, Sequence
@@ -14,6 +13,7 @@ from faircmp_report.document.environment import svg_uri
 from faircmp_report.document.view import View
 from faircmp_report.document.words import plain
 from faircmp_report.result.report import Report
+from faircmp_report.utils.digest import file_digests
 from faircmp_report.utils.errors import EnvironmentFailure
 from faircmp_report.utils.progress import Progress
 
@@ -68,10 +68,6 @@ def render(
 
         files["report.docx"] = make_docx(page)
     return files
-
-
-def file_digests(files: Mapping[str, bytes]) -> dict[str, str]:
-    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
 
 
 def _summary(view: View, templates: Path | None) -> str:

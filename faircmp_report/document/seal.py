@@ -3,7 +3,6 @@
 A seal has no key: it catches an edit, and only a signature stops someone who seals again.
 """
 
-import hashlib
 import io
 import json
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pypdf import PageObject, PdfReader
 from pypdf.generic import IndirectObject, StreamObject
 
-from faircmp_report.utils.digest import digest
+from faircmp_report.utils.digest import digest, file_digests
 from faircmp_report.utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ def prepare_seal(pdf: "pydyf.PDF", origin: Origin) -> None:
 def sealed(pdf: bytes, origin: Origin) -> bytes:
     """Fills the room that `prepare_seal` left."""
     reader = PdfReader(io.BytesIO(pdf))
-    seal = {"format": _FORMAT, "pages": _page_digests(reader), "files": _file_digests(reader)}
+    seal = {"format": _FORMAT, "pages": _page_digests(reader), "files": _embedded_digests(reader)}
     seal |= origin._asdict()
     room = str(reader.root_object[_KEY])
     empty, full = (
@@ -77,7 +76,9 @@ def broken_parts(reader: PdfReader) -> list[str]:
     seal = json.loads(str(reader.root_object[_KEY]))
     if seal["format"] > _FORMAT:
         raise InputError("The PDF was made by a later release.", "Upgrade faircmp-report.")
-    changed = sorted({name for name, _ in seal["files"].items() ^ _file_digests(reader).items()})
+    changed = sorted(
+        {name for name, _ in seal["files"].items() ^ _embedded_digests(reader).items()}
+    )
     files = [f"The embedded file {name} has been changed, added or removed." for name in changed]
     return _broken_pages(seal["pages"], _page_digests(reader)) + files
 
@@ -88,11 +89,8 @@ def _broken_pages(made: list[str], found: list[str]) -> list[str]:
     return [f"Page {n + 1} has been changed." for n in range(len(made)) if made[n] != found[n]]
 
 
-def _file_digests(reader: PdfReader) -> dict[str, str]:
-    return {
-        name: hashlib.sha256(b"".join(contents)).hexdigest()
-        for name, contents in reader.attachments.items()
-    }
+def _embedded_digests(reader: PdfReader) -> dict[str, str]:
+    return file_digests({name: b"".join(parts) for name, parts in reader.attachments.items()})
 
 
 def _page_digests(reader: PdfReader) -> list[str]:

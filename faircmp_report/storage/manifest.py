@@ -1,6 +1,5 @@
 """The digest of each file in an output folder, so that any later release can tell an edit."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from faircmp_report.contract.fields import Record
+from faircmp_report.utils.digest import has_digest, sha256_of_file
 from faircmp_report.utils.files import write_whole
 
 NAME = "manifest.json"
@@ -42,13 +42,12 @@ def read_manifest(folder: Path) -> dict[str, Entry] | None:
 
 
 def entries_of(folder: Path, paths: Iterable[Path]) -> dict[str, Entry]:
-    return {path.relative_to(folder).as_posix(): entry_of(path) for path in paths}
-
-
-def entry_of(path: Path) -> Entry:
-    with path.open("rb") as stream:
-        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
-    return Entry(size=path.stat().st_size, sha256=sha256)
+    return {
+        path.relative_to(folder).as_posix(): Entry(
+            size=path.stat().st_size, sha256=sha256_of_file(path)
+        )
+        for path in paths
+    }
 
 
 def digests(entries: Mapping[str, Entry]) -> dict[str, str]:
@@ -69,15 +68,10 @@ def altered_files(folder: Path) -> list[str]:
     problems = []
     entries.pop(WORD_COPY, None)
     for name, entry in entries.items():
+        # Signatures are appended to a PDF, and the PDF's own checks cover what was appended.
+        size = entry.size if name.endswith(".pdf") else None
         if not is_inside(folder, name):
             problems.append(f"{name} is missing.")
-        elif not _matches(folder / name, entry):
+        elif not has_digest(folder / name, entry.sha256, size):
             problems.append(f"{name} has been changed since it was written.")
     return problems
-
-
-def _matches(path: Path, entry: Entry) -> bool:
-    if path.suffix != ".pdf":
-        return entry_of(path) == entry
-    # Signatures are appended to a PDF, and the PDF's own checks cover what was appended.
-    return hashlib.sha256(path.read_bytes()[: entry.size]).hexdigest() == entry.sha256

@@ -22,6 +22,7 @@ from faircmp_report.storage.output_folder import (
     require_ours,
     staging_in,
 )
+from faircmp_report.utils.digest import file_digests
 from faircmp_report.utils.errors import EnvironmentFailure, InputError, require_installed, suggest
 from faircmp_report.utils.files import write_whole
 from faircmp_report.utils.progress import Progress
@@ -87,7 +88,7 @@ def save(
             "result.json": report.to_json(),
             "contract.resolved.yaml": to_yaml(report.contract).encode(),
         }
-        beside = evidence | document.file_digests(records)
+        beside = evidence | file_digests(records)
         files = renderer.render(report, formats, run.templates, progress, beside) | records
         _stage(staging, files, entries)
         move_in(staging, [*entries, *files], {*replaceable(folder), *entries, *files}, progress)
@@ -104,7 +105,7 @@ def render_again(
             progress.warn("result.json was edited after the run. These documents cannot be signed.")
         entries = manifest.read_manifest(folder) or {}
         beside = {n: sha for n, sha in manifest.digests(entries).items() if n in NAMES and n != PDF}
-        beside |= document.file_digests({"result.json": stored})
+        beside |= file_digests({"result.json": stored})
         formats = usable_formats(formats, progress)
         files = document.render(report, formats, templates, progress, stored, beside)
         if PDF not in files and _contradicts_pdf(files, folder):
@@ -132,4 +133,4 @@ def _contradicts_pdf(files: dict[str, bytes], folder: Path) -> bool:
 
     bound = sealed_folder(folder / PDF)
     covered = {name: content for name, content in files.items() if name in NAMES}
-    return bound is not None and not document.file_digests(covered).items() <= bound.items()
+    return bound is not None and not file_digests(covered).items() <= bound.items()

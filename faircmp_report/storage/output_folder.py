@@ -5,7 +5,6 @@ comes, the manifest lists every file that we wrote, and no folder mixes two runs
 """
 
 import contextlib
-import hashlib
 import itertools
 import re
 import shutil
@@ -19,6 +18,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from faircmp_report.storage import manifest
+from faircmp_report.utils.digest import has_digest, sha256_of_file
 from faircmp_report.utils.errors import InputError, listing
 from faircmp_report.utils.progress import Progress
 
@@ -73,7 +73,7 @@ def _is_ours(path: Path, name: str, entries: dict[str, manifest.Entry] | None) -
     if not (entries and name in entries and path.is_file()):
         return False
     # Signing changes a PDF, and a signed one is set aside and never destroyed.
-    return manifest.entry_of(path) == entries[name] or (name == PDF and has_signature(path))
+    return has_digest(path, entries[name].sha256) or (name == PDF and has_signature(path))
 
 
 def has_signature(pdf: Path) -> bool:
@@ -139,7 +139,7 @@ def _keep_signed_run(folder: Path, staging: Path, progress: Progress) -> None:
     pdf = folder / PDF
     if not (has_signature(pdf) or (pdf.is_file() and was_signed_as_copy(folder))):
         return
-    label = hashlib.sha256(pdf.read_bytes()).hexdigest()[:12]
+    label = sha256_of_file(pdf)[:12]
     endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     places = (folder / "signed" / f"{label}{ending}" for ending in endings)
     kept = next(path for path in places if not path.exists() or not manifest.altered_files(path))

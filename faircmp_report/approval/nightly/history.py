@@ -5,7 +5,6 @@ runs and are made again each night, so a kill between two steps leaves nothing t
 """
 
 import datetime
-import hashlib
 import itertools
 import json
 import shutil
@@ -24,6 +23,7 @@ from faircmp_report.approval.stored import Pdf, Stored, open_stored
 from faircmp_report.contract.fields import Record
 from faircmp_report.storage import manifest
 from faircmp_report.storage.output_folder import has_signature, other_files, was_signed_as_copy
+from faircmp_report.utils.digest import has_digest, sha256_of
 from faircmp_report.utils.errors import EnvironmentFailure, InputError
 from faircmp_report.utils.files import write_whole
 
@@ -87,7 +87,7 @@ class StoredNight:
         """Whether it has a file that no night wrote, or that someone has edited."""
         entries = manifest.read_manifest(self.folder) or {}
         present = [name for name in entries if (self.folder / name).is_file()]
-        edited = any(manifest.entry_of(self.folder / name) != entries[name] for name in present)
+        edited = not all(has_digest(self.folder / name, entries[name].sha256) for name in present)
         return edited or bool(other_files(self.folder, present))
 
     @property
@@ -153,7 +153,7 @@ class History:
 
     def adopt(self, pdf: Pdf) -> None:
         """Keeps a copy of a document that was signed outside the history."""
-        name = f"{_stamp(pdf.report.created)}-{hashlib.sha256(pdf.content).hexdigest()[:8]}.pdf"
+        name = f"{_stamp(pdf.report.created)}-{sha256_of(pdf.content)[:8]}.pdf"
         if not (self._signed / name).exists():
             self._signed.mkdir(exist_ok=True)
             write_whole(self._signed / name, pdf.content)

@@ -1,6 +1,5 @@
 """One digest of everything that a night reads, taken without loading the engine."""
 
-import hashlib
 import importlib.metadata
 import sys
 from dataclasses import replace
@@ -14,8 +13,7 @@ from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.rules import is_own
 from faircmp_report.contract.tables import base_of, files_of, is_pattern
 from faircmp_report.result.report import METHODS_VERSION
-from faircmp_report.storage.manifest import entry_of
-from faircmp_report.utils.digest import digest
+from faircmp_report.utils.digest import digest, sha256_of, sha256_of_file
 from faircmp_report.utils.errors import FaircmpError
 from faircmp_report.utils.version import __version__
 
@@ -50,7 +48,7 @@ def _state(source: LoadedContract, name: str) -> Any:
 
         table = locate_table(source, "data.query", name)
         assert isinstance(table, Fetched)
-        return hashlib.sha256(table.rows.to_csv().encode(errors="replace")).hexdigest()
+        return sha256_of(table.rows.to_csv().encode(errors="replace"))
     path = source.path(name)
     if is_pattern(path):
         return {str(file.relative_to(base_of(path))): _contents(file) for file in files_of(path)}
@@ -61,7 +59,7 @@ def _contents(path: Path) -> Any:
     """None for a missing file, which the engine reports."""
     if path.is_dir():
         return {child.name: _contents(child) for child in path.iterdir()}
-    return entry_of(path).sha256 if path.is_file() else None
+    return sha256_of_file(path) if path.is_file() else None
 
 
 def _runs_user_code(contract: Contract) -> bool:

@@ -1,6 +1,5 @@
 """Puts a document and its summary on an approval ticket, once."""
 
-import hashlib
 import re
 from pathlib import Path
 from urllib.parse import quote
@@ -13,6 +12,7 @@ from faircmp_report.approval.tickets.post import Post, Ticket
 from faircmp_report.approval.tickets.servicenow import ServiceNow
 from faircmp_report.approval.tickets.summary import heading, markdown, plain_text
 from faircmp_report.document.words import one_line
+from faircmp_report.utils.digest import sha256_of
 from faircmp_report.utils.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.utils.progress import Progress
 
@@ -64,7 +64,7 @@ class Destination:
         if self._ticket.takes_files and not stored.pdf:
             raise InputError(f"{path} holds no report.pdf.", "Make it with `faircmp render`.")
         pdf = stored.pdf.content if stored.pdf else None
-        checksum = hashlib.sha256(pdf or stored.result_json).hexdigest()
+        checksum = sha256_of(pdf or stored.result_json)
         return Post(
             heading=heading(stored),
             markdown=markdown(stored),

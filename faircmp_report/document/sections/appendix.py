@@ -1,13 +1,12 @@
 """The appendix: methods, the figures behind the verdicts, provenance and the data dictionary."""
 
-import hashlib
-
 from faircmp_report.document import labels, numbers
 from faircmp_report.document.blocks import row
 from faircmp_report.document.sections.cells import Facts
 from faircmp_report.document.sections.scores import verdict_of
 from faircmp_report.document.view import View
 from faircmp_report.result.insight import Distribution
+from faircmp_report.utils.digest import sha256_of
 
 MOST_PAIRS = 28
 MOST_COLUMNS, MOST_LEVELS = 100, 4
@@ -45,7 +44,7 @@ def pairs(view: View) -> Facts:
 
 
 def provenance(view: View) -> Facts:
-    return {"result_hash": hashlib.sha256(view.result_json).hexdigest()}
+    return {"result_hash": sha256_of(view.result_json)}
 
 
 def dictionary(view: View) -> Facts:
