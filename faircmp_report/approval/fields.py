@@ -12,13 +12,13 @@ _LONGEST_VALUE = 80
 
 class Differing(NamedTuple):
     key: str
-    """Dotted, from the top."""
+    """The dotted path of the value, from the top."""
     old: Any
     new: Any
 
 
 def differing(old: Any, new: Any, tolerance: float = 0, key: str = "") -> Iterator[Differing]:
-    """A key that one side lacks counts as null there."""
+    """Yields each place where two JSON values differ. A key that one side lacks counts as null."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if isinstance(old, dict) and isinstance(new, dict):
@@ -33,7 +33,7 @@ def differing(old: Any, new: Any, tolerance: float = 0, key: str = "") -> Iterat
 
 
 def without_later_fields(value: Any, stored: Any, as_read: Any) -> Any:
-    """`value` less the keys that reading added to `stored`: the defaults of a later release."""
+    """Drops from `value` the keys that reading added to `stored`: a later release's defaults."""
     parts = (value, stored, as_read)
     if all(isinstance(part, list) for part in parts) and len(value) == len(stored) == len(as_read):
         return list(map(without_later_fields, *parts))

@@ -42,7 +42,7 @@ class Registry:
             return f"The document is on version {self._attached(client, folder)} of {self.name}."
 
     def promote(self, folder: Path, alias: str) -> str:
-        """Call it only for a folder whose approval has been verified."""
+        """Moves an alias to the folder's model. The caller must have verified its approval."""
         with self._client() as client:
             version = self._attached(client, folder)
             client.set_registered_model_alias(self.name, alias, version)
@@ -74,7 +74,7 @@ class Registry:
         return str(version.version)
 
     def _holding(self, client: Any, stored: Stored, sha256: str) -> Any:
-        """The version whose bytes are the model's. A tag only says where to look first."""
+        """Finds the version whose bytes are the model's. A tag only says where to look first."""
 
         def is_likely(version: Any) -> bool:
             named = _source(stored) == f"models:/{self.name}/{version.version}"

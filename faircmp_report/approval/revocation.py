@@ -37,7 +37,10 @@ def read_crl(path: Path) -> x509.CertificateRevocationList:
 def revocation(
     chain: Sequence[Any], others: Iterable[Any], crls: Sequence[x509.CertificateRevocationList]
 ) -> Revocation:
-    """`chain` holds pyHanko's certificates, its subject's last. `others` may hold their issuers."""
+    """Looks up a certificate and its issuers in the revocation lists.
+
+    `chain` holds pyHanko's certificates, its subject's last. `others` may hold their issuers.
+    """
     if not crls:
         return Revocation()
     known = [x509.load_der_x509_certificate(each.dump()) for each in (*chain, *others)]
@@ -66,7 +69,7 @@ def _signed(issuer: x509.Certificate, crl: x509.CertificateRevocationList) -> bo
 
 
 def _covers(crl: x509.CertificateRevocationList, certificate: x509.Certificate) -> bool:
-    """An authority may divide its revocations among several lists."""
+    """Whether a list covers a certificate, since an authority may keep several lists."""
     if not (scope := _extension(crl, x509.IssuingDistributionPoint)):
         return True
     if scope.only_contains_ca_certs or scope.only_contains_attribute_certs:
@@ -78,7 +81,7 @@ def _covers(crl: x509.CertificateRevocationList, certificate: x509.Certificate) 
 
 
 def _invalid_from(entry: x509.RevokedCertificate) -> datetime.datetime:
-    """A key may have been lost well before that was reported."""
+    """The time from which a revoked certificate is invalid, which may be before it was reported."""
     lost, reported = _extension(entry, x509.InvalidityDate), entry.revocation_date_utc
     return min(lost.invalidity_date_utc, reported) if lost else reported
 

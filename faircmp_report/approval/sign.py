@@ -39,7 +39,10 @@ def sign(
     output: Path | None = None,
     timestamp_url: str | None = None,
 ) -> str:
-    """Asks for the passphrase only once all else is in order. Returns what to tell the signer."""
+    """Signs for one role, and returns what to tell the signer.
+
+    It asks for the passphrase only once all else is in order.
+    """
     require_pyhanko("Signing")
     from faircmp_report.approval.timestamps import Authority
 
@@ -68,7 +71,7 @@ def sign(
 def _with_later_signatures(
     seen: Pdf, earlier: list["Signature"], verdict: Verdict
 ) -> tuple[Pdf, list["Signature"]]:
-    """The same document, which others may have signed while the passphrase was typed."""
+    """Reads the document again, since others may have signed while the passphrase was typed."""
     if seen.path.read_bytes() == seen.content:
         return seen, earlier
     pdf, earlier = _signable(seen.path, verdict)

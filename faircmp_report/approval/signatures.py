@@ -1,4 +1,4 @@
-"""Checks a PDF's signatures, offline. Import it after `extra.require_pyhanko`."""
+"""Checks a PDF's signatures, offline. Import it after `require_pyhanko`."""
 
 import datetime
 import io
@@ -25,7 +25,7 @@ _SIGNING_USES = {"non_repudiation", "digital_signature"}
 @dataclass(frozen=True)
 class SigningTime:
     value: datetime.datetime
-    """From the signature's own trusted timestamp, or else the signer's clock."""
+    """The time of the signature's own trusted timestamp, or else of the signer's clock."""
     timestamped: bool
     proven_by: datetime.datetime | None
     """The earliest trusted timestamp that covers the signature, its own or the document's."""
@@ -38,7 +38,7 @@ class Signature:
     broken: str | None
     """Why it no longer covers the document."""
     signer: str = "an unknown signer"
-    """From the certificate, whatever the field claims."""
+    """The name in the certificate, whatever the field claims."""
     key: str = ""
     """The SHA-256 of the public key, which several certificates can share."""
     time: SigningTime | None = None
@@ -111,7 +111,10 @@ def _impossible(time: SigningTime, created: datetime.datetime) -> str | None:
 
 
 def _revoked(found: Revocation, time: SigningTime, certificate: x509.Certificate) -> str | None:
-    """Whoever holds a stolen key can claim any time, so only a timestamp outlasts a revocation."""
+    """Says why revocation makes a signer untrusted, or None.
+
+    Whoever holds a stolen key can claim any time, so only a timestamp outlasts a revocation.
+    """
     if found.revoked and not (time.proven_by and time.proven_by < found.revoked):
         return (
             f"their certificate or its issuer's was revoked on {moment(found.revoked)}, and no "
@@ -143,7 +146,10 @@ def _distrust(status: PdfSignatureStatus, trust: Trust) -> str | None:
 
 
 def unfit(certificate: x509.Certificate, time: datetime.datetime) -> str | None:
-    """pyHanko checks neither of these for a certificate that is its own root."""
+    """Says why a certificate's dates or purpose do not allow signing, or None.
+
+    pyHanko checks neither for a certificate that is its own root.
+    """
     start, end = certificate.not_valid_before, certificate.not_valid_after
     if not start <= time <= end:
         return f"the certificate is valid only from {start:%Y-%m-%d} to {end:%Y-%m-%d}"

@@ -1,4 +1,4 @@
-"""What a signature shows on the sign-off page. Import it after `extra.require_pyhanko`."""
+"""What a signature shows on the sign-off page. Import it after `require_pyhanko`."""
 
 import importlib.util
 import textwrap
@@ -19,7 +19,10 @@ _UNKNOWN = "\N{REPLACEMENT CHARACTER}"
 
 
 def stamp_style(paragraphs: list[str], scratch: Path) -> TextStampStyle:
-    """`scratch` holds the font, and must last until the signature is made."""
+    """Makes the style of a signature's stamp.
+
+    `scratch` holds the font, and must last until the signature is made.
+    """
     font = TTFont(_font_file())
     known = font.getBestCmap() or {}
     # PDF/A forbids the glyph that stands in for a missing one.

@@ -163,7 +163,7 @@ class Stored:
 
     @property
     def signed_by(self) -> list[str]:
-        """A role that did not approve says so."""
+        """The roles that signed, with the verdict of any that did not approve."""
         return [
             field.role if field.verdict.approves else f"{field.role} ({_word(field.verdict)})"
             for field in (self.pdf.signed if self.pdf else [])
@@ -182,7 +182,7 @@ def _word(verdict: Verdict) -> str:
 
 
 def open_stored(path: Path) -> Stored:
-    """Takes a folder, its PDF or its result.json."""
+    """Opens a run from its folder, its PDF or its result.json."""
     if not path.exists():
         raise InputError(f"{path} does not exist.", "Name a folder or a PDF that `run` wrote.")
     if path.is_dir():

@@ -20,7 +20,7 @@ _TIMEOUT = 30  # seconds
 
 
 class Authority(RequestsHTTPTimeStamper):
-    """Never quotes its address in an error, since that may hold a password."""
+    """A timestamp authority. No error quotes its address, since that may hold a password."""
 
     def __init__(self, url: str) -> None:
         if not re.fullmatch(r"https://\S+|http://[^@\s]+", url):
@@ -68,7 +68,10 @@ def _checked(token: cms.SignedData, imprint: Callable[[str], bytes], trust: Trus
 
 
 def _may_stamp(status: TimestampSignatureStatus, trust: Trust) -> bool:
-    """pyHanko checks neither the purpose nor the dates of a certificate that is its own root."""
+    """Whether a timestamp's certificate was valid for timestamps, and is not revoked.
+
+    pyHanko checks neither the purpose nor the dates of a certificate that is its own root.
+    """
     certificate, path = status.signing_cert, status.validation_path
     purposes = certificate.extended_key_usage_value
     assert path

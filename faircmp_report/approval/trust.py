@@ -1,4 +1,4 @@
-"""The certificates and revocation lists to verify by. Import it after `extra.require_pyhanko`."""
+"""The certificates and revocation lists to verify by. Import it after `require_pyhanko`."""
 
 import datetime
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from faircmp_report.utils.errors import InputError
 class Trust:
     signers: Sequence[x509.Certificate] = ()
     timestamps: Sequence[x509.Certificate] = ()
-    """Apart, since a public authority that issues timestamps also certifies strangers."""
+    """The roots for timestamps, kept apart since a public authority also certifies strangers."""
     crls: Sequence[CertificateRevocationList] = ()
 
     @classmethod
@@ -40,7 +40,7 @@ class Trust:
 def offline_context(
     roots: Sequence[x509.Certificate], time: datetime.datetime
 ) -> ValidationContext:
-    """As of `time`, so that a stored document outlives the certificates in it."""
+    """Makes a validation context as of `time`, so that a document outlives its certificates."""
     return ValidationContext(trust_roots=list(roots), allow_fetching=False, moment=time)
 
 

@@ -171,7 +171,7 @@ def _verify_folder(folder: Path, trust: _TrustFiles) -> Verification:
 
 
 def _without_result(folder: Path, error: InputError) -> Verification:
-    """A result that its manifest shows to be damaged is a mismatch, and any other is refused."""
+    """Reports an unreadable result as a mismatch if the manifest shows damage, or else raises."""
     altered = altered_files(folder)
     if not any(problem.startswith("result.json") for problem in altered):
         raise error

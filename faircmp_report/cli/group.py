@@ -1,4 +1,4 @@
-"""The command line: options, progress, and one handler from errors to exit statuses."""
+"""The `faircmp` group of commands, which turns errors into messages and exit statuses."""
 
 import io
 import sys

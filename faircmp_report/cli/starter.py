@@ -52,7 +52,10 @@ def write_demo(folder: Path) -> Path:
 def write_contract(
     data: Path, target: str, positive: str | None, path: Path, *, home: Path | None = None
 ) -> None:
-    """`home` is the folder whose ledger and cache it uses, where that is not its own."""
+    """Writes a starter contract for a table.
+
+    `home` is the folder whose ledger and cache it uses, where that is not its own.
+    """
     if path.exists():
         raise InputError(f"{path} exists already.", "Edit it, or choose another name with -o.")
     text = _starter(data, target, positive, path.absolute().parent, home)
@@ -142,7 +145,7 @@ def _relative(path: Path, folder: Path) -> str:
 
 
 def _scalar(text: str) -> str:
-    """Plain where no YAML reader could take it for something else."""
+    """Writes a YAML string, quoted unless no reader could take it for something else."""
     keyword = text.casefold() in ("yes", "no", "true", "false", "on", "off", "null", "y", "n")
     plain = re.fullmatch(r"(?:[A-Za-z_]|\.\./)[\w./ -]*\w", text) and not keyword
     return text if plain else json.dumps(text, ensure_ascii=False)

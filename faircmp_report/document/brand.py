@@ -50,7 +50,7 @@ def font_path(weight: str) -> Path:
 
 
 def font_uri(weight: str, medium: str = "screen") -> str:
-    """The PDF is handed its fonts by name, which spares it from parsing them as text."""
+    """Returns a font's URI. The PDF gets its fonts by name, which spares it from parsing them."""
     if medium == "print":
         return f"typeface:{weight}"
     return "data:font/ttf;base64," + base64.b64encode(font_path(weight).read_bytes()).decode()

@@ -37,14 +37,14 @@ class TablePart:
     figures: list[bool]
     widths: list[str]
     least_width: str
-    """Below this, a screen scrolls the table."""
+    """The width below which a screen scrolls the table."""
     short: bool
     """Short enough to move to the next page whole."""
 
 
 @lru_cache(maxsize=4096)
 def text_width(text: str) -> float:
-    """A slight overestimate, in ems."""
+    """Estimates the width of a text in ems, erring on the wide side."""
     return sum(map(_letter_width, plain(text)))
 
 
@@ -61,7 +61,7 @@ def _letter_width(letter: str) -> float:
 
 
 def parts(table: TableBlock) -> list[TablePart]:
-    """Every part repeats the first column."""
+    """Splits a table into parts that fit the page, each of which repeats the first column."""
     first, *rest = (_measured(table, index) for index in range(len(table.rows[0].cells)))
     if table.peers:
         rest = [replace(column, natural=PAGE) for column in rest]
@@ -84,7 +84,7 @@ def _measured(table: TableBlock, index: int) -> MeasuredColumn:
 
 
 def _grouped(columns: list[MeasuredColumn], room: float) -> list[list[MeasuredColumn]]:
-    """As few groups as fit, and as even as they can be."""
+    """Divides the columns into as few groups as fit the page, as evenly as it can."""
     fewest = len(_packed(columns, room, len(columns)))
     even = _packed(columns, room, math.ceil(len(columns) / fewest))
     return even if len(even) == fewest else _packed(columns, room, len(columns))
@@ -124,7 +124,10 @@ def _lines(table: TableBlock, columns: list[MeasuredColumn], widths: list[float]
 
 
 def _widths(columns: list[MeasuredColumn], *, even: bool) -> list[float]:
-    """Spare room goes to the columns that are nearest to not wrapping, then to all."""
+    """Sets the width of each column.
+
+    Spare room goes to the columns that are nearest to not wrapping, then to all.
+    """
     widths = {column.index: column.least for column in columns}
     spare = max(0.0, PAGE - sum(widths.values()))
     by_need = sorted(columns, key=lambda column: column.natural - column.least)

@@ -105,7 +105,7 @@ def _lesser(view: View) -> str:
 
 
 def _defaults(view: View) -> str:
-    """Only those that bore on the choice."""
+    """Names the defaults that bore on the choice."""
     weighed = decision_reasons.on_matrix(view) if decision_reasons.runner_up(view) else []
     criteria = {row.criterion for row in view.decision.matrix}
     terms = {

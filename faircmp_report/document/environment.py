@@ -18,17 +18,20 @@ from faircmp_report.utils.errors import InputError
 
 
 def environment(templates: Path | None = None) -> jinja2.Environment:
-    """A file in `templates` replaces ours of that name, which it can reach as `default/NAME`."""
+    """Returns the Jinja environment for the page and the summary.
+
+    A file in `templates` replaces ours of that name, which it can reach as `default/NAME`.
+    """
     return _built_in() if templates is None else _new_environment(templates)
 
 
 def section_environment(templates: Path | None = None) -> jinja2.Environment:
-    """For the templates in `sections/`, whose text `wording` reads."""
+    """Returns the environment for the templates in `sections/`, whose text `wording` reads."""
     return _built_in_sections() if templates is None else _for_sections(environment(templates))
 
 
 def compile_templates() -> None:
-    """Ahead of need, in a process that would otherwise wait."""
+    """Compiles the built-in templates early, in a process that would otherwise wait."""
     for name in _built_in().list_templates(extensions=["html", "css", "md"]):
         if not name.startswith("default/"):
             (_built_in_sections() if name.startswith("sections/") else _built_in()).get_template(
@@ -53,7 +56,10 @@ def _for_sections(parent: jinja2.Environment) -> jinja2.Environment:
 
 @cache
 def _built_in() -> jinja2.Environment:
-    """Shared, so that each template is compiled once. A user's may change between renders."""
+    """The shared environment of the built-in templates, so that each is compiled once.
+
+    A user's templates get a new one each time, since they may change between renders.
+    """
     return _new_environment(None)
 
 
@@ -85,7 +91,7 @@ def _new_environment(templates: Path | None) -> jinja2.Environment:
 
 
 def fill(environment: jinja2.Environment, name: str, context: Mapping[str, Any]) -> str:
-    """A fault in a user's template is reported with its file and line."""
+    """Renders a template, and reports a fault in a user's template with its file and line."""
     try:
         return environment.get_template(name).render(context)
     except Exception as error:
@@ -109,13 +115,13 @@ def fill(environment: jinja2.Environment, name: str, context: Mapping[str, Any])
 
 
 def svg_uri(svg: str) -> str:
-    """Unlike base64, this leaves the letters of a label as they are."""
+    """Makes a data URI of an SVG. Unlike base64, it leaves the letters of a label as they are."""
     return "data:image/svg+xml;charset=utf-8," + re.sub(
         r"[%#\n]", lambda found: f"%{ord(found[0]):02X}", svg
     )
 
 
 def _inline_svg(figure: Figure) -> Markup:
-    """Only an inline figure can use the page's typeface."""
+    """Sets a figure inline, since only then can it use the page's typeface."""
     label = escape(words.plain(figure.alt))
     return Markup(figure.svg.replace("<svg", f'<svg role="img" aria-label="{label}"', 1))

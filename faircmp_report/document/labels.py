@@ -63,7 +63,7 @@ def with_unit(key: str, figure: str) -> str:
 
 
 def constraint(view: View, rule: Constraint) -> str:
-    """A noun phrase: "recall at least 0.7 where plan is new"."""
+    """Words a constraint as a noun phrase: "recall at least 0.7 where plan is new"."""
     if rule.requirement:
         return rule.requirement.rstrip(".")
     if rule.rating:
@@ -94,7 +94,7 @@ def found_for(view: View, rule: Constraint, result: ConstraintResult) -> str:
 
 
 def constraint_decimals(view: View, rule: Constraint, result: ConstraintResult) -> int:
-    """Enough to show on which side of the limit the result lies."""
+    """Returns enough decimals to show on which side of the limit the result lies."""
     value = float(result.value or 0)
     decimals = criterion_decimals(view, rule.metric or "", value)
     for limit in (rule.min, rule.max):
@@ -106,7 +106,7 @@ def constraint_decimals(view: View, rule: Constraint, result: ConstraintResult) 
 
 
 def design(view: View) -> str:
-    """Completes "scored on …"."""
+    """Words the design, to complete "scored on …"."""
     splits, rows = view.report.splits, count(view.report.data.development_rows, "row")
     if splits.kind == "single":
         return f"the same {rows}"
@@ -121,7 +121,7 @@ def direction(view: View) -> str:
 
 
 def meaning(view: View) -> str:
-    """Of the primary metric, in a sentence."""
+    """Explains the primary metric in a sentence."""
     info = view.report.metrics[view.primary]
     text = info.meaning.removesuffix(f"; {direction(view)}.")
     return "" if info.own else sentence(f"{view.heading(view.primary)} is {uncapital(text)}")

@@ -24,7 +24,7 @@ def places_for(size: float, digits: int = 1) -> int:
 
 
 def fixed(value: float | None, decimals: int = 0, *, signed: bool = False) -> str:
-    """Negative decimals round to tens, hundreds and so on."""
+    """Formats a number with fixed decimals. Negative ones round to tens, hundreds and so on."""
     if value is None:
         return UNKNOWN
     if decimals < 0:
@@ -39,7 +39,7 @@ def fixed(value: float | None, decimals: int = 0, *, signed: bool = False) -> st
 
 
 def decimals_apart(values: Iterable[float], limit: float, decimals: int) -> int:
-    """More decimals where rounding would put a value on, or across, the limit that it misses."""
+    """Adds decimals where rounding would put a value on, or across, the limit that it misses."""
     others = [value for value in values if abs(value - limit) > 1e-12]
     for enough in range(decimals, decimals + 3):
         if all((round(value, enough) - limit) * (value - limit) > 0 for value in others):
@@ -54,26 +54,26 @@ def span(interval: tuple[float, float] | None, decimals: int) -> str:
 
 
 def rough(value: float | None, digits: int = 2) -> str:
-    """A lone figure, such as a timing."""
+    """Formats a lone figure, such as a timing, to a few significant digits."""
     if value is None:
         return UNKNOWN
     return fixed(value, decimals_for(float(f"{value:.{digits}g}"), digits))
 
 
 def as_written(value: float) -> str:
-    """A figure from the contract, with no digit lost and none added."""
+    """Formats a figure from the contract, with no digit lost and none added."""
     written = Decimal(f"{value:.12g}")
     return (f"{written:,f}" if abs(written.adjusted()) < 13 else f"{value:g}").replace("-", "−")
 
 
 def about(count: float) -> str:
-    """An estimated count, rounded up to two significant digits."""
+    """Formats an estimated count, rounded up to two significant digits."""
     step = 10 ** max(0, len(str(int(count))) - 2)
     return fixed(math.ceil(count / step) * step)
 
 
 def column(values: Iterable[float | None], most: int = 3) -> list[str]:
-    """Figures with one number of decimals, so that they align on the point."""
+    """Formats figures with one number of decimals, so that they align on the point."""
     values = list(values)
     decimals = min(most, max((decimals_for(value, 2) for value in values if value), default=0))
     least = 10**-decimals
@@ -84,7 +84,7 @@ def column(values: Iterable[float | None], most: int = 3) -> list[str]:
 
 
 def percent(share: float | None, decimals: int = 0, *, signed: bool = False) -> str:
-    """Never rounds to none or all what is neither."""
+    """Formats a share as a percentage, and never rounds a part to 0% or 100%."""
     if share is None:
         return UNKNOWN
     step = 10**-decimals

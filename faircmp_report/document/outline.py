@@ -52,7 +52,7 @@ class Outline:
         self.appendix = self._part("appendix")
 
     def all_alerts(self) -> Section:
-        """For a page 1 that had to abridge them."""
+        """Makes a section of all the alerts, for when page 1 had to abridge them."""
         rows = [row(Cell(alert.topic, tone=alert.tone), alert.text) for alert in alerts(self._view)]
         return Section("alerts", self._title("alerts"), [TableBlock("", [], rows, align="ll")])
 
@@ -79,7 +79,10 @@ class Outline:
                 yield from note_blocks(note.text or "")
 
     def _numbered(self, block: Block) -> Block:
-        """A list of labelled facts reads as text, and takes no number."""
+        """Numbers a table or a figure.
+
+        A list of labelled facts reads as text, and takes no number.
+        """
         if isinstance(block, TextBlock) or (isinstance(block, TableBlock) and not block.head):
             return block
         self._numbers[block.kind] += 1

@@ -53,7 +53,7 @@ def html_with_notice(html: str, names: Sequence[str]) -> str:
 
 
 def templates_digest(templates: Path | None) -> str | None:
-    """Of the files that replace ours and all that they include. None if there are none."""
+    """Digests the files that replace ours and all that they include. None if there are none."""
     found: dict[str, str] = {}
     pending = overridden(templates)
     while templates and pending:

@@ -44,7 +44,7 @@ class Page:
     def html(
         self, medium: Literal["screen", "print"], layout: CoverLayout, *, whole: bool = True
     ) -> str:
-        """Without `whole`, page 1 alone."""
+        """Renders the document as HTML, or page 1 alone if `whole` is false."""
         front = self.cover(layout)
         sections = [self.outline.all_alerts()] * front.abridged + self.outline.parts
         context = {"medium": medium, "cover": front, "sections": sections, "whole": whole}

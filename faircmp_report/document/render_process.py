@@ -33,11 +33,14 @@ class Renderer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """There is nothing to end."""
+        """Does nothing, since this renderer has no process to end."""
 
 
 def start_renderer(formats: Collection[str]) -> Renderer:
-    """Call it early, and only in a process that is ours to fork."""
+    """Starts the renderer.
+
+    Call it early, and only in a process that is ours to fork.
+    """
     gains = sys.platform == "linux" and "pdf" in formats and "weasyprint" not in sys.modules
     return _ForkedRenderer() if gains else Renderer()
 

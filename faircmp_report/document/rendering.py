@@ -37,7 +37,7 @@ def render(
     stored: bytes | None = None,
     beside: Mapping[str, str] | None = None,
 ) -> dict[str, bytes]:
-    """summary.md, and report.html, report.pdf and report.docx for those formats.
+    """Makes summary.md, and report.html, report.pdf and report.docx if `formats` has them.
 
     `beside` has the digests of the folder's other files, which the PDF then covers.
     """
@@ -83,7 +83,7 @@ def headline(report: Report) -> str:
 
 
 def readiness(report: Report) -> str:
-    """Ready for sign-off, or why not."""
+    """Says that the result is ready for sign-off, or why it is not."""
     status = verdict.status(View(report))
     return plain(f"{status.label}. {status.why}")
 

@@ -33,7 +33,7 @@ class SectionWriter:
         return read_blocks(fill(self._environment, f"sections/{section}.md", context), objects)
 
     def lines(self, section: str, facts: Mapping[str, Any]) -> list[tuple[str, str]]:
-        """Of a template that writes labelled facts."""
+        """Runs a template that writes labelled facts, and returns each label with its text."""
         tables = (block for block in self.blocks(section, facts) if isinstance(block, TableBlock))
         return [(row.cells[0].text, row.cells[-1].text) for table in tables for row in table.rows]
 
@@ -81,7 +81,7 @@ def _table(
 
 
 def _plain(value: Any) -> Any:
-    """A record's own methods could read files."""
+    """Converts records to dicts, so that templates cannot call methods that read files."""
     if isinstance(value, BaseModel):
         return value.model_dump()
     if isinstance(value, Mapping):

@@ -40,7 +40,7 @@ class View:
 
     @cached_property
     def result_json(self) -> bytes:
-        """A stored file stays as it is: writing it again could add a later release's fields."""
+        """The bytes of result.json: as stored, since writing it again could add later fields."""
         return self._stored or self.report.to_json()
 
     @cached_property
@@ -70,24 +70,24 @@ class View:
 
     @cached_property
     def focus(self) -> str | None:
-        """Whom the others are compared with: the choice, or else the best."""
+        """The candidate that the others are compared with: the choice, or else the best."""
         known = [self.decision.selected, self.decision.leader, *self.scored]
         return next((name for name in known if name in self.scored), None)
 
     @cached_property
     def rival(self) -> str | None:
-        """The comparison that matters most: with the incumbent, or else with the best other."""
+        """The candidate that `focus` is compared with: the incumbent, or else the best other."""
         known = [self.contract.incumbent, *self.eligible, *self.scored]
         return next((name for name in known if name in self.scored and name != self.focus), None)
 
     @cached_property
     def finalists(self) -> list[str]:
-        """The model in question first."""
+        """The finalists that have a score, with `focus` first."""
         known = dict.fromkeys([self.focus, *self.report.finalists])
         return [name for name in known if name and name in self.scored]
 
     def featured(self, most: int, favoured: Iterable[str] = ()) -> list[str]:
-        """Those who matter most to the decision, in the order of their scores."""
+        """Picks the candidates that matter most to the decision, in the order of their scores."""
         wanted = [self.focus, self.rival, self.decision.leader, *favoured]
         wanted += [*self.decision.passed, *self.scored]
         kept = list(dict.fromkeys(name for name in wanted if name in self.scored))[:most]
@@ -100,7 +100,7 @@ class View:
         return self.candidate(name).metrics.get(metric or self.primary, Score(score=None))
 
     def pair(self, first: str, second: str) -> Pair | None:
-        """Their comparison, turned so that `first` is its `a`."""
+        """Finds the comparison of two candidates, turned so that `first` is its `a`."""
         for pair in self.report.pairs:
             if (pair.a, pair.b) == (first, second):
                 return pair
@@ -122,7 +122,10 @@ class View:
         return self._short_names.get(name, plain(name))
 
     def in_figure(self, name: str) -> str:
-        """The PDF sets a figure letter by letter, which would garble Arabic, Hebrew or Hindi."""
+        """A candidate's name for a figure, or its number if its script needs shaping.
+
+        The PDF sets a figure letter by letter, which would garble Arabic, Hebrew or Hindi.
+        """
         short = unicodedata.normalize("NFC", self.short(name))
         if _needs_shaping(short):
             return f"candidate {list(self.report.candidates).index(name) + 1}"
@@ -156,7 +159,7 @@ class View:
         return self._decimals[metric]
 
     def decimals_per_1000(self, metric: str | None = None) -> int:
-        """For a total scaled to 1,000 rows, whose noise shrinks with it."""
+        """The decimals for a total scaled to 1,000 rows, whose noise shrinks with it."""
         shrunk = numbers.places_for(1000 / self.report.data.development_rows)
         decimals = self.decimals(metric)
         return decimals if decimals >= 0 else min(0, decimals + max(0, shrunk))
@@ -197,7 +200,7 @@ class View:
 
 
 def supported_decimals(scores: list[Score], margin: float = 0) -> int:
-    """Enough for one or two digits of a typical interval's half-width, and to show the margin."""
+    """Returns decimals for one or two digits of a typical half-width, and to show the margin."""
     sizes = [abs(score.score) for score in scores if score.score]
     widths = _half_widths(scores)
     if not sizes:
@@ -210,7 +213,10 @@ def supported_decimals(scores: list[Score], margin: float = 0) -> int:
 
 
 def coarse_decimals(scores: list[Score], margin: float = 0) -> int:
-    """Negative where even the units are noise, and else 0. Every score keeps three digits."""
+    """Returns negative decimals where even the units are noise, and else 0.
+
+    Every score keeps three digits.
+    """
     sizes, widths = [abs(score.score) for score in scores if score.score], _half_widths(scores)
     if not sizes or not widths:
         return 0
@@ -224,7 +230,7 @@ def _half_widths(scores: list[Score]) -> list[float]:
 
 
 def _abridged(name: str) -> str:
-    """Keeps both ends, since long names tend to differ at the last."""
+    """Shortens a long name in the middle, since long names tend to differ at the end."""
     if text_width(name) <= LONGEST_NAME:
         return name
     shorter = (f"{name[: 2 * n].rstrip()}…{name[-n:].lstrip()}" for n in range(12, 0, -1))

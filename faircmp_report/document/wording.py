@@ -42,7 +42,7 @@ def as_value(context: jinja2.runtime.Context, value: Any) -> str:
 
 
 def with_objects(context: Mapping[str, Any], objects: list[Any]) -> dict[str, Any]:
-    """`objects` gathers the tables, figures and cells that the template prints."""
+    """Adds `objects` to a context, to gather the tables, figures and cells that are printed."""
     return {**context, _OBJECTS: objects}
 
 
@@ -97,7 +97,7 @@ def _items(written: str, objects: list[Any]) -> Iterator[str | TableBlock | Figu
 
 
 def _whole_lines(written: str) -> list[str]:
-    """A paragraph, bullet or table row runs on until a blank line or the next markup."""
+    """Joins the lines of each paragraph, bullet or table row, up to a blank line or markup."""
     lines = [_BREAK]
     for line in filter(None, map(str.strip, written.split("\n"))):
         starts = line.startswith(("#", "- ", "|", _OBJECT, _BREAK))
@@ -109,7 +109,7 @@ def _whole_lines(written: str) -> list[str]:
 
 
 def _table(lines: list[str], objects: list[Any]) -> TableBlock:
-    """Without a head and a rule under it, a list of labelled facts, less the empty ones."""
+    """Reads a table. One without a head is a list of labelled facts, less the empty ones."""
 
     def cells(line: str, size: int) -> list[Cell]:
         parts = (line.split("|")[1:] + [""] * size)[:size]

@@ -40,13 +40,16 @@ def as_html(text: str) -> Markup:
 
 
 def runs(text: str) -> list[tuple[str, bool]]:
-    """Its pieces, and whether each is a name."""
+    """Splits a sentence into its pieces, and says of each whether it is a name."""
     pieces = enumerate(map(plain, _NAME.split(text)))
     return [(p, True) if n % 2 else (_CODE.sub(r"\1", p), False) for n, p in pieces if p]
 
 
 def as_markdown(text: str) -> str:
-    """Names, and any word that could be markup, a mention or a command, become code spans."""
+    """Sets a sentence as Markdown.
+
+    Names, and any word that could be markup, a mention or a command, become code spans.
+    """
     pieces = [plain(piece) for piece in _NAME.split(text)]
     pieces[::2] = [re.sub(r"`[^`]+`|\S+", _inert, piece) for piece in pieces[::2]]
     pieces[1::2] = map(_code_span, pieces[1::2])
@@ -69,7 +72,7 @@ def _code_span(text: str) -> str:
 
 
 def spelt(number: int) -> str:
-    """For the start of a sentence."""
+    """Spells out a number up to ten, for the start of a sentence."""
     small = ("No", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten")
     return small[number] if number < len(small) else f"{number:,}"
 
@@ -97,7 +100,7 @@ def sentence(text: str) -> str:
 
 
 def sentences(*parts: object) -> str:
-    """Leaves out what is empty or None, so that a part may read `fact and f"… {fact} …"`."""
+    """Joins sentences, and leaves out the empty ones, so a part may read `fact and "…"`."""
     return " ".join(str(part) for part in parts if part)
 
 
@@ -111,7 +114,7 @@ def clipped(text: str, most: int) -> str:
 
 
 def setting(value: object) -> str:
-    """A parameter or a declared fact."""
+    """Formats a parameter or a declared fact."""
     if isinstance(value, str):
         return value
     if isinstance(value, float):
@@ -124,5 +127,5 @@ def word_count(text: str) -> int:
 
 
 def one_line(text: object) -> str:
-    """Drops control characters too, so that a name cannot add a line or steer a terminal."""
+    """Puts text on one line, without control characters that could steer a terminal."""
     return " ".join(plain(str(text)).split())

@@ -30,7 +30,10 @@ def read_arff(utf8: bytes, request: ReadRequest) -> Grid:
 
 
 def _as_the_library_takes_it(line: str) -> str:
-    """It knows no dates, cuts the fraction off an integer, and wants spaces between words."""
+    """Rewrites a header line for liac-arff.
+
+    That library knows no dates, cuts the fraction off an integer, and wants spaces between words.
+    """
     if not (found := _ATTRIBUTE.fullmatch(line)):
         return " ".join(line.split(None, 1))
     kind = re.sub(r"(?i)^date\b.*", "string", re.sub(r"(?i)^integer\b.*", "numeric", found[2]))

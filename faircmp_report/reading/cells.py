@@ -30,13 +30,13 @@ NO_QUANTITY = NO_VALUE | NOT_AVAILABLE | {
 
 
 def tidy(cell: str) -> str:
-    """A column name as it is shown and typed."""
+    """Normalises a column name to the form in which it is shown and typed."""
     unquoted = re.sub(_QUOTED, r"\1\2\3", cell.strip(BLANKS))
     return unicodedata.normalize("NFC", " ".join(unquoted.split()))
 
 
 def fold(text: str) -> str:
-    """What two spellings of one name or label have in common."""
+    """Reduces a name or label to a key that its different spellings share."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
@@ -124,7 +124,7 @@ class Levels:
         return Levels(merged.dictionary, merged.indices.to_numpy()[self.codes])
 
     def without_point_zero(self) -> "Levels":
-        """A spreadsheet or a DataFrame may save the code 12 as 12.0."""
+        """Drops a closing .0, since a spreadsheet or a DataFrame may save the code 12 as 12.0."""
         return self.rewritten(pc.replace_substring_regex(self.values, r"^(-?\d+)\.0+$", r"\1"))
 
     def present(self, tokens: Iterable[str]) -> frozenset[str]:

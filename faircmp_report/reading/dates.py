@@ -84,7 +84,7 @@ def from_serials(days: np.ndarray) -> np.ndarray:
 
 
 def to_serials(dates: np.ndarray) -> np.ndarray:
-    """To the 15 digits that a spreadsheet writes."""
+    """Converts dates to a spreadsheet's day numbers, to the 15 digits that it writes."""
     return np.round((dates - _DAY_ZERO) / _DAY, 10)
 
 

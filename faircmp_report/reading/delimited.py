@@ -48,7 +48,7 @@ def _usual_width(head: list[list[str]]) -> int:
 def _lacks_row_names(
     text: DelimitedText, head: list[list[str]], top: int, request: ReadRequest
 ) -> bool:
-    """R writes each row's name in a first field, for which the header at `top` has none."""
+    """Whether each row starts with a name that has no field in the header, as R writes it."""
     names, rows = head[top], [row for row in head[top + 1 :] if len(row) > 1]
     expected = set(map(fold, request.expected))
     if request.read.header is False or (expected and not expected & set(map(fold, names))):
@@ -67,7 +67,7 @@ def _lacks_row_names(
 def _read_body(
     text: DelimitedText, first: int, width: int, named: int, request: ReadRequest
 ) -> list[pa.ChunkedArray]:
-    """Every record from `first` on. A record may lack or add only empty, unnamed fields."""
+    """Reads every record from `first` on. A record may lack or add only empty, unnamed fields."""
     irregular: dict[int, list[str]] = {}
     ragged: list[tuple[int, int]] = []
 
@@ -152,7 +152,7 @@ def _has_line_break(column: pa.ChunkedArray) -> bool:
 
 
 def _check_quotes(text: DelimitedText, request: ReadRequest) -> None:
-    """A quotation mark that is never closed would swallow the rows below it."""
+    """Refuses a quotation mark that is never closed, which would swallow the rows below it."""
     reader = text.records(strict=True)
     while True:
         start = reader.line_num + 1

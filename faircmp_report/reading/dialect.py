@@ -52,7 +52,10 @@ class DelimitedText:
         )  # fmt: skip
 
     def line_of(self, record: int) -> int:
-        """Where a record starts. Records count from 0, and one may hold line breaks."""
+        """Finds the line on which a record starts.
+
+        Records count from 0, and may hold line breaks.
+        """
         reader = self.records()
         for _ in islice(reader, record):
             pass
@@ -60,7 +63,10 @@ class DelimitedText:
 
 
 def as_text(utf8: bytes, encoding: str, path: Path | None, request: ReadRequest) -> DelimitedText:
-    """`path` is a file that holds just `utf8`, if there is one."""
+    """Finds the dialect of delimited text.
+
+    `path` is a file that holds just `utf8`, if there is one.
+    """
     line_ends = utf8.count(b"\n") or utf8.count(b"\r")
     return DelimitedText(path or utf8, line_ends, encoding, *_find_dialect(utf8, request))
 

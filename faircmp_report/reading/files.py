@@ -47,7 +47,7 @@ def find_file(source: LoadedContract, key: str, as_typed: str | Path) -> Path:
 
 
 def locate_table(source: LoadedContract, key: str, as_typed: str | None = None) -> Located:
-    """What a key names; by default, the data. A query is run, and files are only found."""
+    """Locates the table that a key names, by default the data. It runs a query, or finds files."""
     data = source.contract.data
     as_typed = as_typed or data.query
     if source.is_query(as_typed):
@@ -89,7 +89,10 @@ def open_data(source: LoadedContract, frame: pd.DataFrame | None) -> Grid:
 
 
 def _refuse_shared_files(source: LoadedContract, key: str, paths: list[Path]) -> None:
-    """A folder or a glob easily takes in the test file that lies beside the data."""
+    """Refuses a file that is part of both the data and another table.
+
+    A folder or a glob easily takes in the test file that lies beside the data.
+    """
     data = source.data_files
     shared = [file.name for path in paths for file in files_of(path) if file.resolve() in data]
     if shared and len(data) > 1 and key == "design.test":
@@ -100,7 +103,7 @@ def _refuse_shared_files(source: LoadedContract, key: str, paths: list[Path]) ->
 def open_with_same_columns(
     source: LoadedContract, key: str, as_typed: str, main: Grid, needed: Sequence[str]
 ) -> Grid:
-    """Another table with the data's columns, under the data's names."""
+    """Opens another table with the data's columns, under the data's names."""
     table = locate_table(source, key, as_typed)
     if isinstance(table, list):
         _refuse_shared_files(source, key, table)
@@ -122,7 +125,10 @@ def open_with_same_columns(
 
 
 def _by_position(main: list[str], own: list[str], target: str) -> dict[str, str | None]:
-    """Without a header, a file that is one column short lacks the target."""
+    """Matches columns by position, for a file with no header.
+
+    One column short, it has no target.
+    """
     if len(own) == len(main) - 1:
         main = [name for name in main if name != target]
     return dict(zip(main, own, strict=True)) if len(own) == len(main) else {}

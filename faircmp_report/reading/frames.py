@@ -17,7 +17,7 @@ _LARGEST_EXACT = 2**53
 
 
 def is_frame(value: Any) -> bool:
-    """A pandas DataFrame, or a table of polars, Arrow or another library that exports Arrow."""
+    """Whether this is a pandas DataFrame, or a table of any library that exports Arrow."""
     is_table = hasattr(value, "__arrow_c_stream__") and hasattr(value, "schema")
     return is_table or isinstance(value, pd.DataFrame)
 
@@ -37,14 +37,14 @@ def as_frame(value: Any, what: str) -> pd.DataFrame:
 
 
 def _for_pandas(kind: pa.DataType) -> pa.DataType:
-    """pandas cannot compute on the views and unsigned codes that polars exports."""
+    """Replaces the views and unsigned codes that polars exports, on which pandas cannot compute."""
     if pa.types.is_dictionary(kind):
         return pa.dictionary(pa.int32(), _for_pandas(kind.value_type))
     return pa.large_string() if pa.types.is_string_view(kind) else kind
 
 
 def frame_of(names: list[str], rows: Sequence[Sequence[Any]]) -> pd.DataFrame:
-    """Typed as pandas would, except that a long id beside a gap keeps all its digits."""
+    """Builds a DataFrame, typed as pandas would, but a long id beside a gap keeps its digits."""
     frame = pd.DataFrame.from_records(rows, columns=range(len(names)), coerce_float=True)
     for at, column in frame.select_dtypes("float").items():
         if column.abs().max() >= _LARGEST_EXACT:
@@ -53,7 +53,10 @@ def frame_of(names: list[str], rows: Sequence[Sequence[Any]]) -> pd.DataFrame:
 
 
 def read_parquet_parts(files: list[Path], base: Path, request: ReadRequest) -> Grid:
-    """A folder such as region=north below `base` stands for a column."""
+    """Reads several Parquet files as one table.
+
+    A folder such as region=north below `base` stands for a column.
+    """
     import pyarrow.dataset
 
     options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": str(base)}
@@ -127,7 +130,7 @@ def _is_category(cells: pd.Series) -> bool:
 
 
 def _as_column(cells: pd.Series) -> pa.ChunkedArray:
-    """Text with no nulls, whole numbers, float64, or timestamps in UTC."""
+    """Converts a column to text with no nulls, whole numbers, float64, or timestamps in UTC."""
     try:
         column = pa.table({"cells": pa.array(cells, from_pandas=True)})["cells"]
         if pa.types.is_dictionary(column.type):

@@ -45,7 +45,7 @@ class ReadRequest:
             )
 
     def check_size(self, rows: int, columns: int, is_partial: bool = False) -> None:
-        """`is_partial` says that there may be more to read."""
+        """Refuses a table that is too large. `is_partial` says that there may be more to read."""
         sizes = (
             (columns, limits.COLUMNS, "columns", "Leave out the columns that no model uses."),
             (rows, limits.ROWS, "rows", "Compare on a random sample of the rows."),
@@ -80,7 +80,7 @@ class Grid:
         return f"{file or self.request.file}, row {self.rows[position]}"
 
     def renamed(self, own_names: dict[str, str]) -> "Grid":
-        """Only these columns, each under its key."""
+        """Keeps only these columns, each renamed to its key."""
         columns = {name: self.columns[own] for name, own in own_names.items()}
         original = self.original and {name: self.original[own] for name, own in own_names.items()}
         labels = {n: self.value_labels[o] for n, o in own_names.items() if o in self.value_labels}

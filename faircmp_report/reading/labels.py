@@ -13,7 +13,7 @@ MISSING_LEVEL = "(missing)"
 
 
 def find_name(typed: str, names: Iterable[str]) -> str | None:
-    """The name as typed, or the only one that differs just in letter case or spacing."""
+    """Finds the name as typed, or the only one that differs just in letter case or spacing."""
     names = list(names)
     if typed in names:
         return typed
@@ -31,7 +31,7 @@ def find_label(typed: str, labels: Sequence[str]) -> str | None:
 
 
 def as_number(text: str) -> float:
-    """NaN for what is not a number."""
+    """Parses a label as a number, or gives NaN."""
     try:
         return math.nan if "_" in text else float(text.replace("−", "-"))
     except ValueError:
@@ -53,7 +53,7 @@ def encode_labels(values: pd.Series, classes: Sequence[str]) -> np.ndarray:
 
 
 def as_labels(values: pd.Series) -> pd.Series:
-    """Numbers and dates as text, with 1.0 as 1. Missing stays missing."""
+    """Converts numbers and dates to text, with 1.0 as 1. Missing stays missing."""
     if pd.api.types.is_string_dtype(values):
         return values
     codes, distinct = pd.factorize(values)

@@ -60,7 +60,7 @@ def find_layout(head: Sequence[Sequence[str]], request: ReadRequest) -> FileLayo
 
 
 def find_named_row(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int | None:
-    """The fullest row that holds an expected name. Its data may hold the same word."""
+    """Finds the fullest row that holds an expected name, since the data may hold that word too."""
     wanted = {fold(name) for name in expected if not _QUANTITY.fullmatch(name)}
     least = min(2, max(map(_filled, rows), default=0))
     found = [
@@ -76,7 +76,7 @@ def find_named_row(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> in
 
 
 def is_note(cells: Sequence[str]) -> bool:
-    """A remark on a line of its own, such as "Source: …" or "(120 rows)"."""
+    """Whether a row is a remark on a line of its own, such as "Source: …" or "(120 rows)"."""
     first = cells[0].strip(BLANKS) if cells else ""
     alone = not any(cell.strip(BLANKS) for cell in cells[1:])
     return alone and bool(re.search(r"^[#*`]|[^\W\d]:? \S|\d rows?\b", first))

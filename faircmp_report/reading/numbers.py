@@ -45,7 +45,7 @@ class ParsedValues:
 
 
 def plain_numbers(column: pa.ChunkedArray, missing: Iterable[str]) -> np.ndarray | None:
-    """The fast path, for a column in which every cell is written as a program writes it."""
+    """Parses quickly a column in which every cell is a number as a program writes it."""
     if pa.types.is_timestamp(column.type):
         return None
     if not is_text(column):

@@ -121,7 +121,7 @@ def _are_padded_codes(values: pa.Array) -> bool:
 
 
 def _are_masked_codes(values: pa.Array) -> bool:
-    """As 047xx or 9410X are. A multiple such as 12x or 1.5x is a number."""
+    """Whether the values are masked codes, such as 047xx or 9410X. 12x and 1.5x are numbers."""
     masked = matches(values, r"^\d+[xX*#]+$")
     if not masked.any():
         return False

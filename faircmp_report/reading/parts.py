@@ -26,7 +26,7 @@ def name_of(paths: Sequence[Path]) -> str:
 
 
 def read_files(paths: Sequence[Path], request: ReadRequest) -> Grid:
-    """Each path is a file, a folder or a glob. Their rows follow one another."""
+    """Reads files, folders or globs as one table, in which their rows follow one another."""
     found = {path: files_of(path) for path in paths}
     files = [file for each in found.values() for file in each]
     if files == list(paths) and len(files) == 1:
@@ -73,7 +73,7 @@ def _each_part(found: dict[Path, list[Path]], request: ReadRequest) -> Iterator[
 
 
 def _with_partitions(grid: Grid, name: str) -> Grid:
-    """A folder such as region=north stands for a column."""
+    """Adds a column for each folder in the path that is named like region=north."""
     folders = [part.partition("=") for part in Path(name).parent.parts if "=" in part]
     keys = {key: value for key, _, value in folders if key not in grid.columns}
     if not keys:

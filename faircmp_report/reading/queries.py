@@ -23,7 +23,7 @@ _URL_HINT = (
 
 
 def run_query(source: LoadedContract, key: str, query: str, request: ReadRequest) -> pd.DataFrame:
-    """Every stage of a run gets the same rows, though the database moves on."""
+    """Runs a query once, so that every stage gets the same rows though the database changes."""
     if query not in source.fetched:
         if not _ONE_SELECT.fullmatch(_NOT_CODE.sub(" ", query)):
             raise source.error(key, "must be one SELECT statement.", "It may begin with WITH.")

@@ -57,7 +57,7 @@ class ColumnReader:
     def typed(
         self, name: str, kind: Kind | None = None, like: TypedColumn | None = None
     ) -> TypedColumn:
-        """The column as its cells suggest, as `kind`, or as `like` was read from another file."""
+        """Reads a column as its cells suggest, as `kind`, or as `like` in another file."""
         if like and like.way == SERIAL:
             if self._parse(name, None).kind == "number":
                 return self._from_serials(name, self.typed(name, "number"))
@@ -86,14 +86,14 @@ class ColumnReader:
         return self._as_text(name, levels, missing, note)
 
     def labels(self, name: str, like: TypedColumn | None = None) -> TypedColumn:
-        """Text, even where the cells are numbers."""
+        """Reads a column as text, even where the cells are numbers."""
         parse = self._parse(name, None)
         if parse.kind != "number" or parse.unread is not None:
             return self.text(name, like)
         return self._as_text(name, self._levels(name).without_point_zero(), parse.tokens, None)
 
     def time(self, name: str) -> TypedColumn:
-        """As `typed`, but numbers that all fall among a spreadsheet's recent dates are those."""
+        """As `typed`, but reads numbers as dates if all are a spreadsheet's recent day numbers."""
         typed = self.typed(name)
         is_plain = typed.kind == "number" and not typed.note and name not in self._read.numeric
         if is_plain and are_serials(typed.values.to_numpy()):
@@ -107,7 +107,7 @@ class ColumnReader:
         return self._used[name]
 
     def ids(self, name: str) -> TypedColumn:
-        """Every file's ids are read this way, so that they can be joined."""
+        """Reads a column of ids in the same way for every file, so that they can be joined."""
         levels = Levels.of(self.grid.columns[name], self._respelt(name))
         return TypedColumn(levels.without_point_zero().series(NO_VALUE), "text")
 
@@ -257,7 +257,7 @@ class ColumnReader:
 
 
 def _with_plain_booleans(levels: Levels, missing: frozenset[str]) -> pd.Series:
-    """TRUE, True and true are one value, as each program spells it."""
+    """Makes one value of TRUE, True and true, as different programs spell it."""
     booleans = matches(levels.values, "^(?i:true|false)$")
     if (booleans | among(levels.values, missing)).all():
         levels = levels.rewritten(pc.if_else(booleans, pc.utf8_title(levels.values), levels.values))

@@ -30,7 +30,7 @@ def stats_format(content: bytes) -> tuple[str, str] | None:
 
 
 def read_stats_file(content: bytes, program: str, function: str, request: ReadRequest) -> Grid:
-    """The codes that the file declares as missing are missing."""
+    """Reads a SAS, SPSS or Stata file. Codes that it declares as missing become missing."""
     library = require("pyreadstat", "stats-files", f"The {program} file {request.file}")
     encoding = {"encoding": request.read.encoding} if function != "read_por" else {}
 
@@ -51,7 +51,7 @@ def read_stats_file(content: bytes, program: str, function: str, request: ReadRe
 
 
 def _with_labels(grid: Grid, by_column: dict[str, dict[Any, str]]) -> Grid:
-    """A column is categorical if every value has a label; a scale that names its ends is not."""
+    """Makes a column categorical if every value has a label, unlike a scale with named ends."""
     original = dict(grid.original or {})
     labels = {name: _distinct(by_column[name]) for name in original if name in by_column}
     coded = {}
@@ -67,7 +67,7 @@ def _with_labels(grid: Grid, by_column: dict[str, dict[Any, str]]) -> Grid:
 
 
 def _distinct(labels: dict[Any, str]) -> dict[str, str]:
-    """Two codes stay two levels, though they have one label."""
+    """Adds the code to a label that is shared or empty, so that two codes stay two levels."""
     texts = pd.Series({cell_text(code): tidy(text) for code, text in labels.items()}, dtype=object)
     unclear = texts.duplicated(keep=False) | (texts == "")
     return {c: f"{text} ({c})".strip() if unclear[c] else text for c, text in texts.items()}

@@ -16,7 +16,7 @@ _REACH = 1000  # earlier subtotals at which a group may begin
 
 
 def find_subtotals(columns: list[pa.ChunkedArray], rows: np.ndarray) -> np.ndarray:
-    """Marks those among `rows`. A label alone is not enough: "Total" may be a kind of loss."""
+    """Marks the subtotals among `rows`. A label is not enough: "Total" may be a kind of loss."""
     found = np.zeros(len(rows), dtype=bool)
     numbers: list[np.ndarray] | None = None
     for column in filter(_may_hold_label, columns):
@@ -33,7 +33,7 @@ def find_subtotals(columns: list[pa.ChunkedArray], rows: np.ndarray) -> np.ndarr
 
 
 def as_numbers(column: pa.ChunkedArray) -> list[np.ndarray]:
-    """Under each decimal mark that fits. Any other cell is NaN."""
+    """Reads a column as numbers under each decimal mark that fits. Any other cell is NaN."""
     if (plain := plain_numbers(column, NO_QUANTITY)) is not None:
         return [plain]
     levels = Levels.of(column)
@@ -41,7 +41,7 @@ def as_numbers(column: pa.ChunkedArray) -> list[np.ndarray]:
 
 
 def _may_hold_label(column: pa.ChunkedArray) -> bool:
-    """Searching the bytes is much quicker than matching each cell."""
+    """Whether a column may hold a total's label. It searches the bytes, which is quick."""
     chunks = column.chunks if is_text(column) else []
     buffers = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
     contents = (each.translate(None, b"0123456789.,-").lower() for each in buffers)

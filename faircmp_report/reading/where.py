@@ -24,7 +24,7 @@ _ISO_DATE = re.compile(r"\d{4}(-\d\d?(-\d\d?([ T]\d\d:\d\d(:\d\d)?)?)?)?")
 def rows_kept(
     reader: ColumnReader, name: str, rule: RowRule, error: ErrorFactory
 ) -> tuple[np.ndarray, bool]:
-    """Also whether each listed value is in some row."""
+    """Marks the rows that a rule keeps, and says whether each listed value is in some row."""
     is_range = rule.start is not None or rule.end is not None
     bounds = (rule.start, rule.end, *(rule.values or ()), *(rule.excluded or ()))
     names_dates = any("-" in bound and _ISO_DATE.fullmatch(bound) for bound in bounds if bound)

@@ -39,7 +39,10 @@ def read_workbook(content: bytes, request: ReadRequest) -> Grid:
 
 
 def _check_extent(content: bytes, request: ReadRequest) -> None:
-    """One stray cell in a far corner would make the reader fill all the space before it."""
+    """Refuses a sheet that spans too many cells.
+
+    One stray cell in a far corner would make the reader fill all the space before it.
+    """
     if not content.startswith(b"PK"):
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:

@@ -41,7 +41,7 @@ class RowEvidence:
 
     @property
     def predictions_digest(self) -> str:
-        """Of the predictions and of the outcomes that they are scored against."""
+        """Digests the predictions, and the outcomes that they are scored against."""
         sets = (self.predictions, self.test_predictions)
         outcomes = [
             digest(c.truth, c.weight, *c.column_digests)
@@ -87,7 +87,7 @@ def write_evidence(evidence: RowEvidence, folder: Path) -> list[Path]:
 
 
 def read_evidence(folder: Path, *, opened: bool) -> RowEvidence:
-    """Never loads the model."""
+    """Reads the row-level evidence of a folder. It never loads the model."""
     outcomes, about = _read(folder, "outcomes")
     has_earlier = (folder / "earlier_outcomes.parquet").exists()
     try:
@@ -182,7 +182,10 @@ def _plan(frame: pd.DataFrame, about: dict[str, Any]) -> SplitPlan:
 def _prediction_columns(
     predictions: dict[str, Predictions], plan: SplitPlan
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """`position` is the line in the outcomes' file; then `NAME/seed N/decided` or `/score K`."""
+    """Lays the predictions out as the columns of their file.
+
+    `position` is the line in the outcomes' file; then `NAME/seed N/decided` or `/score K`.
+    """
     sizes = [len(fold.scored) for fold in plan.folds]
     repeat, fold = np.divmod(
         np.repeat(np.arange(len(sizes), dtype=np.int16), sizes), plan.folds_per_repeat

@@ -27,14 +27,17 @@ class _Manifest(Record):
 def write_manifest(
     folder: Path, written: Iterable[Path], others: Mapping[str, Entry] | None = None
 ) -> Path:
-    """`others` are files that were not written again, with the digests that they had."""
+    """Writes the manifest of the files `written`.
+
+    `others` are files that were not written again, with the digests that they had.
+    """
     files = {**(others or {}), **entries_of(folder, written)}
     write_whole(folder / NAME, _Manifest(files=files).model_dump_json(indent=1).encode() + b"\n")
     return folder / NAME
 
 
 def read_manifest(folder: Path) -> dict[str, Entry] | None:
-    """None if it is missing or is no manifest of ours."""
+    """Reads a folder's manifest. None if it is missing or is not ours."""
     try:
         return _Manifest.model_validate_json((folder / NAME).read_bytes()).files
     except (OSError, ValidationError):

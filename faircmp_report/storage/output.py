@@ -63,7 +63,7 @@ def usable_formats(
 
 
 def require_writable(folder: Path) -> None:
-    """Before any long work. Leaves no folder behind."""
+    """Checks, before any long work, that the folder can be written. It leaves no folder behind."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     try:
         tempfile.TemporaryFile(dir=existing).close()

@@ -36,12 +36,12 @@ _STAGING = re.compile(r"\.writing-[a-z0-9_]{8}")
 
 
 def lock(folder: Path) -> FileLock:
-    """Held by whoever replaces or signs the folder's files. The signers may be different users."""
+    """The lock for replacing or signing the folder's files. Different users may take it."""
     return FileLock(folder / _LOCK, mode=0o666)
 
 
 def replaceable(folder: Path) -> list[str]:
-    """What a new run removes. A Word copy of the old one would mislead."""
+    """Lists the files that a new run removes, with the old Word copy, which would mislead."""
     return [*NAMES, *({manifest.WORD_COPY} & set(manifest.read_manifest(folder) or ()))]
 
 
@@ -77,7 +77,7 @@ def _is_ours(path: Path, name: str, entries: dict[str, manifest.Entry] | None) -
 
 
 def has_signature(pdf: Path) -> bool:
-    """Looks at bytes only, to be quick."""
+    """Whether a PDF has a signature. It only searches the bytes, to be quick."""
     return pdf.is_file() and b"/ByteRange" in pdf.read_bytes()
 
 
@@ -135,7 +135,7 @@ def move_in(
 
 
 def _keep_signed_run(folder: Path, staging: Path, progress: Progress) -> None:
-    """Signatures cannot be made again, so a signed run is set aside with its evidence."""
+    """Sets a signed run aside with its evidence, since signatures cannot be made again."""
     pdf = folder / PDF
     if not (has_signature(pdf) or (pdf.is_file() and was_signed_as_copy(folder))):
         return

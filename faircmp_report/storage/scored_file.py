@@ -12,7 +12,7 @@ from faircmp_report.utils.errors import InputError
 
 
 def write_predictions(model: ApprovedModel, data: Path, path: Path) -> int:
-    """Returns the number of rows."""
+    """Writes the model's predictions for `data` to `path`, and returns the number of rows."""
     card = model.card
     ours = {card.id, "row", "prediction", "score", "probability"}
     ours |= {f"probability_{label}" for label in card.classes}

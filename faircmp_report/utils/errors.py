@@ -44,11 +44,11 @@ class FaircmpError(Exception):
 
 
 class EnvironmentFailure(FaircmpError):
-    """The disk, the network or a library failed; the input may be fine."""
+    """Raised when the disk, the network or a library failed; the input may be fine."""
 
 
 class InputError(FaircmpError):
-    """A file, a contract or an option is wrong.
+    """Raised when a file, a contract or an option is wrong.
 
     Example:
         >>> try:

@@ -10,7 +10,10 @@ import psutil
 
 
 def exit_with_parent(pid: int | None = None) -> None:
-    """`pid` names the process that asked for this one, if a fork server stands between them."""
+    """Ends this process when its parent ends.
+
+    `pid` names the process that asked for this one, if a fork server stands between them.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its children
     threading.Thread(target=_watch, args=(pid or os.getppid(),), daemon=True).start()
 

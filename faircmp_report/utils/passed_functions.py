@@ -22,7 +22,7 @@ def _kept(reference: str, function: Any) -> str:
 
 
 def reference_to(function: Any) -> str:
-    """What `usercode.load` finds it by. One that has no file is named by its code."""
+    """Names a function for `usercode.load`. One that has no file is named by its code."""
     named = getattr(function, "func", function)
     name = getattr(named, "__name__", type(named).__name__).strip("<>")
     module = getattr(function, "__module__", "__main__")
@@ -32,7 +32,7 @@ def reference_to(function: Any) -> str:
 
 
 def _content(part: Any) -> str:
-    """Leaves out file names and line numbers, which change with each start of a notebook."""
+    """Digests a function without its file name and line numbers, which change in a notebook."""
     import cloudpickle
 
     if isinstance(part, CodeType):

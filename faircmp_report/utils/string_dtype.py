@@ -1,4 +1,4 @@
-"""pandas 3 gives text a dtype of its own, on which we rely. pandas 2.3 does so when asked."""
+"""Turns on the text dtype on which we rely: pandas 3 has it, and pandas 2.3 when asked."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -9,7 +9,7 @@ STRING_DTYPE_VARIABLE = "PANDAS_FUTURE_INFER_STRING"
 
 @contextmanager
 def string_dtype() -> Iterator[None]:
-    """For a call from the user's process, whose options must be as they were afterwards."""
+    """Turns on the text dtype for one call in the user's process, then restores their options."""
     import pandas as pd
 
     is_on = pd.Series(["text"]).dtype != object  # pandas 3 warns of the option itself

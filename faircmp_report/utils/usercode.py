@@ -19,7 +19,7 @@ def file_of(reference: str, folder: Path) -> Path | None:
 
 
 def load(reference: str, folder: Path) -> Any:
-    """Raises whatever the user's code raises."""
+    """Loads the object that a reference names. It raises whatever the user's code raises."""
     if reference in PASSED:
         return PASSED[reference]
     file = file_of(reference, folder)

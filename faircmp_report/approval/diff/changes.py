@@ -51,7 +51,7 @@ def changes_since(old: Stored, new: Report) -> Changes:
 
 
 def differences(old: Report, new: Report) -> list[Change]:
-    """Those that need a person come first."""
+    """Lists what changed between two runs, with the changes that need a person first."""
     items = [change for topic in _TOPICS for change in topic(old, new)]
     if items and only_upgraded(old, new):
         # The frozen model is in use, so what monitoring finds counts under any release.
@@ -71,7 +71,10 @@ def _upgrade(old: Report) -> str:
 
 
 def signature_standing(changes: Changes) -> str:
-    """It never says "signed off": a role may have rejected it."""
+    """Says who signed the earlier run, and whether that still stands.
+
+    It never says "signed off", since a role may have rejected the run.
+    """
     standing = "The evidence is the same"
     if changes.stale:
         standing = "That is stale: its evidence has changed"

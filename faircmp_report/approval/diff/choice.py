@@ -58,7 +58,10 @@ def in_words(decision: Decision) -> str:
 
 
 def _only_timings_decided(old: Report, new: Report) -> bool:
-    """New rows or another machine mean new measurements, which can tip a close matrix."""
+    """Whether the choice changed only through noise in the measured costs.
+
+    New rows or another machine mean new measurements, which can tip a close matrix.
+    """
     former, current = old.decision.selected, new.decision.selected
     if not (former and current) or former == current or former not in new.decision.passed:
         return False

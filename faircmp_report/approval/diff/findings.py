@@ -52,7 +52,10 @@ def _movements(old: Report, new: Report) -> Iterator[str]:
 
 
 def _against_uncertainty(before: Score, after: Score) -> str:
-    """Treats the runs as independent, which errs toward chance where they share rows."""
+    """Says whether a score moved by more than its uncertainty.
+
+    It treats the runs as independent, which errs toward chance where they share rows.
+    """
     if not (before.interval and after.interval) or before.score is None or after.score is None:
         return ""
     chance = math.hypot(*((high - low) / 2 for low, high in (before.interval, after.interval)))
@@ -70,7 +73,10 @@ def _monitoring(old: Report, new: Report) -> Iterator[str]:
 
 
 def constraints(old: Report, new: Report) -> Iterator[Change]:
-    """Only a model that is chosen, was chosen or is in use needs a person when it fails."""
+    """Yields each constraint whose status changed.
+
+    Only a model that is chosen, was chosen or is in use needs a person when it fails.
+    """
     at_stake = {old.decision.selected, new.decision.selected, new.contract.incumbent}
     for row in new.decision.constraints:
         same = (
@@ -123,7 +129,7 @@ def _missed_in_monitoring(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def _clearly_misses(score: Score, limit: Constraint) -> bool:
-    """By its whole interval: new rows can be few, and are looked at every night."""
+    """Whether the whole interval misses a limit. New rows can be few, and are seen every night."""
     low, high = score.interval or (-math.inf, math.inf)
     too_low = isinstance(limit.min, float) and high < limit.min
     return too_low or (limit.max is not None and low > limit.max)

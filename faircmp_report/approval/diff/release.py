@@ -37,7 +37,7 @@ def _release(report: Report) -> tuple[int, ...]:
 
 
 def _edited_keys(old: Report, new: Report) -> Iterator[str]:
-    """Of those that the user wrote in either contract; the rest are the release's defaults."""
+    """Yields the keys that differ and that the user wrote; the rest are the release's defaults."""
     written = {*_written(old), *_written(new)}
     before, after = (run.contract.model_dump(mode="json") for run in (old, new))
     for key, _, _ in differing(before, after):
@@ -47,7 +47,7 @@ def _edited_keys(old: Report, new: Report) -> Iterator[str]:
 
 
 def _written(report: Report) -> set[str]:
-    """A key that its release did not know is not among those that were read from the result."""
+    """The keys that the user wrote, which leaves out those that the run's release did not know."""
     keys = set()
     for section in report.contract.model_fields_set:
         value = getattr(report.contract, section)
@@ -60,7 +60,10 @@ def _written(report: Report) -> set[str]:
 
 
 def _same_code(old: CandidateResult, new: CandidateResult) -> bool:
-    """A result holds no digest of the user's estimators and metrics, so scores stand for them."""
+    """Whether the user's code for a candidate seems unchanged.
+
+    A result holds no digest of the user's estimators and metrics, so scores stand for them.
+    """
     moved = [
         metric
         for metric in old.metrics.keys() & new.metrics.keys()

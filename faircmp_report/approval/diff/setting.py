@@ -68,7 +68,7 @@ def _contract_sentence(difference: Differing) -> str:
 
 
 def _given(value: Any) -> Any:
-    """Without the keys that are empty."""
+    """Drops the keys that are empty."""
     if isinstance(value, dict):
         parts = {key: _given(part) for key, part in value.items()}
         return {key: part for key, part in parts.items() if part not in (None, [], {})}

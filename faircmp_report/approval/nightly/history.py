@@ -48,7 +48,7 @@ class Night(Record):
     alerts: list[str]
     """Why it needed a person."""
     sets_choice: bool
-    """People know its decision, so later ones are held against it."""
+    """Whether people know its decision, so that later ones are compared with it."""
     ticket: str | None
 
 
@@ -78,7 +78,10 @@ class StoredNight:
 
     @cached_property
     def signed_files(self) -> list[Path]:
-        """Copies count too. Looks at bytes only, since every run is looked at every night."""
+        """The run's signed PDFs, copies included.
+
+        It only searches their bytes, since every run is looked at every night.
+        """
         pdfs = (path for path in self.folder.rglob("*") if path.suffix.lower() == ".pdf")
         return [path for path in sorted(pdfs) if has_signature(path)]
 
@@ -92,7 +95,7 @@ class StoredNight:
 
     @property
     def document(self) -> Path:
-        """What a ticket gets."""
+        """The file that is attached to a ticket."""
         pdf = self.folder / "report.pdf"
         return pdf if pdf.exists() else self.folder / "result.json"
 
@@ -135,7 +138,7 @@ class History:
         self.entries.remove(entry)
 
     def move_latest(self) -> None:
-        """`latest.txt` names the newest run. `latest` links to it, where links can be made."""
+        """Points `latest.txt` at the newest run, and the link `latest` where links can be made."""
         newest, latest = self.entries[-1].folder.relative_to(self.folder), self.folder / "latest"
         write_whole(self.folder / "latest.txt", f"{newest.as_posix()}\n".encode())
         if latest.is_dir() and not latest.is_symlink():
@@ -159,12 +162,12 @@ class History:
             write_whole(self._signed / name, pdf.content)
 
     def is_signed(self, entry: StoredNight) -> bool:
-        """In its folder, or as a copy."""
+        """Whether a run was signed, in its folder or as a copy."""
         adopted = self._signed.glob(f"{_stamp(entry.night.created)}-*.pdf")
         return bool(entry.signed_files) or was_signed_as_copy(entry.folder) or any(adopted)
 
     def last_signed(self) -> Stored | None:
-        """Of the latest run that has signatures, the copy that has the most."""
+        """Opens the latest signed run, in the copy that has the most signatures."""
         copies = [(path.name.rpartition("-")[0], path) for path in self._signed.glob("*.pdf")]
         copies += [(entry.name, path) for entry in self.entries for path in entry.signed_files]
         copies.sort(key=lambda copy: (copy[0], copy[1].stat().st_size), reverse=True)

@@ -71,7 +71,10 @@ def _row(entry: StoredNight) -> _Row:
 
 
 def _plot(history: History) -> str | None:
-    """Drawn only when the scores differ, so that a quiet night does not load matplotlib."""
+    """Returns the plot of the scores.
+
+    It is drawn again only if they changed, to spare matplotlib.
+    """
     metric = history.entries[-1].night.metric
     series = defaultdict(list)
     for night in (entry.night for entry in history.entries if entry.night.metric == metric):

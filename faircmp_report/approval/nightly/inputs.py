@@ -19,7 +19,10 @@ from faircmp_report.utils.version import __version__
 
 
 def inputs_digest(source: LoadedContract) -> str | None:
-    """None where the user's code runs: it may read anything, so only running it shows a change."""
+    """Digests all that a night reads.
+
+    None where the user's code runs: it may read anything, so only running it shows a change.
+    """
     if _runs_user_code(source.contract):
         return None
     # In order, which the candidates' colours follow. A query's rows stand for its URL.
@@ -56,7 +59,10 @@ def _state(source: LoadedContract, name: str) -> Any:
 
 
 def _contents(path: Path) -> Any:
-    """None for a missing file, which the engine reports."""
+    """Digests a file, or each file of a folder.
+
+    None for a missing file, which the engine reports.
+    """
     if path.is_dir():
         return {child.name: _contents(child) for child in path.iterdir()}
     return sha256_of_file(path) if path.is_file() else None
@@ -68,14 +74,14 @@ def _runs_user_code(contract: Contract) -> bool:
 
 
 def _versions() -> list[str]:
-    """Of every installed distribution, since the fits and the document depend on many."""
+    """Lists the version of every installed distribution, since a run depends on many."""
     found = (distribution.metadata for distribution in importlib.metadata.distributions())
     ours = f"{__version__} {METHODS_VERSION}"  # an install from git keeps the first number
     return [sys.version, ours, *sorted({f"{d['Name']} {d['Version']}" for d in found})]
 
 
 def _openings(source: LoadedContract) -> list[str]:
-    """Only a person adds these; the ledger's other entries are added by nights too."""
+    """Lists the ledger's openings and frozen models, which only a person adds, never a night."""
     found: list[Path] = []
     for ledger in ledgers_near(source):
         found += [*ledger.glob("*-opening.json"), *ledger.glob("*-result.json")]

@@ -39,7 +39,7 @@ class Settings:
 def nightly(
     contract: Path, settings: Settings, progress: Progress, say: Callable[[str], None]
 ) -> bool:
-    """Returns whether a person is needed."""
+    """Runs one night, and returns whether a person is needed."""
     source = load_contract(contract)
     with locked(settings.history, settings.wait) as history:
         if settings.signed:
@@ -112,7 +112,10 @@ def _compare(source: LoadedContract, settings: Settings, progress: Progress) -> 
 
 
 def _says_the_same(last: Report, report: Report) -> bool:
-    """Monitoring, checks, the logo and the templates can change without the fingerprint."""
+    """Whether a new run has nothing to add to the last.
+
+    Monitoring, checks, the logo and the templates can change without the fingerprint.
+    """
     news = [change for change in differences(last, report) if change.topic != "versions"]
     return (
         last.fingerprint == report.fingerprint and last.templates == report.templates and not news
@@ -153,7 +156,7 @@ def _night(history: History, report: Report, signed: Stored | None, settings: Se
 
 
 def _prune(history: History, keep: int, say: Callable[[str], None]) -> None:
-    """Spares a run that is signed, holds a user's files, or is news to a person or a ticket."""
+    """Deletes old runs, except one that is signed, holds a user's files, or is still news."""
     spared = [known_choice(history), *_unannounced(history)]
     for entry in history.entries[:-keep]:
         owed = entry.night.ticket and _is_owed(history, entry, entry.night.ticket)
@@ -215,7 +218,10 @@ def _unannounced(history: History) -> list[StoredNight]:
 
 
 def _announce(history: History, say: Callable[[str], None]) -> bool:
-    """Comes last, so that a night which dies before its end is announced by the next."""
+    """Prints the pending alerts, and returns whether there were any.
+
+    It comes last, so that a night which dies before its end is announced by the next.
+    """
     pending = _unannounced(history)
     for entry in pending:
         for alert in entry.night.alerts:

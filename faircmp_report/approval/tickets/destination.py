@@ -41,7 +41,10 @@ class Destination:
         return f"Would {action} this to {self.address}:\n\n{self._ticket.comment(post)}"
 
     def attach(self, path: Path, progress: Progress, *, unless_known: bool = False) -> str:
-        """`unless_known` lets any document with the same fingerprint stand for this one."""
+        """Puts the document and its summary on the ticket.
+
+        `unless_known` lets any document with the same fingerprint stand for this one.
+        """
         post = self._post(path)
         try:
             if unless_known and self._ticket.mentions(post.fingerprint):
@@ -106,6 +109,6 @@ def _checked_link(link: str) -> str:
 
 
 def _file_name(stored: Stored, checksum: str) -> str:
-    """No user's words, and the file's own digest, by which a second run finds it."""
+    """Names the attachment by its digest, so that a second run finds it, and by no user's words."""
     state = "" if stored.report.decision.ready else "draft-"
     return f"faircmp-{state}{stored.report.created:%Y-%m-%d}-{checksum[:16]}.pdf"

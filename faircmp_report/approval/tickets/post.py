@@ -39,7 +39,7 @@ class Ticket(Protocol):
         """Whether any comment holds the text."""
 
     def deliver(self, post: Post) -> bool:
-        """Returns False if the ticket already had all of it."""
+        """Sends the post. Returns False if the ticket already had all of it."""
 
 
 def as_markdown(post: Post, *more: str) -> str:

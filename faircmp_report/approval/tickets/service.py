@@ -90,7 +90,7 @@ def oauth(name: str, url: str, variables: str, grant: Mapping[str, str]) -> Cred
 
 
 def base_url(variable: str, example: str) -> str:
-    """Never quotes the value in an error: people put passwords into addresses."""
+    """Reads a service's address from a variable. No error quotes it, as it may hold a password."""
     url = setting(variable, f"the service's address, such as {example}").rstrip("/")
     hint = f"Set it to an address such as {example}."
     if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~%-]*)?", url, re.I):
@@ -142,7 +142,10 @@ class Service:
         return self._content(self._send("GET", path, params=query))
 
     def pages(self, path: str) -> Iterator[Any]:
-        """Takes only the query from each `next` link, so that no link can name another host."""
+        """Yields the items of a paged list.
+
+        Takes only the query from each `next` link, so that no link can name another host.
+        """
         query = "per_page=100"
         for _ in range(MOST_PAGES):
             reply = self._send("GET", path, params=query)
@@ -157,11 +160,14 @@ class Service:
         return EnvironmentFailure(problem, "Use a new ticket.")
 
     def write(self, method: str, path: str, **request: Any) -> Any:
-        """Is not repeated after a lost reply. Call it through `once`."""
+        """Sends a write, and does not repeat it after a lost reply. Call it through `once`."""
         return self._content(self._send(method, path, **request))
 
     def _send(self, method: str, path: str, **request: Any) -> requests.Response:
-        """Repeats a write only after a rate limit, when the service cannot have made it."""
+        """Sends a request, with retries.
+
+        Repeats a write only after a rate limit, when the service cannot have made it.
+        """
         for attempt in range(ATTEMPTS):
             reply = self._request(method, path, **request)
             self._require_login(reply)
@@ -179,7 +185,10 @@ class Service:
         return _asked_pause(reply.headers) or (UNSTATED_LIMIT * 2**attempt if unstated else 0)
 
     def _require_login(self, reply: requests.Response) -> None:
-        """Jira goes on anonymously after a failed login, and says so only in a header."""
+        """Raises an error if the login failed.
+
+        Jira goes on anonymously after a failed login, and says so only in a header.
+        """
         if "AUTHENTICATED_FAILED" in reply.headers.get("X-Seraph-LoginReason", ""):
             problem = f"{self.name} refused the token: it has expired, was revoked, or is mistyped."
             raise EnvironmentFailure(

@@ -12,7 +12,7 @@ _WIDTH = 100
 
 
 def heading(stored: Stored) -> str:
-    """Holds none of the user's words, so it needs no escaping."""
+    """The post's heading. It holds none of the user's words, so it needs no escaping."""
     verdicts = [field.verdict for field in (stored.pdf.signed if stored.pdf else [])]
     if any(verdict and verdict.word and not verdict.approves for verdict in verdicts):
         return "REJECTED: a signer has rejected this model comparison"
@@ -24,12 +24,15 @@ def heading(stored: Stored) -> str:
 
 
 def markdown(stored: Stored) -> str:
-    """The user's words are in code spans, where they are no markup, mention or quick action."""
+    """The summary as Markdown.
+
+    The user's words are in code spans, where they are no markup, mention or quick action.
+    """
     return _bounded(_lines(stored))
 
 
 def plain_text(stored: Stored) -> str:
-    """For a system that has no Markdown. The user's words are bare."""
+    """The summary for a system that has no Markdown. The user's words are not escaped."""
     lines = []
     for line in _lines(stored):
         if line.startswith("|:"):

@@ -64,7 +64,7 @@ def alerts(view: View) -> list[Alert]:
 
 
 def foremost(every: list[Alert], most: int) -> list[Alert]:
-    """One of each kind before a second of any, so that a flood of one hides no other."""
+    """Picks one alert of each kind before a second of any, so that no kind hides another."""
     kinds = [alert.topic.split(":")[0] for alert in every]
     turns = sorted(range(len(every)), key=lambda place: kinds[:place].count(kinds[place]))
     return [every[place] for place in sorted(turns[:most])]
@@ -128,7 +128,10 @@ def _hindsight(view: View) -> Iterator[Alert]:
 
 
 def _small_gain(view: View) -> Iterator[Alert]:
-    """With enough rows, a model of no practical use is still shown to beat the baseline."""
+    """Warns when the choice gains little over the baseline.
+
+    With enough rows, a model of no practical use is still shown to beat the baseline.
+    """
     chosen, best = view.decision.selected, view.report.metrics[view.primary].best
     if chosen is None or view.blocked or view.baseline_is_floor:
         return
@@ -152,7 +155,7 @@ def _small_gain(view: View) -> Iterator[Alert]:
 
 
 def _doubts_on_test(view: View) -> Iterator[Alert]:
-    """What the test rows suggest, but do not show clearly enough to fail the choice."""
+    """Warns of what the test rows suggest, but do not show clearly enough to fail the choice."""
     test, chosen, incumbent = view.test, view.decision.selected or "", view.contract.incumbent
     who = view.name(chosen)
     if test.status != "opened" or test.failed:
@@ -180,7 +183,10 @@ def _doubts_on_test(view: View) -> Iterator[Alert]:
 
 
 def _estimate_misses(view: View, row: ConstraintRow, name: str) -> bool:
-    """A guardrail is often not shown on so few rows, which says nothing against the choice."""
+    """Whether a guardrail that is not shown to hold is also missed by its estimate.
+
+    A guardrail is often not shown on so few rows, which alone says nothing against the choice.
+    """
     rule, result = row.constraint, row.results[name]
     if result.status != "not_shown" or not isinstance(result.value, float):
         return False
@@ -228,7 +234,7 @@ def _unfair(view: View) -> Iterator[Alert]:
 
 
 def _unknown(view: View) -> Iterator[Alert]:
-    """Only where it could have favoured the choice."""
+    """Warns of a control that nothing confirms, where that could have favoured the choice."""
     chosen = view.decision.selected
     codes = {item.code for item in view.report.fairness if chosen in item.candidates}
     doubts = []

@@ -14,7 +14,7 @@ def in_brackets(view: View, found: Difference) -> str:
 
 
 def finding(view: View, pair: Pair) -> str:
-    """A verdict without its figures, fit for a heading."""
+    """Words a verdict without its figures, for a heading."""
     a, b = view.name(pair.a), view.name(pair.b)
     if pair.withheld:
         return f"No verdict is given between {a} and {b}"
@@ -66,7 +66,7 @@ def against_baseline(view: View, name: str) -> str:
 
 
 def side_of_zero(view: View, difference: Difference | None) -> Literal["better", "worse"] | None:
-    """Where its whole interval lies, if on one side."""
+    """Says on which side of zero the whole interval lies, or None if it includes zero."""
     if difference is None or difference.interval is None or difference.withheld:
         return None
     low, high = difference.interval
@@ -76,7 +76,7 @@ def side_of_zero(view: View, difference: Difference | None) -> Literal["better",
 
 
 def lost(view: View, hurdle: Difference | None) -> bool:
-    """The first methods' intervals are not adjusted, so they give no such verdict."""
+    """Whether the hurdle shows the candidate to be worse. An unadjusted interval cannot."""
     return view.methods.intervals_decide and side_of_zero(view, hurdle) == "worse"
 
 
@@ -120,7 +120,7 @@ def unbeaten(view: View, name: str) -> list[str]:
 
 
 def regret(view: View) -> str:
-    """Follows a sentence that names the choice."""
+    """Says how far the choice could be behind the best. It follows a sentence that names it."""
     decision = view.decision
     # A blocked check or a failed test voids the confidence.
     if decision.regret is None or view.blocked or view.test.failed:
@@ -168,7 +168,7 @@ def resolution(view: View) -> str:
 
 
 def versus_rival(view: View) -> str:
-    """The comparison that the decision rests on; the incumbent's own test, where it has one."""
+    """Words the comparison that the decision rests on: the incumbent's hurdle, if there is one."""
     if view.focus is None or view.rival is None:
         return ""
     challenger = view.rival if view.focus == view.contract.incumbent else view.focus

@@ -13,7 +13,7 @@ _MISSED = {"failed": "misses", "not_shown": "is not shown to meet", "unknown": "
 
 
 def missed(view: View, rows: list[ConstraintRow], name: str, most: int = 2) -> str:
-    """A predicate: "misses recall at least 0.7"."""
+    """Words what a candidate missed, as in "misses recall at least 0.7"."""
     found = [(row.constraint, row.results[name]) for row in rows if name in row.results]
     misses = [
         f"{_MISSED[result.status]} the constraint “{clipped(labels.constraint(view, rule), 110)}”"
@@ -103,7 +103,10 @@ def no_advantage(view: View) -> str:
 
 
 def on_matrix(view: View) -> list[str]:
-    """Those between whom the matrix chose. It also settles a challenge that is merely no worse."""
+    """Lists the candidates between which the matrix chose.
+
+    The matrix also settles a challenge in which the challenger is merely no worse.
+    """
     decision, incumbent = view.decision, view.contract.incumbent or ""
     weighed, scores = set(decision.passed), decision.scores
     for name, standing in decision.standings.items():
@@ -124,12 +127,15 @@ def runner_up(view: View) -> str | None:
 
 
 def unbounded_offset(row: MatrixRow) -> float:
-    """Taken off each value, so that the row's best is 1. It changes no candidate's lead."""
+    """The amount taken off each value of an unbounded row, so that its best is 1.
+
+    It changes no candidate's lead.
+    """
     return max(cell.value for cell in row.cells.values()) - 1 if row.unbounded else 0
 
 
 def matrix_points(view: View, name: str) -> str:
-    """With enough digits to part the choice from the runner-up."""
+    """Formats a matrix score, with enough digits to part the choice from the runner-up."""
     scores, second = view.decision.scores, runner_up(view)
     lead = scores[view.decision.selected or ""] - scores[second] if second else 0
     offset = sum(row.weight * unbounded_offset(row) for row in view.decision.matrix)
@@ -190,7 +196,10 @@ def matrix_choice(view: View, reasons: int = 2) -> str:
 
 
 def close_call(view: View) -> str:
-    """The shortlist goes by the means, so noise can shut out the model that the matrix prefers."""
+    """Names an unbeaten rival that the matrix prefers, but that missed the shortlist.
+
+    The shortlist goes by the means, so noise can shut out the model that the matrix prefers.
+    """
     decision, chosen = view.decision, view.decision.selected or ""
     if decision.outcome != "adopt" or chosen not in decision.scores:
         return ""

@@ -11,7 +11,7 @@ DOMINANT = 2  # times the loss of the next column
 
 
 def mistakes(view: View, *, on_test: bool) -> dict[str, Any] | None:
-    """In counts, or in the target's units."""
+    """Gathers the model's mistakes, in counts or in the target's units."""
     name = view.focus or ""
     record, test = view.candidate(name), view.test
     confusion = test.confusion.get(name) if on_test else record.confusion
@@ -34,7 +34,7 @@ def mistakes(view: View, *, on_test: bool) -> dict[str, Any] | None:
 
 
 def _in_counts(view: View, confusion: Confusion, cases: int) -> dict[str, int]:
-    """Counts that are means over repeats are rounded so that they still add up."""
+    """Rounds counts that are means over repeats, so that they still add up."""
     negative, positive = view.report.data.classes
     actual = round(sum(confusion.get(positive, {}).values()))
     found = round(confusion.get(positive, {}).get(positive, 0))

@@ -39,7 +39,10 @@ def unconfirmed(view: View) -> str:
 
 
 def _against_validation(view: View, score: Score, rows: str) -> str:
-    """A total is scaled to the development rows, so that page 1 has one scale."""
+    """Words the test score beside the validation score.
+
+    A total is scaled to the development rows, so that page 1 has one scale.
+    """
     chosen, expected, data = view.decision.selected or "", view.test.expectation, view.report.data
     validation, scaled = view.score(chosen).score, ""
     if view.is_total and score.score is not None:
@@ -93,7 +96,7 @@ def closed_because(view: View) -> str:
 
 
 def opened_rows(view: View, whole: str, of: str = "") -> str:
-    """`whole`, or how many of them, where the test set has grown since it was opened."""
+    """Names the opened rows: `whole`, or how many of them if the test set has grown since."""
     opened = view.test.opened_rows
     is_part = opened and opened < view.report.data.test_rows
     return f"{opened:,} of {of or whole}" if is_part else whole

@@ -31,7 +31,7 @@ Offers = Iterator[tuple[Rank, str]]
 
 
 def recommendation(view: View) -> list[str]:
-    """Its paragraphs."""
+    """Writes the paragraphs of the recommendation."""
     paragraphs = (_lead, _design, _evidence, _trade_off, _decision, _conditions)
     offers = [
         (rank, place, text)

@@ -64,7 +64,7 @@ def status(view: View) -> Status:
 
 
 def _ready(view: View) -> Status:
-    """A reader who stops at a green line must have missed no warning."""
+    """The status of a ready result, which is green only if there is no warning to miss."""
     tested = ", and the model passed the holdout test" if view.test.outcome == "confirmed" else ""
     why = f"No blocking issues{tested}."
     if found := alerts(view):

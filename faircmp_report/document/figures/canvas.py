@@ -73,7 +73,7 @@ def canvas(height: float) -> Iterator[Figure]:
 
 @contextmanager
 def _own_style() -> Iterator[None]:
-    """No matplotlibrc can change it."""
+    """Applies our matplotlib settings, so that no matplotlibrc changes a figure."""
     _register_font()
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
@@ -105,7 +105,7 @@ def as_png(svg: str) -> bytes:
 
 
 def panel(figure: Figure, left: float, right: float, bottom: float = 30, top: float = 6) -> Axes:
-    """Bare axes, whose edges are given as distances from the figure's left, bottom and top."""
+    """Adds bare axes, whose edges are given as distances from the figure's left, bottom and top."""
     height = figure.get_figheight() * 72
     box = (left / WIDTH, bottom / height, (right - left) / WIDTH, (height - bottom - top) / height)
     axes = figure.add_axes(box)
@@ -114,7 +114,7 @@ def panel(figure: Figure, left: float, right: float, bottom: float = 30, top: fl
 
 
 def write(figure: Figure, x: float, y: float, text: str, **style: Any) -> None:
-    """Text whose lower-case letters are centred on `y`."""
+    """Draws text whose lower-case letters are centred on `y`."""
     figure.text(x / WIDTH, (y - 0.3 * TYPE) / (figure.get_figheight() * 72), text, **style)
 
 
@@ -129,7 +129,7 @@ def figure_of(axes: Axes) -> Figure:
 
 
 def rules(axes: Axes, segments: Iterable[tuple[float, float, float, float]], **style: Any) -> None:
-    """Many straight lines (x0, y0, x1, y1), drawn as one."""
+    """Draws many straight lines (x0, y0, x1, y1) as one object."""
     gap = float("nan")
     xs, ys = [], []
     for x0, y0, x1, y1 in segments:
@@ -154,7 +154,7 @@ def ticks(low: float, high: float, most: int = 6) -> dict[float, str]:
 
 
 def x_axis(axes: Axes, marks: Mapping[float, str], label: str) -> None:
-    """Call it once the limits are set. matplotlib's own axes take several times as long."""
+    """Draws the x axis, once the limits are set. matplotlib's own takes several times as long."""
     figure, (left, right), (floor, ceiling) = figure_of(axes), axes.get_xlim(), axes.get_ylim()
     rules(axes, [(at, floor, at, ceiling) for at in marks], color=GRID, zorder=1)
     rules(axes, [(left, floor, right, floor)], color=QUIET)
@@ -165,7 +165,7 @@ def x_axis(axes: Axes, marks: Mapping[float, str], label: str) -> None:
 
 
 def y_axis(axes: Axes, marks: Mapping[float, str], label: str | None, edge: float = 0) -> None:
-    """Without a label, only the grid. The label stands level, above the axes."""
+    """Draws the grid and, given a label, the y axis with that label level above it."""
     figure, (left, right) = figure_of(axes), axes.get_xlim()
     rules(axes, [(left, at, right, at) for at in marks], color=GRID, zorder=1)
     if label is None:
@@ -180,14 +180,14 @@ def room_for(labels: Iterable[str]) -> float:
 
 
 def label(text: str, ems: float) -> str:
-    """A user's name for a column or level, cut to fit."""
+    """Cuts a user's name for a column or level to fit."""
     whole = unicodedata.normalize("NFC", plain(text))
     shorter = (whole[:size].rstrip() + "…" for size in range(min(len(whole), 60), -1, -1))
     return whole if text_width(whole) <= ems else next(s for s in shorter if text_width(s) <= ems)
 
 
 def labelled_rows(figure: Figure, names: list[str], notes: list[str], top: float = 4) -> Axes:
-    """Axes with a name to the left of each row, and a note to its right."""
+    """Makes axes with a name to the left of each row, and a note to its right."""
     axes = panel(figure, max(48, room_for(names)), WIDTH - room_for(notes) - 8, top=top)
     axes.set_ylim(len(names) - 0.5, -0.5)
     for place, (name, note) in enumerate(zip(names, notes, strict=True)):
@@ -211,7 +211,7 @@ def whisker(
 
 
 def legend(figure: Figure, left: float, entries: list[tuple[str, Look]]) -> None:
-    """In one line, along the top."""
+    """Draws the legend in one line, along the top."""
     height = figure.get_figheight() * 72
     axes = panel(figure, 0, WIDTH, height - 12, 0)
     axes.set(xlim=(0, WIDTH), ylim=(-1, 1))
@@ -223,7 +223,7 @@ def legend(figure: Figure, left: float, entries: list[tuple[str, Look]]) -> None
 
 
 def end_labels(axes: Axes, labels: list[tuple[str, float, Look]]) -> None:
-    """Names to the right of the axes, each tied to its height and clear of the others."""
+    """Writes names to the right of the axes, each tied to its height and clear of the others."""
     figure, box, edge = figure_of(axes), axes.bbox, axes.get_xlim()[1]
     labels = sorted(labels, key=lambda label: label[1])
     wanted = [position(axes, edge, height)[1] for _, height, _ in labels]
@@ -236,7 +236,7 @@ def end_labels(axes: Axes, labels: list[tuple[str, float, Look]]) -> None:
 
 
 def _spread(wanted: list[float], floor: float, ceiling: float) -> list[float]:
-    """Ascending heights, moved until they are a line apart."""
+    """Moves ascending heights until they are a line apart."""
     placed: list[float] = []
     for height in wanted:
         placed.append(max(height, placed[-1] + LINE if placed else floor))

@@ -89,7 +89,7 @@ def line_panel(figure: Figure, lines: Sequence[tuple[str, Points, c.Look]], up: 
 
 
 def score_against_costs(view: View, costs: Mapping[str, Mapping[str, float]]) -> str:
-    """One panel for each cost, on a shared scale of score."""
+    """Draws one panel for each cost, on a shared scale of score."""
     names = [name for name in view.scored if any(name in known for known in costs.values())]
     means = {name: view.score(name).score or 0 for name in names}
     looks, (low, high) = c.looks(view.report.candidates), c.padded(means.values(), 0.12)

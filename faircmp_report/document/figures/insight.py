@@ -17,7 +17,7 @@ _CHANCE: c.Look = {"color": c.QUIET, "linewidth": 0.8, "dashes": (3, 2)}
 
 
 def importance(view: View, names: list[str], columns: list[str]) -> c.Drawing:
-    """The first of `names` has its figures written out."""
+    """Draws each column's importance, with the figures of the first of `names` written out."""
     found = [view.candidate(name).importance for name in names]
     notes = [view.number(found[0][column].loss) for column in columns]
     looks, row = c.looks(view.report.candidates), 9 + 4 * len(names)
@@ -39,7 +39,10 @@ def importance(view: View, names: list[str], columns: list[str]) -> c.Drawing:
 
 
 def effects(view: View, name: str, found: Mapping[str, Effect]) -> c.Drawing:
-    """A panel for each column. Numbers run across; levels are rows, so that their names fit."""
+    """Draws each column's effect in a panel.
+
+    Numbers run across, and levels are rows, so that their names fit.
+    """
     look, width = c.looks(view.report.candidates)[name], c.WIDTH / 3
     low, high = c.padded(at for effect in found.values() for at in effect.predictions)
     marks = c.ticks(low, high, 3)
@@ -85,7 +88,7 @@ def _levels(
 
 
 def ranking_curves(view: View, found: Mapping[str, Curves]) -> c.Drawing:
-    """ROC, precision-recall and gains, each with the threshold in use marked."""
+    """Draws the ROC, precision-recall and gains curves, and marks the threshold in use."""
     looks, rate = c.looks(view.report.candidates), next(iter(found.values())).base_rate
     diagonal = [(0.0, 0.0), (1.0, 1.0)]
     panels = [
@@ -108,7 +111,7 @@ def ranking_curves(view: View, found: Mapping[str, Curves]) -> c.Drawing:
 
 
 def _lines_of(curves: Curves) -> list[tuple[Points, Points]]:
-    """For each panel, the curve and the point in use."""
+    """Returns each panel's curve, and its point at the threshold in use."""
     used = [point for point in curves.thresholds if point.in_use]
     gains = [(0.0, 0.0), *((each.share, each.captured) for each in curves.gains)]
     return [
@@ -132,7 +135,7 @@ def _curve(axes: Axes, line: Points, marked: Points, look: c.Look) -> None:
 
 
 def residuals(view: View, name: str, bins: Sequence[ResidualBin]) -> c.Drawing:
-    """Actual against predicted, and the residuals against predicted."""
+    """Draws actual against predicted, and the residuals against predicted."""
     look, xs = c.looks(view.report.candidates)[name], [each.predicted for each in bins]
     scale = c.padded([*xs, *(each.actual for each in bins)])
     spread = c.padded([0, *(end for each in bins for end in each.residual_range)])

@@ -80,7 +80,7 @@ def _scale_with_baseline(view: View, axes: Axes, values: list[float]) -> dict[fl
 
 
 def _possible(view: View, marks: dict[float, str]) -> dict[float, str]:
-    """No tick names a score beyond a perfect one."""
+    """Drops the ticks that lie beyond a perfect score."""
     best = view.report.metrics[view.primary].best
     return {
         at: text for at, text in marks.items() if best is None or view.sign * (at - best) < 1e-9
@@ -106,7 +106,7 @@ def folds(view: View, names: list[str]) -> str:
 
 
 def differences(view: View, pairs: list[Pair], notes: list[str]) -> str:
-    """Every pair has the same `a`."""
+    """Draws the paired differences with their intervals. Every pair has the same `a`."""
     margin, first = view.decision.margin, view.in_figure(pairs[0].a)
     values = [at for pair in pairs for at in (pair.difference, *(pair.interval or ()))]
     with c.canvas(38 + ROW * len(pairs)) as figure:

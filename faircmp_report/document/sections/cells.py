@@ -28,14 +28,17 @@ def candidate_rows(
 
 
 def per_candidate(view: View, names: list[str], columns: Columns, align: str = "l") -> TableBlock:
-    """A row for each candidate. The first key heads their names; unknown columns are left out."""
+    """Makes a table with a row for each candidate.
+
+    The first key heads their names, and a column with no known value is left out.
+    """
     first, known = next(iter(columns)), _known(columns)
     rows = candidate_rows(view, names, known.values()) if known else []
     return TableBlock("", [first, *known], rows, "", align)
 
 
 def by_candidate(view: View, names: list[str], measures: Columns) -> TableBlock:
-    """As `per_candidate`, but turned where that takes fewer lines."""
+    """As `per_candidate`, but with a column for each candidate where that takes fewer lines."""
     known = _known(measures)
     if len(known) < len(names) <= MOST_ACROSS:
         rows = [row(measure, *cells) for measure, cells in known.items()]

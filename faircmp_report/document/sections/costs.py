@@ -45,7 +45,7 @@ def _column(view: View, names: list[str], key: str) -> list[str]:
 
 
 def _plotted(view: View) -> dict[str, dict[str, float]]:
-    """Up to two costs, where one of them is traded against the score among three or more."""
+    """Picks up to two costs to plot, if one is traded against the score among three or more."""
     plotted: dict[str, dict[str, float]] = {}
     pareto = view.report.pareto
     shown = view.featured(MOST_PLOTTED, [name for key in _PLOTTED for name in pareto.get(key, [])])

@@ -45,7 +45,10 @@ def holdout(view: View) -> Facts:
 
 
 def _bound(view: View) -> str:
-    """A bound that the baseline reaches too would read as a pass mark that anyone meets."""
+    """Formats the bound on the test score, unless the baseline reaches it too.
+
+    Such a bound would read as a pass mark that anyone meets.
+    """
     expected, baseline = (
         view.test.expectation,
         view.test.metrics.get(BASELINE, {}).get(view.primary),
@@ -57,7 +60,7 @@ def _bound(view: View) -> str:
 
 
 def _validation(view: View, name: str, metric: str) -> Cell:
-    """A total is scaled to the test rows, so that the two columns compare."""
+    """Formats a validation score. A total is scaled to the test rows, so that the two compare."""
     score, data = view.score(name, metric), view.report.data
     if not view.report.metrics[metric].total or score.score is None:
         return with_interval(view, score, metric)

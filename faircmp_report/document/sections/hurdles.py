@@ -21,7 +21,7 @@ def constraints(view: View) -> Facts:
 
 
 def constraint_facts(view: View, found: list[ConstraintRow], names: list[str]) -> Facts:
-    """What `constraint_table.md` sets."""
+    """The facts for the template `constraint_table.md`."""
     return {
         "names": names,
         "rules": [labels.constraint(view, item.constraint) for item in found],
@@ -33,7 +33,7 @@ def constraint_facts(view: View, found: list[ConstraintRow], names: list[str]) -
 
 
 def _outcome(view: View, rule: Constraint, result: ConstraintResult | None) -> tuple[str, str]:
-    """Its status and its figures."""
+    """Words a constraint's status and its figures."""
     if result is None:
         return "absent", ""
     if not isinstance(result.value, float | int):

@@ -48,7 +48,7 @@ def _amount(amount: float | RowValue) -> str:
 
 
 def _queries(view: View) -> dict[str, str]:
-    """By what each one reads."""
+    """The contract's SQL queries, keyed by what each one reads."""
     contract = view.contract
     sources: dict[str, object] = {
         "the test set": contract.design.test,

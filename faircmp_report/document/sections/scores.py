@@ -84,7 +84,10 @@ def verdict_of(pair: Pair) -> str:
 
 
 def _who_wins(pair: Pair) -> str:
-    """Beside a rival's name, a bare "better" would seem to be said of the rival."""
+    """Words a verdict from the rival's side, as "ahead" or "behind".
+
+    Beside a rival's name, a bare "better" would seem to be said of the rival.
+    """
     if pair.withheld or pair.verdict not in ("better", "worse"):
         return verdict_of(pair)
     side = "behind" if pair.verdict == "better" else "ahead"

@@ -54,7 +54,7 @@ def _cell(view: View, name: str, column: str, level: str, metric: str) -> Cell:
 
 
 def segment_metrics(view: View) -> Facts:
-    """Of the model in question and the incumbent."""
+    """The other metrics in each segment, for the model in question and the incumbent."""
     metrics = [metric for metric in view.report.metrics if metric != view.primary]
     tables = [
         _other_metrics(view, name, column, metrics)
