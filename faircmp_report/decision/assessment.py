@@ -53,7 +53,7 @@ def metric_finder(targets: Targets, folder: Path) -> MetricsFor:
 
 
 def shown_metrics(contract: Contract) -> list[str]:
-    """The primary, the secondary ones, then those that a constraint or a goal needs."""
+    """Names the primary metric, the secondary ones, then those of constraints and goals."""
     names = [contract.primary, *(contract.metrics.secondary or ()), *deciding_metrics(contract)]
     for goal in contract.goals:
         # A goal's net value may be at its own prices, and so stands only in its own answer.
@@ -96,7 +96,7 @@ def decide_for(
     evaluations: dict[str, Evaluation],
     metrics_for: MetricsFor,
 ) -> tuple[Decision, dict[str, MetricInfo]]:
-    """The decision alone, with no more scores than it needs."""
+    """Makes one goal's decision, with no more scores than it needs."""
     strata = list(
         dict.fromkeys(rule.stratum[0] for rule in goal_contract.constraints if rule.stratum)
     )

@@ -103,7 +103,7 @@ class _Judge:
         return bool(lead and lead.is_above(0, self.confidence) and lead.difference > least)
 
     def _hurdle(self, lead: Contrast, by: Any, open_gap: float | None, **more: Any) -> Hurdle:
-        """`open_gap` is the difference that more rows would have to show, if it is unsettled."""
+        """Builds the record. `open_gap` is what more rows would have to show, if unsettled."""
         evidence, rows = self.evidence, None
         if open_gap is not None:
             rows = rows_to_show(max(open_gap, self.margin), lead, self.confidence, evidence)

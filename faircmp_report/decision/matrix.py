@@ -73,7 +73,7 @@ def _is_rating(row: MatrixRow) -> bool:
 
 
 def build_matrix(contract: Contract, evidence: Evidence, compared: list[str]) -> Matrix:
-    """A criterion that is unknown for one of `compared` is left out for all."""
+    """Builds the matrix, without any criterion that is unknown for one of `compared`."""
     weights = {key: c.weight for key, c in (contract.decision.criteria or {}).items() if c.weight}
     raw = {
         name: {key: measure_of(record, key, contract.primary) for key in weights}

@@ -24,7 +24,7 @@ def in_units(margin: float | str, score: float) -> float:
 
 
 def measure_of(candidate: ScoredCandidate, name: str, primary: str) -> float | str | None:
-    """A number, a rating's level, or None where it is unknown."""
+    """Looks up a metric, cost or rating of a candidate. None where it is unknown."""
     if name in candidate.metrics:
         return candidate.metrics[name].score
     if name in COSTS or name in LOSSES:

@@ -56,7 +56,7 @@ class Resampled:
         return {name: chosen[name] / count for name in self.evidence.candidates}
 
     def _widening(self) -> float:
-        """The draws hold the models fixed. This brings them to the pairs' standard errors."""
+        """Gives the factor that stretches the draws to the pairs' standard errors."""
         ratios = [
             contrast.se / sd
             for (a, b), contrast in self.evidence.contrasts.items()
@@ -67,12 +67,15 @@ class Resampled:
         return float(np.median(ratios or [1]))
 
     def _lead(self, first: str, second: str) -> np.ndarray:
-        """On the primary metric, in each draw."""
+        """Gives the lead of `first` on the primary metric, in each draw."""
         a, b = (self._estimates[name, self.contract.primary, None] for name in (first, second))
         return a.metric.sign * (a.draws - b.draws)[0].mean(axis=0)
 
     def _deciding_rows(self, decision: Decision) -> DecidingRows | None:
-        """The draws suggest which rows to leave out; the scores without them are exact."""
+        """Finds a few rows without which the choice changes.
+
+        The draws suggest which rows to leave out; the scores without them are exact.
+        """
         trials = sorted(self._influential_rows(decision), key=len)
         if not trials:
             return None
@@ -83,7 +86,7 @@ class Resampled:
         return None
 
     def _influential_rows(self, decision: Decision) -> Iterator[np.ndarray]:
-        """Those that most favour the choice or the leader over each rival: one unit, two, three."""
+        """Yields the rows of the one, two and three units that most favour the choice."""
         sample = self.board.sample
         most = min(_FEW_UNITS, int(_FEW_SHARE * sample.units))
         if not decision.selected or sample.in_time_blocks:
@@ -112,13 +115,13 @@ class Resampled:
         return {key: estimate for key, estimate in found.items() if not estimate.undefined}
 
     def _choices(self, rescore: Callable[[Estimate], np.ndarray]) -> Iterator[str | None]:
-        """`rescore` gives a line of fold scores for each trial."""
+        """Applies the rule in each trial, for which `rescore` gives a line of fold scores."""
         scores = {key: _as_scores(rescore(each), each) for key, each in self._estimates.items()}
         for trial in zip(*scores.values(), strict=True):
             yield choose(self.contract, self._evidence_with(dict(zip(scores, trial, strict=True))))
 
     def _evidence_with(self, scores: dict[_Key, Score]) -> Evidence:
-        """Intervals move with their differences, and keep their widths."""
+        """Gives the evidence with other scores. Intervals move, and keep their widths."""
         contract, evidence = self.contract, self.evidence
 
         def moved(contrast: Contrast, a: str, b: str, metric: str, where: Where) -> Contrast:

@@ -14,14 +14,14 @@ from faircmp_report.result.decision import Decision, Pair, Standing
 
 
 def decide(contract: Contract, evidence: Evidence) -> tuple[Decision, list[Pair]]:
-    """`ready` is left false: it also needs the checks and the test set."""
+    """Applies the rule. `ready` is left false, since it also needs the checks and the test set."""
     steps = _Steps(contract, evidence)
     pairs = judge_pairs(contract, evidence, steps.ranked, steps.margin)
     return steps.decision(pairs), pairs
 
 
 def choose(contract: Contract, evidence: Evidence) -> str | None:
-    """The choice alone. It reads no contrast between two challengers."""
+    """Gives the choice alone, for which no contrast between two challengers is needed."""
     return _Steps(contract, evidence).selected
 
 
@@ -85,7 +85,7 @@ class _Steps:
         return getattr(self.hurdles[name].incumbent, "by", None) == "no_worse_and_higher_matrix"
 
     def _matrix(self) -> Matrix:
-        """Where it has nothing to choose, it shows the leaders beside the incumbent."""
+        """Builds the shortlist's matrix, or for reference that of the top scorers."""
         compared = self.shortlist or self._close_to_best(self.eligible)
         if not self.shortlist or any(map(self._passed_on_matrix, self.shortlist)):
             compared = [name for name in self.ranked if name in (*compared, self.protected)]
@@ -98,7 +98,7 @@ class _Steps:
         return sorted(first, key=self._complexity) if self.matrix.rows else first
 
     def _on_matrix_against(self, selected: str | None) -> list[str]:
-        """A choice that passed the incumbent on the matrix can lose to it again."""
+        """Names the choice's rivals on the matrix, with an incumbent that it passed there."""
         incumbent = self.protected
         if incumbent and selected and self._passed_on_matrix(selected):
             return self.shortlist + [incumbent] * self.matrix.prefers(selected, incumbent)
@@ -166,7 +166,7 @@ class _Steps:
         return max(0.0, *(each.interval(self.contract.metrics.confidence)[1] for each in ahead))
 
     def _rows_needed(self) -> int | None:
-        """For the most promising challenger, to clear every hurdle that it missed."""
+        """Estimates the rows at which the best challenger could pass each hurdle that it missed."""
         name = next((name for name in self.eligible if name != self.protected), None)
         if name is None:
             return None

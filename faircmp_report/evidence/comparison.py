@@ -9,7 +9,7 @@ from faircmp_report.stats.contrast import Contrast
 
 @dataclass(frozen=True)
 class Evidence:
-    """Contrasts are first minus second, turned so that above 0 is better for the first."""
+    """All that the rule reads. A contrast above 0 is better for the first of its two names."""
 
     metrics: dict[str, MetricInfo]
     candidates: dict[str, ScoredCandidate]
@@ -24,7 +24,7 @@ class Evidence:
 
 
 def as_difference(contrast: Contrast, info: MetricInfo, confidence: float) -> Difference:
-    """Back in the metric's own sign."""
+    """Turns a contrast into a record, in the metric's own sign."""
     plain = contrast if info.higher_is_better else contrast.negated()
     return Difference(
         difference=plain.difference + 0.0,

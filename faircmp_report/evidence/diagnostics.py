@@ -21,7 +21,7 @@ _CURVE = np.arange(1, 50) / 50
 
 
 def prediction_weights(sample: Sample) -> np.ndarray:
-    """Of each prediction, such that every fold stands for an equal part of all the rows."""
+    """Weights each prediction so that every fold stands for an equal part of all the rows."""
     share = sample.total_weight / len(sample.parts)
     weights = (part.targets.weights for part in sample.parts)
     return np.concatenate([each * (share / each.sum()) for each in weights])

@@ -161,7 +161,7 @@ def _against_chance(
     predictions: dict[str, Predictions],
     pairs: dict[tuple[str, str], Contrast],
 ) -> dict[str, Contrast]:
-    """Only a candidate that beats the baseline is worth shuffling."""
+    """Sets each candidate that beats the baseline against its own shuffled predictions."""
     found = {}
     for (name, reference), lead in pairs.items():
         if reference == BASELINE and lead.is_above(0, board.confidence):
@@ -198,7 +198,10 @@ def _guardrails(
     predictions: dict[str, Predictions],
     pairs: dict[tuple[str, str], Contrast],
 ) -> dict[tuple[int, str], Contrast]:
-    """One on the primary metric and all rows is about a pair, and so has that pair's interval."""
+    """Sets each challenger against the incumbent on each guardrail's metric and rows.
+
+    A guardrail on the primary metric and all rows is about a pair, and so has that pair's interval.
+    """
     incumbent = predictions.get(contract.incumbent or "")
     found = {}
     for place, rule in enumerate(contract.constraints):

@@ -37,7 +37,7 @@ def audit(
 
 
 def score_of(groups: Groups | None, metric: str, *, highest: bool = False) -> Score:
-    """For `selection_rate`, that of the lowest level or the highest."""
+    """Reads a group metric from an audit; for `selection_rate`, the lowest or highest level's."""
     if groups and metric == SELECTION_RATE and groups.levels:
         level = (max if highest else min)(
             groups.levels.values(), key=lambda each: each.selection_rate or 0

@@ -56,7 +56,7 @@ class Mean:
 
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray, units: np.ndarray) -> "Mean":
-        """With a cluster-robust standard error."""
+        """Takes a weighted mean, with a cluster-robust standard error."""
         value = float(np.average(values, weights=weights))
         count = int(np.count_nonzero(np.bincount(units)))
         totals = np.bincount(units, weights * (values - value)) / weights.sum()

@@ -73,7 +73,7 @@ class Sample:
 
     @property
     def is_cross_validated(self) -> bool:
-        """Rows are scored by models that the other scored rows trained, and train theirs."""
+        """Whether rows are scored by models that the other scored rows trained."""
         return self.plan.kind == "shuffled"
 
     @cached_property
@@ -124,7 +124,10 @@ class Sample:
 
     @cached_property
     def units_in_rarest_class(self) -> int:
-        """Of many classes, the second largest: one rare class does not void every comparison."""
+        """Counts the units of the rarer class; of many classes, the second largest.
+
+        One rare class must not void every comparison.
+        """
         truth = self.targets.truth[self.rows]
         counts = [self.units_among(self.rows[truth == k]) for k in range(len(self.targets.classes))]
         return sorted(counts)[-2] if counts else self.units

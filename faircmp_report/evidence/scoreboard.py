@@ -87,7 +87,7 @@ class Scoreboard:
         equal_by: str | None,
         where: Where = None,
     ) -> Contrast | None:
-        """a against b on the same rows, where above 0 favours a. None if either has no score."""
+        """Compares a with b on the same rows; above 0 favours a. None if either has no score."""
         if not self.is_shown(where):
             return None
         first, second = (self.estimate(metric, each, equal_by, where) for each in (a, b))

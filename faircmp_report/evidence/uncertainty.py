@@ -35,7 +35,7 @@ _RANGES = {
 
 
 def contrast(a: Estimate, b: Estimate) -> Contrast:
-    """a against b on the same rows; above 0 is better for a."""
+    """Compares a with b on the same rows; above 0 is better for a."""
     sample, difference, draws = a.sample, a.score - b.score, a.draws - b.draws
     unseen = np.sqrt(_UNSEEN_DISAGREEMENTS) * min(a.one_error_effect, b.one_error_effect)
     se, df = combined(
@@ -73,8 +73,11 @@ def against_one(rivals: list[Estimate], reference: Estimate) -> list[Contrast]:
 
 
 def _against_fixed_score(model: Estimate, constant: Estimate, df: float) -> float:
-    """Against a score that cannot vary, such as an AUC of 0.5, the interval reaches as far toward
-    it as the model's own does, which is long on that side for a score near its limit."""
+    """Gives the least standard error of a lead over a score that cannot vary, such as 0.5.
+
+    The interval reaches as far toward that score as the model's own does, which is long on that
+    side for a score near its limit.
+    """
     if model.is_constant or not constant.is_constant or _own_spread(constant)[0] > NO_VARIATION:
         return 0.0
     low, high = _interval(model, *_own_spread(model), 0.95) or (model.score, model.score)
@@ -125,7 +128,7 @@ def _withheld(sample: Sample, draws: np.ndarray, found: Contrast) -> Withheld | 
 
 
 def _scale(estimate: Estimate) -> str:
-    """That of a user's metric is inferred, and a score outside its range refutes it."""
+    """Names the metric's range. That of an own metric is inferred, and a score can refute it."""
     low, high = _RANGES[estimate.metric.scale]
     return estimate.metric.scale if low - 1e-9 <= estimate.score <= high + 1e-9 else "free"
 

@@ -142,7 +142,10 @@ def _limits(
     board: Scoreboard,
     predictions: dict[str, Predictions],
 ) -> list[ConstraintRow]:
-    """Only a whole interval can miss, since the choice has already met each of them once."""
+    """Judges the limits and guardrails on the test rows.
+
+    Only a whole interval can miss, since the choice has already met each of them once.
+    """
     selected = str(validation.decision.selected)
     choice, incumbent = predictions[selected], predictions.get(contract.incumbent or "")
 

@@ -18,7 +18,10 @@ from faircmp_report.utils import limits
 
 
 def monitor(sealed: SealedTestSet, finalists: Finalists) -> Monitoring | None:
-    """New test rows stay sealed, except in time order, where every new row is one."""
+    """Scores the frozen model on the labelled rows that came after it.
+
+    New test rows stay sealed, except in time order, where every new row is one.
+    """
     opened: Opened | Delivered
     if sealed.last_tested:
         opened, model = sealed.last_tested[0], sealed.last_tested[1].model
@@ -60,7 +63,10 @@ def monitor(sealed: SealedTestSet, finalists: Finalists) -> Monitoring | None:
 
 
 def _limits(sealed: SealedTestSet, finalists: Finalists) -> list[MonitoringLimit]:
-    """As they were when the model was frozen: tonight's validation may include the decline."""
+    """Gives the limits as they were when the model was frozen.
+
+    Tonight's validation may already include the decline.
+    """
     if not sealed.last_tested:
         return sealed.last_delivered.limits if sealed.last_delivered else []
     tested, decision = sealed.last_tested[1], finalists.assessment.decision

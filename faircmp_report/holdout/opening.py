@@ -51,7 +51,7 @@ class Finalists:
 
 
 def score_test(sealed: SealedTestSet, opening: int, finalists: Finalists) -> TestResult | None:
-    """None for a replay in which the choice does not reproduce the recorded score."""
+    """Scores the test rows. None for a replay that does not reproduce the recorded score."""
     contract, test, assessment = finalists.source.contract, sealed.test, finalists.assessment
     selected = str(assessment.decision.selected)
     opened = {

@@ -157,7 +157,7 @@ def _command(source: LoadedContract) -> str:
 
 
 def read_logo(source: LoadedContract) -> str | None:
-    """As a data URI, so that the result alone can render the document."""
+    """Reads the logo as a data URI, so that the result alone can render the document."""
     if (typed := source.contract.document.logo) is None:
         return None
     path = source.path(typed)

@@ -164,7 +164,7 @@ class Counts(Record):
 
 
 class Calibration(Record):
-    """For a multiclass task, of the most probable class."""
+    """How well probabilities match outcomes; with several classes, those of the likeliest."""
 
     brier: float
     ece: float
@@ -248,7 +248,7 @@ class ScoredCandidate(CandidateFacts):
     """By protected column."""
 
     def score(self, metric: str) -> float | None:
-        """None if it failed, or the metric is undefined."""
+        """Gives a metric's score; None if the candidate failed, or the metric is undefined."""
         return self.metrics[metric].score if metric in self.metrics else None
 
 

@@ -154,7 +154,7 @@ class OperatingPoint(Record):
 
 
 class Curves(Record):
-    """Of a binary task's scores or probabilities."""
+    """The ROC, precision-recall, gains and threshold curves of a binary task."""
 
     roc: list[tuple[float, float]]
     """False positive rate and true positive rate, from (0, 0) to (1, 1)."""
@@ -223,7 +223,7 @@ class WeakSegment(Record):
 
 
 class WeakSegments(Record):
-    """Searched for on half of the rows, and confirmed on the other half."""
+    """Segments with more errors, found on half of the rows and confirmed on the other half."""
 
     measure: Literal["error_rate", "mae"]
     searched: int
@@ -233,7 +233,7 @@ class WeakSegments(Record):
 
 
 class GroupLevel(Record):
-    """A rate is None where fewer than 10 rows stand behind it, or the task has no such rate."""
+    """One protected group's rates. One is None under 10 rows, or where the task lacks it."""
 
     rows: int
     base_rate: float | None = None

@@ -6,7 +6,7 @@ _Json = dict[str, Any]
 
 
 def migrated(stored: _Json) -> _Json:
-    """Raises KeyError or TypeError for JSON that is no result of its format."""
+    """Applies each step that a result needs. Damaged JSON raises KeyError or TypeError."""
     for last_format, step in ((1, _from_format_1), (2, _from_format_2)):
         if stored["format"] <= last_format:
             stored = step(stored)

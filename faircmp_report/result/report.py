@@ -39,7 +39,7 @@ class Digests(Record):
 
 
 def decision_digest(decision: Decision, test: Holdout) -> str:
-    """Leaves out timings, matrix scores and dates, so that a rerun gives the same."""
+    """Digests the decision without timings, matrix scores and dates, so that a rerun agrees."""
     choice = decision.model_dump(include={"outcome", "selected", "leader", "shortlist", "ready"})
     return digest(choice, test.status, test.failed)
 
@@ -144,7 +144,7 @@ def read_report(folder: Path) -> Report:
 
 
 def read_report_and_json(folder: Path) -> tuple[Report, bytes]:
-    """From one reading, so that the two cannot differ."""
+    """Gives the report and its bytes from one reading, so that the two cannot differ."""
     path = folder / "result.json"
     if not path.is_file():
         raise InputError(f"{folder} holds no result.json.", "Name a folder that `run` wrote.")

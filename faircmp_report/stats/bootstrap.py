@@ -13,7 +13,7 @@ _CELLS_AT_ONCE = 250_000  # stays in the processor's cache
 
 @dataclass(frozen=True, eq=False)
 class _Draws:
-    """Of one kind of unit."""
+    """Bootstrap draws of one kind of unit."""
 
     of_row: np.ndarray | None  # None: each row is its own
     rows: int
@@ -35,7 +35,7 @@ class _Draws:
 
     @cached_property
     def effective_units(self) -> float:
-        """Units of unequal size or weight count for fewer."""
+        """Kish's effective number of units, for their sizes and weights."""
         sizes = self.weight if self.of_row is None else np.bincount(self.of_row, self.weight)
         return max(2.0, self.rows if sizes is None else effective_rows(sizes))
 
@@ -45,7 +45,7 @@ class _Draws:
         return self.of_row if rows is None else self.of_row[rows]
 
     def variance(self, scores: np.ndarray) -> float:
-        """`scores` has a line for each repeat, and a column for each draw."""
+        """Gives the variance of `scores`, with a line for each repeat and a column for each draw."""
         if scores.shape[1] < 2:
             return 0.0
         units = self.effective_units
@@ -80,8 +80,10 @@ class Resampling:
                 yield some if columns is None else some.take(columns, axis=1)
 
     def variance(self, scores: np.ndarray) -> tuple[float, float]:
-        """And its degrees of freedom. `scores` is by kind of unit, repeat and draw; undefined
-        draws are skipped."""
+        """Gives the variance over the draws, and its degrees of freedom.
+
+        `scores` is by kind of unit, repeat and draw. Undefined draws are skipped.
+        """
         defined = [each[:, np.isfinite(each).all(axis=0)] for each in scores]
         variance, *crossed = (k.variance(s) for k, s in zip(self._kinds, defined, strict=True))
         if crossed:

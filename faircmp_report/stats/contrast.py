@@ -66,12 +66,12 @@ class Contrast:
 
     @property
     def p(self) -> float:
-        """Two-sided, and not adjusted."""
+        """The two-sided p-value, not adjusted."""
         return float(2 * stdtr(self.df, -abs(self.difference) / self.se))
 
     @property
     def p_adjusted(self) -> float | None:
-        """Below 1 − confidence exactly when the interval leaves out 0."""
+        """The p-value that is below 1 − confidence exactly when the interval leaves out 0."""
         return None if self.withheld else min(1.0, self.p * self.comparisons)
 
     def detectable(self, confidence: float) -> float:

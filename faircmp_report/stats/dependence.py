@@ -59,7 +59,10 @@ class Clusters:
         return Dependence(within_units, over_time)
 
     def of_bins(self, bins: np.ndarray) -> Dependence:
-        """Midway between that of a mean bin and that of the bins' order, the strongest of all."""
+        """Estimates the design effect of a binned column.
+
+        It lies midway between that of a mean bin and that of the bins' order, the strongest of all.
+        """
         if self._unit is None and self._block is None:
             return Dependence()
         each = [self.of_numbers(bins == number) for number in np.flatnonzero(np.bincount(bins))]

@@ -22,8 +22,11 @@ def of_share(score: float, cases: float, df: float, confidence: float) -> Interv
 
 
 def of_error(score: float, se: float, df: float, confidence: float, skew: float = 0) -> Interval:
-    """On the logarithm, since a mean of errors cannot fall below 0. `skew` lifts the top: a sample
-    that missed the rare large errors looks both lower and surer than it is."""
+    """Gives the interval of a mean error, on the logarithm so that it stays above 0.
+
+    `skew` lifts the top: a sample that missed the rare large errors looks both lower and surer than
+    it is.
+    """
     reach = symmetric(0, se, df, confidence)[1]
     if score <= 0:
         return 0.0, reach
@@ -32,7 +35,7 @@ def of_error(score: float, se: float, df: float, confidence: float, skew: float 
 
 
 def skew_beyond_chance(draws: np.ndarray) -> float:
-    """Their skew to the right, less its own standard error."""
+    """Gives the draws' skew to the right, less its own standard error."""
     defined = draws[np.isfinite(draws)]
     if len(defined) < 3 or not defined.std() > 0:
         return 0.0

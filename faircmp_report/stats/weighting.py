@@ -9,7 +9,7 @@ _CONCENTRATION = 20
 
 
 def anchored(value: float, worst: float, best: float, *, log: bool = False) -> float:
-    """0 at the worst anchor and 1 at the best, whoever else is compared. It is not clipped."""
+    """Places a value on a scale from 0 at the worst anchor to 1 at the best, unclipped."""
     if log:
         value, worst, best = (math.log(max(x, 1e-12)) for x in (value, worst, best))
     return (value - worst) / (best - worst)
