@@ -1,4 +1,4 @@
-"""Which rows are development and which are test. Only a rolling test moves a row."""
+"""Assigns rows to the development set or the test set. Only a rolling test moves a row."""
 
 from dataclasses import dataclass
 
@@ -73,7 +73,7 @@ def assign(dataset: Dataset, test: float | str | RollingTest, ledger: Ledger) ->
 
 
 def _in_todays_unit(cut: float, table: Table, time: str) -> float:
-    """A ledger may hold the cut as a serial number, where the column is now read as dates."""
+    """Converts a cut that the ledger holds as a serial number, if the column is now dates."""
     days = np.array([cut])
     if table.readings[time].kind == "date" and are_serials(days):
         return float(from_serials(days).astype(np.int64)[0] / 1e6)

@@ -20,7 +20,7 @@ def behaviour_of(
     own_metrics: list[str],
     is_incumbent: bool,
 ) -> Behaviour:
-    """Its scores on `own_metrics` stand for those metrics' code."""
+    """Summarises what a candidate does. Its scores on `own_metrics` stand for their code."""
     ratings = {name: rating.level for name, rating in record.ratings.items()}
     declared = {key: value for key, value in record.declared.items() if key not in HISTORY_KEYS}
     outputs = predictions.seeds if predictions else ()

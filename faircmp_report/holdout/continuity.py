@@ -1,29 +1,42 @@
-"""Finds the ledger of earlier runs on this table, and assigns the rows in it."""
+"""Keeps a table's ledger continuous: finds it, and notices the openings that it has lost."""
 
-from dataclasses import replace
+import contextlib
+import datetime
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.calendar import RollingTest
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.holdout.assignment import Assignment, assign
-from faircmp_report.holdout.entries import Opened
+from faircmp_report.holdout.entries import Opened, RowsSeen, Tested, pack
 from faircmp_report.holdout.identity import known_table
 from faircmp_report.holdout.ledger import Ledger
-from faircmp_report.holdout.lost_openings import Traces
 from faircmp_report.holdout.row_keys import RowKeys
+from faircmp_report.result import Report, read_report
+from faircmp_report.result.holdout import Opening
 from faircmp_report.table.table import Dataset
+from faircmp_report.utils.errors import InputError
+
+_LOST = "lost"  # in place of a design, so that no run replays such an opening
+_ONLY_FROZEN = "The ledger lost this opening; only its frozen model was found."
 
 
 def assign_in_ledger(
     dataset: Dataset, test: float | str | RollingTest, *, reopening: bool
 ) -> tuple[Dataset, Ledger, Assignment]:
-    """The dataset's source now names the ledger. Nothing is written until `Ledger.keep`."""
+    """Assigns the rows in the table's ledger, which the returned dataset's source names.
+
+    Nothing is written until `Ledger.keep`.
+    """
     folders = ledgers_near(dataset.source)
     if len(folders) > 1:
         best = max(folders, key=partial(_knowledge, RowKeys(dataset)))
         dataset = replace(dataset, source=replace(dataset.source, found_ledger=best))
-    traces = Traces.of(dataset)  # before the ledger is read, which another run may be adding to
+    traces = _Traces.of(dataset)  # before the ledger is read, which another run may be adding to
     ledger = Ledger(dataset.source.ledger_folder)
     sides = assign(dataset, test, ledger)
     traces.reconcile(ledger, sides, reopening=reopening)
@@ -36,3 +49,116 @@ def _knowledge(keys: RowKeys, folder: Path) -> tuple[bool, int]:
     with ledger.locked():
         table = known_table(keys, ledger)
     return table is not None, sum(entry.table == table for entry in ledger.all(Opened))
+
+
+@dataclass(frozen=True)
+class _Traces:
+    """The files that openings of the test set left behind."""
+
+    source: LoadedContract
+    results: dict[Path, list[Opening]]  # the openings that each result on this table lists
+    models: list[Path]  # frozen models of this table that no ledger names
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "_Traces":
+        return cls(dataset.source, dict(_results(dataset)), _unrecorded_models(dataset))
+
+    def reconcile(self, ledger: Ledger, sides: Assignment, *, reopening: bool) -> None:
+        """Refuses to go on past a lost opening, unless reopening, which records it again."""
+        recorded = self._recorded(ledger, sides.identity.table)
+        missing: Counter[Opening] = Counter()
+        witnesses = []
+        for folder, history in self.results.items():
+            if lacking := Counter(history) - Counter(map(Opened.as_shown, recorded.values())):
+                missing |= lacking
+                witnesses.append(folder / "result.json")
+        # A run that was killed may have frozen its model and not yet recorded the result.
+        unfinished = recorded.keys() - {entry.opening for entry in ledger.all(Tested)}
+        excused = sum(recorded[number].design != _LOST for number in unfinished)
+        models = sorted(self.models, key=lambda path: path.stat().st_mtime)[excused:]
+        if not missing and not models:
+            return
+        if not reopening:
+            raise self._refusal([*witnesses, *models][0])
+        for opening in [*missing.elements(), *map(_from_model, models[missing.total() :])]:
+            ledger.append(_entry(opening, sides, models))
+
+    def _recorded(self, ledger: Ledger, table: str) -> dict[int, Opened]:
+        target = self.source.contract.data.target
+        tables = {table, *(e.table for e in ledger.all(RowsSeen) if e.target == target)}
+        return {n: entry for n, entry in ledger.numbered(Opened).items() if entry.table in tables}
+
+    def _refusal(self, witness: Path) -> InputError:
+        command = '`faircmp run --reopen "reason"`'
+        if witness.parent.parent.name == "runs":  # `run` does not know where a history is kept
+            command = f"a copy of {witness.parent} as the `-o` of {command}"
+        return InputError(
+            f"{witness} shows that this table's test set was opened, but the ledger in "
+            f"{self.source.ledger_folder} lacks that opening.",
+            "Restore the ledger from version control or a backup, or point design.ledger to it. "
+            f"If it is gone, use {command}: the document then counts the earlier opening. "
+            "If that file is about other rows, move it away.",
+        )
+
+
+def _from_model(path: Path) -> Opening:
+    frozen = datetime.datetime.fromtimestamp(path.stat().st_mtime, datetime.UTC)
+    return Opening(date=frozen.date(), selected="unknown", reason=_ONLY_FROZEN)
+
+
+def _entry(opening: Opening, sides: Assignment, models: list[Path]) -> Opened:
+    """Records a lost opening. Its rows are unknown, so today's test rows count as opened."""
+    return Opened(
+        date=datetime.datetime.combine(opening.date, datetime.time(), datetime.UTC),
+        table=sides.identity.table,
+        scheme=sides.scheme,
+        design=_LOST,
+        data=" ".join(path.stem for path in models),  # so that the ledger names them again
+        selected=opening.selected,
+        reason=opening.reason,
+        rows=pack(sides.identity.serials[sides.test]),
+        serials_so_far=sides.identity.serials_so_far,
+    )
+
+
+def _results(dataset: Dataset) -> Iterator[tuple[Path, list[Opening]]]:
+    source = dataset.source
+    # With a ledger of its own name, a contract may share its folder with another ledger's results.
+    beside = [] if source.has_named_ledger else source.folder.glob("*/")
+    for folder in dict.fromkeys([*source.outputs, source.folder / "report", *beside]):
+        last_night = sorted(folder.glob("runs/*/result.json"))[-1:]
+        for path in (*folder.glob("result.json"), *last_night):
+            with contextlib.suppress(InputError, OSError):  # not every result.json is ours
+                report = read_report(path.parent)
+                if _is_about(report, dataset):
+                    yield path.parent, report.test.history
+
+
+def _is_about(report: Report, dataset: Dataset) -> bool:
+    then, now = report.contract.data, dataset.source.contract.data
+    columns = report.data.columns.keys() & dataset.table.columns.keys()
+    names = [path.name for path in dataset.source.data_paths]
+    same_name = [PurePath(path).name for path in then.paths] == names
+    return (
+        then.target == now.target
+        and 2 * len(columns) > len(report.data.columns)
+        and (same_name or report.data.rows == len(dataset.table))
+    )
+
+
+def _unrecorded_models(dataset: Dataset) -> list[Path]:
+    frozen = dataset.source.frozen_folder
+    models = list(frozen.glob(f"{'[0-9a-f]' * 64}.pkl"))
+    # Every ledger beside the folder keeps its models there.
+    patterns = (
+        [f"*/[0-9]*-{kind}.json" for kind in ("opening", "result", "delivery")] if models else []
+    )
+    entries = [path.read_bytes() for each in patterns for path in frozen.parent.glob(each)]
+    unnamed = (path for path in models if not any(path.stem.encode() in e for e in entries))
+    return [path for path in unnamed if _takes_columns(path.read_bytes(), dataset)]
+
+
+def _takes_columns(model: bytes, dataset: Dataset) -> bool:
+    """Looks for the features' names as a pickle stores them, since it is never safe to load."""
+    names = [name.encode()[:255] for name in dataset.table.features]
+    return 2 * sum(b"\x8c" + bytes([len(name)]) + name in model for name in names) >= len(names) > 0

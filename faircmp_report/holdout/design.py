@@ -31,7 +31,7 @@ class DesignIdentity:
 
     @property
     def as_written(self) -> str:
-        """Stands in for behaviour, which cannot be compared between two versions of a table."""
+        """A digest of the design's text, for versions of a table on which behaviour differs."""
         candidates = {
             name: spec.model_dump(mode="json", exclude=_NOT_OF_A_CANDIDATE, exclude_defaults=True)
             for name, spec in self.contract.candidates.items()
@@ -54,7 +54,7 @@ class DesignIdentity:
         return {key: value for key, value in keys.items() if key not in _NOT_OF_THE_DESIGN}
 
     def rules(self, names: dict[str, str]) -> dict[str, str]:
-        """Digests, with candidates under `names`. A default that follows a metric is no change."""
+        """Digests each rule, with candidates under `names`. A metric's default is no change."""
         contract, written = self.contract, canonical(self.contract)
         metrics = written["metrics"]
         usual = default_criteria(contract.primary, contract.metrics.secondary or [])

@@ -18,7 +18,7 @@ FORMAT = 2
 
 
 def pack(numbers: np.ndarray) -> str:
-    """As differences, so that a run of serial numbers takes almost no room."""
+    """Packs numbers as text. As differences, a run of serial numbers takes almost no room."""
     steps = np.diff(numbers.astype(np.uint64), prepend=np.uint64(0)).astype("<u8")
     return base64.b64encode(zlib.compress(steps.tobytes(), 1)).decode()
 
@@ -32,7 +32,7 @@ def serials_in(text: str) -> np.ndarray:
 
 
 class _Entry(Record):
-    format: Literal[1, 2] = 2
+    format: Literal[2] = 2
     date: datetime.datetime = Field(default_factory=lambda: datetime.datetime.now(datetime.UTC))
 
 
@@ -83,14 +83,14 @@ class DesignShown(_Entry):
     table: str
     design: str
     rules: dict[str, str]  # digests of the metric, the margin, the weights and the constraints
-    written: str | None = None  # a digest of the contract's text and the user's code
-    settings: str | None = None
-    development: str | None = None  # the rows on which `candidates` behaved so
-    candidates: dict[str, Behaviour] = {}
+    written: str | None  # a digest of the contract's text and the user's code
+    settings: str | None
+    development: str | None  # the rows on which `candidates` behaved so
+    candidates: dict[str, Behaviour]
 
 
 class Opened(_Entry):
-    """Written before any test row is scored."""
+    """An opening of the test set. It is written before any test row is scored."""
 
     kind: Literal["opening"] = "opening"
     table: str

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Identity:
 
 def known_table(keys: RowKeys, ledger: Ledger) -> str | None:
     """What the ledger calls this table, if it has seen some of its rows. Nothing is recorded."""
-    found, _ = _recognise(_matchers(keys, ledger), len(keys.table), keys.id_only_counts)
+    found, _ = _recognise(keys, _matchers(keys, ledger))
     return next(iter(found.tables), None)
 
 
@@ -38,10 +39,12 @@ def _matchers(keys: RowKeys, ledger: Ledger) -> list[RowMatcher]:
 
 
 def identify(dataset: Dataset, ledger: Ledger) -> Identity:
+    """Gives each row its serial number, and records the rows that are new or changed."""
     keys, seen = RowKeys(dataset), ledger.all(RowsSeen)
     matchers = _matchers(keys, ledger)
-    found, changed = _recognise(matchers, len(dataset.table), keys.id_only_counts)
-    serials, so_far = found.serials, max((_end(entry) for entry in seen), default=0)
+    found, changed = _recognise(keys, matchers)
+    serials = found.serials
+    so_far = max((int(serials_in(entry.serials).max()) + 1 for entry in seen), default=0)
     new = np.flatnonzero(serials == UNKNOWN)
     serials[new] = so_far + np.arange(len(new))
     table = found.tables[0] if found.tables else digest(keys.column_digests(len(serials)))[:16]
@@ -73,28 +76,30 @@ def _to_record(
     return (new, set()) if edited and edited <= noted else (new | changed, edited)
 
 
+_Rule = Callable[[RowMatcher, np.ndarray], np.ndarray]
+
+
 class _Search:
-    def __init__(self, matchers: list[RowMatcher], rows: int) -> None:
-        self._matchers = matchers
-        self.serials = np.full(rows, UNKNOWN)
+    """The serials that rules have found so far. A later rule fills in only the unknown rows."""
+
+    def __init__(self, matchers: list[RowMatcher], serials: np.ndarray) -> None:
+        self._matchers, self.serials = matchers, serials.copy()
         self.tables: list[str] = []
         self.needed_order = False  # some rows were known only by their place
 
-    def by(self, way: Callable[[RowMatcher, np.ndarray], np.ndarray]) -> bool:
-        """Whether it found any row that was still unknown."""
+    def apply(self, *rules: _Rule) -> bool:
+        """Applies each rule to every entry in turn. Returns whether any found a row."""
         before = len(self.tables)
-        for each in self._matchers:
-            if (self.serials == UNKNOWN).any() and each.fill(self.serials, way(each, self.serials)):
+        for rule, each in product(rules, self._matchers):
+            is_open = (self.serials == UNKNOWN).any()
+            if is_open and each.fill(self.serials, rule(each, self.serials)):
                 self.tables.append(each.table)
+                self.needed_order |= rule is RowMatcher.by_place
         return len(self.tables) > before
 
-    def by_place(self) -> bool:
-        self.needed_order |= self.by(RowMatcher.by_place)
-        return self.needed_order
-
-    def by_parts(self) -> None:
-        if self.by(RowMatcher.by_parts):  # the table was edited, so small entries count too
-            self.by(partial(RowMatcher.by_parts, fewest=1))
+    def apply_parts(self) -> None:
+        if self.apply(RowMatcher.by_parts):  # the table was edited, so small entries count too
+            self.apply(partial(RowMatcher.by_parts, fewest=1))
 
     def disagreement(self, other: "_Search") -> float:
         both = (self.serials != UNKNOWN) & (other.serials != UNKNOWN)
@@ -104,43 +109,90 @@ class _Search:
         return float(differs.sum() / max(1, both.sum()))
 
 
-def _recognise(
-    matchers: list[RowMatcher], rows: int, id_only_counts: bool
-) -> tuple[_Search, np.ndarray]:
-    """Also the rows whose keys are not yet on record as they now stand."""
-    ids, content = _Search(matchers, rows), _Search(matchers, rows)
-    is_unchanged = content.by(RowMatcher.by_sole_content)
-    exact = content.serials.copy()
-    if is_unchanged and (exact != UNKNOWN).mean() < _FEW_MATCHES:
-        # In a coarse table, an aged row can equal what another row was yesterday.
-        placed = _Search(matchers, rows)
-        if placed.by_place() and (placed.serials != exact)[exact != UNKNOWN].mean() > 0.5:
-            content, is_unchanged, exact = placed, False, np.full(rows, UNKNOWN)
-    if not is_unchanged:
-        content.by_parts()
-    # Next year's table numbers its rows alike, and has nothing else in common.
-    others = {each.table for each in matchers if id_only_counts and each.shares_only_ids}
-    others -= set(content.tables)
+class _Recognition:
+    """The steps of `_STEPS`, and the state that they share."""
 
-    def by_id(each: RowMatcher, serials: np.ndarray) -> np.ndarray:
-        return np.full(rows, UNKNOWN) if each.table in others else each.by_id(serials)
+    def __init__(self, keys: RowKeys, matchers: list[RowMatcher]) -> None:
+        self._keys, self._matchers = keys, matchers
+        self._nothing = np.full(len(keys.table), UNKNOWN)
+        self.found = _Search(matchers, self._nothing)
+        self.exact = self._nothing  # the serials of rows whose keys are on record as they stand
+        self._strangers: set[str] = set()
+        self.is_settled = False
 
-    # An id settles it, unless the rows' content shows that they were numbered anew.
-    if ids.by(by_id) and ids.disagreement(content) <= (0 if is_unchanged else _STRAY_PARTS):
-        return ids, ids.serials == UNKNOWN
-    content.by_place()
-    twins = _Search(matchers, rows)
-    twins.serials = exact
-    for search in (content, twins):
-        search.by(RowMatcher.by_content_and_target)
-        search.by(RowMatcher.by_content)
-    content.by_parts()
-    content.by(by_id)
-    return content, twins.serials == UNKNOWN
+    def unique_content(self) -> None:
+        """Finds the unchanged rows that have no twin."""
+        self.found.apply(RowMatcher.by_sole_content)
+        self.exact = self.found.serials.copy()
+
+    def place_over_chance_matches(self) -> None:
+        """Prefers the rows' order to a few matches of content that contradict it.
+
+        In a coarse table, an aged row can equal what another row was yesterday.
+        """
+        matched, placed = self.exact != UNKNOWN, _Search(self._matchers, self._nothing)
+        are_few = 0 < matched.mean() < _FEW_MATCHES
+        is_placed = are_few and placed.apply(RowMatcher.by_place)
+        if is_placed and (placed.serials != self.exact)[matched].mean() > 0.5:
+            self.found, self.exact = placed, self._nothing
+
+    def parts_if_all_changed(self) -> None:
+        """Finds rows by their partial keys, so that the ids can be checked against them."""
+        if (self.exact == UNKNOWN).all():
+            self.found.apply_parts()
+
+    def ids_unless_renumbered(self) -> None:
+        """Settles the search by id, unless the content shows that the rows were numbered anew."""
+        if self._keys.id_only_counts:  # next year's table numbers its rows alike
+            alike = {each.table for each in self._matchers if each.shares_only_ids}
+            self._strangers = alike - set(self.found.tables)
+        ids = _Search(self._matchers, self._nothing)
+        tolerated = _STRAY_PARTS if (self.exact == UNKNOWN).all() else 0
+        if ids.apply(self._by_id) and ids.disagreement(self.found) <= tolerated:
+            self.found, self.exact, self.is_settled = ids, ids.serials, True
+
+    def place(self) -> None:
+        """Finds rows that kept their place in the file."""
+        self.found.apply(RowMatcher.by_place)
+
+    def twins(self) -> None:
+        """Finds the unchanged rows that have a twin, with the target first."""
+        exact = _Search(self._matchers, self.exact)
+        for search in (self.found, exact):
+            search.apply(RowMatcher.by_content_and_target, RowMatcher.by_content)
+        self.exact = exact.serials
+
+    def parts(self) -> None:
+        """Finds edited rows by their partial keys."""
+        self.found.apply_parts()
+
+    def remaining_ids(self) -> None:
+        """Finds by id the rows that nothing else found."""
+        self.found.apply(self._by_id)
+
+    def _by_id(self, matcher: RowMatcher, serials: np.ndarray) -> np.ndarray:
+        return self._nothing if matcher.table in self._strangers else matcher.by_id(serials)
 
 
-def _end(entry: RowsSeen) -> int:
-    return int(serials_in(entry.serials).max()) + 1
+_STEPS = (
+    _Recognition.unique_content,
+    _Recognition.place_over_chance_matches,
+    _Recognition.parts_if_all_changed,
+    _Recognition.ids_unless_renumbered,
+    _Recognition.place,
+    _Recognition.twins,
+    _Recognition.parts,
+    _Recognition.remaining_ids,
+)
+
+
+def _recognise(keys: RowKeys, matchers: list[RowMatcher]) -> tuple[_Search, np.ndarray]:
+    """Finds the known rows, and marks those whose keys are not on record as they now stand."""
+    recognition = _Recognition(keys, matchers)
+    for step in _STEPS:
+        if not recognition.is_settled:
+            step(recognition)
+    return recognition.found, recognition.exact == UNKNOWN
 
 
 def _entry(
@@ -170,14 +222,19 @@ def _entry(
 
 
 def _order_entry(keys: RowKeys, table: str, serials: np.ndarray) -> RowsSeen:
-    """Holds no key, and so takes almost no room: only the rows' order and the columns' digests."""
-    keyless = _entry(keys, table, serials, np.zeros(len(serials), dtype=bool), set())
-    return keyless.model_copy(
-        update={
-            "key_columns": [],
-            "id_column": None,
-            "partial_keys": [],
-            "serials": pack(serials),
-            "column_digests": keys.column_digests(len(serials)),
-        }
+    """Records only the rows' order and the columns' digests, which takes almost no room."""
+    no_keys = pack(np.zeros(0))
+    return RowsSeen(
+        table=table,
+        target=keys.data.target,
+        task=keys.table.targets.task.name,
+        columns=list(keys.table.frame),
+        key_columns=[],
+        id_column=None,
+        serials=pack(serials),
+        content_keys=no_keys,
+        case_keys=no_keys,
+        id_keys=no_keys if keys.data.id else None,
+        partial_keys=[],
+        column_digests=keys.column_digests(len(serials)),
     )

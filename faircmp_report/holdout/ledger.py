@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock
 from pydantic import TypeAdapter
@@ -19,7 +19,7 @@ _RESTORE = "Restore it from a backup or from version control: it records which t
 
 class Ledger:
     def __init__(self, folder: Path) -> None:
-        """Until `keep` is called, new entries stay in memory and the folder is only read."""
+        """Opens the ledger for reading. New entries stay in memory until `keep` is called."""
         self._folder = folder
         self._keep = False
         self._entries: list[LedgerEntry] = []
@@ -27,7 +27,7 @@ class Ledger:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Up to date, and closed to other runs, so that a look and an entry are one step."""
+        """Reads new entries and locks out other runs, so that a look and an entry are one step."""
         if not self._keep:
             self._catch_up()
             yield
@@ -49,7 +49,7 @@ class Ledger:
         return True
 
     def append(self, entry: LedgerEntry) -> int:
-        """Returns the entry's number. Call it inside `locked`."""
+        """Adds an entry and returns its number. Call it inside `locked`."""
         self._entries.append(entry)
         if self._keep:
             self._stored += 1
@@ -77,9 +77,18 @@ def _read(path: Path) -> LedgerEntry:
         fields = json.loads(path.read_bytes())
         if fields["format"] > FORMAT:
             raise InputError(f"{path} was written by a later release.", "Upgrade faircmp-report.")
-        return _ADAPTER.validate_python(fields)
+        return _ADAPTER.validate_python(_migrated(fields))
     except (ValueError, KeyError, TypeError):
         raise InputError(f"The ledger entry {path} is damaged.", _RESTORE) from None
+
+
+def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
+    """Brings an entry of an earlier format up to today's. The file is never rewritten."""
+    if fields["format"] != 1:
+        return fields
+    if fields["kind"] == "design":  # it recorded no behaviour, so only its digest can match
+        fields = {"written": None, "settings": None, "development": None, "candidates": {}} | fields
+    return fields | {"format": FORMAT}
 
 
 _ADAPTER: TypeAdapter[LedgerEntry] = TypeAdapter(LedgerEntry)

@@ -16,13 +16,14 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 _KEPT_BITS = 16  # of a fraction: about five digits, which outlast a spreadsheet's rounding
 _DISTINCT = 0.98
 _PARTIAL_CELLS = 2_000_000
+_KEPT_CELLS = 4_000_000  # 32 MB
 _SAMPLE = 20_000
 _ROWS_TO_PAIR_COLUMNS = 5000
 _DECIMALS = (2, 3, 4, 1, 0)  # to which people round, the likeliest first
 
 
 def cell_hashes(column: pd.Series) -> np.ndarray:
-    """A number hashes alike as text, since declaring a unit or a category changes its type."""
+    """Hashes each cell. A number hashes alike as text, since a role can change its type."""
     if pd.api.types.is_numeric_dtype(column):
         return pd.util.hash_array(column.fillna(np.inf).to_numpy(np.float64) + 0.0)
     codes, levels = pd.factorize(column.astype(str).fillna("inf"))
@@ -35,17 +36,12 @@ def cell_hashes(column: pd.Series) -> np.ndarray:
 
 
 def rough_hashes(column: pd.Series) -> np.ndarray:
-    """The same in any letter case, and after a fraction has lost its last digits."""
+    """Hashes each cell, whatever its letter case or the last digits of its fraction."""
     if not pd.api.types.is_numeric_dtype(column):
         return cell_hashes(column.astype(str).str.lower())
     fraction, exponent = np.frexp(column.to_numpy(np.float64))
     rounded = np.ldexp(np.round(fraction * 2**_KEPT_BITS), exponent - _KEPT_BITS)
     return cell_hashes(column.where(column == column.round(), rounded))
-
-
-def _rounded(column: pd.Series, decimals: int | None) -> pd.Series:
-    is_fractional = decimals is not None and pd.api.types.is_float_dtype(column)
-    return column.round(decimals or 0) if is_fractional else column
 
 
 def plain_name(name: str) -> str:
@@ -69,7 +65,7 @@ def _distinct(hashes: np.ndarray) -> int:
 
 
 def _as_written(table: Table) -> Table:
-    """A date that the file holds as a serial number is hashed as that number."""
+    """Turns dates back into the serial numbers that the file holds, to hash those."""
     names = [name for name, reading in table.readings.items() if reading.way == SERIAL]
     days = {n: to_serials(table.frame[n].to_numpy()) for n in names if n in table.frame}
     return replace(table, frame=table.frame.assign(**days)) if days else table
@@ -79,6 +75,7 @@ class RowKeys:
     def __init__(self, dataset: Dataset) -> None:
         self.table, self.data = _as_written(dataset.table), dataset.source.contract.data
         self._dataset = dataset
+        self._rough_columns: dict[str, np.ndarray] = {}
         self._contents: dict[tuple[str, ...], np.ndarray] = {}
         self._wholes: dict[tuple[object, ...], np.ndarray] = {}
         self._partials: dict[tuple[object, ...], np.ndarray | None] = {}
@@ -86,7 +83,7 @@ class RowKeys:
 
     @cached_property
     def sample(self) -> "RowKeys":
-        """Those of some rows, where many sets of columns are to be tried."""
+        """The keys of a sample of rows, for when many sets of columns are to be tried."""
         table, step = self._dataset.table, 1 + len(self.table) // _ROWS_TO_PAIR_COLUMNS
         if step == 1:
             return self
@@ -101,7 +98,7 @@ class RowKeys:
 
     @cached_property
     def key_columns(self) -> list[str]:
-        """Not the target, which may be corrected, nor what is renumbered or predicted anew."""
+        """The columns of a row's key: no target, and nothing renumbered or predicted anew."""
         passing = {*self.table.counters, self.data.id}
         steady = sorted(name for name in self.table.frame if name not in passing)
         described = [name for name in steady if self.table.columns[name].role != "prediction"]
@@ -122,9 +119,9 @@ class RowKeys:
         return self._wholes[key]
 
     def partial(self, columns: list[str], decimals: int | None = None) -> np.ndarray | None:
-        """32 bits for each row; None unless these columns tell nearly all the rows apart."""
+        """A 32-bit key for each row; None unless these columns tell nearly all rows apart."""
         if (key := (decimals, *columns)) not in self._partials:
-            hashes = (rough_hashes(_rounded(self.table.frame[name], decimals)) for name in columns)
+            hashes = (self._rough(name, decimals) for name in columns)
             mixed = _mixed(hashes, len(self.table))
             identifies = _distinct(mixed) >= _DISTINCT * self._distinct_rows
             self._partials[key] = self._numbered(mixed) >> np.uint64(32) if identifies else None
@@ -143,8 +140,9 @@ class RowKeys:
     def _partial_columns(self) -> list[list[str]]:
         """Small sets of columns that each identify a row, so that some outlast any one edit."""
         rng, count = np.random.default_rng(0), np.clip(_PARTIAL_CELLS // len(self.table), 3, 12)
-        sample = self.table.frame[self.key_columns].iloc[:: 1 + len(self.table) // _SAMPLE]
-        hashes = {name: rough_hashes(column) for name, column in sample.items()}
+        step = 1 + len(self.table) // _SAMPLE
+        sample = self.table.frame[self.key_columns].iloc[::step]
+        hashes = {n: self._rough(n) if step == 1 else rough_hashes(c) for n, c in sample.items()}
         worth = {name: np.log(_distinct(each)) for name, each in hashes.items()}
         whole = _distinct(_mixed([*hashes.values()], len(sample)))
         # Two rows of the whole table meet by chance more often than two of the sample.
@@ -185,7 +183,7 @@ class RowKeys:
         return numbers.iloc[0] in (0, 1) and bool((numbers.diff()[1:] == 1).all())
 
     def column_digests(self, rows: int) -> list[str]:
-        """Of the first rows, the target's first."""
+        """A digest of each column over the first rows, starting with the target."""
         if rows not in self._digests:
             frame = self.table.frame.drop(columns=list(self.table.counters))[:rows]
             others = (digest(cell_hashes(column)) for _, column in frame.items())
@@ -194,11 +192,22 @@ class RowKeys:
 
     @cached_property
     def _distinct_rows(self) -> float:
-        """At least half of the rows: coarse columns cannot identify one."""
+        """The count of distinct rows, but at least half, so that coarse columns identify none."""
         return max(len(self.table) / 2, _distinct(self.content(self.key_columns)))
 
+    def _rough(self, name: str, decimals: int | None = None) -> np.ndarray:
+        """A column's rough hashes. Many keys share them, so they are kept, up to a limit."""
+        column = self.table.frame[name]
+        if decimals is not None and pd.api.types.is_float_dtype(column):
+            return rough_hashes(column.round(decimals))
+        if (hashes := self._rough_columns.get(name)) is None:
+            hashes = rough_hashes(column)
+            if len(self._rough_columns) * len(hashes) < _KEPT_CELLS:
+                self._rough_columns[name] = hashes
+        return hashes
+
     def _numbered(self, keys: np.ndarray) -> np.ndarray:
-        """Copies are told apart by their place among each other, in the order of their targets."""
+        """Tells copies apart by their place among each other, in the order of their targets."""
         order, numbered = np.argsort(self.target, kind="stable"), keys.copy()
         copy_number = pd.Series(keys[order]).groupby(keys[order]).cumcount().to_numpy(np.uint64)
         numbered[order] += copy_number * _MIX

@@ -1,4 +1,4 @@
-"""The ways of finding today's rows among those that one entry of the ledger recorded."""
+"""The rules that find today's rows among those that one entry of the ledger recorded."""
 
 from functools import cached_property
 from itertools import combinations, islice
@@ -16,7 +16,11 @@ _MOST_PAIRINGS = 30
 
 
 class RowMatcher:
-    """Each `by_` takes the serials known so far, and gives every row's place here, or -1."""
+    """Compares today's rows with one entry.
+
+    Each `by_` method is a rule. It takes the serials known so far, and gives every row's place in
+    the entry, or UNKNOWN.
+    """
 
     def __init__(self, keys: RowKeys, entry: RowsSeen) -> None:
         self._keys, self._entry, self.table = keys, entry, entry.table
@@ -51,7 +55,7 @@ class RowMatcher:
 
     @property
     def has_this_target(self) -> bool:
-        """Under either name, unless both are columns: another target has its own test rows."""
+        """Whether the entry has this target, perhaps renamed. Another has its own test rows."""
         old, new = plain_name(self._entry.target), plain_name(self._keys.data.target)
         others = {plain_name(name) for name in (*self._entry.columns, *self._keys.table.frame)}
         is_alike = self.shares_columns and self._entry.task == self._keys.table.targets.task.name
@@ -67,7 +71,7 @@ class RowMatcher:
 
     @property
     def shares_only_ids(self) -> bool:
-        """The target and every other column differ, though the rows stand in the same order."""
+        """Whether the ids are the same, in order, while every other column differs."""
         keys, rows, digests = self._keys, len(self._serials), self._entry.column_digests
         if not digests or rows > len(keys.table) or not keys.data.id:
             return False
@@ -87,7 +91,7 @@ class RowMatcher:
         return self._by_whole([entry.id_column] if entry.id_column else [], entry.id_keys or "")
 
     def by_sole_content(self, serials: np.ndarray) -> np.ndarray:
-        """For rows that have no twin."""
+        """Matches by content the rows that have no twin."""
         places = self.by_content(serials)
         if (places == UNKNOWN).all():
             return places
@@ -101,7 +105,7 @@ class RowMatcher:
         return self._by_whole(self._entry.key_columns, self._entry.content_keys)
 
     def by_parts(self, serials: np.ndarray, fewest: int = _FEWEST_HITS) -> np.ndarray:
-        """A part counts only where it finds far more of the missing rows than chance would."""
+        """Matches by the partial keys that find far more unknown rows than chance would."""
         places, taken = self._nowhere.copy(), np.isin(self._serials, serials)
         for part in self._entry.partial_keys:
             unknown = (serials == UNKNOWN) & (places == UNKNOWN)
@@ -115,7 +119,7 @@ class RowMatcher:
         return places
 
     def by_place(self, serials: np.ndarray) -> np.ndarray:
-        """The first rows have the target and half of the other columns as they were."""
+        """Matches the first rows by place, if the target and half the columns are as they were."""
         rows, digests = len(self._serials), self._entry.column_digests
         if not digests or rows > len(serials) or np.isin(self._serials, serials).all():
             return self._nowhere

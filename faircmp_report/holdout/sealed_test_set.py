@@ -36,7 +36,7 @@ class SealedTestSet:
         return self.assignment.identity.serials[self.assignment.test]
 
     def data_fingerprint(self, names: Mapping[str, str]) -> str:
-        """Of all rows, on both sides, with imported candidates under `names`."""
+        """A digest of the rows on both sides, with imported candidates under `names`."""
         imported = {names.get(n, n): each.fingerprint for n, each in self.test.inputs.items()}
         return digest(self.development_fingerprint, self.test.fingerprint, imported)
 
@@ -79,12 +79,12 @@ class SealedTestSet:
 
     @property
     def openings(self) -> dict[int, Opened]:
-        """Those that touched any of these test rows."""
+        """The openings that touched any of these test rows."""
         return {n: e for n, e in self.ledger.numbered(Opened).items() if self._among(e.rows).any()}
 
     @property
     def last_tested(self) -> tuple[Opened, Tested] | None:
-        """A rolling test set leaves the opened rows behind, and their model is still in use."""
+        """The last test of these rows, or of any rows of the table if the test set rolls."""
         every = self.ledger.numbered(Opened).items()
         of_table = {n: e for n, e in every if e.table == self.assignment.identity.table}
         return self._last_of(of_table if self.assignment.rolls else self.openings)
