@@ -53,7 +53,7 @@ def check_task(run: AfterReading) -> Finding:
     Set `data.task`.
     """
     target, task = run.contract.data.target, run.targets.task.name
-    if run.contract.data.task:
+    if run.dataset.task_is_stated:
         return passed(f"The contract says that the task is {task}, and the target fits.")
     values = run.dataset.files[0].values(target)
     is_whole = pd.api.types.is_float_dtype(values) and (values == values.round()).all()

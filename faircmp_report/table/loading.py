@@ -58,6 +58,7 @@ def load_dataset(source: LoadedContract, frame: pd.DataFrame | None = None) -> D
         files=files,
         given=frame,
         supplied_test_rows=len(table) - len(main.kept),
+        task_is_stated=data.task is not None,
         recent=recent,
         excluded=_exclusions(files),
         excluded_ids=_excluded_ids(files, table, data.id),

@@ -110,6 +110,7 @@ class Dataset:
     )  # until the checks and models have read them
     given: pd.DataFrame | None = None  # what was passed in place of `data.path`
     supplied_test_rows: int = 0
+    task_is_stated: bool = False  # by the contract as it was written
     recent: RecentRows | None = None
     excluded: list[Exclusion] = field(default_factory=list)
     excluded_ids: frozenset[str] = frozenset()  # `data.id` of excluded rows
