@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, JsonValue, PositiveInt, model_valid
 
 from faircmp_report.contract.data import ReadOptions, Where
 from faircmp_report.contract.fields import Keyword, Level, Record, Text, Texts
+from faircmp_report.contract.marks import Mark
 from faircmp_report.contract.rules import Percentage
 
 FamilyName = Literal[
@@ -78,7 +79,7 @@ class Declared(Record):
 class TrainedOn(Record):
     """The rows that a model saw. They are left out for every candidate."""
 
-    ids: Text | None = None
+    ids: Annotated[Text | None, Mark.FILE] = None
     """A table with the column `data.id`."""
     until: Text | None = None
     """The last `data.time` that it saw."""
@@ -111,10 +112,10 @@ ORIGINS = {key: module for module, (keys, _) in KINDS.items() for key in keys}
 
 class CandidateSpec(Record):
     family: Annotated[FamilyName, Keyword] | None = None
-    estimator: Text | None = None
+    estimator: Annotated[Text | None, Mark.CODE] = None
     """An import path, or `file.py:function`."""
-    params: dict[Text, JsonValue] = {}
-    search: Space = {}
+    params: Annotated[dict[Text, JsonValue], Mark.PARAMETERS] = {}
+    search: Annotated[Space, Mark.SEARCH_SPACE] = {}
     budget: PositiveInt | None = None
     preprocess: Annotated[Preprocess, Keyword] | None = None
     flag_missing: bool | None = None
@@ -122,26 +123,26 @@ class CandidateSpec(Record):
     early_stopping: Annotated[float, Field(gt=0, le=0.5), Percentage] | None = None
     """The share of each training fold that is held back to stop on."""
 
-    column: Text | None = None
-    columns: Texts = []
+    column: Annotated[Text | None, Mark.COLUMN] = None
+    columns: Annotated[Texts, Mark.COLUMN] = []
     """One column for each training seed."""
-    probabilities: dict[Text, Texts] = {}
+    probabilities: Annotated[dict[Text, Texts], Mark.COLUMN] = {}
     """For each class, its column, or one column for each training seed."""
-    file: Text | None = None
-    read: ReadOptions = ReadOptions()
+    file: Annotated[Text | None, Mark.FILE] = None
+    read: Annotated[ReadOptions, Mark.OTHER_TABLE] = ReadOptions()
     id: Text | None = None
     """The file's id column, where it is not named as `data.id` is."""
-    where: Where = {}
+    where: Annotated[Where, Mark.BY_COLUMN, Mark.ROWS] = {}
     """In long form, the rows that belong to this model."""
-    seed_column: Text | None = None
+    seed_column: Annotated[Text | None, Mark.COLUMN] = None
     """In long form, the column that names the training seed."""
     kind: Annotated[PredictionKind, Keyword] | None = None
 
-    model: Text | None = None
+    model: Annotated[Text | None, Mark.CODE] = None
     """A trained model's file, or an MLflow URI."""
     format: Annotated[ModelFormat, Keyword] | None = None
     """Where the file's extension does not say."""
-    python: Text | None = None
+    python: Annotated[Text | None, Mark.CODE] = None
     """The interpreter of the model's own environment."""
     features: Texts = []
     """The table's columns, in the order of the model's inputs."""
@@ -150,11 +151,11 @@ class CandidateSpec(Record):
     trust: Texts = []
     """Further types that a skops file may hold."""
 
-    score: Texts = []
+    score: Annotated[Texts, Mark.COLUMN] = []
     """The column of each case's score, or one for each run. The table then needs no target."""
 
     trained_on: TrainedOn | None = None
-    declared: Declared = Declared()
+    declared: Annotated[Declared, Mark.PROSE] = Declared()
 
     threshold: float | None = None
     ratings: dict[Text, Level] = {}

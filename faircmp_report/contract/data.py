@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from faircmp_report.contract.fields import Record, TaskName, Text, Texts
+from faircmp_report.contract.marks import Mark
 
 
 class ReadOptions(Record):
@@ -19,9 +20,9 @@ class ReadOptions(Record):
     """Further cells that mean "no value", in any column."""
     not_missing: Texts = []
     """Cells such as NA that are a real level in every column of text."""
-    replace: dict[Text, dict[Text, Text]] = {}
+    replace: Annotated[dict[Text, dict[Text, Text]], Mark.BY_COLUMN] = {}
     """For each column, whole cells to respell, as in {Churn: {"yes": "Yes"}}."""
-    numeric: Texts = []
+    numeric: Annotated[Texts, Mark.COLUMN_SET] = []
     """Columns that are measurements, though they look like codes or row counters."""
     date_format: Text | None = None
 
@@ -46,34 +47,34 @@ Where = dict[
 
 
 class Data(Record):
-    path: Text | Annotated[list[Text], Field(min_length=1)] | None = None
+    path: Annotated[Text | Annotated[list[Text], Field(min_length=1)] | None, Mark.FILE] = None
     """A file, a folder, a glob, or a list of them."""
-    query: Text | None = None
+    query: Annotated[Text | None, Mark.QUERY] = None
     """SQL, for the SQLite file at `path` or the database at `url`."""
-    url: Text | None = None
+    url: Annotated[Text | None, Mark.URL] = None
     """A SQLAlchemy URL. ${NAME} reads the environment."""
     read: ReadOptions = ReadOptions()
-    target: Text = ""
+    target: Annotated[Text, Mark.COLUMN] = ""
     """Empty only where every candidate has a `score`."""
     task: TaskName | None = None
     positive: Text | None = None
     population: Text | None = None
-    where: Where = {}
-    id: Text | None = None
+    where: Annotated[Where, Mark.BY_COLUMN, Mark.ROWS] = {}
+    id: Annotated[Text | None, Mark.COLUMN] = None
     """Names a row."""
-    unit: Text | None = None
+    unit: Annotated[Text | None, Mark.COLUMN] = None
     """One unit's rows never straddle a split."""
-    time: Text | None = None
+    time: Annotated[Text | None, Mark.COLUMN] = None
     """Train on the past, score on the future."""
-    weight: Text | None = None
-    ignore: Texts = []
-    categorical: Texts = []
-    strata: Texts = []
-    protected: Texts = []
+    weight: Annotated[Text | None, Mark.COLUMN] = None
+    ignore: Annotated[Texts, Mark.COLUMN_SET] = []
+    categorical: Annotated[Texts, Mark.COLUMN_SET] = []
+    strata: Annotated[Texts, Mark.COLUMN_SET] = []
+    protected: Annotated[Texts, Mark.COLUMN_SET] = []
     """Audited, and never features."""
-    text: Texts = []
+    text: Annotated[Texts, Mark.COLUMN_SET] = []
     """Free text, which is a feature."""
-    recent: Text | None = None
+    recent: Annotated[Text | None, Mark.FILE] = None
     """A table of what the model will meet; it needs no target."""
 
     @property

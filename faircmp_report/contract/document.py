@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from faircmp_report.contract.fields import Keyword, Record, Text, one_or_many
+from faircmp_report.contract.marks import Mark
 
 # The document's parts and their sections, in the default order. Each section has a template.
 PARTS = {
@@ -67,11 +68,11 @@ class Note(Record):
 
 class Appearance(Record):
     organisation: Text | None = None
-    logo: Text | None = None
+    logo: Annotated[Text | None, Mark.FILE] = None
     """A PNG, JPEG or SVG file."""
     accent: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] | None = None
     paper: Annotated[Literal["a4", "letter"], Keyword] = "a4"
-    templates: Text | None = None
+    templates: Annotated[Text | None, Mark.FILE] = None
     """A folder whose files replace the templates of the same name."""
     omit: Annotated[list[OmittedId], one_or_many(str)] = []
     order: Annotated[list[SectionId], one_or_many(str)] = []

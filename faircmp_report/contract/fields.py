@@ -34,6 +34,19 @@ def one_or_many(item: Any) -> BeforeValidator:
     return BeforeValidator(_as_list, json_schema_input_type=list[item] | item)
 
 
+def parse_number(text: str, *, as_decimal: bool = False) -> float:
+    """Reads a number, in which 90% is 0.9. Raises ValueError for anything else.
+
+    33.3 / 100 and 0.333 differ in the last bit, and stored hashes cover both: `as_decimal` gives
+    the second, as a limit needs that a score may equal.
+    """
+    digits = text.strip()
+    if not digits.endswith("%"):
+        return float(digits)
+    digits = digits.removesuffix("%").strip()
+    return float(f"{digits}e-2") if as_decimal else float(digits) / 100
+
+
 def _as_keyword(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 

@@ -16,7 +16,8 @@ from faircmp_report.contract.calendar import Duration, RollingTest
 from faircmp_report.contract.candidates import ORIGINS, CandidateSpec, FamilyName
 from faircmp_report.contract.data import Data
 from faircmp_report.contract.document import Appearance, Governance
-from faircmp_report.contract.fields import Keyword, Record, Text, Texts, one_or_many
+from faircmp_report.contract.fields import Keyword, Record, Text, Texts, one_or_many, parse_number
+from faircmp_report.contract.marks import Mark
 from faircmp_report.contract.rules import (
     Acceptance,
     Baseline,
@@ -37,7 +38,7 @@ class TunedThreshold(Record):
 
 def _as_share_or_count(value: Any) -> float | int:
     text = str(value).strip()
-    number = float(text.removesuffix("%").strip().replace(",", "")) / (100 if "%" in text else 1)
+    number = parse_number(text.replace(",", ""))
     is_count = number >= 1 and "%" not in text and number.is_integer()
     if not (is_count or 0 < number < 1):
         raise ValueError(f"must be a share such as 10%, or a count; found {value}")
@@ -72,7 +73,7 @@ def _as_share_or_file(value: Any) -> Any:
         return RollingTest.model_validate(value)
     text = str(value).strip()
     try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        share = parse_number(text)
     except ValueError:
         return text
     if not 0 <= share < 1:
@@ -82,7 +83,9 @@ def _as_share_or_file(value: Any) -> Any:
 
 class Design(Record):
     seed: Seed = 0
-    test: Annotated[float | str | RollingTest, BeforeValidator(_as_share_or_file)] | None = None
+    test: Annotated[
+        Annotated[float | str | RollingTest, BeforeValidator(_as_share_or_file)] | None, Mark.FILE
+    ] = None
     """A share of the rows, 0, a file, or the latest rows."""
     gap: Duration | None = None
     """Between the last training row and the first scored one."""
@@ -108,8 +111,8 @@ class Design(Record):
     """The most steps that an iterative family may take."""
     time_limit: PositiveFloat = 3600
     """Seconds for one fit, after which its candidate fails."""
-    ledger: Text | None = None
-    cache: Text | None = None
+    ledger: Annotated[Text | None, Mark.STORE] = None
+    cache: Annotated[Text | None, Mark.STORE] = None
 
 
 class Deployment(Record):

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any
 
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.data import RowRule, Where
 from faircmp_report.contract.fields import Record
+from faircmp_report.contract.marks import Mark, Marked, Rewrites, Section, rewritten
 from faircmp_report.contract.model import Contract
 from faircmp_report.contract.secrets import (
     WITHHELD,
@@ -19,90 +20,83 @@ from faircmp_report.contract.secrets import (
 )
 from faircmp_report.contract.tables import is_query
 
-Kind = TypeVar("Kind", bound=Record)
 _ABSOLUTE = re.compile(r"(~|[A-Za-z]:|[/\\][^/\\ ]*)[/\\].*[^/\\]")
-_FILES = ("file", "estimator", "model", "python")
 _AN_ID, _COUNTED = "(an id)", re.compile(r"\([\d,]+ listed in the contract\)")
 
 
 def published(contract: Contract, identifiers: Collection[str]) -> Contract:
-    """`identifiers` are the columns whose values name a case."""
-    candidates = {
-        name: _inside(without_paths(spec, "params", "search", "declared"), *_FILES).model_copy(
-            update={"trained_on": spec.trained_on and _inside(spec.trained_on, "ids")}
-        )
-        for name, spec in contract.candidates.items()
+    """Removes outside paths, ids and the database's address. This form is hashed.
+
+    `identifiers` are the columns whose values name a case.
+    """
+
+    def rows(found: Marked) -> Where:
+        is_population = not isinstance(found.holder, CandidateSpec)
+        return _without_ids(found.value, identifiers) if is_population else found.value
+
+    rewrites: Rewrites = {
+        Mark.FILE: lambda found: _inside(found.value),
+        Mark.CODE: lambda found: _inside(found.value),
+        Mark.STORE: lambda found: None,
+        Mark.QUERY: lambda found: published_query(found.value),
+        Mark.URL: lambda found: published_url(found.value),
+        Mark.PARAMETERS: lambda found: _last_parts(found.value),
+        Mark.SEARCH_SPACE: lambda found: _last_parts(found.value),
+        Mark.PROSE: lambda found: _last_parts(found.value),
+        Mark.ROWS: rows,
     }
-    data = _inside(contract.data, "path", "recent")
-    if data.query:
-        url = data.url and published_url(data.url)
-        data = data.model_copy(update={"query": published_query(data.query), "url": url})
-    design = _inside(contract.design, "test")
-    return contract.model_copy(
-        update={
-            "data": data.model_copy(update={"where": _without_ids(data.where, identifiers)}),
-            "design": design.model_copy(update={"ledger": None, "cache": None}),
-            "document": _inside(contract.document, "logo", "templates"),
-            "candidates": candidates,
-        }
-    )
+    return rewritten(contract, rewrites)
 
 
 def without_secrets(contract: Contract, common: Collection[tuple[str, str]]) -> Contract:
-    """The second step after `published`. `common` holds the values that `where` may show."""
+    """Withholds what may be a secret or a person, as the second step after `published`.
 
-    def candidate(spec: CandidateSpec) -> CandidateSpec:
-        return spec.model_copy(
-            update={
-                "params": published_params(spec.params, spec),
-                "search": published_space(spec.search, spec),
-                "declared": published_declared(spec.declared),
-                "where": _without_rare_values(spec.where, common, contract.candidates),
-            }
-        )
+    `common` holds the values that `where` may show.
+    """
 
-    where = _without_rare_values(contract.data.where, common, ())
-    return contract.model_copy(
-        update={
-            "data": contract.data.model_copy(update={"where": where}),
-            "candidates": {name: candidate(spec) for name, spec in contract.candidates.items()},
-        }
-    )
+    def rows(found: Marked) -> Where:
+        names = contract.candidates if isinstance(found.holder, CandidateSpec) else ()
+        return _without_rare_values(found.value, common, names)
+
+    rewrites: Rewrites = {
+        Mark.PARAMETERS: lambda found: published_params(found.value, found.holder),
+        Mark.SEARCH_SPACE: lambda found: published_space(found.value, found.holder),
+        Mark.PROSE: lambda found: published_declared(found.value),
+        Mark.ROWS: rows,
+    }
+    return rewritten(contract, rewrites)
 
 
-def without_paths(record: Kind, *keys: str) -> Kind:
-    """An absolute path under these keys, such as a checkpoint's, keeps only its last part."""
+def without_paths(record: Section, *keys: str) -> Section:
+    """Cuts each absolute path under these keys, such as a checkpoint's, to its last part."""
+    return record.model_copy(update={key: _last_parts(getattr(record, key)) for key in keys})
 
-    def cleaned(value: Any) -> Any:
-        if isinstance(value, Record):
-            return value.model_copy(update={key: cleaned(part) for key, part in value})
-        if isinstance(value, dict):
-            return {key: cleaned(part) for key, part in value.items()}
-        if isinstance(value, list):
-            return [cleaned(part) for part in value]
-        is_path = isinstance(value, str) and _ABSOLUTE.fullmatch(value.rstrip("/\\"))
-        return _as_path(value).name if is_path else value
 
-    return record.model_copy(update={key: cleaned(getattr(record, key)) for key in keys})
+def _last_parts(value: Any) -> Any:
+    if isinstance(value, Record):
+        return without_paths(value, *type(value).model_fields)
+    if isinstance(value, dict):
+        return {key: _last_parts(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_last_parts(part) for part in value]
+    is_path = isinstance(value, str) and _ABSOLUTE.fullmatch(value.rstrip("/\\"))
+    return _as_path(value).name if is_path else value
 
 
 def _as_path(text: str) -> PurePath:
     return PurePath(text.replace("\\", "/"))
 
 
-def _inside(record: Kind, *keys: str) -> Kind:
-    def leaves(text: str) -> bool:
-        return bool(_ABSOLUTE.match(text)) or bool({"..", "/"} & set(_as_path(text).parts))
-
-    def shown(value: Any) -> Any:
-        if isinstance(value, list):
-            return [shown(each) for each in value]
-        if is_query(value):
-            return published_query(value)
-        return _as_path(value).name if isinstance(value, str) and leaves(value) else value
-
-    changes = {key: shown(getattr(record, key)) for key in keys}
-    return record.model_copy(update={k: v for k, v in changes.items() if v != getattr(record, k)})
+def _inside(value: Any) -> Any:
+    """Cuts a path that leaves the contract's folder to its last part."""
+    if isinstance(value, list):
+        return [_inside(each) for each in value]
+    if not isinstance(value, str):
+        return value
+    if is_query(value):
+        return published_query(value)
+    leaves = _ABSOLUTE.match(value) or {"..", "/"} & set(_as_path(value).parts)
+    return _as_path(value).name if leaves else value
 
 
 def _without_ids(where: Where, identifiers: Collection[str]) -> Where:

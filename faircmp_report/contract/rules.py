@@ -11,7 +11,16 @@ from pydantic import (
     model_validator,
 )
 
-from faircmp_report.contract.fields import Keyword, Level, Record, Text, Texts, one_or_many
+from faircmp_report.contract.fields import (
+    Keyword,
+    Level,
+    Record,
+    Text,
+    Texts,
+    one_or_many,
+    parse_number,
+)
+from faircmp_report.contract.marks import Mark
 from faircmp_report.utils.passed_functions import reference_to
 
 
@@ -30,7 +39,7 @@ def _as_metric_name(value: Any, as_text: ValidatorFunctionWrapHandler) -> Any:
 def _as_margin(value: Any) -> Any:
     text = str(value).replace(" ", "")
     try:
-        number = float(text.removesuffix("%"))
+        number = parse_number(text)
     except ValueError:
         raise ValueError(f"'{value}' is neither a number (0.005) nor a share (1%)") from None
     if not 0 <= number < float("inf"):
@@ -40,7 +49,7 @@ def _as_margin(value: Any) -> Any:
 
 def _as_number(value: Any) -> Any:
     is_percentage = isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)? *%", value.strip())
-    return float(value.replace("%", "").strip() + "e-2") if is_percentage else value
+    return parse_number(value, as_decimal=True) if is_percentage else value
 
 
 Percentage = BeforeValidator(_as_number, json_schema_input_type=float | str)
@@ -53,7 +62,7 @@ Shortlist = Annotated[Literal["margin", "all"], Keyword]
 class RowValue(Record):
     """An amount that differs by row."""
 
-    column: Text
+    column: Annotated[Text, Mark.COLUMN]
     times: float = 1
 
 
@@ -82,7 +91,7 @@ class Value(Record):
 
 
 class EqualWeight(Record):
-    equal: Text
+    equal: Annotated[Text, Mark.COLUMN]
 
 
 def _as_aggregate(value: Any) -> Any:
@@ -109,7 +118,7 @@ class Metrics(Record):
 class Baseline(Record):
     constant: Text | None = None
     """A number, a class label, or the probability of the positive class."""
-    column: Text | None = None
+    column: Annotated[Text | None, Mark.COLUMN] = None
     """Holds one of those for each row, as the same day of last week does."""
 
     @model_validator(mode="after")
@@ -128,9 +137,11 @@ class Constraint(Record):
     min: Annotated[float | Level, Field(union_mode="left_to_right"), Percentage] | None = None
     max: Annotated[float, Percentage] | None = None
     max_loss: Annotated[float, Field(ge=0), Percentage] | None = None
-    within: dict[Text, Text] = Field(default={}, alias="in", max_length=1)
+    within: Annotated[dict[Text, Text], Mark.BY_COLUMN, Mark.LEVELS] = Field(
+        default={}, alias="in", max_length=1
+    )
     met_by: Texts | None = None
-    by: Text | None = None
+    by: Annotated[Text | None, Mark.COLUMN] = None
     """The protected column whose groups a metric such as `selection_ratio` compares."""
 
     @property
@@ -205,5 +216,5 @@ class Acceptance(Record):
     """Covers one check's finding on these columns, and no later one."""
 
     check: Annotated[str, Keyword]
-    columns: Texts = []
+    columns: Annotated[Texts, Mark.COLUMN_SET] = []
     because: Text = Field(min_length=1)

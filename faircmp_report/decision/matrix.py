@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from faircmp_report.contract import Contract
+from faircmp_report.contract.fields import parse_number
 from faircmp_report.decision.measures import LEVEL_VALUES, LOSSES, default_margin, measure_of
 from faircmp_report.evidence.comparison import Evidence
 from faircmp_report.result.decision import Flip, MatrixCell, MatrixRow
@@ -134,7 +135,7 @@ def _scale(
 def _margins_from(worst: float, perfect: float, margin: float | str) -> tuple[float, bool]:
     """The score `_MARGINS` better than `worst`, and whether they are steps of its logarithm."""
     if isinstance(margin, str):
-        share = float(margin.removesuffix("%")) / 100
+        share = parse_number(margin)
         if perfect == 0 and worst > 0 and 0 < share < 1:
             return worst * (1 - share) ** _MARGINS, True
         margin = share * max(abs(worst), abs(perfect))

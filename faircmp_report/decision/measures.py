@@ -1,5 +1,6 @@
 """The things that a constraint or a criterion can name."""
 
+from faircmp_report.contract.fields import parse_number
 from faircmp_report.result.candidate import ScoredCandidate
 from faircmp_report.result.decision import MetricInfo
 
@@ -20,7 +21,7 @@ def default_margin(info: MetricInfo) -> float | str:
 
 def in_units(margin: float | str, score: float) -> float:
     """Turns a margin such as "1%" of `score` into the metric's own units."""
-    return float(margin.removesuffix("%")) / 100 * abs(score) if isinstance(margin, str) else margin
+    return parse_number(margin) * abs(score) if isinstance(margin, str) else margin
 
 
 def measure_of(candidate: ScoredCandidate, name: str, primary: str) -> float | str | None:

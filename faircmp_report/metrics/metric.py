@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from faircmp_report.contract.fields import parse_number
 from faircmp_report.predictions import Output
 from faircmp_report.task.targets import Targets
 
@@ -121,7 +122,7 @@ loss = partial(Metric, scale="error", higher_is_better=False)
 def as_parameter(text: str, is_valid: Callable[[float], bool], wanted: str) -> float:
     """The number after a metric's `@`, in which 90% is 0.9."""
     try:
-        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        number = parse_number(text)
     except ValueError:
         number = np.nan
     if not (np.isfinite(number) and is_valid(number)):

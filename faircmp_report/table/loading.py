@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.contract import LoadedContract
+from faircmp_report.contract.marks import changed
 from faircmp_report.reading.files import open_data
 from faircmp_report.reading.labels import MISSING_LEVEL, as_labels
 from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.result.data import Column, Exclusion
-from faircmp_report.table.column_names import changed, resolve_columns, resolve_levels
+from faircmp_report.table.column_names import resolve_columns, resolve_levels
 from faircmp_report.table.groups import LARGEST_GROUP, Copies, can_be_split, join_units, unit_codes
 from faircmp_report.table.metric_columns import with_metric_columns
 from faircmp_report.table.prediction_files import forget_prediction_files
@@ -187,8 +188,7 @@ def _units(source: LoadedContract, table: Table, name: str) -> np.ndarray:
 
 
 def _resolved_contract(source: LoadedContract, table: Table, target: Task) -> LoadedContract:
-    levels = {name: sorted(set(values)) for name, values in table.targets.strata.items()}
-    contract = resolve_levels(source, levels)
+    contract = resolve_levels(source, table.targets.strata)
     data = changed(contract.data, task=target.name, positive=target.positive)
     return source.with_contract(changed(contract, data=data))
 

@@ -9,6 +9,7 @@ from typing import Any
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.environment import variables_in
 from faircmp_report.contract.goals import metric_names
+from faircmp_report.contract.marks import Mark, marked
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.rules import is_own
 from faircmp_report.contract.tables import base_of, files_of, is_pattern
@@ -36,12 +37,11 @@ def inputs_digest(source: LoadedContract) -> str | None:
 
 
 def _named_files(source: LoadedContract) -> list[str]:
-    contract = source.contract
-    data, appearance = contract.data, contract.document
-    tables = [data.query] if data.query else data.paths
-    named = [*tables, data.recent, contract.design.test, appearance.logo, appearance.templates]
-    named += [candidate.file for candidate in contract.candidates.values()]
-    named += [spec.trained_on.ids for spec in contract.candidates.values() if spec.trained_on]
+    named = []
+    for key, value, holder in marked(source.contract, Mark.FILE, Mark.QUERY):
+        is_database = key.endswith(".path") and holder.query  # the query's rows stand for it
+        if not is_database:
+            named += value if isinstance(value, list) else [value]
     return list(dict.fromkeys(name for name in named if isinstance(name, str)))
 
 
@@ -69,8 +69,7 @@ def _contents(path: Path) -> Any:
 
 
 def _runs_user_code(contract: Contract) -> bool:
-    estimators = any(spec.estimator or spec.model for spec in contract.candidates.values())
-    return estimators or any(map(is_own, metric_names(contract)))
+    return bool(marked(contract, Mark.CODE)) or any(map(is_own, metric_names(contract)))
 
 
 def _versions() -> list[str]:
