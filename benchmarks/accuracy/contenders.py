@@ -16,7 +16,7 @@ from faircmp_report.contract import LoadedContract, load_contract
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.validation.defaults import resolve
+from faircmp_report.validation.resolution import resolve
 
 _POPULATION_ROWS = 12_000
 _POPULATIONS = 150

@@ -16,7 +16,7 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.result.decision import Decision
 from faircmp_report.table.loading import load_dataset
 from faircmp_report.table.table import Table
-from faircmp_report.validation.defaults import resolve
+from faircmp_report.validation.resolution import resolve
 
 # Small ensembles, so that hundreds of samples are affordable.
 _PARAMS = {"forest": {"n_estimators": 10}, "boosting": {"max_iter": 12, "learning_rate": 0.25}}

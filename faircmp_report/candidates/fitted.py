@@ -19,6 +19,7 @@ from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Predicted
+from faircmp_report.reading.reads import Reads
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import RecentRows, Table
 from faircmp_report.utils.progress import Progress
@@ -29,8 +30,10 @@ _MOST_RECENT_ROWS = 20_000
 class FittedCandidates(CandidateKind):
     _runner: FitRunner
 
-    def __init__(self, source: LoadedContract, names: list[str], development: Table) -> None:
-        super().__init__(source, names, development)
+    def __init__(
+        self, source: LoadedContract, names: list[str], development: Table, reads: Reads
+    ) -> None:
+        super().__init__(source, names, development, reads)
         self._recipes = {recipe.name: recipe for recipe in recipes_for(source, len(development))}
         design = source.contract.design
         folds, seeds = design.folds * design.repeats, len(design.training_seeds or [0])

@@ -28,7 +28,6 @@ from faircmp_report.predictions import (
 )
 from faircmp_report.result.candidate import CandidateFacts, Complexity, Cost, Rating, Threshold
 from faircmp_report.splits.plan import SplitPlan
-from faircmp_report.table.prediction_files import forget_prediction_files
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.progress import Progress
@@ -40,7 +39,7 @@ class ImportedCandidates(CandidateKind):
     @classmethod
     def read_inputs(cls, dataset: Dataset, names: list[str]) -> dict[str, RowInputs]:
         inputs: dict[str, RowInputs] = {name: read_imported(dataset, name) for name in names}
-        forget_prediction_files()
+        dataset.reads.prediction_files.clear()
         return inputs
 
     def check(

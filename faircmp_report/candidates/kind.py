@@ -9,6 +9,7 @@ import numpy as np
 from faircmp_report.contract import LoadedContract
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Evaluation, Failure, Output, Predicted
+from faircmp_report.reading.reads import Reads
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
 from faircmp_report.utils.progress import Progress
@@ -37,8 +38,11 @@ class CandidateKind(ABC):
         """Before the split. They travel with the rows, so those of test rows are sealed too."""
         return {}
 
-    def __init__(self, source: LoadedContract, names: list[str], development: Table) -> None:
+    def __init__(
+        self, source: LoadedContract, names: list[str], development: Table, reads: Reads
+    ) -> None:
         self.source, self.names, self.development = source, names, development
+        self.reads = reads
         self.versions: dict[str, str] = {}  # of the libraries that these models need
 
     def check(

@@ -9,6 +9,7 @@ from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.candidates import KINDS
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Evaluation, Failure
+from faircmp_report.reading.reads import Reads
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Dataset, RecentRows, Table
 from faircmp_report.utils.progress import Progress
@@ -35,9 +36,11 @@ def with_inputs(dataset: Dataset) -> Dataset:
 class Lineup:
     """As a context manager, it ends the kinds' processes."""
 
-    def __init__(self, source: LoadedContract, development: Table) -> None:
+    def __init__(self, source: LoadedContract, development: Table, reads: Reads) -> None:
         self._names = list(source.contract.candidates)
-        self.kinds = [k(source, names, development) for k, names in _kinds(source.contract).items()]
+        self.kinds = [
+            k(source, names, development, reads) for k, names in _kinds(source.contract).items()
+        ]
 
     def __getitem__(self, name: str) -> CandidateKind:
         return next(kind for kind in self.kinds if name in kind.names)

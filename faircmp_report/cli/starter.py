@@ -82,7 +82,7 @@ def _starter(data: Path, target: str, positive: str | None, folder: Path, home: 
     from faircmp_report.checks.context import AfterReading
     from faircmp_report.checks.reading import check_task
     from faircmp_report.table.loading import load_dataset
-    from faircmp_report.validation.defaults import resolve
+    from faircmp_report.validation.resolution import resolve
 
     dataset = load_dataset(
         load_contract({"data": {"path": data, "target": target, "positive": positive}})

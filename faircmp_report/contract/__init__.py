@@ -2,6 +2,6 @@
 
 from faircmp_report.contract.loading import load_contract
 from faircmp_report.contract.model import Contract
-from faircmp_report.contract.source import LoadedContract
+from faircmp_report.contract.source import LoadedContract, ResolvedContract
 
-__all__ = ["Contract", "LoadedContract", "load_contract"]
+__all__ = ["Contract", "LoadedContract", "ResolvedContract", "load_contract"]

@@ -3,18 +3,22 @@
 import math
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from faircmp_report.contract.document import Note
 from faircmp_report.contract.fields import Record
+from faircmp_report.contract.marks import changed
 from faircmp_report.contract.model import Contract
-from faircmp_report.contract.notes import with_notes_read
 from faircmp_report.contract.source import LoadedContract, locate
 from faircmp_report.contract.yaml_text import read_yaml
+from faircmp_report.utils import limits
 from faircmp_report.utils.errors import InputError, suggest
+from faircmp_report.utils.files import detect_encoding
 
 _SMALLEST = "The smallest contract is:\ndata:\n  path: table.csv\n  target: COLUMN"
 _NAME_THEM = "Give each candidate a name, and its keys below that."
@@ -53,7 +57,25 @@ def load_contract(
     if not validated.data.target and not any(spec.score for spec in validated.candidates.values()):
         raise InputError(f"{locate(name, lines, 'data')}: data.target is required.", _SMALLEST)
     loaded = LoadedContract(validated, folder, name, lines, frozenset(_keys(values)), objects)
-    return with_notes_read(loaded)
+    notes = [_read_note(loaded, at, note) for at, note in enumerate(validated.document.notes)]
+    document = changed(validated.document, notes=notes)
+    return replace(loaded, contract=changed(validated, document=document))
+
+
+def _read_note(source: LoadedContract, place: int, note: Note) -> Note:
+    """Reads a note's file into its text, which the contract's hash then covers."""
+    if note.file is None:
+        return note
+    path, key = source.path(note.file), f"document.notes.{place}.file"
+    if not path.is_file() or path.stat().st_size > limits.CONTRACT_BYTES:
+        problem = f"'{note.file}' is not a file of at most {limits.CONTRACT_BYTES:,} bytes."
+        raise source.error(key, problem, "Its path is relative to the contract.")
+    content = path.read_bytes()
+    encoding = detect_encoding(content)
+    if encoding is None:
+        raise source.error(key, f"'{note.file}' is not text.", "Save it as Markdown, in UTF-8.")
+    lines = content.decode(encoding).removeprefix("\ufeff").splitlines()
+    return Note(title=note.title, text="\n".join(lines), after=note.after)
 
 
 def _plain(value: Any) -> Any:

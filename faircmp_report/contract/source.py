@@ -1,10 +1,11 @@
-"""A contract together with where it came from."""
+"""A contract with where it came from: as it was written, and as it was resolved."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from faircmp_report.contract.fields import Record
 from faircmp_report.contract.model import Contract
 from faircmp_report.contract.tables import files_of, is_query
 from faircmp_report.utils.errors import InputError
@@ -21,15 +22,14 @@ def locate(name: str, lines: Mapping[str, int], key: str) -> str:
 
 @dataclass(frozen=True)
 class LoadedContract:
+    """A contract as it was written, with its folder and the line of each key."""
+
     contract: Contract
     folder: Path
     name: str = "the contract"
     lines: Mapping[str, int] = field(default_factory=dict)
     given: frozenset[str] = frozenset()  # the dotted keys that the user wrote
     objects: Mapping[str, Any] = field(default_factory=dict)  # estimators passed to compare()
-    # Filled as the tables are read: the (column, value) pairs of `where` that may be published.
-    common_values: set[tuple[str, str]] = field(default_factory=set)
-    fetched: dict[str, Any] = field(default_factory=dict, compare=False)  # each query's rows
     outputs: tuple[Path, ...] = ()  # the output folder or history that this run adds to
     found_ledger: Path | None = None  # one in another folder, which knows the table
 
@@ -54,9 +54,6 @@ class LoadedContract:
     def error(self, key: str, problem: str, hint: str = "") -> InputError:
         return InputError(f"{locate(self.name, self.lines, key)}: {key}: {problem}", hint)
 
-    def with_contract(self, contract: Contract) -> "LoadedContract":
-        return replace(self, contract=contract)
-
     def writing_to(self, folder: Path) -> "LoadedContract":
         return replace(self, outputs=(folder,))
 
@@ -77,3 +74,20 @@ class LoadedContract:
     @property
     def cache_folder(self) -> Path:
         return self.path(self.contract.design.cache or ".faircmp-cache")
+
+
+@dataclass(frozen=True)
+class ResolvedContract(LoadedContract):
+    """A contract that fits its table and has every default filled in.
+
+    Only `validation.resolution.resolve` makes one.
+    """
+
+    @property
+    def defaulted_keys(self) -> list[str]:
+        """The sections, and the keys in them, that the user did not write."""
+        keys = []
+        for section, values in self.contract.model_dump().items():
+            is_record = isinstance(getattr(self.contract, section), Record)
+            keys += [section, *(f"{section}.{key}" for key in values)] if is_record else [section]
+        return [key for key in keys if key not in self.given]

@@ -12,6 +12,7 @@ from faircmp_report.holdout.entries import FrozenModel
 from faircmp_report.holdout.versions import unloadable, versions_here
 from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
 from faircmp_report.reading.files import locate_table
+from faircmp_report.reading.reads import Reads
 from faircmp_report.table.table import Table
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.files import write_whole
@@ -57,7 +58,7 @@ def predict_frozen(
     if not has_own_interpreter and (refusal := unloadable(frozen, content)):
         return refusal
     if model and model.card.file:
-        return _from_the_file(source, model, rows)
+        return _from_the_file(source, lineup[name].reads, model, rows)
     kind = next(each for each in lineup.kinds if isinstance(each, FittedCandidates))
     bare = model.content if model else content
     found = kind.predict_with(bare, name, rows.frame[frozen.features], frozen.threshold)
@@ -67,14 +68,14 @@ def predict_frozen(
 
 
 def _from_the_file(
-    source: LoadedContract, model: ApprovedModel, rows: Table
+    source: LoadedContract, reads: Reads, model: ApprovedModel, rows: Table
 ) -> Predicted | Failure:
     """A trained model takes the cells as they are written, which the table no longer holds."""
     contract, model.warn = source.contract, lambda text: None
     test = contract.design.test
     is_supplied = isinstance(test, str) and rows.targets.time is not None
     try:
-        table = locate_table(source, "data.path", str(test) if is_supplied else None)
+        table = locate_table(source, reads, "data.path", str(test) if is_supplied else None)
         return Predicted(Predictions((model.output(model.open(table), rows.numbers - 1),)))
     except InputError as error:
         return Failure("its frozen model cannot score these rows", error.problem)

@@ -32,7 +32,6 @@ from faircmp_report.storage.evidence_files import RowEvidence
 from faircmp_report.table.groups import row_hashes
 from faircmp_report.utils import limits
 from faircmp_report.utils.digest import digest
-from faircmp_report.validation.defaults import defaulted_keys
 
 _LOGO_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
 
@@ -94,7 +93,7 @@ def conclusions(
 
 def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | None) -> Report:
     source, assessment, test = setup.source, found.assessment, found.test.record
-    contract = without_secrets(setup.published, source.common_values)
+    contract = without_secrets(setup.published, setup.reads.common_values)
     splits = split_summary(contract, setup.development, setup.plan)
     recent = setup.recent and [row_hashes(setup.recent.frame), setup.recent.truth]
     files = [each.model.sha256 for each in assessment.candidates.values() if each.model]
@@ -120,7 +119,7 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         digests=digests,
         command=_command(source),
         contract=contract,
-        defaults=defaulted_keys(source),
+        defaults=source.defaulted_keys,
         logo=logo,
         data=setup.summary,
         splits=splits,

@@ -10,14 +10,14 @@ from faircmp_report.candidates.fitting.families import default_lineup
 from faircmp_report.candidates.lineup import Lineup, with_inputs
 from faircmp_report.checks.context import AfterReading, BeforeFitting
 from faircmp_report.checks.registry import require_known_checks, run_checks
-from faircmp_report.contract import Contract, LoadedContract
-from faircmp_report.contract.model import TopThreshold
+from faircmp_report.contract import Contract, LoadedContract, ResolvedContract
 from faircmp_report.contract.publishing import published
 from faircmp_report.holdout.assignment import Assignment
 from faircmp_report.holdout.continuity import assign_in_ledger
 from faircmp_report.holdout.entries import RowsSeen
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.pipeline.summaries import data_summary, row_list
+from faircmp_report.reading.reads import Reads
 from faircmp_report.result.data import Check, DataSummary
 from faircmp_report.splits.building import build_plan
 from faircmp_report.splits.calendar import check_calendar
@@ -27,12 +27,12 @@ from faircmp_report.table.protected import with_groups
 from faircmp_report.table.table import Dataset, RecentRows, Table, identifiers_of
 from faircmp_report.utils import limits
 from faircmp_report.utils.wording import count
-from faircmp_report.validation.defaults import resolve, test_of
+from faircmp_report.validation.resolution import resolve, test_of
 
 
 @dataclass(frozen=True)
 class Setup:
-    source: LoadedContract  # resolved
+    source: ResolvedContract
     development: Table  # it physically lacks the test rows
     sealed: SealedTestSet
     plan: SplitPlan
@@ -41,6 +41,7 @@ class Setup:
     summary: DataSummary
     checks: list[Check]
     row_list: pd.DataFrame  # each row's id and side: development rows, then test rows
+    reads: Reads
 
     @property
     def published(self) -> Contract:
@@ -65,15 +66,18 @@ class Setup:
 def set_up(
     source: LoadedContract,
     frame: pd.DataFrame | None = None,
+    reads: Reads | None = None,
     *,
     record: bool = True,
     plan_only: bool = False,
     reopening: bool = False,
 ) -> Setup:
-    """Unless `record`, the ledger is only read. `plan_only` skips predictions and checks."""
-    as_written, dataset = source, with_groups(load_dataset(source, frame))
+    """Reads the table, holds out the test rows, resolves the contract and plans the folds.
+
+    Unless `record`, the ledger is only read. `plan_only` skips predictions and checks.
+    """
+    as_written, dataset = source, with_groups(load_dataset(source, frame, reads))
     check_calendar(dataset.source, dataset.table.time_is_date)
-    dataset = _with_capacity(dataset)
     checks = [] if plan_only else run_checks(AfterReading(dataset))
     dataset = replace(dataset if plan_only else with_inputs(dataset), files=[], copies=None)
     pa.default_memory_pool().release_unused()  # the cells as text
@@ -84,8 +88,10 @@ def set_up(
     first_seen = next(e for e in ledger.all(RowsSeen) if e.table == sides.identity.table)
     dataset = replace(dataset, table=dataset.table.with_features_as_in(first_seen.columns))
     development = dataset.table.take(sides.development)
-    source = resolve(dataset.source, development.targets, folded=folded)
-    lineup = Lineup(source, development)
+    source = resolve(
+        dataset.source, development.targets, folded=folded, whole=dataset.table.targets
+    )
+    lineup = Lineup(source, development, dataset.reads)
     if lineup.fits > limits.TOTAL_FITS:
         problem = f"it asks for {lineup.fits:,} fits, over the limit of {limits.TOTAL_FITS:,}."
         raise source.error("design", problem, "Lower the budget, the repeats or the seeds.")
@@ -96,33 +102,26 @@ def set_up(
     if not plan_only:
         checks += _check_before_fitting(dataset, source, development, sides, plan, lineup)
     if record and not ledger.keep():  # another run assigned rows meanwhile, and its word stands
-        return set_up(as_written, frame, plan_only=plan_only, reopening=reopening)
+        return set_up(as_written, frame, dataset.reads, plan_only=plan_only, reopening=reopening)
     sealed = SealedTestSet(ledger, sides, dataset.table.take(sides.test), development.fingerprint)
     summary, rows = data_summary(dataset, sides, development), row_list(dataset, sides)
-    return Setup(source, development, sealed, plan, lineup, dataset.recent, summary, checks, rows)
-
-
-def _with_capacity(dataset: Dataset) -> Dataset:
-    """A count of cases to flag is of the whole table, unless the contract says otherwise."""
-    contract = dataset.source.contract
-    capacity = contract.design.threshold
-    if not isinstance(capacity, TopThreshold) or capacity.top < 1:
-        return dataset
-    capacity = TopThreshold(top=capacity.top, of=capacity.of or len(dataset.table))
-    if capacity.share == 1:
-        problem = f"the top {capacity.top:,} of {capacity.of:,} are all the cases."
-        raise dataset.source.error(
-            "design.threshold", problem, "Give the population as `of`, or a share."
-        )
-    design = contract.design.model_copy(update={"threshold": capacity})
-    return replace(
-        dataset, source=dataset.source.with_contract(contract.model_copy(update={"design": design}))
+    return Setup(
+        source,
+        development,
+        sealed,
+        plan,
+        lineup,
+        dataset.recent,
+        summary,
+        checks,
+        rows,
+        dataset.reads,
     )
 
 
 def _check_before_fitting(
     dataset: Dataset,
-    source: LoadedContract,
+    source: ResolvedContract,
     development: Table,
     sides: Assignment,
     plan: SplitPlan,

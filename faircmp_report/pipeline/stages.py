@@ -33,6 +33,7 @@ from faircmp_report.pipeline.checking import check_results
 from faircmp_report.pipeline.setup import Setup, set_up
 from faircmp_report.pipeline.summaries import with_dictionary
 from faircmp_report.predictions import Evaluation
+from faircmp_report.reading.reads import Reads
 from faircmp_report.result.decision import Decision
 from faircmp_report.shift.analysis import ShiftAnalysis
 from faircmp_report.storage.output import Run, templates_of
@@ -51,9 +52,13 @@ def preview(source: LoadedContract) -> Setup:
 
 
 def run(
-    source: LoadedContract, options: Options, progress: Progress, frame: pd.DataFrame | None = None
+    source: LoadedContract,
+    options: Options,
+    progress: Progress,
+    frame: pd.DataFrame | None = None,
+    reads: Reads | None = None,
 ) -> Run:
-    with develop(source, options, progress, frame) as development:
+    with develop(source, options, progress, frame, reads) as development:
         return conclude(development, development.assessment.decision, options)
 
 
@@ -72,11 +77,15 @@ class Development:
 
 @contextmanager
 def develop(
-    source: LoadedContract, workers: Options, progress: Progress, frame: pd.DataFrame | None = None
+    source: LoadedContract,
+    workers: Options,
+    progress: Progress,
+    frame: pd.DataFrame | None = None,
+    reads: Reads | None = None,
 ) -> Iterator[Development]:
     """Fits and scores every candidate, and applies the rule. No test row is read."""
     logo, templates = assembly.read_logo(source), templates_of(source)
-    setup = set_up(source, frame, reopening=workers.reopen is not None)
+    setup = set_up(source, frame, reads, reopening=workers.reopen is not None)
     contract, targets = setup.source.contract, setup.development.targets
     metrics_for = metric_finder(targets, setup.source.folder)
     progress.say(setup.work_ahead)

@@ -16,6 +16,7 @@ from faircmp_report.reading.grid import Grid, ReadRequest
 from faircmp_report.reading.labels import find_name
 from faircmp_report.reading.parts import name_of, read_files
 from faircmp_report.reading.queries import run_query
+from faircmp_report.reading.reads import Reads
 from faircmp_report.utils.errors import suggest
 from faircmp_report.utils.wording import listing
 
@@ -46,14 +47,19 @@ def find_file(source: LoadedContract, key: str, as_typed: str | Path) -> Path:
     raise source.error(key, f"there is no file '{as_typed}'.", hint)
 
 
-def locate_table(source: LoadedContract, key: str, as_typed: str | None = None) -> Located:
+def locate_table(
+    source: LoadedContract, reads: Reads, key: str, as_typed: str | None = None
+) -> Located:
     """Locates the table that a key names, by default the data. It runs a query, or finds files."""
     data = source.contract.data
     as_typed = as_typed or data.query
     if source.is_query(as_typed):
         key = "data.query" if as_typed == data.query else key
         request = ReadRequest(_query_name(key), data.read, "data.read")
-        return Fetched(request.file, run_query(source, key, str(as_typed), request))
+        query = str(as_typed)
+        if query not in reads.queries:
+            reads.queries[query] = run_query(source, key, query, request)
+        return Fetched(request.file, reads.queries[query])
     return [_find_files(source, key, each) for each in ([as_typed] if as_typed else data.paths)]
 
 
@@ -82,9 +88,9 @@ def read_table(
     return read_frame(as_frame(table, "The table"), ReadRequest("the DataFrame", read, read_key))
 
 
-def open_data(source: LoadedContract, frame: pd.DataFrame | None) -> Grid:
+def open_data(source: LoadedContract, reads: Reads, frame: pd.DataFrame | None) -> Grid:
     data = source.contract.data
-    table = locate_table(source, "data.path") if frame is None else frame
+    table = locate_table(source, reads, "data.path") if frame is None else frame
     return read_table(table, data.read, "data.read", (data.target,) if data.target else ())
 
 
@@ -101,10 +107,10 @@ def _refuse_shared_files(source: LoadedContract, key: str, paths: list[Path]) ->
 
 
 def open_with_same_columns(
-    source: LoadedContract, key: str, as_typed: str, main: Grid, needed: Sequence[str]
+    source: LoadedContract, reads: Reads, key: str, as_typed: str, main: Grid, needed: Sequence[str]
 ) -> Grid:
     """Opens another table with the data's columns, under the data's names."""
-    table = locate_table(source, key, as_typed)
+    table = locate_table(source, reads, key, as_typed)
     if isinstance(table, list):
         _refuse_shared_files(source, key, table)
     read = source.contract.data.read

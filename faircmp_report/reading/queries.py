@@ -23,15 +23,8 @@ _URL_HINT = (
 
 
 def run_query(source: LoadedContract, key: str, query: str, request: ReadRequest) -> pd.DataFrame:
-    """Runs a query once, so that every stage gets the same rows though the database changes."""
-    if query not in source.fetched:
-        if not _ONE_SELECT.fullmatch(_NOT_CODE.sub(" ", query)):
-            raise source.error(key, "must be one SELECT statement.", "It may begin with WITH.")
-        source.fetched[query] = _fetch(source, key, query, request)
-    return source.fetched[query]
-
-
-def _fetch(source: LoadedContract, key: str, query: str, request: ReadRequest) -> pd.DataFrame:
+    if not _ONE_SELECT.fullmatch(_NOT_CODE.sub(" ", query)):
+        raise source.error(key, "must be one SELECT statement.", "It may begin with WITH.")
     sql = require("sqlalchemy", "sql", "data.query")
     url = _url(sql, source)
     with _connect(sql, source, url) as connection:  # closing it rolls back

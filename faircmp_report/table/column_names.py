@@ -45,7 +45,7 @@ class ColumnResolver:
         return self.source.error(key, f"{request.file} has no column '{typed}'.", hint)
 
 
-def resolve_columns(source: LoadedContract, grid: Grid) -> Contract:
+def spell_columns(source: LoadedContract, grid: Grid) -> Contract:
     """Spells every marked column as the table does, and adds the strata that other keys imply."""
     resolver = ColumnResolver(source, grid)
 
@@ -76,7 +76,7 @@ def resolve_columns(source: LoadedContract, grid: Grid) -> Contract:
     return changed(spelt, data=changed(spelt.data, strata=strata))
 
 
-def resolve_levels(source: LoadedContract, strata: dict[str, np.ndarray]) -> Contract:
+def spell_levels(source: LoadedContract, strata: dict[str, np.ndarray]) -> Contract:
     """Spells each marked level as the table does."""
 
     def spell(key: str, column: str, typed: str) -> str:

@@ -5,7 +5,6 @@ import re
 
 import pandas as pd
 
-from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import RowRule
 from faircmp_report.contract.secrets import words_of
 from faircmp_report.reading.reader import ColumnReader
@@ -22,17 +21,15 @@ _PERSONAL = re.compile(
 )
 
 
-def note_common_values(
-    source: LoadedContract, reader: ColumnReader, name: str, rule: RowRule
-) -> None:
-    """Notes the listed values that many rows share, and the ends of a range of numbers or dates."""
+def common_values(reader: ColumnReader, name: str, rule: RowRule) -> set[tuple[str, str]]:
+    """Finds the listed values that many rows share, and the ends of a range of numbers or dates."""
     if _PERSONAL.fullmatch(words_of(name)[-1]):
-        return
+        return set()
     listed = [*(rule.values or ()), *(rule.excluded or ())]
     common = [v for v in listed if len(listed) <= _MOST_LISTED and _is_common(reader, name, v)]
     if rule.start != rule.end and not pd.api.types.is_string_dtype(reader.typed(name).values):
         common += [end for end in (rule.start, rule.end) if end]
-    source.common_values.update((name.casefold(), value) for value in common)
+    return {(name.casefold(), value) for value in common}
 
 
 def _is_common(reader: ColumnReader, name: str, value: str) -> bool:

@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.contract import LoadedContract
-from faircmp_report.contract.marks import changed
 from faircmp_report.reading.files import open_data
 from faircmp_report.reading.labels import MISSING_LEVEL, as_labels
 from faircmp_report.reading.reader import ColumnReader
+from faircmp_report.reading.reads import Reads
 from faircmp_report.result.data import Column, Exclusion
-from faircmp_report.table.column_names import resolve_columns, resolve_levels
+from faircmp_report.table.column_names import spell_columns
 from faircmp_report.table.groups import LARGEST_GROUP, Copies, can_be_split, join_units, unit_codes
 from faircmp_report.table.metric_columns import with_metric_columns
-from faircmp_report.table.prediction_files import forget_prediction_files
 from faircmp_report.table.roles import COUNTER, AssignedRole, declared_roles, infer_roles
 from faircmp_report.table.rows import FileRows, type_rows
 from faircmp_report.table.selection import select_rows
@@ -28,33 +27,36 @@ from faircmp_report.utils import limits
 from faircmp_report.utils.wording import count, listing, share
 
 
-def load_dataset(source: LoadedContract, frame: pd.DataFrame | None = None) -> Dataset:
+def load_dataset(
+    source: LoadedContract, frame: pd.DataFrame | None = None, reads: Reads | None = None
+) -> Dataset:
     """Reads `data.path`, or `frame` in its place, and the test and recent files beside it."""
-    forget_prediction_files()
+    reads = reads or Reads()
     require_target_or_scores(source)
-    grid = open_data(source, frame)
-    source = source.with_contract(resolve_columns(source, grid))
+    grid = open_data(source, reads, frame)
+    source = replace(source, contract=spell_columns(source, grid))
     data, test = source.contract.data, source.contract.design.test
     declared = declared_roles(source)
     main = type_rows(source, ColumnReader(grid), declared)
-    select_rows(source, main)
-    trained_on = leave_out_training_rows(source, main)
+    select_rows(source, reads, main)
+    trained_on = leave_out_training_rows(source, reads, main)
     target = resolve_task(source, main.values(data.target)) if data.target else task_of("scored")
     roles = _all_roles(source, main, declared)
     files = [main]
     if isinstance(test, str):
-        files.append(read_test_rows(source, test, main, roles, target))
-        leave_out_training_rows(source, files[-1])
+        files.append(read_test_rows(source, reads, test, main, roles, target))
+        leave_out_training_rows(source, reads, files[-1])
     table, copies = _group(source, _table(source, files, roles, target), len(main.kept))
     earlier = earlier_outcomes(source, main, trained_on, target)
     table = replace(table, targets=replace(table.targets, earlier=earlier))
     reading = [rows.reader.reading() for rows in files]
     recent = None
     if data.recent:
-        recent, recent_reading = read_recent_rows(source, data.recent, main, roles, target)
+        recent, recent_reading = read_recent_rows(source, reads, data.recent, main, roles, target)
         reading.append(recent_reading)
     return Dataset(
-        source=_resolved_contract(source, table, target),
+        source=source,
+        reads=reads,
         table=table,
         files=files,
         given=frame,
@@ -185,12 +187,6 @@ def _units(source: LoadedContract, table: Table, name: str) -> np.ndarray:
             f'Fill it in, or leave those rows out with `data.where: {{{name}: {{not: [""]}}}}`.',
         )
     return unit_codes(table.frame[name])
-
-
-def _resolved_contract(source: LoadedContract, table: Table, target: Task) -> LoadedContract:
-    contract = resolve_levels(source, table.targets.strata)
-    data = changed(contract.data, task=target.name, positive=target.positive)
-    return source.with_contract(changed(contract, data=data))
 
 
 def _exclusions(files: list[FileRows]) -> list[Exclusion]:

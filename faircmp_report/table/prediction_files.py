@@ -7,20 +7,19 @@ import pandas as pd
 
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import ReadOptions, Where
-from faircmp_report.contract.tables import files_of
 from faircmp_report.reading.files import locate_table, read_table
 from faircmp_report.reading.labels import find_name
 from faircmp_report.reading.reader import ColumnReader
+from faircmp_report.reading.reads import Reads
 from faircmp_report.result.data import FileReading
 from faircmp_report.table.column_names import ColumnResolver
 from faircmp_report.table.rows import FileRows, type_outcome
 from faircmp_report.table.selection import apply_where
 
-_open_files: dict[tuple[object, ...], ColumnReader] = {}
-
 
 def read_predictions(
     source: LoadedContract,
+    reads: Reads,
     key: str,
     path: str | Path | pd.DataFrame | None,
     read: ReadOptions,
@@ -34,7 +33,7 @@ def read_predictions(
 
     Without a `path`, they come from the data.
     """
-    reader = _open(source, key, path, read, (*text, *required))
+    reader = _open(source, reads, key, path, read, (*text, *required))
     resolver = ColumnResolver(source, reader.grid)
     names = {name: resolver.name(key, name) for name in (*text, *required)}
     names |= {name: own for name in optional if (own := find_name(name, reader.grid.columns))}
@@ -43,20 +42,16 @@ def read_predictions(
         for name, own in names.items()
     }
     rows = FileRows(reader, columns)
-    apply_where(source, f"{key}.where", resolver.keys(f"{key}.where", where or {}), rows)
+    apply_where(source, reads, f"{key}.where", resolver.keys(f"{key}.where", where or {}), rows)
     reading = reader.reading()
     for exclusion in reader.grid.excluded:
         reading.facts[f"Rows that {exclusion.reason}"] = f"{exclusion.rows:,} left out"
     return pd.DataFrame({name: rows.values(name) for name in columns}), reading
 
 
-def forget_prediction_files() -> None:
-    """Frees the files that were kept because several candidates may share one."""
-    _open_files.clear()
-
-
 def _open(
     source: LoadedContract,
+    reads: Reads,
     key: str,
     given: str | Path | pd.DataFrame | None,
     read: ReadOptions,
@@ -64,12 +59,13 @@ def _open(
 ) -> ColumnReader:
     if isinstance(given, pd.DataFrame):
         return ColumnReader(read_table(given, read, "data.read", names))
-    table = locate_table(source, f"{key}.file", str(given) if given else None)
-    files = [file for path in table for file in files_of(path)] if isinstance(table, list) else []
-    states = [(file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) for file in files]
-    identity = (*states, None if states else given, read.model_dump_json())
-    known = _open_files.get(identity)
+    table = locate_table(source, reads, f"{key}.file", str(given) if given else None)
+    paths = tuple(path.resolve() for path in table) if isinstance(table, list) else None
+    identity = (paths or given, read.model_dump_json())
+    known = reads.prediction_files.get(identity)
     # Another candidate's columns may have led to another sheet.
     if known is None or not all(find_name(name, known.grid.columns) for name in names):
-        _open_files[identity] = ColumnReader(read_table(table, read, f"{key}.read", names))
-    return _open_files[identity]
+        reads.prediction_files[identity] = ColumnReader(
+            read_table(table, read, f"{key}.read", names)
+        )
+    return reads.prediction_files[identity]

@@ -7,29 +7,32 @@ import pandas as pd
 
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.data import Where
+from faircmp_report.reading.reads import Reads
 from faircmp_report.reading.where import describe_values, rows_kept
-from faircmp_report.table.common_values import note_common_values
+from faircmp_report.table.common_values import common_values
 from faircmp_report.table.rows import FileRows
 from faircmp_report.utils.wording import count, listing
 
 NO_TARGET = "have no target"
 
 
-def apply_where(source: LoadedContract, key: str, where: Where, rows: FileRows) -> None:
+def apply_where(
+    source: LoadedContract, reads: Reads, key: str, where: Where, rows: FileRows
+) -> None:
     for name, rule in where.items():
         error = partial(source.error, f"{key}.{name}")
         kept, all_found = rows_kept(rows.reader, name, rule, error)
-        note_common_values(source, rows.reader, name, rule)
+        reads.common_values |= common_values(rows.reader, name, rule)
         rows.unmatched += [] if all_found else [name]
         rows.leave_out(f"are outside the population, by {name}", ~kept[rows.kept])
         if not len(rows.kept):
             raise error(f"keeps no row of {rows.file}.", describe_values(rows.reader, name))
 
 
-def select_rows(source: LoadedContract, rows: FileRows) -> None:
+def select_rows(source: LoadedContract, reads: Reads, rows: FileRows) -> None:
     """Leaves out, once and for everyone, the rows that cannot be compared on."""
     data = source.contract.data
-    apply_where(source, "data.where", data.where, rows)
+    apply_where(source, reads, "data.where", data.where, rows)
     if data.target:
         _require(source, "target", rows, NO_TARGET, rows.values(data.target).isna())
     if is_long_form(source.contract):

@@ -10,6 +10,7 @@ import pandas as pd
 from faircmp_report.contract import LoadedContract
 from faircmp_report.reading.labels import is_named_like_id
 from faircmp_report.reading.reader import TypedColumn
+from faircmp_report.reading.reads import Reads
 from faircmp_report.result.data import FEATURE_ROLES, Column, Exclusion, FileReading
 from faircmp_report.table import roles
 from faircmp_report.table.groups import Copies, row_hashes
@@ -43,9 +44,7 @@ class Table:
     inputs: dict[str, RowInputs] = field(default_factory=dict)  # by candidate
     has_header: bool = True
     time_is_date: bool = False
-    readings: dict[str, TypedColumn] = field(
-        default_factory=dict
-    )  # of each column, without its values
+    readings: dict[str, TypedColumn] = field(default_factory=dict)  # without their values
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -101,13 +100,11 @@ class RecentRows:
 class Dataset:
     """All that was read for a contract, before any split."""
 
-    source: (
-        LoadedContract  # with `task` and `positive` filled in, and names spelt as the file has them
-    )
+    source: LoadedContract  # as written, but with its columns spelt as the table has them
+    reads: Reads
     table: Table  # the rows of `design.test`, where that is a file, come last
-    files: list[FileRows] = field(
-        default_factory=list
-    )  # until the checks and models have read them
+    # Kept until the checks and the models have read them.
+    files: list[FileRows] = field(default_factory=list)
     given: pd.DataFrame | None = None  # what was passed in place of `data.path`
     supplied_test_rows: int = 0
     task_is_stated: bool = False  # by the contract as it was written

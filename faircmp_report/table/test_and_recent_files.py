@@ -7,6 +7,7 @@ from faircmp_report.reading.cells import cell_text
 from faircmp_report.reading.files import open_with_same_columns
 from faircmp_report.reading.labels import two_spellings
 from faircmp_report.reading.reader import ColumnReader, TypedColumn
+from faircmp_report.reading.reads import Reads
 from faircmp_report.result.data import FEATURE_ROLES, FileReading
 from faircmp_report.table.groups import unit_codes
 from faircmp_report.table.roles import AssignedRole
@@ -19,17 +20,24 @@ from faircmp_report.utils.wording import count, listing
 
 
 def read_test_rows(
-    source: LoadedContract, path: str, main: FileRows, roles: dict[str, AssignedRole], target: Task
+    source: LoadedContract,
+    reads: Reads,
+    path: str,
+    main: FileRows,
+    roles: dict[str, AssignedRole],
+    target: Task,
 ) -> FileRows:
     data = source.contract.data
     unused = {"ignored"} if source.contract.fits_models else {"ignored", *FEATURE_ROLES}
     needed = [name for name, assigned in roles.items() if assigned.role not in unused]
-    rows = _read(source, "design.test", path, main, roles, [*needed, *data.strata, *data.where])
+    rows = _read(
+        source, reads, "design.test", path, main, roles, [*needed, *data.strata, *data.where]
+    )
     for name, typed in main.columns.items():
         if name not in rows.columns:
             blank = typed.values[:0].reindex(range(len(rows.reader.grid)))
             rows.columns[name] = TypedColumn(blank, typed.kind)
-    select_rows(source, rows)
+    select_rows(source, reads, rows)
     if data.target:
         _check_labels(source, "design.test", rows, rows.values(data.target), target)
     if data.id:
@@ -38,11 +46,18 @@ def read_test_rows(
 
 
 def read_recent_rows(
-    source: LoadedContract, path: str, main: FileRows, roles: dict[str, AssignedRole], target: Task
+    source: LoadedContract,
+    reads: Reads,
+    path: str,
+    main: FileRows,
+    roles: dict[str, AssignedRole],
+    target: Task,
 ) -> tuple[RecentRows, FileReading]:
     data = source.contract.data
     features = [name for name, assigned in roles.items() if assigned.role in FEATURE_ROLES]
-    rows = _read(source, "data.recent", path, main, roles, features * source.contract.fits_models)
+    rows = _read(
+        source, reads, "data.recent", path, main, roles, features * source.contract.fits_models
+    )
     # A rule on time marks off the past, which recent rows are meant to lie beyond.
     where = {
         name: rule
@@ -51,7 +66,7 @@ def read_recent_rows(
         and name not in (data.time, data.target)
         and rows.columns[name].kind != "date"
     }
-    apply_where(source, "data.where", where, rows)
+    apply_where(source, reads, "data.where", where, rows)
     shown = [
         name
         for name in roles
@@ -76,13 +91,16 @@ def read_recent_rows(
 
 def _read(
     source: LoadedContract,
+    reads: Reads,
     key: str,
     path: str,
     main: FileRows,
     roles: dict[str, AssignedRole],
     needed: list[str],
 ) -> FileRows:
-    reader = ColumnReader(open_with_same_columns(source, key, path, main.reader.grid, needed))
+    reader = ColumnReader(
+        open_with_same_columns(source, reads, key, path, main.reader.grid, needed)
+    )
     return type_rows(source, reader, roles, main)
 
 

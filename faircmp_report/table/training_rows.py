@@ -8,6 +8,7 @@ import pandas as pd
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import ReadOptions, RowRule
 from faircmp_report.reading.files import locate_table
+from faircmp_report.reading.reads import Reads
 from faircmp_report.reading.where import rows_kept
 from faircmp_report.table.prediction_files import read_predictions
 from faircmp_report.table.rows import FileRows
@@ -16,7 +17,7 @@ from faircmp_report.task.targets import Targets
 from faircmp_report.utils.wording import series
 
 
-def leave_out_training_rows(source: LoadedContract, rows: FileRows) -> np.ndarray:
+def leave_out_training_rows(source: LoadedContract, reads: Reads, rows: FileRows) -> np.ndarray:
     """Returns their positions."""
     seen = np.zeros(len(rows.kept), dtype=bool)
     names: list[str] = []
@@ -25,7 +26,7 @@ def leave_out_training_rows(source: LoadedContract, rows: FileRows) -> np.ndarra
             continue
         key, ids = f"candidates.{name}.trained_on", spec.trained_on.ids
         own = (
-            _listed(source, key, ids, rows)
+            _listed(source, reads, key, ids, rows)
             if ids
             else _until(source, key, spec.trained_on.until, rows)
         )
@@ -55,12 +56,16 @@ def earlier_outcomes(
     return Targets(task.name, task.classes, truth, weight).take(known) or None
 
 
-def _listed(source: LoadedContract, key: str, file: str, rows: FileRows) -> np.ndarray:
+def _listed(
+    source: LoadedContract, reads: Reads, key: str, file: str, rows: FileRows
+) -> np.ndarray:
     data = source.contract.data
     if not data.id:
         raise source.error(key, "`ids` needs data.id.", "Name the column that both files share.")
-    locate_table(source, f"{key}.ids", file)  # so that an error names this key
-    lines, reading = read_predictions(source, key, file, ReadOptions(), text=[data.id], required=[])
+    locate_table(source, reads, f"{key}.ids", file)  # so that an error names this key
+    lines, reading = read_predictions(
+        source, reads, key, file, ReadOptions(), text=[data.id], required=[]
+    )
     listed = lines[data.id].dropna()
     own = rows.values(data.id)
     seen = own.isin(listed)

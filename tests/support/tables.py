@@ -14,6 +14,7 @@ from faircmp_report.checks.sample_size import check_test_size
 from faircmp_report.contract import load_contract
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.loading import load_dataset
+from faircmp_report.validation.resolution import resolve
 
 REAL_TABLES = Path(__file__).parents[3] / "shared" / "data"
 
@@ -52,6 +53,10 @@ def checked(check, frame, **data):
 def status_of_test_size(development, test):
     (found,) = check_test_size.run(SimpleNamespace(targets=development, test=test))
     return found.status
+
+
+def resolved(dataset):
+    return resolve(dataset.source, dataset.table.targets, folded=True).contract
 
 
 def finding(checks, code):

@@ -1,7 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.tables import cells, check_reading, excluded, finding, load, noisy_table, roles
+from support.tables import (
+    cells,
+    check_reading,
+    excluded,
+    finding,
+    load,
+    noisy_table,
+    resolved,
+    roles,
+)
 
 from faircmp_report.reading.labels import encode_labels, find_label
 from faircmp_report.utils.errors import InputError
@@ -30,7 +39,7 @@ def with_target(values):
 def test_the_task_and_the_positive_class_are_inferred(values, task, classes):
     dataset = load(with_target(values))
     assert (dataset.table.targets.task.name, dataset.table.targets.classes) == (task, classes)
-    data = dataset.source.contract.data
+    data = resolved(dataset).data
     assert (data.task, data.positive) == (task, classes[1] if task == "binary" else None)
 
 
@@ -171,7 +180,7 @@ def test_names_are_spelt_as_the_file_has_them():
     dataset = load(frame, target="Y", ignore=["BAND"], sections=sections)
     contract = dataset.source.contract
     assert (contract.data.target, contract.data.strata) == ("y", ["plan", "Band"])
-    assert contract.goals["g"].constraints[0].stratum == ("Band", "2")
+    assert resolved(dataset).goals["g"].constraints[0].stratum == ("Band", "2")
     assert (contract.candidates["old"].column, contract.accept[0].columns) == ("Score", ["x"])
     assert list(dataset.table.features) == ["plan", "age", "seen", "x"]
     assert roles(dataset)["Score"] == "prediction"

@@ -92,11 +92,18 @@ PREDICTIONS = "ID;Model;P;label\n007;a;0,25;yes\n8.0;a;50%;no\n007;b;0,75;no\n"
 
 @pytest.fixture
 def predictions(write):
-    source, path = load(write(DATA)).source, write(PREDICTIONS, "scores.csv")
+    dataset, path = load(write(DATA)), write(PREDICTIONS, "scores.csv")
 
     def predictions(required, **keys):
         return read_predictions(
-            source, "candidates.v", path, ReadOptions(), text=["id"], required=required, **keys
+            dataset.source,
+            dataset.reads,
+            "candidates.v",
+            path,
+            ReadOptions(),
+            text=["id"],
+            required=required,
+            **keys,
         )
 
     return predictions
@@ -117,7 +124,13 @@ def test_a_missing_prediction_column_names_the_candidate(predictions):
 def test_predictions_can_come_from_the_dataframe_that_was_given():
     dataset = load(pd.DataFrame({"id": [7.0, 8.0], "p": [0.25, 0.5], "y": [0, 1]}), id="id")
     frame, _ = read_predictions(
-        dataset.source, "candidates.v", dataset.given, ReadOptions(), text=["id"], required=["p"]
+        dataset.source,
+        dataset.reads,
+        "candidates.v",
+        dataset.given,
+        ReadOptions(),
+        text=["id"],
+        required=["p"],
     )
     assert frame.to_dict("list") == {"id": ["7", "8"], "p": [0.25, 0.5]}
 

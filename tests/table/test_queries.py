@@ -16,6 +16,7 @@ from support.tables import cells, noisy_table
 from faircmp_report import compare
 from faircmp_report.approval.nightly.inputs import inputs_digest
 from faircmp_report.contract import load_contract
+from faircmp_report.reading.reads import Reads
 from faircmp_report.table.loading import load_dataset
 from faircmp_report.utils import limits
 from faircmp_report.utils.errors import EnvironmentFailure, InputError
@@ -77,13 +78,14 @@ def test_an_endless_query_stops_at_the_limit(database, monkeypatch):
 
 
 def test_a_night_sees_the_rows_behind_the_query_and_nothing_else(database):
-    source = source_of()
-    before = inputs_digest(source)
+    source, reads = source_of(), Reads()
+    before = inputs_digest(source, reads)
     database.execute("create table other (x)")
     assert inputs_digest(source_of()) == before
     database.execute("insert into loans values (500, 1, 1, 'no')")
     assert inputs_digest(source_of()) != before
-    assert len(load_dataset(source).table) == 120  # the rows that its digest describes
+    assert len(load_dataset(source, reads=reads).table) == 120  # the rows that its digest describes
+    assert len(load_dataset(source).table) == 121  # the contract itself remembers nothing
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from support.tables import excluded, load, real_table
+from support.tables import excluded, load, real_table, resolved
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_real_table_reads_from_its_target_alone(
     name, target, rows, task, positive, ignored, missing
 ):
     dataset = load(real_table(name), target=target)
-    table, data = dataset.table, dataset.source.contract.data
+    table, data = dataset.table, resolved(dataset).data
     assert (len(table), data.task, data.positive) == (rows, task, positive)
     assert table.named("ignored") == ignored
     assert {column: table.columns[column].missing for column in missing} == missing

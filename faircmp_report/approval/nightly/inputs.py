@@ -13,13 +13,14 @@ from faircmp_report.contract.marks import Mark, marked
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.contract.rules import is_own
 from faircmp_report.contract.tables import base_of, files_of, is_pattern
+from faircmp_report.reading.reads import Reads
 from faircmp_report.result.report import METHODS_VERSION
 from faircmp_report.utils.digest import digest, sha256_of, sha256_of_file
 from faircmp_report.utils.errors import FaircmpError
 from faircmp_report.utils.version import __version__
 
 
-def inputs_digest(source: LoadedContract) -> str | None:
+def inputs_digest(source: LoadedContract, reads: Reads | None = None) -> str | None:
     """Digests all that a night reads.
 
     None where the user's code runs: it may read anything, so only running it shows a change.
@@ -28,8 +29,9 @@ def inputs_digest(source: LoadedContract) -> str | None:
         return None
     # In order, which the candidates' colours follow. A query's rows stand for its URL.
     contract = source.contract.model_dump_json(exclude={"data": {"url"}})
+    reads = reads or Reads()
     try:
-        files = [_state(source, name) for name in _named_files(source)]
+        files = [_state(source, reads, name) for name in _named_files(source)]
     except FaircmpError:  # a query failed, which the engine reports
         return None
     variables = variables_in(source.contract.model_dump(mode="json", exclude={"data": {"url"}}))
@@ -45,11 +47,11 @@ def _named_files(source: LoadedContract) -> list[str]:
     return list(dict.fromkeys(name for name in named if isinstance(name, str)))
 
 
-def _state(source: LoadedContract, name: str) -> Any:
+def _state(source: LoadedContract, reads: Reads, name: str) -> Any:
     if source.is_query(name):
         from faircmp_report.reading.files import Fetched, locate_table
 
-        table = locate_table(source, "data.query", name)
+        table = locate_table(source, reads, "data.query", name)
         assert isinstance(table, Fetched)
         return sha256_of(table.rows.to_csv().encode(errors="replace"))
     path = source.path(name)

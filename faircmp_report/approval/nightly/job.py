@@ -15,6 +15,7 @@ from faircmp_report.approval.stored import Stored, open_stored, require_intact
 from faircmp_report.contract import LoadedContract, load_contract
 from faircmp_report.document.numbers import moment
 from faircmp_report.document.own_templates import templates_digest
+from faircmp_report.reading.reads import Reads
 from faircmp_report.result import Report, read_report
 from faircmp_report.utils.errors import FaircmpError, InputError
 from faircmp_report.utils.progress import Progress
@@ -77,12 +78,13 @@ def _bring_up_to_date(
     progress: Progress,
 ) -> list[str]:
     # Taken before the run, so that a file which changes during it is read again the next night.
-    inputs = inputs_digest(source)
+    reads = Reads()  # so that the run compares the rows of a query that the digest describes
+    inputs = inputs_digest(source, reads)
     last = history.entries[-1] if history.entries else None
     recorded = (history.state.inputs, history.state.inputs_run)
     if last and inputs and settings.cache and recorded == (inputs, last.name):
         return _unchanged(last, signed)
-    run = _compare(source, settings, progress)
+    run = _compare(source, reads, settings, progress)
     if last and _says_the_same(read_report(last.folder), run.report):
         lines = _unchanged(last, signed)
     else:
@@ -96,7 +98,7 @@ def _unchanged(last: StoredNight, signed: Stored | None) -> list[str]:
     return [said, sign_off(signed, read_report(last.folder))] if signed else [said]
 
 
-def _compare(source: LoadedContract, settings: Settings, progress: Progress) -> "Run":
+def _compare(source: LoadedContract, reads: Reads, settings: Settings, progress: Progress) -> "Run":
     from faircmp_report.pipeline import stages
 
     options = stages.Options(
@@ -106,7 +108,7 @@ def _compare(source: LoadedContract, settings: Settings, progress: Progress) -> 
         cache=settings.cache,
         fork=True,
     )
-    run = stages.run(source.writing_to(settings.history), options, progress)
+    run = stages.run(source.writing_to(settings.history), options, progress, reads=reads)
     templates = templates_digest(run.templates)
     return replace(run, report=run.report.model_copy(update={"templates": templates}))
 

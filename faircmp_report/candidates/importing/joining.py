@@ -47,6 +47,7 @@ def _from_file(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
     in_frame = spec.file is None and dataset.given is not None
     lines, reading = read_predictions(
         source,
+        dataset.reads,
         key,
         dataset.given if in_frame else spec.file,
         spec.read if spec.file else data.read,

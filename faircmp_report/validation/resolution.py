@@ -1,17 +1,21 @@
-"""Fills in every default, so that the contract is complete before any fit."""
+"""Resolves a contract against its table, so that it is complete and valid before any fit."""
 
+from dataclasses import replace
 from typing import Any
 
 from faircmp_report.candidates.fitting.families import default_lineup
-from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract import Contract, LoadedContract, ResolvedContract
 from faircmp_report.contract.calendar import RollingTest
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.goals import default_criteria
+from faircmp_report.contract.marks import changed
+from faircmp_report.contract.model import Design, TopThreshold
 from faircmp_report.contract.rules import Baseline, Goal, is_own
 from faircmp_report.decision.measures import default_margin
 from faircmp_report.metrics.catalogue import built_in, is_priced, tasks_of
 from faircmp_report.metrics.lookup import describe, find_metric
 from faircmp_report.reading.labels import find_label
+from faircmp_report.table.column_names import spell_levels
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.errors import listing
 from faircmp_report.validation.references import check_references
@@ -22,47 +26,66 @@ def test_of(contract: Contract, *, folded: bool) -> float | str | RollingTest:
     return (0.2 if folded else 0.0) if contract.design.test is None else contract.design.test
 
 
-def resolve(source: LoadedContract, targets: Targets, *, folded: bool) -> LoadedContract:
-    """`targets` are the development rows."""
+def resolve(
+    source: LoadedContract, development: Targets, *, folded: bool, whole: Targets | None = None
+) -> ResolvedContract:
+    """Fills in the task, the levels and every default, and refuses what does not fit the table.
+
+    `whole` are all the table's rows, where some were held out. Only their number and their levels
+    are read.
+    """
+    source = replace(source, contract=_completed(source, development, whole or development, folded))
+    check_references(source, development)
+    check_signs_and_units(source, development)
     contract = source.contract
-    design = {
-        "test": test_of(contract, folded=folded),
-        "training_seeds": contract.design.training_seeds or [contract.design.seed],
-        "repeats": contract.design.repeats if targets.time is None else 1,  # time has one order
-    }
+    if contract.metrics.margin is None:  # it needs the primary metric, which is now known to work
+        primary = find_metric(contract.primary, contract, development, source.folder)
+        margin = default_margin(describe(primary, development))
+        contract = changed(contract, metrics=changed(contract.metrics, margin=margin))
+    return ResolvedContract(**vars(replace(source, contract=contract)))
+
+
+def _completed(source: LoadedContract, targets: Targets, whole: Targets, folded: bool) -> Contract:
+    contract, task = spell_levels(source, whole.strata), targets.task
     primary, secondary = _metrics(contract, targets)
-    criteria, weighed = contract.decision.criteria, _weighable(source, secondary, targets)
-    lineup, _ = default_lineup(targets.task, len(targets))
+    criteria = contract.decision.criteria
+    if criteria is None:
+        criteria = default_criteria(primary, _weighable(source, secondary, targets))
+    families, _ = default_lineup(task, len(targets))
     subject = f" for {contract.data.target}" if contract.data.target else ""
-    goals = {
-        name: _goal(source, goal, primary, secondary, targets)
-        for name, goal in contract.goals.items()
-    }
-    contract = _with(
+    return changed(
         contract,
-        design=design,
-        metrics={"primary": primary, "secondary": secondary},
-        decision={"criteria": default_criteria(primary, weighed) if criteria is None else criteria},
-    ).model_copy(
-        update={
-            "title": contract.title or f"Choice of a model{subject}",
-            "candidates": contract.candidates
-            or {n: CandidateSpec.model_validate({"family": n}) for n in lineup},
-            "baseline": _baseline(source, contract.baseline, targets),
-            "goals": goals,
-        }
+        title=contract.title or f"Choice of a model{subject}",
+        data=changed(contract.data, task=task.name, positive=task.positive),
+        design=_design(source, whole, folded),
+        metrics=changed(contract.metrics, primary=primary, secondary=secondary),
+        decision=changed(contract.decision, criteria=criteria),
+        candidates=contract.candidates
+        or {name: CandidateSpec.model_validate({"family": name}) for name in families},
+        baseline=_baseline(source, contract.baseline, targets),
+        goals={
+            name: _goal(source, goal, primary, secondary, targets)
+            for name, goal in contract.goals.items()
+        },
     )
-    check_references(source.with_contract(contract), targets)
-    check_signs_and_units(source.with_contract(contract), targets)
-    if contract.metrics.margin is None:
-        info = describe(find_metric(primary, contract, targets, source.folder), targets)
-        contract = _with(contract, metrics={"margin": default_margin(info)})
-    return source.with_contract(contract)
 
 
-def _with(contract: Contract, **sections: dict[str, Any]) -> Contract:
-    changed = {key: getattr(contract, key).model_copy(update=new) for key, new in sections.items()}
-    return contract.model_copy(update=changed)
+def _design(source: LoadedContract, whole: Targets, folded: bool) -> Design:
+    design = source.contract.design
+    threshold = design.threshold
+    if isinstance(threshold, TopThreshold) and threshold.top >= 1:
+        threshold = TopThreshold(top=threshold.top, of=threshold.of or len(whole))
+        if threshold.share == 1:
+            problem = f"the top {threshold.top:,} of {threshold.of:,} are all the cases."
+            hint = "Give the population as `of`, or a share."
+            raise source.error("design.threshold", problem, hint)
+    return changed(
+        design,
+        test=test_of(source.contract, folded=folded),
+        training_seeds=design.training_seeds or [design.seed],
+        repeats=design.repeats if whole.time is None else 1,  # time has one order
+        threshold=threshold,
+    )
 
 
 def _metrics(contract: Contract, targets: Targets) -> tuple[str, list[str]]:
@@ -115,11 +138,3 @@ def _baseline(
     also = ", or a probability" if targets.task.is_binary else ""
     problem = f"'{baseline.constant}' cannot be predicted."
     raise source.error("baseline.constant", problem, f"Use {wanted}{also}.")
-
-
-def defaulted_keys(source: LoadedContract) -> list[str]:
-    keys = []
-    for section, values in source.contract.model_dump().items():
-        is_record = hasattr(getattr(source.contract, section), "model_dump")
-        keys += [section, *(f"{section}.{key}" for key in values)] if is_record else [section]
-    return [key for key in keys if key not in source.given]

@@ -1,0 +1,21 @@
+"""What one run has read so far. It imports little, since a night makes one before it runs."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from faircmp_report.reading.reader import ColumnReader
+
+
+@dataclass(eq=False)
+class Reads:
+    """Holds what a run reads once and uses again. Each run has its own."""
+
+    # Each query's rows, so that every stage gets the same ones though the database moves on.
+    queries: "dict[str, pd.DataFrame]" = field(default_factory=dict)
+    # The files that several candidates may share, until their predictions have been joined.
+    prediction_files: "dict[object, ColumnReader]" = field(default_factory=dict)
+    # The (column, value) pairs of `where` that are common enough to be published.
+    common_values: set[tuple[str, str]] = field(default_factory=set)
