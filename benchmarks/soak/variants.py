@@ -108,9 +108,16 @@ def names_change_nothing(run: Run, case: Case, folder: Path) -> Iterator[str]:
 
 @variant()
 def order_changes_nothing(run: Run, case: Case, folder: Path) -> Iterator[str]:
+    """A tree breaks a tie between splits by column order, which the ledger keeps as first seen."""
+    if case.is_fitted:
+        shutil.copytree(run.folder.parent / "ledger", folder / "ledger", ignore=_after_split)
     case.table = case.table[case.table.columns[::-1]]
     case.contract["candidates"] = dict(reversed(case.contract["candidates"].items()))
     yield from differences(run, product.run(case, folder))
+
+
+def _after_split(folder: str, entries: list[str]) -> list[str]:
+    return [name for name in entries if not name.endswith(("-rows.json", "-split.json"))]
 
 
 @variant(lambda run: "exposure" in run.case.table)

@@ -71,8 +71,12 @@ class Correlation:
         return cls(float(both / np.sqrt(first * second)), 1 / variance)
 
     @property
+    def z(self) -> float:
+        return float(self.value * self.cases**0.5)
+
+    @property
     def is_clear(self) -> bool:
-        return abs(self.value) * self.cases**0.5 > _BEYOND_CHANCE
+        return abs(self.z) > _BEYOND_CHANCE
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,8 @@ def check_shift(run: AfterScoring) -> Finding:
         return not_applicable("There are no recent rows and no time column.")
     serious = large_and_relevant(shifts)
     if serious:
-        by_time = bool(run.targets.earlier) and not run.contract.data.recent
-        return _serious(serious, recent.reweighting, run.board.plan.kind == "time" or by_time)
+        is_backtest = run.board.plan.kind == "time" or recent.source == "latest_window"
+        return _serious(serious, recent.reweighting, is_backtest)
     flagged = [name for name, shift in shifts.items() if shift.flagged]
     scores = [name for name, shift in recent.scores.items() if shift.flagged]
     moved = [listing(flagged)] if flagged else []

@@ -30,6 +30,7 @@ from faircmp_report.utils.wording import count, series
 _OTHER_SCALE = 5
 _FEWEST_CASES = 100
 _FLAWLESS = 0.995
+_STRONG, _SURE = 0.3, 4  # a correlation, and standard errors
 
 _FLIPPED = (
     "The predictions of {} run against the target: they are high where it is low. They may be "
@@ -175,7 +176,10 @@ def _is_flipped(targets: Targets, output: Output) -> bool:
 def _runs_against(truth: np.ndarray, values: np.ndarray, targets: Targets) -> bool:
     weights = targets.weights  # the sign alone settles most columns, and costs no sort
     is_negative = (weights * (truth - np.average(truth, weights=weights))) @ values < 0
-    return bool(is_negative) and Association.of(truth, values, targets).direction < 0
+    if not is_negative or (found := Association.of(truth, values, targets)).direction >= 0:
+        return False
+    # Every candidate, class and seed is tested, so a weak correlation must be surer than one alone.
+    return found.overall.value < -_STRONG or min(found.overall.z, found.within.z) < -_SURE
 
 
 def _in_other_units(targets: Targets, output: Output) -> bool:

@@ -21,7 +21,7 @@ _NAIVE_FORECAST = "the naive forecast"
 
 
 @dataclass(frozen=True)
-class Baseline:
+class BaselineOutput:
     output: Output
     description: str
 
@@ -32,7 +32,7 @@ class Baseline:
 
 def baseline_for_plan(
     contract: Contract, primary: Metric, targets: Targets, plan: SplitPlan
-) -> Baseline:
+) -> BaselineOutput:
     """Learns the baseline on each fold's training rows.
 
     One evaluation set has none, so it uses the rows that trained the models, or else its own.
@@ -52,12 +52,12 @@ def baseline_for_plan(
         if _earlier(primary, targets)
         else "the scored rows, with hindsight"
     )
-    return Baseline(found.output, f"{found.description}, from {rows}")
+    return BaselineOutput(found.output, f"{found.description}, from {rows}")
 
 
 def baseline_for(
     contract: Contract, primary: Metric, folds: Sequence[tuple[Targets, Targets]]
-) -> Baseline:
+) -> BaselineOutput:
     """Gives the baseline for pairs of training rows and scored rows, joined in their order."""
     found = [_Learner(contract, primary, train).predict(scored) for train, scored in folds]
     names = list(dict.fromkeys(each.description for each in found))
@@ -73,7 +73,7 @@ def baseline_for(
 
         if merit(naive) > merit(outputs):
             outputs, description = naive, _NAIVE_FORECAST
-    return Baseline(Output.joined(outputs), description)
+    return BaselineOutput(Output.joined(outputs), description)
 
 
 def _naive_forecast(scored: Targets) -> Output:
@@ -106,20 +106,24 @@ class _Learner:
         self.equal_by = contract.equal_by if contract.equal_by in self.rows.strata else None
         self.weights = self.rows.weights_as_scored(self.equal_by)
 
-    def predict(self, scored: Targets) -> Baseline:
+    def predict(self, scored: Targets) -> BaselineOutput:
         given, task = self.contract.baseline, scored.task
         if given and given.column:
-            return Baseline(self._from_column(scored, given.column), f"the column {given.column}")
+            return BaselineOutput(
+                self._from_column(scored, given.column), f"the column {given.column}"
+            )
         if given and given.constant:
             verb = "predicting" if task.has_target else "scoring"
-            one = Baseline(self._as_given(given.constant), f"always {verb} {given.constant}")
+            one = BaselineOutput(self._as_given(given.constant), f"always {verb} {given.constant}")
         elif not task.has_target:
             worst = np.array([worst_and_best(self.primary, self.rows)[0]])
             word = self.primary.label.split()[-1]
-            one = Baseline(Output("number", worst), f"the worst {word} given to any case")
+            one = BaselineOutput(Output("number", worst), f"the worst {word} given to any case")
         else:
             one = self._best_class() if task.has_classes else self._best_number()
-        every = Baseline(one.output.take(np.zeros(len(scored), dtype=np.int64)), one.description)
+        every = BaselineOutput(
+            one.output.take(np.zeros(len(scored), dtype=np.int64)), one.description
+        )
         capacity = self.contract.design.threshold
         if isinstance(capacity, TopThreshold) and not given:
             return self._within(capacity, every, scored)
@@ -148,7 +152,7 @@ class _Learner:
         cutoff = threshold if isinstance(threshold, float) else None
         return Output("probability", decide(scores, self.rows, cutoff), scores)
 
-    def _best_number(self) -> Baseline:
+    def _best_number(self) -> BaselineOutput:
         truth, weights = self.rows.truth, self.weights
         median = (
             np.median(truth)
@@ -157,9 +161,9 @@ class _Learner:
         )
         usual = {"the median": float(median), "the mean": float(np.average(truth, weights=weights))}
         name, value = self._best_value(usual, np.quantile(truth, _SEARCH_STARTS))
-        return Baseline(Output("number", np.array([value])), name)
+        return BaselineOutput(Output("number", np.array([value])), name)
 
-    def _best_class(self) -> Baseline:
+    def _best_class(self) -> BaselineOutput:
         rows = self.rows
         shares = np.bincount(rows.truth, self.weights, len(rows.classes)) / self.weights.sum()
         name = "the class prior"
@@ -168,16 +172,18 @@ class _Learner:
             shares = np.array([1 - share, share])
         prior = self._with_shares(shares)
         if self.primary.needs != "decision":
-            return Baseline(prior, name)
+            return BaselineOutput(prior, name)
         options = list(dict.fromkeys([int(np.asarray(prior.decided)[0]), *range(len(shares))]))
         merits = [self._merit(rows, k) for k in options]
         # Flagging everyone has a perfect recall. No model can beat that, and nobody would do it.
         best = options[_first_best([-np.inf if self._is_perfect(m) else m for m in merits])]
         name = f"always predicting {rows.classes[best]}"
         name = ("flagging nobody", "flagging everyone")[best] if rows.task.is_binary else name
-        return Baseline(Output("probability", np.array([best]), prior.scores), name)
+        return BaselineOutput(Output("probability", np.array([best]), prior.scores), name)
 
-    def _within(self, capacity: TopThreshold, constant: Baseline, scored: Targets) -> Baseline:
+    def _within(
+        self, capacity: TopThreshold, constant: BaselineOutput, scored: Targets
+    ) -> BaselineOutput:
         """Flags as many cases as the capacity allows, by lot, unless nobody scores better."""
         on_decisions = self.primary.needs == "decision"
         if on_decisions:
@@ -187,7 +193,7 @@ class _Learner:
                 return constant
         flags = decide(np.zeros(len(scored)), scored, capacity)
         name = "flagging as many cases at random" if on_decisions else constant.description
-        return Baseline(Output("probability", flags, constant.output.scores), name)
+        return BaselineOutput(Output("probability", flags, constant.output.scores), name)
 
     def _best_value(self, usual: dict[str, float], starts: np.ndarray) -> tuple[str, float]:
         """Searches for the best number, and keeps a usual one unless that is beaten."""
