@@ -11,6 +11,7 @@ from faircmp_report.contract.candidates import PredictionKind
 from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.result.candidate import CandidateFacts, Robustness
 from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.task.kinds import written_order
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.digest import digest
 
@@ -113,7 +114,7 @@ def decide(probabilities: np.ndarray, targets: Targets, threshold: Cutoff) -> np
     if isinstance(threshold, float | int):
         return (probabilities >= threshold).astype(np.int64)
     # On an exact tie scikit-learn takes the label that sorts first.
-    positive_sorts_first = targets.written_order[1] == 0
+    positive_sorts_first = written_order(targets.classes)[1] == 0
     return (probabilities >= 0.5 if positive_sorts_first else probabilities > 0.5).astype(np.int64)
 
 

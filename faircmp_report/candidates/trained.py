@@ -167,7 +167,7 @@ class TrainedCandidates(CandidateKind):
         if len(values) != len(frame) or not np.isfinite(values).all():
             raise Refusal("it does not give one finite prediction for each row.", "")
         by_rank = isinstance(self.source.contract.design.threshold, TopThreshold)
-        if spec.threshold is None and targets.task.is_binary and not by_rank:
+        if spec.threshold is None and "threshold" in targets.task.settings and not by_rank:
             spec = spec.model_copy(update={"threshold": _own_threshold(about, layout)})
         given = ImportedPredictions(name, spec, layout.kind, {EVERY_REPEAT: values[None]}, {}, None)
         evaluation = evaluation_of(self.source, given, targets, plan)

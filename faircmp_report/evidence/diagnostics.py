@@ -28,7 +28,7 @@ def prediction_weights(sample: Sample) -> np.ndarray:
 
 
 def counts(sample: Sample, predictions: Predictions) -> Counts | None:
-    if not sample.targets.task.is_binary or predictions.seeds[0].decided is None:
+    if "thresholds" not in sample.targets.task.insights or predictions.seeds[0].decided is None:
         return None
     truth, weights = sample.targets.truth[sample.plan.rows], prediction_weights(sample)
     cells = [np.bincount(2 * truth + seed.decided, weights, 4) for seed in predictions.seeds]
@@ -41,7 +41,7 @@ def counts(sample: Sample, predictions: Predictions) -> Counts | None:
 def disagreement(
     sample: Sample, challenger: Predictions, incumbent: Predictions
 ) -> Disagreement | None:
-    if not sample.targets.task.has_classes or any(
+    if "confusion" not in sample.targets.task.insights or any(
         p.seeds[0].decided is None for p in (challenger, incumbent)
     ):
         return None

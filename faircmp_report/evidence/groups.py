@@ -31,7 +31,9 @@ def audit(
     confidence: float,
 ) -> dict[str, Groups]:
     decided = (
-        Decided.of(targets, plan, predictions) if columns and targets.task.has_target else None
+        Decided.of(targets, plan, predictions)
+        if columns and "groups" in targets.task.insights
+        else None
     )
     return {name: _groups(decided, name, confidence) for name in columns} if decided else {}
 

@@ -43,7 +43,7 @@ class Decided:
             values = np.mean([of(np.asarray(seed.decided)) for seed in predictions.seeds], axis=0)
             return np.bincount(plan.rows, values, len(targets))[rows] / times[rows]
 
-        error = mean(lambda d: d != truth if targets.classes else np.abs(d - truth))
+        error = mean(lambda decided: targets.task.errors(truth, decided))
         return cls(rows, targets.take(rows), mean(lambda decided: decided), error)
 
 

@@ -55,7 +55,7 @@ class _Ranking:
 def curves(
     sample: Sample, predictions: Predictions, threshold: Threshold | None, counts: Counts | None
 ) -> Curves | None:
-    if not sample.targets.task.is_binary or predictions.seeds[0].scores is None:
+    if "thresholds" not in sample.targets.task.insights or predictions.seeds[0].scores is None:
         return None
     rows = len(sample.rows)
     if np.bincount(sample.targets.truth[sample.rows], minlength=2).min() < SMALLEST_STRATUM:

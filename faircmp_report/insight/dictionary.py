@@ -25,7 +25,6 @@ def distributions(table: Table) -> dict[str, Distribution]:
     return {
         name: _distribution(table.frame.get(name, outcome), table.columns[name].role == "text")
         for name in table.named("target", *FEATURE_ROLES, "protected")
-        if name in table.frame or targets.task.has_target
     }
 
 

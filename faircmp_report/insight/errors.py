@@ -22,7 +22,7 @@ _PERCENTS = (5, 25, 50, 75, 95)
 
 def confusion(sample: Sample, predictions: Predictions) -> insight.Confusion:
     classes = sample.targets.classes
-    if not classes or predictions.seeds[0].decided is None:
+    if "confusion" not in sample.targets.task.insights or predictions.seeds[0].decided is None:
         return {}
     k, weights = len(classes), prediction_weights(sample)
     actual = k * sample.targets.truth[sample.plan.rows]
@@ -60,7 +60,7 @@ def residuals(
     sample: Sample, predictions: Predictions, confidence: float
 ) -> insight.Residuals | None:
     """Quantiles and bins are of one repeat and seed, since a mean of several fits errs less."""
-    if sample.targets.classes or len(sample.rows) < _ROWS_IN_A_BIN:
+    if "residuals" not in sample.targets.task.insights or len(sample.rows) < _ROWS_IN_A_BIN:
         return None
     decided = Decided.of(sample.targets, sample.plan, predictions)
     assert decided is not None
@@ -124,7 +124,7 @@ def _bins(values: np.ndarray, most: int) -> list[np.ndarray]:
 
 def over_time(decided: Decided, written: Callable[[float], str]) -> list[insight.Period]:
     targets = decided.targets
-    if targets.time is None or targets.task.is_multiclass:
+    if targets.time is None or "over_time" not in targets.task.insights:
         return []
     time, weights = targets.time, targets.weights
     periods = [
@@ -145,8 +145,6 @@ def on_test_rows(
     targets: Targets, predictions: dict[str, Predictions], confidence: float
 ) -> dict[str, Any]:
     """The fields of `Holdout` that count the errors."""
-    if not targets.task.has_target:
-        return {}
     sample = Sample.of(targets, SplitPlan.single(len(targets)), 0)
     models = {name: each for name, each in predictions.items() if name != BASELINE}
     cells = {name: confusion(sample, each) for name, each in models.items()}

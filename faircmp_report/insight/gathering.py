@@ -42,7 +42,7 @@ def inspect_finalists(
     permute: Permute,
 ) -> dict[str, Inspection]:
     """Finds what each finalist relies on, and where it errs."""
-    if not table.targets.task.has_target:
+    if "drivers" not in table.targets.task.insights:
         return {}
     finalists = finalists_of(contract, assessment)
     permuted = permute(finalists)
@@ -91,7 +91,7 @@ def _diagnose(
     assessment: Assessment,
 ) -> Diagnostics:
     sample, own = board.sample, assessment.predictions.get(name)
-    if own is None or not board.targets.task.has_target:
+    if own is None or "errors" not in board.targets.task.insights:
         return Diagnostics()
     counts = diagnostics.counts(sample, own)
     if name == BASELINE:

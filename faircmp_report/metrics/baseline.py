@@ -11,6 +11,7 @@ from faircmp_report.metrics.case_scores import worst_and_best
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Output, Predictions, decide
 from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.task.kinds import BaselineKind
 from faircmp_report.task.targets import NAIVE, Targets
 
 _SEARCH_ROWS = 20_000
@@ -42,7 +43,7 @@ def baseline_for_plan(
         for fold in plan.folds
     ]
     found = baseline_for(contract, primary, folds)
-    is_learned = targets.task.has_target and not contract.baseline
+    is_learned = _LEARNERS[targets.task.baseline].learns_outcomes and not contract.baseline
     if plan.kind != "single" or targets.time is None or not is_learned:
         return found
     if found.description == _NAIVE_FORECAST:
@@ -59,7 +60,10 @@ def baseline_for(
     contract: Contract, primary: Metric, folds: Sequence[tuple[Targets, Targets]]
 ) -> BaselineOutput:
     """Gives the baseline for pairs of training rows and scored rows, joined in their order."""
-    found = [_Learner(contract, primary, train).predict(scored) for train, scored in folds]
+    found = [
+        _LEARNERS[train.task.baseline](contract, primary, train).predict(scored)
+        for train, scored in folds
+    ]
     names = list(dict.fromkeys(each.description for each in found))
     description = names[0] if len(names) == 1 else _best_constant(primary)
     outputs = [each.output for each in found]
@@ -98,7 +102,13 @@ def _best_constant(primary: Metric) -> str:
 
 
 class _Learner:
-    """Finds the baseline on training rows. It reads no outcome of the rows that it predicts."""
+    """Finds a constant number on training rows. It reads no outcome of the rows that it predicts.
+
+    A subclass finds each other kind of baseline that `Task.baseline` names.
+    """
+
+    verb = "predicting"
+    learns_outcomes = True
 
     def __init__(self, contract: Contract, primary: Metric, training: Targets) -> None:
         self.contract, self.primary = contract, primary
@@ -107,52 +117,24 @@ class _Learner:
         self.weights = self.rows.weights_as_scored(self.equal_by)
 
     def predict(self, scored: Targets) -> BaselineOutput:
-        given, task = self.contract.baseline, scored.task
+        given = self.contract.baseline
         if given and given.column:
-            return BaselineOutput(
-                self._from_column(scored, given.column), f"the column {given.column}"
-            )
+            output = self._from_column(scored.forecasts[given.column], scored)
+            return BaselineOutput(output, f"the column {given.column}")
         if given and given.constant:
-            verb = "predicting" if task.has_target else "scoring"
-            one = BaselineOutput(self._as_given(given.constant), f"always {verb} {given.constant}")
-        elif not task.has_target:
-            worst = np.array([worst_and_best(self.primary, self.rows)[0]])
-            word = self.primary.label.split()[-1]
-            one = BaselineOutput(Output("number", worst), f"the worst {word} given to any case")
+            description = f"always {self.verb} {given.constant}"
+            one = BaselineOutput(self._as_given(given.constant), description)
         else:
-            one = self._best_class() if task.has_classes else self._best_number()
-        every = BaselineOutput(
-            one.output.take(np.zeros(len(scored), dtype=np.int64)), one.description
-        )
-        capacity = self.contract.design.threshold
-        if isinstance(capacity, TopThreshold) and not given:
-            return self._within(capacity, every, scored)
-        return every
+            one = self._best()
+        return replace(one, output=one.output.take(np.zeros(len(scored), dtype=np.int64)))
 
-    def _from_column(self, scored: Targets, column: str) -> Output:
-        forecast, threshold = scored.forecasts[column], self.contract.design.threshold
-        if not scored.task.has_classes:
-            return Output("number", forecast)
-        if scored.task.is_multiclass:
-            decided = forecast.astype(np.int64)
-            return Output("probability", decided, scored.task.as_columns(decided))
-        cutoff = threshold if isinstance(threshold, float | TopThreshold) else None
-        return Output("probability", decide(forecast, scored, cutoff), forecast)
+    def _from_column(self, forecast: np.ndarray, scored: Targets) -> Output:
+        return Output("number", forecast)
 
     def _as_given(self, constant: str) -> Output:
-        classes = self.rows.classes
-        if not classes:
-            return Output("number", np.array([float(constant)]))
-        if constant in classes:
-            return self._with_shares(np.eye(len(classes))[classes.index(constant)])
-        return self._with_shares(np.array([0, float(constant)]))
+        return Output("number", np.array([float(constant)]))
 
-    def _with_shares(self, shares: np.ndarray) -> Output:
-        scores, threshold = self.rows.task.as_scores(shares[None]), self.contract.design.threshold
-        cutoff = threshold if isinstance(threshold, float) else None
-        return Output("probability", decide(scores, self.rows, cutoff), scores)
-
-    def _best_number(self) -> BaselineOutput:
+    def _best(self) -> BaselineOutput:
         truth, weights = self.rows.truth, self.weights
         median = (
             np.median(truth)
@@ -162,38 +144,6 @@ class _Learner:
         usual = {"the median": float(median), "the mean": float(np.average(truth, weights=weights))}
         name, value = self._best_value(usual, np.quantile(truth, _SEARCH_STARTS))
         return BaselineOutput(Output("number", np.array([value])), name)
-
-    def _best_class(self) -> BaselineOutput:
-        rows = self.rows
-        shares = np.bincount(rows.truth, self.weights, len(rows.classes)) / self.weights.sum()
-        name = "the class prior"
-        if self.primary.needs == "probability" and rows.task.is_binary:
-            name, share = self._best_value({name: shares[1]}, _SEARCH_STARTS)
-            shares = np.array([1 - share, share])
-        prior = self._with_shares(shares)
-        if self.primary.needs != "decision":
-            return BaselineOutput(prior, name)
-        options = list(dict.fromkeys([int(np.asarray(prior.decided)[0]), *range(len(shares))]))
-        merits = [self._merit(rows, k) for k in options]
-        # Flagging everyone has a perfect recall. No model can beat that, and nobody would do it.
-        best = options[_first_best([-np.inf if self._is_perfect(m) else m for m in merits])]
-        name = f"always predicting {rows.classes[best]}"
-        name = ("flagging nobody", "flagging everyone")[best] if rows.task.is_binary else name
-        return BaselineOutput(Output("probability", np.array([best]), prior.scores), name)
-
-    def _within(
-        self, capacity: TopThreshold, constant: BaselineOutput, scored: Targets
-    ) -> BaselineOutput:
-        """Flags as many cases as the capacity allows, by lot, unless nobody scores better."""
-        on_decisions = self.primary.needs == "decision"
-        if on_decisions:
-            # The expected score moves one way with the share flagged, so its two ends decide.
-            nobody, everyone = (self._merit(self.rows, flag) for flag in (0, 1))
-            if nobody >= everyone and not self._is_perfect(nobody):
-                return constant
-        flags = decide(np.zeros(len(scored)), scored, capacity)
-        name = "flagging as many cases at random" if on_decisions else constant.description
-        return BaselineOutput(Output("probability", flags, constant.output.scores), name)
 
     def _best_value(self, usual: dict[str, float], starts: np.ndarray) -> tuple[str, float]:
         """Searches for the best number, and keeps a usual one unless that is beaten."""
@@ -209,8 +159,101 @@ class _Learner:
         merit = self.primary.sign * float(scorer(rows.weights[None])[0])
         return -np.inf if np.isnan(merit) else merit
 
+
+class _WorstScoreLearner(_Learner):
+    verb = "scoring"
+    learns_outcomes = False
+
+    def _best(self) -> BaselineOutput:
+        worst = np.array([worst_and_best(self.primary, self.rows)[0]])
+        word = self.primary.label.split()[-1]
+        return BaselineOutput(Output("number", worst), f"the worst {word} given to any case")
+
+
+class _ClassLearner(_Learner):
+    def _from_column(self, forecast: np.ndarray, scored: Targets) -> Output:
+        decided = forecast.astype(np.int64)
+        return Output("probability", decided, scored.task.certain_scores(decided))
+
+    def _as_given(self, constant: str) -> Output:
+        classes = self.rows.classes
+        if constant in classes:
+            return self._with_shares(np.eye(len(classes))[classes.index(constant)])
+        return self._with_shares(np.array([0, float(constant)]))
+
+    def _with_shares(self, shares: np.ndarray) -> Output:
+        scores, threshold = self.rows.task.as_scores(shares[None]), self.contract.design.threshold
+        cutoff = threshold if isinstance(threshold, float) else None
+        return Output("probability", decide(scores, self.rows, cutoff), scores)
+
+    def _best(self) -> BaselineOutput:
+        name, shares = self._prior()
+        prior = self._with_shares(shares)
+        if self.primary.needs != "decision":
+            return BaselineOutput(prior, name)
+        options = list(dict.fromkeys([int(np.asarray(prior.decided)[0]), *range(len(shares))]))
+        merits = [self._merit(self.rows, k) for k in options]
+        # Flagging everyone has a perfect recall. No model can beat that, and nobody would do it.
+        best = options[_first_best([-np.inf if self._is_perfect(m) else m for m in merits])]
+        output = Output("probability", np.array([best]), prior.scores)
+        return BaselineOutput(output, self._always(best))
+
+    def _prior(self) -> tuple[str, np.ndarray]:
+        sizes = np.bincount(self.rows.truth, self.weights, len(self.rows.classes))
+        return "the class prior", sizes / self.weights.sum()
+
+    def _always(self, decided: int) -> str:
+        return f"always predicting {self.rows.classes[decided]}"
+
     def _is_perfect(self, merit: float) -> bool:
         return self.primary.scale != "free" and merit >= self.primary.higher_is_better - _ROUNDING
+
+
+class _FlagLearner(_ClassLearner):
+    """Finds the baseline for two classes, which has a threshold or a capacity."""
+
+    def predict(self, scored: Targets) -> BaselineOutput:
+        constant, capacity = super().predict(scored), self.contract.design.threshold
+        if isinstance(capacity, TopThreshold) and not self.contract.baseline:
+            return self._within(capacity, constant, scored)
+        return constant
+
+    def _from_column(self, forecast: np.ndarray, scored: Targets) -> Output:
+        threshold = self.contract.design.threshold
+        cutoff = threshold if isinstance(threshold, float | TopThreshold) else None
+        return Output("probability", decide(forecast, scored, cutoff), forecast)
+
+    def _prior(self) -> tuple[str, np.ndarray]:
+        name, shares = super()._prior()
+        if self.primary.needs != "probability":
+            return name, shares
+        name, share = self._best_value({name: shares[1]}, _SEARCH_STARTS)
+        return name, np.array([1 - share, share])
+
+    def _always(self, decided: int) -> str:
+        return ("flagging nobody", "flagging everyone")[decided]
+
+    def _within(
+        self, capacity: TopThreshold, constant: BaselineOutput, scored: Targets
+    ) -> BaselineOutput:
+        """Flags as many cases as the capacity allows, by lot, unless nobody scores better."""
+        on_decisions = self.primary.needs == "decision"
+        if on_decisions:
+            # The expected score moves one way with the share flagged, so its two ends decide.
+            nobody, everyone = (self._merit(self.rows, flag) for flag in (0, 1))
+            if nobody >= everyone and not self._is_perfect(nobody):
+                return constant
+        flags = decide(np.zeros(len(scored)), scored, capacity)
+        name = "flagging as many cases at random" if on_decisions else constant.description
+        return BaselineOutput(Output("probability", flags, constant.output.scores), name)
+
+
+_LEARNERS: dict[BaselineKind, type[_Learner]] = {
+    "number": _Learner,
+    "worst_score": _WorstScoreLearner,
+    "class": _ClassLearner,
+    "flag": _FlagLearner,
+}
 
 
 def _first_best(merits: list[float]) -> int:

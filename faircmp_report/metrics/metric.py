@@ -140,6 +140,5 @@ def _quiet(scorer: Scorer) -> Scorer:
 
 
 def perfect_output(targets: Targets) -> Output:
-    if not targets.task.has_classes:
-        return Output("number", targets.truth)
-    return Output("probability", targets.truth, targets.task.as_columns(targets.truth))
+    task, truth = targets.task, targets.truth
+    return Output(task.output_kind, truth, task.certain_scores(truth))

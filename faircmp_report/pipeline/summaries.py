@@ -17,11 +17,6 @@ SET = "set"
 
 def data_summary(dataset: Dataset, sides: Assignment, development: Table) -> DataSummary:
     targets = development.targets
-    counts = (
-        np.bincount(targets.truth, minlength=len(targets.classes)).tolist()
-        if targets.task.has_classes
-        else []
-    )
     straddling = Exclusion(reason=STRADDLING, rows=sides.left_out)
     readings = [
         *dataset.reading,
@@ -29,7 +24,7 @@ def data_summary(dataset: Dataset, sides: Assignment, development: Table) -> Dat
     ]
     return DataSummary(
         task=targets.task.name,
-        classes=dict(zip(targets.classes, counts, strict=True)),
+        classes=targets.task.class_sizes(targets.truth),
         positive=targets.task.positive,
         rows=len(sides.development) + len(sides.test),
         development_rows=len(sides.development),

@@ -128,6 +128,6 @@ class ShiftAnalysis:
 
 def _rows(table: Table) -> Rows:
     targets = table.targets
-    outcome = None if targets.task.is_multiclass else targets.truth.astype(np.float64)
+    outcome = targets.task.as_quantity(targets.truth)
     unit = targets.group if table.grouped_by == "unit" else None
     return Rows(table.features, outcome, unit, targets.time)

@@ -30,10 +30,8 @@ def matters(
 
 
 def _errors(targets: Targets, output: Output) -> np.ndarray:
-    if not targets.task.has_classes:
-        return np.abs(one_number(output) - targets.truth)
     if output.scores is None or output.scores.ndim == 2:
-        return (one_number(output) != targets.truth).astype(np.float64)
+        return targets.task.errors(targets.truth, one_number(output))
     # By rank, so that scores on any scale compare.
     return np.abs(pd.Series(output.scores).rank(pct=True).to_numpy() - targets.truth)
 

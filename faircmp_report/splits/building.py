@@ -61,13 +61,8 @@ def _usable_folds(
     except ValueError:  # scikit-learn: more folds than rows
         return None
     sides = (side for fold in folds for side in (fold.train, fold.scored))
-    return tuple(folds) if all(_can_be_judged(rule.targets, side) for side in sides) else None
-
-
-def _can_be_judged(targets: Targets, rows: np.ndarray) -> bool:
-    return len(rows) >= 2 and (
-        not targets.task.has_classes or bool(np.ptp(targets.truth[rows]) > 0)
-    )
+    task, truth = rule.targets.task, rule.targets.truth
+    return tuple(folds) if all(task.can_score(truth[side]) for side in sides) else None
 
 
 def _too_few(
@@ -78,12 +73,12 @@ def _too_few(
         found.append(f"{len(np.unique(targets.group[rows])):,} units")
     if targets.time is not None:
         found.append(f"{len(np.unique(targets.time[rows])):,} timestamps")
-    if targets.task.has_classes:
-        counts = np.bincount(targets.truth[rows], minlength=len(targets.classes))
-        found.append(f"{counts.min():,} of the class '{targets.classes[counts.argmin()]}'")
+    if sizes := targets.task.class_sizes(targets.truth[rows]):
+        rarest = min(sizes, key=sizes.__getitem__)
+        found.append(f"{sizes[rarest]:,} of the class '{rarest}'")
     if gap := source.contract.design.gap:
         found.append(f"a gap of {gap}")
-    need = "two classes" if targets.task.has_classes else "two rows"
+    need = targets.task.least_in_a_fold
     k = getattr(source.contract.design, key)
     problem = f"too few rows for {k} folds: {', '.join(found)}. Every fold needs at least {need}."
     hint = f"{workable} folds would work: set design.{key}: {workable}." if workable else ""

@@ -55,25 +55,28 @@ class SplitRule:
         is_test = self.targets.time > before(self.targets.time.max(), duration)
         return self._without_straddlers(np.flatnonzero(~is_test), np.flatnonzero(is_test), seed)
 
+    def _stratify_by(self, rows: np.ndarray) -> np.ndarray | None:
+        return self.targets.task.stratify_by(self.targets.truth[rows])
+
     def _labels(self, rows: np.ndarray) -> np.ndarray:
-        if not self.targets.task.has_classes:
-            return np.zeros(len(rows), dtype=np.int64)
-        return self.targets.written_order[self.targets.truth[rows]]
+        labels = self._stratify_by(rows)
+        return np.zeros(len(rows), dtype=np.int64) if labels is None else labels
 
     def _plain_test(self, share: float, seed: int) -> np.ndarray:
         labels = self._labels(np.arange(len(self.targets)))
         # A class of one row cannot be stratified, so it stays in development.
         rows = np.flatnonzero(np.bincount(labels)[labels] > 1)
-        stratify = labels[rows] if self.targets.task.has_classes else None
+        stratify = self._stratify_by(rows)
         _, test = train_test_split(rows, test_size=share, stratify=stratify, random_state=seed)
         return np.isin(np.arange(len(labels)), test)
 
     def _plain_folds(self, rows: np.ndarray, k: int, seed: int, repeats: int) -> list[Fold]:
-        kind = RepeatedStratifiedKFold if self.targets.task.has_classes else RepeatedKFold
+        labels = self._stratify_by(rows)
+        kind = RepeatedKFold if labels is None else RepeatedStratifiedKFold
         splitter = kind(n_splits=k, n_repeats=repeats, random_state=seed)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")  # a check reports it
-            return [Fold(rows[a], rows[b]) for a, b in splitter.split(rows, self._labels(rows))]
+            return [Fold(rows[a], rows[b]) for a, b in splitter.split(rows, labels)]
 
     def _ranked_groups(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each row, its group's place in a queue where like groups stand together."""

@@ -119,7 +119,7 @@ class _Reader:
         values = self._outcomes(key, name)
         if ((positions := task.encode(values)) >= 0).all():
             return positions.astype(np.float64)
-        if task.is_binary and values.dtype.kind == "f" and values.between(0, 1).all():
+        if values.dtype.kind == "f" and task.can_predict(values.to_numpy()):
             return values.to_numpy()
         also = ", or probabilities from 0 to 1" if task.is_binary else ""
         problem = f"'{name}' must hold the classes {listing(task.classes)}{also}."

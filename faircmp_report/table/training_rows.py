@@ -46,13 +46,13 @@ def earlier_outcomes(
 ) -> Targets | None:
     """What a baseline may learn from in time order, where the scored rows would be hindsight."""
     contract = source.contract
-    if contract.fits_models or not (rows.time and len(positions) and task.has_target):
+    if contract.fits_models or not (rows.time and len(positions) and contract.data.target):
         return None
     if rows.time.values.take(positions).max() >= rows.used(rows.time).min():
         return None
     truth = task.encode(rows.columns[contract.data.target].values.take(positions))
     weight = rows.weight.values.take(positions).to_numpy(np.float64) if rows.weight else None
-    known = np.flatnonzero(truth >= 0 if task.has_classes else np.isfinite(truth))
+    known = np.flatnonzero(task.is_known(truth))
     return Targets(task.name, task.classes, truth, weight).take(known) or None
 
 

@@ -86,11 +86,3 @@ class Targets:
         for rows in self.rows_by_level(equal_by) if equal_by else ():
             weights[rows] /= weights[rows].sum()
         return weights
-
-    @property
-    def written_order(self) -> np.ndarray:
-        """Each class's place among the labels as scikit-learn sorts them, whichever is positive."""
-        try:
-            return np.argsort(np.argsort([float(label) for label in self.classes]))
-        except ValueError:
-            return np.argsort(np.argsort(self.classes))

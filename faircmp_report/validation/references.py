@@ -88,7 +88,7 @@ def _check_metric(
         )
     if not is_metric(name):
         raise source.error(key, f"'{name}' is not known here.", suggest_metric(name, known, others))
-    if is_own(name) and not targets.task.has_target:
+    if is_own(name) and "own_metric" not in targets.task.settings:
         problem = f"'{name}' needs a target, and there is none."
         raise source.error(key, problem, suggest_metric("", known))
     try:
@@ -140,9 +140,9 @@ def _check_policies(source: LoadedContract, targets: Targets) -> None:
     contract = source.contract
     thresholds = {f"candidates.{n}.threshold": s.threshold for n, s in contract.candidates.items()}
     for key, threshold in {"design.threshold": contract.design.threshold, **thresholds}.items():
-        if threshold is not None and not targets.task.is_binary:
+        if threshold is not None and "threshold" not in targets.task.settings:
             raise source.error(key, f"a {targets.task} task has no threshold.", "Remove it.")
-    if contract.design.class_weight and not targets.task.has_classes:
+    if contract.design.class_weight and "class_weight" not in targets.task.settings:
         raise source.error(
             "design.class_weight", f"a {targets.task} task has no classes.", "Remove it."
         )

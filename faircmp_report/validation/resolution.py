@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from faircmp_report.candidates.fitting.families import default_lineup
 from faircmp_report.contract import Contract, LoadedContract, ResolvedContract
 from faircmp_report.contract.calendar import RollingTest
@@ -17,7 +19,6 @@ from faircmp_report.metrics.lookup import describe, find_metric
 from faircmp_report.reading.labels import find_label
 from faircmp_report.table.column_names import spell_levels
 from faircmp_report.task.targets import Targets
-from faircmp_report.utils.errors import listing
 from faircmp_report.validation.references import check_references
 from faircmp_report.validation.signs_and_units import check_signs_and_units
 
@@ -89,11 +90,12 @@ def _design(source: LoadedContract, whole: Targets, folded: bool) -> Design:
 
 
 def _metrics(contract: Contract, targets: Targets) -> tuple[str, list[str]]:
-    usual, given = targets.task.usual_metrics, contract.metrics
-    primary = given.primary or usual[0]
-    usual = usual if targets.task.has_target else ()  # a mean score and a mean loss are opposites
+    given = contract.metrics
+    primary = given.primary or targets.task.usual_metrics[0]
     priced = [name for name in built_in(targets.task.name, given.value) if is_priced(name)]
-    secondary = [*usual, *priced] if given.secondary is None else given.secondary
+    secondary = (
+        [*targets.task.secondary_metrics, *priced] if given.secondary is None else given.secondary
+    )
     return primary, [name for name in dict.fromkeys(secondary) if name != primary]
 
 
@@ -131,10 +133,7 @@ def _baseline(
         number = float(baseline.constant)
     except ValueError:
         number = float("nan")
-    is_probability = targets.task.is_binary and 0 <= number <= 1
-    if is_probability or (not targets.task.has_classes and abs(number) < 1e300):
+    if targets.task.can_predict(np.array([number])):
         return baseline
-    wanted = f"one of {listing(targets.classes)}" if targets.task.has_classes else "a number"
-    also = ", or a probability" if targets.task.is_binary else ""
     problem = f"'{baseline.constant}' cannot be predicted."
-    raise source.error("baseline.constant", problem, f"Use {wanted}{also}.")
+    raise source.error("baseline.constant", problem, f"Use {targets.task.predictable}.")

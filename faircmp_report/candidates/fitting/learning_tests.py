@@ -55,7 +55,7 @@ def run_learning_tests(
         part = replace(data, fold=fold, train=rows_of(data.train, rows))
         fitted_model = context.fit(recipe, configuration, seed, part, log, truth)
         return fitted_model.estimator, fitted_model.output(
-            features.copy(), targets, "own" if targets.task.is_binary else None
+            features.copy(), targets, "own" if "threshold" in targets.task.settings else None
         )
 
     before = _before_any_fit(unfitted, features, targets)

@@ -30,10 +30,10 @@ def read_values(
 
 
 def _kind_of(columns: list[pd.Series], targets: Targets) -> PredictionKind:
-    if not targets.task.has_classes:
-        return "number"
+    if len(possible := targets.task.imported_kinds) == 1:
+        return possible[0]
     values = pd.concat(columns).dropna()
-    if targets.task.is_multiclass or not pd.api.types.is_numeric_dtype(values):
+    if not pd.api.types.is_numeric_dtype(values):
         return "label"
     distinct = pd.Series(values.unique())
     if len(distinct) <= 2 and not np.isnan(_labels(distinct, targets)).any():
