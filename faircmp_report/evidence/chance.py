@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from faircmp_report.evidence.estimate import Estimate
+from faircmp_report.evidence.rates import Decided, Mean, independent_units
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.evidence.uncertainty import contrast, summarise
 from faircmp_report.metrics.metric import perfect_output
@@ -19,6 +20,7 @@ from faircmp_report.stats.contrast import Contrast
 _FIRST_SHUFFLES, _MOST_SHUFFLES = 2, 64
 _CELLS = 20_000_000  # shuffles × predictions
 _PLAIN_LEAD = 2  # widths of the score's interval, or about eight standard errors
+_PLAIN_CONFIDENCE = 0.9999
 
 
 def against_chance(model: Estimate, baseline: Estimate, comparisons: float = 1) -> Contrast | None:
@@ -32,7 +34,7 @@ def against_chance(model: Estimate, baseline: Estimate, comparisons: float = 1) 
     merits = [sign * each.score for each in first]
     low, high = summarise(model, 0.95).interval or (-np.inf, np.inf)
     is_plain = merits and sign * model.score - max(merits) > _PLAIN_LEAD * (high - low)
-    if is_plain or _ignores_pairing(model):
+    if is_plain or _ignores_pairing(model) or _follows_the_target(model):
         return None
     one = next(iter(first), None)
     more = np.clip(_CELLS // len(model.sample.plan.rows), 2, _MOST_SHUFFLES - _FIRST_SHUFFLES)
@@ -80,6 +82,21 @@ def _dependent_rows_together(sample: Sample, rng: np.random.RandomState) -> np.n
     keys += [] if time is None else [time[rows]]
     keys += [] if unit is None else [rng.permutation(unit.max() + 1)[unit[rows]]]
     return rows[np.lexsort(keys)]
+
+
+def _follows_the_target(model: Estimate) -> bool:
+    """Whether predicted numbers plainly rise with the target. A bias can hide that from MAE."""
+    sample = model.sample
+    if sample.targets.classes:
+        return False
+    decided = Decided.of(sample.targets, sample.plan, model.predictions)
+    assert decided, "a number is always decided"
+    rows = decided.targets
+    first, second = (
+        each - np.average(each, weights=rows.weights) for each in (decided.predicted, rows.truth)
+    )
+    covariance = Mean.of(first * second, rows.weights, independent_units(rows))
+    return (covariance.interval(_PLAIN_CONFIDENCE) or (0, 0))[0] > 0
 
 
 def _ignores_pairing(model: Estimate) -> bool:

@@ -45,7 +45,7 @@ class _Draws:
         return self.of_row if rows is None else self.of_row[rows]
 
     def variance(self, scores: np.ndarray) -> float:
-        """Gives the variance of `scores`, with a line for each repeat and a column for each draw."""
+        """Gives the variance of `scores`, whose lines are repeats and whose columns are draws."""
         if scores.shape[1] < 2:
             return 0.0
         units = self.effective_units

@@ -27,7 +27,6 @@ from faircmp_report.utils import limits
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md"))
 PAGES = ["README.md", "CHANGELOG.md", "examples/README.md", *MANUAL]
-FLAT_LINKS = pytest.mark.xfail(reason="links to pages that moved into subfolders", strict=True)
 
 
 def page(name):
@@ -67,9 +66,7 @@ def test_the_readme_links_to_every_page():
     assert [name for name in MANUAL if f"]({name})" not in readme] == []
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=FLAT_LINKS) if n == "docs/architecture.md" else n for n in PAGES]
-)
+@pytest.mark.parametrize("name", PAGES)
 def test_links_lead_somewhere_and_examples_are_valid(name):
     path = ROOT / name
     text = path.read_text()
