@@ -37,7 +37,7 @@ def _import_once_for_all_workers():
 @pytest.fixture(scope="session", autouse=True)
 def _time_the_fewest_calls():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("faircmp_report.candidates.fitting.cost.TIMING_SECONDS", 0)
+        patch.setattr("faircmp_report.candidates.cost.TIMING_SECONDS", 0)
         yield
 
 

@@ -4,16 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from faircmp_report.candidates.fitting.jobs import PredictJob
+from faircmp_report.candidates.fitting.jobs import PredictJob, SavedModel
 from faircmp_report.candidates.fitting.learning_tests import LEARNING_TEST_FITS
 from faircmp_report.candidates.fitting.provenance import own_files
 from faircmp_report.candidates.fitting.recipe import recipes_for
 from faircmp_report.candidates.fitting.runner import FitRunner
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
-from faircmp_report.candidates.serving.approved import ModelCard, pickled
+from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard, pickled
 from faircmp_report.candidates.serving.inputs import typed_input
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.model import Cutoff
@@ -50,7 +49,6 @@ class FittedCandidates(CandidateKind):
     ) -> dict[str, Evaluation]:
         recipes = list(self._recipes.values())
         self._runner = FitRunner(self.source, self.development, plan, recipes, workers, progress)
-        self._final_rows = plan.final_rows(len(self.development))
         return self._runner.evaluations()
 
     def identity(self, name: str, evaluation: Evaluation) -> Any:
@@ -68,27 +66,25 @@ class FittedCandidates(CandidateKind):
         return self._runner.probes(names)
 
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
+        found = self._runner.predict(name, rows.features)
+        if isinstance(found, Failure) or found.model is None:
+            return found
         threshold = self._runner.final_choice(name).threshold
-        return self._delivered(name, threshold, self._runner.predict(name, rows.features))
+        card = self.card(name, list(self.development.features), threshold)
+        return replace(found, model=Delivery(pickled(card, found.model.pickle)))
 
     def refit(self, name: str, train: np.ndarray, rows: Table) -> Predicted | Failure:
-        """With the final hyperparameters, on some of the development rows."""
         choice = self._runner.final_choice(name)
         return self._runner.run_here(PredictJob(name, None, choice, rows.features, train=train))
 
-    def predict_with(
-        self, model: bytes, name: str, features: pd.DataFrame, threshold: Cutoff
-    ) -> Predicted | Failure:
-        """With a model that an earlier run kept."""
-        job = PredictJob(name, None, Choice({}, threshold), features, model)
-        return self._delivered(name, threshold, self._runner.run_here(job))
+    def predict_frozen(self, model: ApprovedModel, rows: Table) -> Predicted | Failure:
+        """Predicts in a worker, so that a crash or a hang cannot end the run."""
+        card, features = model.card, rows.frame[list(model.feature_names_in_)]
+        choice, saved = Choice({}, card.threshold), SavedModel(model.content, card.seen)
+        return self._runner.run_here(PredictJob(card.name, None, choice, features, saved))
 
-    def _delivered(
-        self, name: str, threshold: Cutoff, found: Predicted | Failure
-    ) -> Predicted | Failure:
-        """Wraps the bare pipeline, so that it takes raw rows and gives the user's labels."""
-        if isinstance(found, Failure) or found.model is None:
-            return found
+    def card(self, name: str, features: list[str], threshold: Cutoff) -> ModelCard:
+        """Describes a pipeline that was fitted on these columns of the development rows."""
         table, categorical = self.development, self.development.named("categorical")
         inputs = [
             typed_input(
@@ -97,16 +93,10 @@ class FittedCandidates(CandidateKind):
                 levels=sorted(values.dropna().unique()) if column in categorical else None,
                 had_gaps=table.columns[column].missing > 0,
             )
-            for column, values in table.features.items()
+            for column, values in table.frame[features].items()
         ]
-        seen = (
-            np.unique(table.targets.truth[self._final_rows]).tolist()
-            if table.targets.classes
-            else []
-        )
-        own = {"inputs": inputs, "threshold": threshold, "seen": seen}
-        card = ModelCard.of(name, self.source.contract.data, table, **own)
-        return replace(found, model=Delivery(pickled(card, found.model.pickle)))
+        own = {"inputs": inputs, "threshold": threshold, "seen": self._runner.seen}
+        return ModelCard.of(name, self.source.contract.data, table, **own)
 
     def close(self) -> None:
         if hasattr(self, "_runner"):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from faircmp_report.candidates.serving.approved import ApprovedModel
 from faircmp_report.contract import LoadedContract
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Evaluation, Failure, Output, Predicted
@@ -35,7 +36,10 @@ class CandidateKind(ABC):
 
     @classmethod
     def read_inputs(cls, dataset: Dataset, names: list[str]) -> dict[str, RowInputs]:
-        """Before the split. They travel with the rows, so those of test rows are sealed too."""
+        """Reads what each candidate needs of every row, before the split.
+
+        These inputs travel with the rows, so those of test rows are sealed too.
+        """
         return {}
 
     def __init__(
@@ -65,7 +69,7 @@ class CandidateKind(ABC):
         return evaluation.predictions and evaluation.predictions.fingerprint
 
     def drifts(self, evaluations: dict[str, Evaluation], recent: RecentRows) -> Drifts:
-        """By default, only where the recent rows are among those that were scored."""
+        """Compares outputs on earlier and recent rows, by default only if both were scored."""
         late = recent.in_plan
         if late is None or late.all() or not late.any():
             return {}
@@ -83,6 +87,14 @@ class CandidateKind(ABC):
     @abstractmethod
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
         """The final model's predictions for other rows, whose targets it must not read."""
+
+    def refit(self, name: str, train: np.ndarray, rows: Table) -> Predicted | Failure:
+        """Predicts `rows` after a fit on some development rows, with the final hyperparameters."""
+        return Failure("it is not fitted here")
+
+    def predict_frozen(self, model: ApprovedModel, rows: Table) -> Predicted | Failure:
+        """Predicts with a model that this kind delivered in an earlier run."""
+        return Failure("this kind of candidate delivers no model")
 
     def close(self) -> None:  # noqa: B027
         """Ends its processes."""

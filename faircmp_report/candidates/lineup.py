@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 from importlib import import_module
-from typing import Self
+from typing import Self, cast
 
+from faircmp_report.candidates.fitted import FittedCandidates
 from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
+from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.candidates import KINDS
+from faircmp_report.contract.model import Cutoff
 from faircmp_report.insight.permutation import PermutationResults
-from faircmp_report.predictions import Evaluation, Failure
+from faircmp_report.predictions import Evaluation, Failure, Predicted
 from faircmp_report.reading.reads import Reads
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Dataset, RecentRows, Table
@@ -34,13 +37,14 @@ def with_inputs(dataset: Dataset) -> Dataset:
 
 
 class Lineup:
-    """As a context manager, it ends the kinds' processes."""
+    """Sends each request to the kind that it concerns. On exit, it ends their processes."""
 
     def __init__(self, source: LoadedContract, development: Table, reads: Reads) -> None:
         self._names = list(source.contract.candidates)
         self.kinds = [
             k(source, names, development, reads) for k, names in _kinds(source.contract).items()
         ]
+        self._by_module = dict(zip(KINDS, self.kinds, strict=True))
 
     def __getitem__(self, name: str) -> CandidateKind:
         return next(kind for kind in self.kinds if name in kind.names)
@@ -68,3 +72,12 @@ class Lineup:
     def probe(self, names: list[str], plan: SplitPlan) -> dict[str, PermutationResults | Failure]:
         asked = {kind: [name for name in names if name in kind.names] for kind in self.kinds}
         return {n: p for k, own in asked.items() if own for n, p in k.probe(own, plan).items()}
+
+    def predict_frozen(self, model: ApprovedModel, rows: Table) -> Predicted | Failure:
+        """Predicts with an earlier run's model, whatever its candidate has since become."""
+        kind = self._by_module["trained" if model.card.file else "fitted"]
+        return kind.predict_frozen(model, rows)
+
+    def fitted_card(self, name: str, features: list[str], threshold: Cutoff) -> ModelCard:
+        """Describes a pipeline that was fitted on these columns of the development rows."""
+        return cast(FittedCandidates, self._by_module["fitted"]).card(name, features, threshold)

@@ -2,26 +2,30 @@
 
 import contextlib
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
-from faircmp_report.candidates.fitting import stress
-from faircmp_report.candidates.fitting.cost import measure
+from faircmp_report.candidates import robustness
+from faircmp_report.candidates.cost import measure_cost
 from faircmp_report.candidates.imported import evaluation_of, refuse_unscorable
 from faircmp_report.candidates.importing.joining import EVERY_REPEAT
 from faircmp_report.candidates.importing.predictions import ImportedPredictions
 from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
-from faircmp_report.candidates.serving.approved import ModelCard, TrainedFile, pickled
+from faircmp_report.candidates.serving.approved import (
+    ApprovedModel,
+    ModelCard,
+    TrainedFile,
+    pickled,
+)
 from faircmp_report.candidates.serving.binding import BoundModel, bind, refusing
 from faircmp_report.candidates.serving.inputs import unseen_levels
-from faircmp_report.candidates.serving.outputs import ModelOutput, output_of
+from faircmp_report.candidates.serving.outputs import ModelOutput, TrainedPredictor, output_of
 from faircmp_report.candidates.serving.process import ModelError
 from faircmp_report.candidates.serving.scorer import Refusal
-from faircmp_report.contract.model import Cutoff, TopThreshold
-from faircmp_report.insight.permutation import ModelInspector, PermutationResults, held_out_rows
+from faircmp_report.contract.model import TopThreshold
+from faircmp_report.insight.permutation import PermutationResults, held_out_rows
 from faircmp_report.insight.terms import linear_terms
 from faircmp_report.predictions import (
     Delivery,
@@ -31,13 +35,14 @@ from faircmp_report.predictions import (
     Predicted,
     Predictions,
     Stressed,
-    output_from,
 )
+from faircmp_report.reading.files import locate_table
 from faircmp_report.result.candidate import CandidateFacts, Cost, ModelFacts
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.groups import row_hashes
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
 from faircmp_report.utils.digest import digest
+from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.progress import Progress
 
 
@@ -61,7 +66,7 @@ class _Inputs:
 
 class TrainedCandidates(CandidateKind):
     _evaluations: dict[str, Evaluation]
-    _outputs: dict[str, ModelOutput]
+    _predictors: dict[str, TrainedPredictor]
 
     @classmethod
     def read_inputs(cls, dataset: Dataset, names: list[str]) -> dict[str, RowInputs]:
@@ -76,7 +81,7 @@ class TrainedCandidates(CandidateKind):
     def check(
         self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
     ) -> dict[str, Evaluation]:
-        self._outputs, self._evaluations = {}, {}
+        self._predictors, self._evaluations = {}, {}
         for name in self.names:
             with refusing(self.source, name):
                 self._evaluations[name] = self._scored(name, plan)
@@ -93,8 +98,10 @@ class TrainedCandidates(CandidateKind):
             model, spec = self._inputs(name).model, self.source.contract.candidates[name]
             served = digest(model.file.sha256, spec.python, [each.name for each in model.inputs])
             if served not in costs:
-                with refusing(self.source, name):
-                    costs[served] = self._cost(name)
+                frame, size = self._inputs(name).frame, len(model.file.content)
+                costs[served] = measure_cost(
+                    self._predictors[name], self.source.contract, frame, size
+                )
             cost = costs[served].model_copy(update={"fit_seconds": spec.declared.fit_seconds})
             facts = CandidateFacts.model_validate(dict(evaluation.facts) | {"cost": cost})
             found[name] = Evaluation(facts, evaluation.predictions, self._stressed(name, plan))
@@ -109,28 +116,40 @@ class TrainedCandidates(CandidateKind):
             frame, predictions = self._inputs(name).recent, evaluations[name].predictions
             if frame is not None and predictions:
                 with contextlib.suppress(ModelError):  # it then has no drift to show
-                    found[name] = predictions.seeds[0], self._output(name, frame)
+                    found[name] = predictions.seeds[0], self._predictors[name].predict(frame)
         return found
 
     def probe(self, names: list[str], plan: SplitPlan) -> dict[str, PermutationResults | Failure]:
         return {name: self._probe(name, plan) for name in names}
 
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
+        predictor = self._predictors[name]
         try:
-            output = self._output(name, self._inputs(name, rows).frame)
+            output = predictor.predict(self._inputs(name, rows).frame)
         except ModelError as error:
             return Failure(error.args[0], ": ".join(error.args))
         model = self._inputs(name).model
         file = TrainedFile(
             format=model.file.format,
-            output=self._outputs[name],
+            output=predictor.layout,
             trust=list(model.file.trust),
             python=model.python,
         )
-        own = {"inputs": model.inputs, "threshold": self._threshold(name), "file": file}
+        own = {"inputs": model.inputs, "threshold": predictor.threshold, "file": file}
         card = ModelCard.of(name, self.source.contract.data, self.development, **own)
         delivery = Delivery(pickled(card, model.file.content), model.file.content)
         return Predicted(Predictions((output,)), delivery)
+
+    def predict_frozen(self, model: ApprovedModel, rows: Table) -> Predicted | Failure:
+        """Predicts from the file, since the table no longer holds the cells as they are written."""
+        test, model.warn = self.source.contract.design.test, lambda text: None
+        is_supplied = isinstance(test, str) and rows.targets.time is not None
+        try:
+            typed = str(test) if is_supplied else None
+            table = locate_table(self.source, self.reads, "data.path", typed)
+            return Predicted(Predictions((model.output(model.open(table), rows.numbers - 1),)))
+        except InputError as error:
+            return Failure("its frozen model cannot score these rows", error.problem)
 
     def close(self) -> None:
         for name in self.names:
@@ -139,38 +158,30 @@ class TrainedCandidates(CandidateKind):
     def _inputs(self, name: str, rows: Table | None = None) -> _Inputs:
         return cast(_Inputs, (self.development if rows is None else rows).inputs[name])
 
-    def _threshold(self, name: str) -> Cutoff:
-        found, shared = (
-            self._evaluations[name].facts.threshold,
-            self.source.contract.design.threshold,
-        )
-        is_capacity = found and found.policy == "top"
-        return (
-            shared
-            if is_capacity and isinstance(shared, TopThreshold)
-            else getattr(found, "cutoff", None)
-        )
-
-    def _output(self, name: str, frame: pd.DataFrame) -> Output:
-        targets, layout = self.development.targets, self._outputs[name]
-        values = layout.values(self._inputs(name).model.process.predict(frame), targets.task)
-        if not np.isfinite(values).all():
-            raise ModelError("it predicted NaN or infinity")
-        return output_from(layout.kind, values, targets, self._threshold(name))
-
     def _scored(self, name: str, plan: SplitPlan) -> Evaluation:
         spec, targets = self.source.contract.candidates[name], self.development.targets
         model, frame = self._inputs(name).model, self._inputs(name).frame
         raw, about = model.process.predict(frame), model.about
         layout = output_of(raw, about["gives"], about["classes"], spec.classes, targets.task)
-        values, self._outputs[name] = layout.values(raw, targets.task), layout
+        values = layout.values(raw, targets.task)
         if len(values) != len(frame) or not np.isfinite(values).all():
             raise Refusal("it does not give one finite prediction for each row.", "")
-        by_rank = isinstance(self.source.contract.design.threshold, TopThreshold)
+        shared = self.source.contract.design.threshold
+        by_rank = isinstance(shared, TopThreshold)
         if spec.threshold is None and "threshold" in targets.task.settings and not by_rank:
             spec = spec.model_copy(update={"threshold": _own_threshold(about, layout)})
         given = ImportedPredictions(name, spec, layout.kind, {EVERY_REPEAT: values[None]}, {}, None)
         evaluation = evaluation_of(self.source, given, targets, plan)
+        found = evaluation.facts.threshold
+        is_capacity = found and found.policy == "top"
+        cutoff = (
+            shared
+            if is_capacity and isinstance(shared, TopThreshold)
+            else getattr(found, "cutoff", None)
+        )
+        self._predictors[name] = TrainedPredictor(
+            model.process, layout, targets=targets, threshold=cutoff
+        )
         file = ModelFacts(
             source=model.file.source,
             format=model.file.format,
@@ -191,48 +202,35 @@ class TrainedCandidates(CandidateKind):
             evaluation, facts=CandidateFacts.model_validate(dict(evaluation.facts) | own)
         )
 
-    def _cost(self, name: str) -> Cost:
-        model, frame = self._inputs(name).model, self._inputs(name).frame
-        process, size = model.process, len(model.file.content)
-        return measure(self.source.contract, frame, process.seconds, process.memory, size, None)
-
     def _probe(self, name: str, plan: SplitPlan) -> PermutationResults | Failure:
-        """Every development row is held out, since those that it was trained on were left out."""
+        """Measures importance. Any development row serves, as its training rows were left out."""
         frame, table = self._inputs(name).frame, self.development
-        seed, classes = self.source.contract.design.seed, table.targets.classes
+        seed = self.source.contract.design.seed
         levels = {each.name for each in self._inputs(name).model.inputs if each.levels}
         levels |= {*frame.select_dtypes(exclude=["number", "datetime"])} - {*table.named("text")}
-        by_row = not isinstance(self._threshold(name), TopThreshold)
-        prober = ModelInspector(partial(self._output, name), frame, classes, levels, seed, by_row)
+        inspector = self._predictors[name].inspector(frame, levels, seed)
         by_fold = held_out_rows(plan, table.targets, frame.shape[1], seed)
         try:
-            shuffled = prober.shuffled(np.concatenate(list(by_fold.values())), plan)
+            shuffled = inspector.shuffled(np.concatenate(list(by_fold.values())), plan)
         except ModelError:
             return Failure("it failed on shuffled rows")
         probe = PermutationResults([shuffled], frame.shape[1], {})
         with contextlib.suppress(ModelError):  # one that takes only whole numbers may refuse these
-            probe = replace(probe, effects=prober.effects(shuffled))
-            probe = replace(probe, terms=linear_terms(prober))
+            probe = replace(probe, effects=inspector.effects(shuffled))
+            probe = replace(probe, terms=linear_terms(inspector))
         return probe
 
     def _stressed(self, name: str, plan: SplitPlan) -> list[Stressed]:
         frame, seed = self._inputs(name).frame, self.source.contract.design.seed
         known = {each.name for each in self._inputs(name).model.inputs if each.levels}
         numeric = [c for c in frame.select_dtypes("number") if c not in known]
-        found = []
-        for outer, fold in enumerate(plan.folds[: plan.folds_per_repeat]):
-            rows = fold.scored[stress.stressed_places(plan, seed, outer)]
-            frames = {"clean": frame.take(rows)} | stress.perturbed(
-                frame, numeric, plan, seed, outer
-            )
-            outputs = {}
-            for kind, each in frames.items():
-                with contextlib.suppress(
-                    ModelError
-                ):  # one that cannot take gaps has no such figure
-                    outputs[kind] = self._output(name, each)
-            found.append(Stressed(rows, outputs))
-        return found
+
+        def outputs(outer: int, places: np.ndarray) -> dict[str, Output]:
+            clean = frame.take(plan.folds[outer].scored[places])
+            perturbed = robustness.perturbed(frame, numeric, plan, seed, outer)
+            return robustness.under_stress(self._predictors[name], {"clean": clean} | perturbed)
+
+        return robustness.stressed_folds(plan, seed, outputs)
 
 
 KIND = TrainedCandidates

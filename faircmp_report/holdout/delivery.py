@@ -14,7 +14,7 @@ from faircmp_report.predictions import Delivery, Failure
 def deliver(
     sealed: SealedTestSet, finalists: Finalists, design: RecordedDesign, *, record: bool
 ) -> Delivery | None:
-    """With `record`, the ledger keeps it, so that later nights monitor it."""
+    """Returns the chosen model. With `record`, the ledger keeps it for later nights to monitor."""
     source, selected = finalists.source, str(finalists.assessment.decision.selected)
     identity, data = sealed.assignment.identity, sealed.data_fingerprint(design.names)
 
@@ -22,7 +22,7 @@ def deliver(
         last, now = sealed.last_delivered, (design.fingerprint, data, selected)
         return last if last and (last.design, last.data, last.selected) == now else None
 
-    is_fitted = source.contract.candidates[selected].module == "fitted"
+    is_fitted = finalists.assessment.candidates[selected].training is not None
     if is_fitted and (last := recorded()) and (frozen := read_frozen(source, last.model)):
         return Delivery(frozen)  # a refit need not give the same bytes
     found = finalists.predict(selected, finalists.development.take(np.arange(2)))

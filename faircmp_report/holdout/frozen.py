@@ -4,17 +4,14 @@ import hashlib
 import pickle
 from dataclasses import replace
 
-from faircmp_report.candidates.fitted import FittedCandidates
+from faircmp_report import fitting
+from faircmp_report.candidates.fitting.machine import environment
 from faircmp_report.candidates.lineup import Lineup
-from faircmp_report.candidates.serving.approved import ApprovedModel
+from faircmp_report.candidates.serving.approved import ApprovedModel, version_conflict
 from faircmp_report.contract import LoadedContract
 from faircmp_report.holdout.entries import FrozenModel
-from faircmp_report.holdout.versions import unloadable, versions_here
-from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
-from faircmp_report.reading.files import locate_table
-from faircmp_report.reading.reads import Reads
+from faircmp_report.predictions import Delivery, Failure, Predicted
 from faircmp_report.table.table import Table
-from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.files import write_whole
 
 
@@ -26,7 +23,7 @@ def describe(delivery: Delivery) -> FrozenModel:
         features=[each.name for each in card.inputs],
         classes=card.classes,
         threshold=card.threshold,
-        versions=versions_here(),
+        versions=environment({}).versions,
     )
 
 
@@ -39,7 +36,7 @@ def freeze(source: LoadedContract, delivery: Delivery) -> FrozenModel:
 
 
 def read_frozen(source: LoadedContract, frozen: FrozenModel | None) -> bytes | None:
-    """Only the very bytes that the ledger vouches for, since they will be unpickled."""
+    """Reads a frozen model, if its hash is the ledger's: the bytes will be unpickled."""
     path = source.frozen_folder / f"{frozen.sha256}.pkl" if frozen else None
     content = path.read_bytes() if path and path.is_file() else b""
     return content if frozen and hashlib.sha256(content).hexdigest() == frozen.sha256 else None
@@ -53,29 +50,13 @@ def predict_frozen(
         return Failure("its model is not in the folder faircmp-frozen")
     if set(frozen.features) - set(rows.frame) or frozen.classes != list(rows.targets.classes):
         return Failure("the table no longer has its columns and classes")
-    model = pickle.loads(content) if frozen.format == 2 else None  # its estimator stays bytes
-    has_own_interpreter = model and model.python
-    if not has_own_interpreter and (refusal := unloadable(frozen, content)):
-        return refusal
-    if model and model.card.file:
-        return _from_the_file(source, lineup[name].reads, model, rows)
-    kind = next(each for each in lineup.kinds if isinstance(each, FittedCandidates))
-    bare = model.content if model else content
-    found = kind.predict_with(bare, name, rows.frame[frozen.features], frozen.threshold)
-    return (
-        replace(found, model=Delivery(content)) if model and isinstance(found, Predicted) else found
-    )
-
-
-def _from_the_file(
-    source: LoadedContract, reads: Reads, model: ApprovedModel, rows: Table
-) -> Predicted | Failure:
-    """A trained model takes the cells as they are written, which the table no longer holds."""
-    contract, model.warn = source.contract, lambda text: None
-    test = contract.design.test
-    is_supplied = isinstance(test, str) and rows.targets.time is not None
-    try:
-        table = locate_table(source, reads, "data.path", str(test) if is_supplied else None)
-        return Predicted(Predictions((model.output(model.open(table), rows.numbers - 1),)))
-    except InputError as error:
-        return Failure("its frozen model cannot score these rows", error.problem)
+    if frozen.format == 1:
+        content = fitting.migrate_frozen(content, name, frozen.features, frozen.threshold, lineup)
+    model: ApprovedModel = pickle.loads(content)  # its estimator stays bytes
+    if not model.python and (conflict := version_conflict(content, frozen.versions)):
+        library, needed, here = conflict
+        return Failure(f"it needs {library} {needed}, which froze it, and this is {here}")
+    found = lineup.predict_frozen(model, rows)
+    if isinstance(found, Failure):
+        return found
+    return replace(found, model=Delivery(content, model.content if model.card.file else None))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from faircmp_report.candidates.fitted import FittedCandidates
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.holdout.entries import Delivered, FrozenModel, Opened, serials_in
 from faircmp_report.holdout.opening import Finalists
@@ -21,7 +20,7 @@ def retraining_gain(
     since: Opened | Delivered,
     frozen: FrozenModel | None,
 ) -> Retraining | None:
-    """Of the development rows that the frozen model never saw, half score both models.
+    """Scores the frozen model and a new fit on half of the development rows that it never saw.
 
     In time order that is the later half. Today's choice, or with none the frozen model's
     candidate, is fitted again without them.
@@ -30,14 +29,10 @@ def retraining_gain(
     name, records = finalists.assessment.decision.selected, finalists.assessment.candidates
     if not name and since.selected in records and records[since.selected].status == "ok":
         name = since.selected
-    kind = finalists.lineup[name] if name else None
     serials = sealed.assignment.identity.serials[sealed.assignment.development]
     aged = serials_in(since.rows) if isinstance(since, Opened) else serials[:0]
     unseen = np.flatnonzero((serials >= since.serials_so_far) | np.isin(serials, aged))
-    if (
-        not (name and frozen and isinstance(kind, FittedCandidates))
-        or len(unseen) < 4 * limits.SMALLEST_STRATUM
-    ):
+    if not (name and frozen) or len(unseen) < 4 * limits.SMALLEST_STRATUM:
         return None
     try:
         halves = SplitRule(table.targets.take(unseen)).hold_out(0.5, contract.design.seed)
@@ -53,8 +48,9 @@ def retraining_gain(
         calendar = Calendar(contract.design.gap, contract.design.window)
         train = train[calendar.trainable(time[train], time[scored].min())]
     rows = table.take(scored)
-    old, new = finalists.predict_frozen(since.selected, frozen, rows), kind.refit(name, train, rows)
-    if isinstance(old, Failure) or isinstance(new, Failure):
+    if isinstance(new := finalists.lineup[name].refit(name, train, rows), Failure):
+        return None
+    if isinstance(old := finalists.predict_frozen(since.selected, frozen, rows), Failure):
         return None
     board, primary = (
         Scoreboard(contract, rows.targets, SplitPlan.single(len(rows))),

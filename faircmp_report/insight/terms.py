@@ -42,11 +42,11 @@ class _Change:
 class _Design:
     """A typical row, one change of it for each term, and real rows in terms of those changes."""
 
-    def __init__(self, prober: ModelInspector) -> None:
-        rows = columns.some_rows(np.arange(len(prober.frame)), _SAMPLED_ROWS, prober.seed)
-        self._data = prober.rows(rows)
+    def __init__(self, inspector: ModelInspector) -> None:
+        rows = columns.some_rows(np.arange(len(inspector.frame)), _SAMPLED_ROWS, inspector.seed)
+        self._data = inspector.rows(rows)
         self._real = self._data.take(
-            columns.some_rows(np.arange(len(rows)), _CHECKED_ROWS, prober.seed)
+            columns.some_rows(np.arange(len(rows)), _CHECKED_ROWS, inspector.seed)
         ).reset_index(drop=True)
         self.typical = self._data[:1].copy()
         self.changes: list[_Change] = []
@@ -54,9 +54,9 @@ class _Design:
         self._checked = self.typical.take([0] * len(self._real)).reset_index(drop=True)
         self._amounts: list[np.ndarray] = []
         for column, values in self._data.items():
-            if prober.has_numbers(column) and values.nunique() > 1:
+            if inspector.has_numbers(column) and values.nunique() > 1:
                 self._add_number(column, values)
-            elif prober.has_levels(column) and (
+            elif inspector.has_levels(column) and (
                 levels := columns.common_levels(values, ENCODED_LEVELS)
             ):
                 self._add_levels(column, values, levels)
@@ -109,23 +109,23 @@ class _Design:
         return any(each.step for each in self.changes if each.column == column)
 
 
-def linear_terms(prober: ModelInspector) -> ModelTerms | None:
+def linear_terms(inspector: ModelInspector) -> ModelTerms | None:
     """None unless the coefficients give the model's own predictions for real rows."""
-    if prober.frame.shape[1] > _MOST_COLUMNS or not (design := _Design(prober)).changes:
+    if inspector.frame.shape[1] > _MOST_COLUMNS or not (design := _Design(inspector)).changes:
         return None
     scales: list[Literal["log_odds", "target", "score"]] = []
 
     def linear(frame: pd.DataFrame) -> np.ndarray:
-        output = prober.predict(frame)
+        output = inspector.predict(frame)
         is_probability = output.kind == "probability"
-        scales.append("log_odds" if is_probability else "score" if prober.classes else "target")
+        scales.append("log_odds" if is_probability else "score" if inspector.classes else "target")
         return _on_linear_scale(output)
 
     _, effects, real, adds_up = design.responses(linear)
     legible = (np.abs(real) < _LARGEST_LOG_ODDS) | (scales[0] != "log_odds")
     if legible.sum() < SMALLEST_STRATUM or not adds_up[legible].all() or not effects.any():
         return None
-    classes = prober.classes if effects.shape[1] > 1 else (None,)
+    classes = inspector.classes if effects.shape[1] > 1 else (None,)
     sized = [
         (abs(value) * change.spread / (change.step or 1), _coefficient(design, change, value, of))
         for change, by_class in zip(design.changes, effects, strict=True)
@@ -166,12 +166,12 @@ def _coefficient(design: _Design, change: _Change, effect: float, of: str | None
 
 
 def tree_terms(
-    prober: ModelInspector, encode: Callable[[pd.DataFrame], Any], tree: Any, seen: np.ndarray
+    inspector: ModelInspector, encode: Callable[[pd.DataFrame], Any], tree: Any, seen: np.ndarray
 ) -> ModelTerms | None:
     """`tree` is scikit-learn's, and reads what `encode` makes of the original columns."""
-    if tree.n_leaves > MOST_LEAVES or prober.frame.shape[1] > _MOST_COLUMNS:
+    if tree.n_leaves > MOST_LEAVES or inspector.frame.shape[1] > _MOST_COLUMNS:
         return None
-    if not (design := _Design(prober)).changes:
+    if not (design := _Design(inspector)).changes:
         return None
 
     def dense(frame: pd.DataFrame) -> np.ndarray:
@@ -189,7 +189,7 @@ def tree_terms(
     def leaves(node: int, path: list[Condition]) -> Iterator[Rule]:
         if tree.children_left[node] < 0:
             if path and tree.n_node_samples[node] >= SMALLEST_STRATUM:
-                yield _rule(path, tree.n_node_samples[node], tree.value[node, 0], prober, seen)
+                yield _rule(path, tree.n_node_samples[node], tree.value[node, 0], inspector, seen)
         elif split := sides(node):
             yield from leaves(tree.children_left[node], [*path, split[0]])
             yield from leaves(tree.children_right[node], [*path, split[1]])
@@ -227,14 +227,14 @@ def _has_value(column: str) -> Condition:
 
 
 def _rule(
-    path: list[Condition], rows: int, value: np.ndarray, prober: ModelInspector, seen: np.ndarray
+    path: list[Condition], rows: int, value: np.ndarray, inspector: ModelInspector, seen: np.ndarray
 ) -> Rule:
     names = dict.fromkeys(each.column for each in path)
     merged = [_merged([each for each in path if each.column == name]) for name in names]
-    if not prober.classes:
+    if not inspector.classes:
         return Rule(conditions=merged, rows=rows, prediction=value[0])
-    at = len(value) - 1 if len(prober.classes) == 2 else int(value.argmax())
-    of = prober.classes[seen[at]]
+    at = len(value) - 1 if len(inspector.classes) == 2 else int(value.argmax())
+    of = inspector.classes[seen[at]]
     return Rule(conditions=merged, rows=rows, prediction=value[at] / value.sum(), of=of)
 
 

@@ -5,15 +5,13 @@ import pickle
 import sys
 from pathlib import Path
 
-from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard
-from faircmp_report.candidates.serving.inputs import ModelInput
+from faircmp_report.candidates.serving.approved import ApprovedModel
 from faircmp_report.result import Report, read_report
 from faircmp_report.result.report import was_edited
 from faircmp_report.storage import manifest
 from faircmp_report.utils.errors import InputError
 
 MODEL = "evidence/model.pkl"
-_FORMS = {"numeric": "number", "categorical": "text", "date": "date"}
 
 
 def load_model(folder: str | Path, *, python: str | None = None) -> ApprovedModel:
@@ -38,7 +36,11 @@ def load_model(folder: str | Path, *, python: str | None = None) -> ApprovedMode
     # A pickle may name classes of the user's, which lie beside the contract.
     if (home := str(folder.absolute().parent)) not in sys.path:
         sys.path.append(home)
-    model = pickle.loads(content) if report.model else _from_format_1(report, content)
+    if not report.model:
+        from faircmp_report import fitting  # it loads scikit-learn, which other models may not need
+
+        content = fitting.migrate_delivered(content, report)
+    model = pickle.loads(content)
     model.python = python or model.python
     return model
 
@@ -59,38 +61,6 @@ def checked_model(folder: Path) -> tuple[Report, bytes]:
     return report, content
 
 
-def _from_format_1(report: Report, content: bytes) -> ApprovedModel:
-    """That format stored the bare pipeline. The rest follows from the result."""
-    from faircmp_report.candidates.serving import scorer
-
-    data, name, columns = report.contract.data, str(report.decision.selected), report.data.columns
-    inputs = [
-        ModelInput.model_validate({"name": n, "form": _FORMS[c.role], "had_gaps": c.missing > 0})
-        for n, c in columns.items()
-        if c.role in _FORMS
-    ]
-    card = ModelCard(
-        name=name,
-        target=data.target,
-        task=report.data.task,
-        classes=list(report.data.classes),
-        threshold=getattr(report.candidates[name].threshold, "value", None),
-        inputs=inputs,
-        id=data.id,
-        read=data.read,
-        unnamed_columns=list(columns) if all(map(str.isdigit, columns)) else None,
-        python_version=".".join(report.environment.versions["Python"].split(".")[:2]),
-        seen=[place for place, rows in enumerate(report.data.classes.values()) if rows],
-    )
-    model = ApprovedModel(card.model_dump_json(), content)
-    if hasattr(model.estimator, "steps"):
-        about = scorer.Scorer(model.estimator).describe()
-        levels = {about["columns"][at]: found for at, found in about["levels"].items()}
-        inputs = [each.model_copy(update={"levels": levels.get(each.name)}) for each in inputs]
-        model.card = card.model_copy(update={"inputs": inputs})
-    return model
-
-
 def _load_pyfunc(path: str) -> ApprovedModel:
-    """MLflow calls this by name, to serve a model that we registered."""
+    """Loads a model that we registered. MLflow calls this by name."""
     return pickle.loads(Path(path).read_bytes())

@@ -7,8 +7,8 @@ from sklearn.linear_model import Ridge
 from support import runs
 from support.approval import faircmp
 
-from faircmp_report.holdout.entries import FrozenModel
-from faircmp_report.holdout.versions import unloadable, versions_here
+from faircmp_report.candidates.fitting.machine import environment
+from faircmp_report.candidates.serving.approved import version_conflict
 
 CODE, ESTIMATOR = cloudpickle.dumps(lambda: 1), pickle.dumps(Ridge())
 OWN_CODE = """
@@ -18,24 +18,23 @@ class Ours(LogisticRegression):
     def predict_proba(self, X):
         return super().predict_proba(X)
 """
-THIS_PYTHON = versions_here()["Python"].rpartition(".")[0]
+THIS_PYTHON = environment({}).versions["Python"].rpartition(".")[0]
 
 
 @pytest.mark.parametrize(
     ("content", "versions", "needs"),
     [
-        (CODE, {"Python": "3.9.1"}, "Python 3.9,"),
+        (CODE, {"Python": "3.9.1"}, ("Python", "3.9")),
         (CODE, {"Python": f"{THIS_PYTHON}.99", "scikit-learn": "1.0"}, None),
         (CODE, {}, None),
         (ESTIMATOR, {"Python": "3.9.1"}, None),
-        (ESTIMATOR, {"scikit-learn": "1.0"}, "scikit-learn 1.0,"),
+        (ESTIMATOR, {"scikit-learn": "1.0"}, ("scikit-learn", "1.0")),
     ],
     ids=range(5),
 )
 def test_a_model_is_refused_only_where_its_versions_matter(content, versions, needs):
-    frozen = FrozenModel(sha256="", features=[], classes=[], threshold=None, versions=versions)
-    refusal = unloadable(frozen, content)
-    assert (needs in refusal.reason) if needs else (refusal is None)
+    conflict = version_conflict(content, versions)
+    assert (conflict and (conflict.library, conflict.needed)) == needs
 
 
 def test_a_night_under_another_python_names_the_one_it_needs(tmp_path, without_documents):
@@ -47,7 +46,7 @@ def test_a_night_under_another_python_names_the_one_it_needs(tmp_path, without_d
     faircmp("run", contract, "-o", tmp_path / "report", "--jobs", 1, "--format", "html")
     (path,) = tmp_path.glob("ledger/*-result.json")
     entry = json.loads(path.read_text())
-    assert entry["model"]["versions"] == versions_here()
+    assert entry["model"]["versions"] == environment({}).versions
     entry["model"]["versions"]["Python"] = "3.9.1"
     path.write_text(json.dumps(entry))
     table.to_csv(tmp_path / "table.csv", index=False)

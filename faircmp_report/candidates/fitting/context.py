@@ -14,7 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from faircmp_report.candidates.fitting import boosters
 from faircmp_report.candidates.fitting.families import Preprocessing
-from faircmp_report.candidates.fitting.fitted_model import FittedModel
+from faircmp_report.candidates.fitting.fitted_model import FittedPredictor
+from faircmp_report.candidates.fitting.model_steps import as_pipeline
 from faircmp_report.candidates.fitting.preparation import FeatureLayout
 from faircmp_report.candidates.fitting.recipe import Recipe, settings_of
 from faircmp_report.candidates.fitting.redaction import in_full, public_warning
@@ -137,8 +138,8 @@ class FitContext:
         data: Prepared,
         log: Log,
         truth: np.ndarray | None = None,
-    ) -> FittedModel:
-        """`truth` replaces the training rows' outcomes."""
+    ) -> FittedPredictor:
+        """Fits one estimator, which takes prepared rows. `truth` replaces the rows' outcomes."""
         self.on_fit()
         targets = self.targets.take(data.fold.train)
         targets = targets if truth is None else replace(targets, truth=truth)
@@ -173,10 +174,18 @@ class FitContext:
         _record(log, caught or [])
         if estimator is not core and hasattr(estimator, "cv"):
             estimator.cv = None  # row numbers are no part of the model
-        return FittedModel(estimator, seen)
+        return FittedPredictor(estimator, seen, targets=self.targets)
+
+    def whole(self, model: FittedPredictor, data: Prepared) -> FittedPredictor:
+        """Puts the preparation before a fitted estimator, so that it takes the table's columns."""
+        pipeline = as_pipeline(data.preparer, model.estimator)
+        return replace(model, estimator=pipeline, on_call=self.on_fit)
 
     def weights(self, recipe: Recipe, targets: Targets) -> np.ndarray | None:
-        """A user's estimator gets the table's own scale, which its settings may be meant for."""
+        """Returns the row weights to fit with.
+
+        A user's estimator gets the table's own scale, which its settings may be meant for.
+        """
         weights = training_weights(targets, self.contract.design.class_weight is not None)
         if weights is None or targets.weight is None or not recipe.family:
             return weights
@@ -224,7 +233,7 @@ def rows_of(features: Any, rows: np.ndarray) -> Any:
 
 
 def private(recipe: Recipe, features: Any) -> Any:
-    """A user's estimator may write into its input, which the other candidates share."""
+    """Copies the shared features for a user's estimator, which may write into its input."""
     return features if recipe.family else features.copy()
 
 

@@ -1,13 +1,13 @@
-"""Fits one estimator and reads its output, the same way for every candidate."""
+"""Reads a fitted estimator, the same way for every candidate."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from faircmp_report.contract.model import Cutoff, TopThreshold
-from faircmp_report.predictions import Output, decide
-from faircmp_report.task.targets import Targets
+from faircmp_report.candidates.predictor import Predictor, class_scores
+from faircmp_report.contract.candidates import PredictionKind
+from faircmp_report.contract.model import TopThreshold
 
 
 def innermost(estimator: Any) -> Any:
@@ -31,51 +31,34 @@ def steps_taken(estimator: Any) -> int | None:
 
 
 @dataclass(frozen=True)
-class FittedModel:
-    """A fitted estimator. It was taught 0, 1, … for the classes in `seen`."""
+class FittedPredictor(Predictor):
+    """An estimator that was fitted here. It was taught 0, 1, … for the classes in `seen`."""
 
     estimator: Any
     seen: np.ndarray
 
-    def output(self, features: Any, targets: Targets, threshold: Cutoff) -> Output:
-        """`targets` gives only the task and the classes."""
-        output = self._read(features, targets, threshold)
-        for part in output.parts:
-            if part is not None and len(part) != features.shape[0]:
-                raise ValueError("it did not give one prediction for each row")
-            if part is not None and not np.isfinite(part).all():
-                raise ValueError("it predicted NaN or infinity")
-        return output
-
-    def _read(self, features: Any, targets: Targets, threshold: Cutoff) -> Output:
-        model = self.estimator
-        if not targets.task.has_classes:
-            return Output("number", np.asarray(model.predict(features), dtype=np.float64).ravel())
+    def _values(self, rows: Any) -> tuple[PredictionKind, np.ndarray]:
+        model, task = self.estimator, self.targets.task
+        if not task.has_classes:
+            return "number", np.asarray(model.predict(rows), dtype=np.float64).ravel()
         if hasattr(model, "predict_proba"):
-            probabilities = self._aligned(model.predict_proba(features), targets, absent=0)
+            probabilities = class_scores(model.predict_proba(rows), "probability", self.seen, task)
             if probabilities.min() < 0 or probabilities.max() > 1 + 1e-6:
                 raise ValueError("its probabilities lie outside 0 to 1")
-            if threshold == "own" and hasattr(model, "predict"):
-                own = self._labels(np.asarray(model.predict(features)).ravel())
-                return Output("probability", own, probabilities)
-            return Output("probability", decide(probabilities, targets, threshold), probabilities)
-        decided = self._labels(np.asarray(model.predict(features)).ravel())
-        if not hasattr(model, "decision_function"):
-            return Output("label", decided)
-        scores = np.asarray(model.decision_function(features))
-        scores = self._aligned(scores, targets, absent=scores.min() - 1)
-        by_rank = isinstance(threshold, TopThreshold)
-        return Output("score", decide(scores, targets, threshold) if by_rank else decided, scores)
+            return "probability", probabilities
+        if hasattr(model, "decision_function"):
+            return "score", class_scores(model.decision_function(rows), "score", self.seen, task)
+        return "label", self._labels(rows)
 
-    def _labels(self, predicted: np.ndarray) -> np.ndarray:
+    def _own_decisions(self, rows: Any, kind: PredictionKind) -> np.ndarray | None:
+        if kind == "probability":
+            decides = self.threshold == "own" and hasattr(self.estimator, "predict")
+        else:
+            decides = kind == "score" and not isinstance(self.threshold, TopThreshold)
+        return self._labels(rows) if decides else None
+
+    def _labels(self, rows: Any) -> np.ndarray:
+        predicted = np.asarray(self.estimator.predict(rows)).ravel()
         if not np.isin(predicted, np.arange(len(self.seen))).all():
             raise ValueError("it predicted something other than the classes it was trained on")
         return self.seen[predicted.astype(np.int64)]
-
-    def _aligned(self, values: Any, targets: Targets, absent: float) -> np.ndarray:
-        values = np.asarray(values, dtype=np.float64)
-        if targets.task.is_binary:
-            return values if values.ndim == 1 else np.ascontiguousarray(values[:, 1])
-        aligned = np.full((len(values), len(targets.classes)), absent, dtype=np.float64)
-        aligned[:, self.seen] = values if values.ndim == 2 else np.column_stack([-values, values])
-        return aligned

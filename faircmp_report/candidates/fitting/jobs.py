@@ -4,20 +4,19 @@ import contextlib
 import pickle
 import time
 from dataclasses import dataclass, field
-from functools import partial
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from faircmp_report.candidates.fitting import stress
+from faircmp_report.candidates import robustness
+from faircmp_report.candidates.cost import PeakMemory, measure_cost
 from faircmp_report.candidates.fitting.complexity import complexity_of
 from faircmp_report.candidates.fitting.context import FitContext, Log, Prepared, private
-from faircmp_report.candidates.fitting.cost import PeakMemory, measure, traced
-from faircmp_report.candidates.fitting.fitted_model import FittedModel, steps_taken
+from faircmp_report.candidates.fitting.fitted_model import FittedPredictor, steps_taken
 from faircmp_report.candidates.fitting.learning_tests import run_learning_tests
-from faircmp_report.candidates.fitting.model_steps import as_pipeline, serialized
+from faircmp_report.candidates.fitting.model_steps import serialized
 from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.redaction import in_full, public_error
 from faircmp_report.candidates.fitting.traits import Traits, plain_settings, traits_of
@@ -91,12 +90,12 @@ class FoldJob(Job[FoldFacts]):
         outputs, steps, stressed = [], [], {}
         for place, seed in enumerate(context.seeds if self.outer is not None else []):
             data = context.prepared(fold, recipe.preprocessing)
-            fitted_model = context.fit(recipe, choice.configuration, seed, data, log)
-            scored = private(recipe, data.scored)
-            outputs.append(fitted_model.output(scored, context.targets, choice.threshold))
-            steps.append(steps_taken(fitted_model.estimator))
+            model = context.fit(recipe, choice.configuration, seed, data, log)
+            model = model.with_threshold(choice.threshold)
+            outputs.append(model.predict(private(recipe, data.scored)))
+            steps.append(steps_taken(model.estimator))
             if place == 0:
-                stressed = self._under_stress(context, recipe, fitted_model, data, choice)
+                stressed = self._under_stress(context, recipe, model, data)
         log.seconds = time.perf_counter() - started
         own = None if recipe.family else recipe.build(choice.configuration, context.seeds[0])
         settings = None if own is None else plain_settings(own)
@@ -104,27 +103,17 @@ class FoldJob(Job[FoldFacts]):
         return Outcome(facts, outputs, stressed)
 
     def _under_stress(
-        self,
-        context: FitContext,
-        recipe: Recipe,
-        fitted_model: FittedModel,
-        data: Prepared,
-        choice: Choice,
+        self, context: FitContext, recipe: Recipe, model: FittedPredictor, data: Prepared
     ) -> dict[str, Output]:
         assert self.outer is not None
         where = (context.plan, context.contract.design.seed, self.outer)
-        if not len(stress.stressed_places(*where)):
+        if not len(robustness.stressed_places(*where)):
             return {}
         if not data.stressed:
-            frames = stress.perturbed(context.features, context.layout.numeric, *where)
+            frames = robustness.perturbed(context.features, context.layout.numeric, *where)
             data.stressed.update({name: data.preparer.transform(f) for name, f in frames.items()})
-        outputs = {}
-        for name, features in data.stressed.items():
-            with contextlib.suppress(Exception):  # a model that cannot take gaps has no such figure
-                outputs[name] = fitted_model.output(
-                    private(recipe, features), context.targets, choice.threshold
-                )
-        return outputs
+        copies = {name: private(recipe, rows) for name, rows in data.stressed.items()}
+        return robustness.under_stress(model, copies)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,31 +144,27 @@ class CostJob(Job[CostFacts]):
         with PeakMemory() as memory:
             started = time.perf_counter()
             data = context.prepare(fold, recipe.preprocessing)
-            fitted_model = context.fit(
-                recipe, self.choice.configuration, context.seeds[0], data, log
-            )
+            model = context.fit(recipe, self.choice.configuration, context.seeds[0], data, log)
             seconds = time.perf_counter() - started
-        pipeline = as_pipeline(data.preparer, fitted_model.estimator)
-        model = serialized(pipeline)
-        final = FittedModel(pipeline, fitted_model.seen)
-
-        def timed(frame: pd.DataFrame) -> float:
-            context.on_fit()
-            started = time.perf_counter()
-            final.output(frame, context.targets, None)
-            return time.perf_counter() - started
-
-        memory_of, size = partial(traced, timed), len(model) if model else None
-        cost = measure(
-            context.contract, context.features, timed, memory_of, size, seconds, memory.bytes
-        )
+        final = context.whole(model, data)
+        content = serialized(final.estimator)
+        size = len(content) if content else None
+        cost = measure_cost(final, context.contract, context.features, size, seconds, memory.bytes)
         traits = traits_of(recipe, self.choice.configuration, context.seeds)
         weights = context.weights(recipe, context.targets.take(fold.train))
         complexity, weights = None, weights if traits.takes_weights else None
         with contextlib.suppress(Exception):  # it reads a model's insides, which may be any shape
-            complexity = complexity_of(fitted_model.estimator, data.train, weights)
+            complexity = complexity_of(model.estimator, data.train, weights)
         facts = CostFacts(log=log, cost=cost, complexity=complexity, traits=traits)
-        return Outcome(facts, model=model)
+        return Outcome(facts, model=content)
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A pickled pipeline, and the classes that its training rows had."""
+
+    content: bytes
+    seen: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,31 +173,33 @@ class PredictJob(Job[Facts]):
 
     choice: Choice
     frame: pd.DataFrame
-    model: bytes | None = None
+    saved: SavedModel | None = None
     train: np.ndarray | None = None  # in place of the fold's own rows
 
     def run(self, context: FitContext) -> Outcome[Facts]:
-        recipe, fold = context.recipes.get(self.candidate), context.enter(self.outer)
+        fold = context.enter(self.outer)
         fold = fold if self.train is None else Fold(self.train, np.arange(0))
-        seen = (
-            np.unique(context.targets.truth[fold.train])
-            if context.targets.task.has_classes
-            else np.arange(0)
-        )
-        model = self.model
-        if model is not None:
-            if recipe:
-                recipe.build(self.choice.configuration, 0)  # loads the code that the pickle names
-            pipeline = pickle.loads(model)
-        else:
-            assert recipe is not None
-            data = context.prepared(fold, recipe.preprocessing)
-            fitted_model = context.fit(
-                recipe, self.choice.configuration, context.seeds[0], data, Log()
-            )
-            pipeline = as_pipeline(data.preparer, fitted_model.estimator)
-            model = serialized(pipeline) if self.outer is None else None
-        output = FittedModel(pipeline, seen).output(
-            self.frame, context.targets, self.choice.threshold
-        )
-        return Outcome(Facts(log=Log()), [output], model=model)
+        model = predictor_for(context, self.candidate, self.choice, fold, self.saved)
+        is_new_and_final = self.saved is None and self.outer is None
+        content = serialized(model.estimator) if is_new_and_final else None
+        return Outcome(Facts(log=Log()), [model.predict(self.frame)], model=content)
+
+
+def predictor_for(
+    context: FitContext, name: str, choice: Choice, fold: Fold, saved: SavedModel | None = None
+) -> FittedPredictor:
+    """Loads a candidate's saved model, or else fits one on the fold's training rows."""
+    if saved is None:
+        recipe = context.recipes[name]
+        data = context.prepared(fold, recipe.preprocessing)
+        model = context.fit(recipe, choice.configuration, context.seeds[0], data, Log())
+        return context.whole(model, data).with_threshold(choice.threshold)
+    if name in context.recipes:  # a frozen model may outlive its candidate
+        context.recipes[name].build(choice.configuration, 0)  # loads the code that the pickle names
+    return FittedPredictor(
+        pickle.loads(saved.content),
+        np.array(saved.seen, dtype=np.int64),
+        targets=context.targets,
+        threshold=choice.threshold,
+        on_call=context.on_fit,
+    )

@@ -5,9 +5,9 @@ import contextlib
 import cloudpickle
 import joblib
 
+from faircmp_report.candidates.cost import judges_tail_latency
 from faircmp_report.candidates.fitting import machine
 from faircmp_report.candidates.fitting.context import FitContext
-from faircmp_report.candidates.fitting.cost import judges_tail_latency
 from faircmp_report.candidates.fitting.jobs import CostJob, FoldFacts, Job, Outcome, PredictJob
 from faircmp_report.candidates.fitting.provenance import code_behind, engine
 from faircmp_report.candidates.fitting.recipe import Recipe

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.candidates.fitting.context import FitContext, Log, Prepared, rows_of
-from faircmp_report.candidates.fitting.fitted_model import FittedModel
+from faircmp_report.candidates.fitting.fitted_model import FittedPredictor
 from faircmp_report.candidates.fitting.recipe import Recipe, is_model
 from faircmp_report.candidates.fitting.search import Configuration
 from faircmp_report.candidates.fitting.state import (
@@ -53,10 +53,9 @@ def run_learning_tests(
     def fitted(rows: np.ndarray, truth: np.ndarray | None = None) -> tuple[Any, Output]:
         fold = Fold(data.fold.train[rows], data.fold.scored)
         part = replace(data, fold=fold, train=rows_of(data.train, rows))
-        fitted_model = context.fit(recipe, configuration, seed, part, log, truth)
-        return fitted_model.estimator, fitted_model.output(
-            features.copy(), targets, "own" if "threshold" in targets.task.settings else None
-        )
+        model = context.fit(recipe, configuration, seed, part, log, truth)
+        model = model.with_threshold("own" if "threshold" in targets.task.settings else None)
+        return model.estimator, model.predict(features.copy())
 
     before = _before_any_fit(unfitted, features, targets)
     with contextlib.suppress(Exception):  # it may refuse such rows; the rest is then unknown
@@ -82,9 +81,8 @@ def run_learning_tests(
 
 def _before_any_fit(model: Any, features: Any, targets: Targets) -> Output | None:
     with contextlib.suppress(Exception):  # an unfitted model should raise
-        return FittedModel(model, np.arange(len(targets.classes))).output(
-            features.copy(), targets, None
-        )
+        every_class = np.arange(len(targets.classes))
+        return FittedPredictor(model, every_class, targets=targets).predict(features.copy())
     return None
 
 

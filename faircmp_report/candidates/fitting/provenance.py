@@ -25,6 +25,7 @@ def engine_parts() -> dict[str, str]:
     own += [
         _PACKAGE / n for n in ("table/columns.py", "insight/permutation.py", "insight/terms.py")
     ]
+    own += [_PACKAGE / "candidates" / n for n in ("predictor.py", "cost.py", "robustness.py")]
     sources = [_digest_of_files(path) for path in (*own, _PACKAGE / "predictions.py")]
     return {
         "faircmp-report's code": digest(sources),

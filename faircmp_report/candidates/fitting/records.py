@@ -3,20 +3,25 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
-from faircmp_report.candidates.fitting import stress
-from faircmp_report.candidates.fitting.blanks import informative_blanks
 from faircmp_report.candidates.fitting.context import FitContext
 from faircmp_report.candidates.fitting.jobs import CostFacts, FoldFacts, LearningTestFacts, Outcome
 from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.search import on_edge
 from faircmp_report.candidates.fitting.tuning import Choice
+from faircmp_report.candidates.robustness import stressed_folds
 from faircmp_report.contract.model import TopThreshold
 from faircmp_report.contract.secrets import published_declared
 from faircmp_report.predictions import Evaluation, Output, Predictions, Stressed, decide
 from faircmp_report.result.candidate import CandidateFacts, Rating, Threshold, Training, Tuning
+from faircmp_report.task.targets import Targets
+from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _MOST_WARNINGS = 3
+_FALSE_ALARMS = 0.01  # over all columns and classes
+_SMALLEST_CORRELATION = 0.05  # on a large table, less is significant but moves no score
 
 
 def unscored(recipe: Recipe, reason: str | None = None) -> CandidateFacts:
@@ -57,7 +62,10 @@ def evaluation_of(
     tested: Outcome[LearningTestFacts] | None,
     say: Callable[[str], None],
 ) -> Evaluation:
-    """`tuned` is the choice made on all development rows, and `measured` its final fit."""
+    """Builds a candidate's evaluation from its jobs.
+
+    `tuned` is the choice made on all development rows, and `measured` its final fit.
+    """
     predictions = predictions_of(context, folds)
     logs = [outcome.facts.log for outcome in (*folds, tuned, measured, tested) if outcome]
     warned = list({k: v for log in logs for k, v in log.warnings.items()}.items())
@@ -70,7 +78,7 @@ def evaluation_of(
     training = Training(
         preprocess="native" if recipe.preparation == "categories" else recipe.preparation,
         flags_missing=flags and bool(gaps),
-        hidden_blanks=informative_blanks(context.features[hidden], context.targets),
+        hidden_blanks=_informative_blanks(context.features[hidden], context.targets),
         params=recipe.params | final.configuration,
         steps=(min(steps), max(steps)) if steps else None,
         unconverged_fits=sum(log.unconverged for log in logs),
@@ -131,9 +139,25 @@ def _threshold(
 
 
 def _stressed(context: FitContext, folds: list[Outcome[FoldFacts]]) -> list[Stressed]:
-    found = []
-    for outer, fold in enumerate(folds[: context.plan.folds_per_repeat]):
-        places = stress.stressed_places(context.plan, context.contract.design.seed, outer)
-        outputs = {"clean": fold.outputs[0].take(places), **fold.stressed}
-        found.append(Stressed(context.plan.folds[outer].scored[places], outputs))
-    return found
+    def outputs(outer: int, places: np.ndarray) -> dict[str, Output]:
+        return {"clean": folds[outer].outputs[0].take(places), **folds[outer].stressed}
+
+    return stressed_folds(context.plan, context.contract.design.seed, outputs)
+
+
+def _informative_blanks(frame: pd.DataFrame, targets: Targets) -> list[str]:
+    """Finds the columns in which a missing value tells something of the outcome."""
+    outcomes = targets.task.as_columns(targets.truth).reshape(len(frame), -1).astype(np.float64)
+    outcomes = outcomes[:, outcomes.std(axis=0) > 0]
+    if not outcomes.size or frame.empty:
+        return []
+    outcomes = (outcomes - outcomes.mean(axis=0)) / outcomes.std(axis=0)
+    z = -ndtri(_FALSE_ALARMS / (2 * frame.shape[1] * outcomes.shape[1]))
+    least = max(_SMALLEST_CORRELATION, z / np.sqrt(len(frame)))
+
+    def tells(blank: np.ndarray) -> bool:
+        if min(blank.sum(), (~blank).sum()) < SMALLEST_STRATUM:
+            return False
+        return bool(np.abs(blank @ outcomes).max() / (len(blank) * blank.std()) > least)
+
+    return [name for name in frame if tells(frame[name].isna().to_numpy())]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from faircmp_report.candidates.fitting import machine, records
@@ -22,6 +23,7 @@ from faircmp_report.candidates.fitting.jobs import (
     LearningTestJob,
     Outcome,
     PredictJob,
+    SavedModel,
 )
 from faircmp_report.candidates.fitting.keys import Keys
 from faircmp_report.candidates.fitting.pool import Executor, Pool
@@ -78,7 +80,9 @@ class FitRunner:
         )
         self._failures: dict[str, str] = {}
         self._choices: dict[tuple[str, int | None], Choice] = {}
-        self._models: dict[str, bytes | None] = {}
+        self._models: dict[str, SavedModel] = {}
+        final_truth = table.targets.truth[plan.final_rows(len(table))]
+        self.seen: list[int] = np.unique(final_truth).tolist() if table.targets.classes else []
 
     def close(self) -> None:
         self._local.close()
@@ -151,17 +155,18 @@ class FitRunner:
         return self._choices[name, None]
 
     def predict(self, name: str, frame: pd.DataFrame) -> Predicted | Failure:
-        """With the model that was fitted on all development rows."""
+        """Predicts with the model that was fitted on all development rows, and hands it over."""
         choice, model = self._choices[name, None], self._models.get(name)
         return self.run_here(PredictJob(name, None, choice, frame, model))
 
     def run_here(self, job: PredictJob) -> Predicted | Failure:
-        """On this machine and past the cache, for rows that must leave no trace."""
+        """Runs a job on this machine and past the cache, for rows that must leave no trace."""
         ((_, outcome),) = self._local.run([job], lambda running: None, alone=True)
         if isinstance(outcome, Failure):
             return outcome
+        content = job.saved.content if job.saved else outcome.model
         return Predicted(
-            Predictions(tuple(outcome.outputs)), Delivery(outcome.model) if outcome.model else None
+            Predictions(tuple(outcome.outputs)), Delivery(content) if content else None
         )
 
     @property
@@ -171,7 +176,11 @@ class FitRunner:
     def _measure(self) -> dict[tuple[str, int | None], Outcome[CostFacts]]:
         jobs = [CostJob(name, None, self._choices[name, None]) for name in self._standing]
         measured = self._run("Measuring cost", jobs, self._local, alone=True)
-        self._models = {name: outcome.model for (name, _), outcome in measured.items()}
+        self._models = {
+            name: SavedModel(outcome.model, self.seen)
+            for (name, _), outcome in measured.items()
+            if outcome.model
+        }
         return measured
 
     def _run(

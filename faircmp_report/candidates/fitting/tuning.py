@@ -57,10 +57,8 @@ class _Trials:
         if self._neighbours and (found := self._neighbours.output(configuration)):
             self._log.fits += 1
             return found
-        fitted_model = context.fit(recipe, configuration, context.seeds[0], data, self._log)
-        return fitted_model.output(
-            private(recipe, data.scored), context.targets, recipe.fixed_threshold
-        )
+        model = context.fit(recipe, configuration, context.seeds[0], data, self._log)
+        return model.with_threshold(recipe.fixed_threshold).predict(private(recipe, data.scored))
 
 
 def _judged(

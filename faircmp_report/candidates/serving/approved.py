@@ -7,22 +7,25 @@ import sys
 import warnings
 from collections.abc import Callable
 from functools import cached_property
+from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from faircmp_report.candidates.fitting.fitted_model import FittedPredictor
+from faircmp_report.candidates.predictor import Predictor
 from faircmp_report.candidates.serving import scorer
 from faircmp_report.candidates.serving.inputs import ModelInput, read_inputs, unseen_levels
-from faircmp_report.candidates.serving.outputs import ModelOutput
+from faircmp_report.candidates.serving.outputs import ModelOutput, TrainedPredictor
 from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
 from faircmp_report.candidates.serving.rows import open_rows
 from faircmp_report.contract.candidates import ModelFormat
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.fields import Record, TaskName
 from faircmp_report.contract.model import Cutoff, TopThreshold
-from faircmp_report.predictions import Output, output_from
+from faircmp_report.predictions import Output
 from faircmp_report.reading.files import Located
 from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.table.table import Table
@@ -32,6 +35,32 @@ from faircmp_report.utils.string_dtype import string_dtype
 from faircmp_report.utils.wording import count, series
 
 Rows: TypeAlias = str | Path | pd.DataFrame
+_PICKLED_FUNCTION = b"_make_function"  # how cloudpickle rebuilds one from bytecode
+_PICKLED_ESTIMATOR = b"_sklearn_version"
+
+
+class VersionConflict(NamedTuple):
+    library: str
+    needed: str
+    here: str
+
+
+def version_conflict(content: bytes, made_with: dict[str, str]) -> VersionConflict | None:
+    """Finds a version among `made_with` that the pickle needs and this environment lacks.
+
+    Another Python's bytecode can crash this one, and another scikit-learn can predict otherwise.
+    """
+    python = _minor(platform.python_version())
+    if _PICKLED_FUNCTION in content and (made := _minor(made_with.get("Python", python))) != python:
+        return VersionConflict("Python", made, python)
+    if _PICKLED_ESTIMATOR in content and "scikit-learn" in made_with:
+        made, here = made_with["scikit-learn"], metadata.version("scikit-learn")
+        return VersionConflict("scikit-learn", made, here) if made != here else None
+    return None
+
+
+def _minor(version: str) -> str:
+    return ".".join(version.split(".")[:2])
 
 
 class TrainedFile(Record):
@@ -62,7 +91,7 @@ class ModelCard(Record):
 
     @classmethod
     def of(cls, name: str, data: Any, table: Table, **own: Any) -> "ModelCard":
-        """`data` is the contract's section of that name."""
+        """Describes a model of this table. `data` is the contract's section of that name."""
         return cls(
             name=name,
             target=data.target,
@@ -71,7 +100,7 @@ class ModelCard(Record):
             id=data.id,
             read=data.read,
             unnamed_columns=None if table.has_header else sorted(table.columns, key=int),
-            python_version=".".join(platform.python_version_tuple()[:2]),
+            python_version=_minor(platform.python_version()),
             **own,
         )
 
@@ -115,7 +144,7 @@ class ApprovedModel:
 
     @property
     def steps(self) -> Any:
-        """Those of the pipeline inside, for inspection."""
+        """The steps of the pipeline inside, for inspection."""
         return self.estimator.steps
 
     @cached_property
@@ -123,12 +152,10 @@ class ApprovedModel:
         """The model inside. It takes typed columns, and knows neither labels nor threshold."""
         if self.card.file:
             return self._scorer.model
-        here = ".".join(platform.python_version_tuple()[:2])
-        if self.card.python_version not in (None, here) and b"_make_function" in self.content:
-            problem = (
-                f"The model holds code that was compiled by Python {self.card.python_version}."
-            )
-            raise InputError(problem, f"This is {here}: load it with that version.")
+        made_with = {"Python": self.card.python_version} if self.card.python_version else {}
+        if conflict := version_conflict(self.content, made_with):
+            problem = f"The model holds code that was compiled by Python {conflict.needed}."
+            raise InputError(problem, f"This is {conflict.here}: load it with that version.")
         return self._attempt(scorer.unpickled, io.BytesIO(self.content))
 
     @string_dtype()
@@ -143,7 +170,7 @@ class ApprovedModel:
 
     @string_dtype()
     def predict_proba(self, rows: Rows) -> np.ndarray:
-        """A column for each of `classes_`."""
+        """The probabilities of each row, in a column for each of `classes_`."""
         output = self.output(self.open(rows))
         if output.kind != "probability" or output.scores is None:
             raise InputError("This model gives no probabilities.", "Use `predict`.")
@@ -161,18 +188,15 @@ class ApprovedModel:
         threshold = card.threshold
         if isinstance(threshold, TopThreshold) and only is None:  # a count is of these rows
             threshold = TopThreshold(top=threshold.top, of=len(frame))
+        return self._attempt(self._predictor.with_threshold(threshold).predict, frame)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        card = self.card
         targets = Targets(card.task, tuple(card.classes), np.zeros(0))
         if card.file:
-            values = card.file.output.values(
-                self._attempt(self._scorer.predict, frame), targets.task
-            )
-            if not np.isfinite(values).all():
-                raise InputError("The model gave no prediction for some rows.", "Fill their gaps.")
-            return output_from(card.file.output.kind, values, targets, threshold)
-        from faircmp_report.candidates.fitting.fitted_model import FittedModel
-
-        model = FittedModel(self.estimator, np.array(card.seen, dtype=np.int64))
-        return self._attempt(model.output, frame, targets, threshold)
+            return TrainedPredictor(self._scorer, card.file.output, targets=targets)
+        return FittedPredictor(self.estimator, np.array(card.seen, dtype=np.int64), targets=targets)
 
     @cached_property
     def _scorer(self) -> Any:

@@ -1,9 +1,13 @@
-"""Matches a trained model's classes and outputs to the table's."""
+"""Reads a trained model: its classes and outputs are matched to the table's."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from faircmp_report.candidates.serving.scorer import Refusal
+from faircmp_report.candidates.predictor import Predictor, class_scores
+from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
+from faircmp_report.candidates.serving.scorer import Refusal, Scorer
 from faircmp_report.contract.candidates import PredictionKind
 from faircmp_report.contract.fields import Record
 from faircmp_report.reading.labels import encode_labels, find_label
@@ -23,25 +27,41 @@ class ModelOutput(Record):
     """Its classes are only numbered, and were matched by order."""
 
     def values(self, raw: np.ndarray, task: Task) -> np.ndarray:
-        """Laid out as finished predictions are."""
+        """Lays the model's raw output out as finished predictions are."""
         raw = raw.reshape(len(raw), -1)
         if self.kind == "label":
             found = encode_labels(pd.Series(raw[:, 0]), self.labels)
             return np.where(found < 0, np.nan, np.array(self.places)[found])
-        raw = raw.astype(np.float64)
         if self.kind == "number":
-            return raw[:, 0]
-        if raw.shape[1] == 1:  # of its second class
-            raw = np.hstack([1 - raw if self.kind == "probability" else -raw, raw])
-        by_class = np.zeros((len(raw), len(task.classes)))
-        by_class[:, self.places] = raw
-        return task.as_scores(by_class)
+            return raw[:, 0].astype(np.float64)
+        return class_scores(raw, self.kind, self.places, task)
+
+
+@dataclass(frozen=True)
+class TrainedPredictor(Predictor):
+    """A model that was trained elsewhere. Its scorer times it, without the cost of the pipe."""
+
+    scorer: Scorer | ScorerProcess
+    layout: ModelOutput
+    error = ModelError
+
+    def _values(self, rows: pd.DataFrame) -> tuple[PredictionKind, np.ndarray]:
+        return self.layout.kind, self.layout.values(self.scorer.predict(rows), self.targets.task)
+
+    def seconds(self, rows: pd.DataFrame) -> float:
+        return self.scorer.seconds(rows)
+
+    def memory(self, rows: pd.DataFrame) -> int:
+        return self.scorer.memory(rows)
 
 
 def output_of(
     raw: np.ndarray, gives: str, own: list[str] | None, stated: list[str], task: Task
 ) -> ModelOutput:
-    """`own` are the classes that the model names, and `stated` the contract's names for them."""
+    """Works out how to read a model's output.
+
+    `own` are the classes that the model names, and `stated` the contract's names for them.
+    """
     raw = raw.reshape(len(raw), -1)
     if not task.has_classes:
         if own or raw.shape[1] > 1:

@@ -1,9 +1,14 @@
 """The perturbations under which robustness is measured. Every candidate gets the same."""
 
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from faircmp_report.predictions import STRESS_MISSING_SHARE, STRESS_NOISE_SD
+from faircmp_report.candidates.predictor import Predictor
+from faircmp_report.predictions import STRESS_MISSING_SHARE, STRESS_NOISE_SD, Output, Stressed
 from faircmp_report.splits.plan import SplitPlan
 
 _MOST_ROWS = 1000
@@ -29,3 +34,23 @@ def perturbed(
         noise = rng.normal(0, STRESS_NOISE_SD, (len(clean), len(numeric))) * spread.to_numpy()
         frames["noise"] = clean.assign(**dict((clean[numeric] + noise).items()))
     return frames
+
+
+def under_stress(predictor: Predictor, perturbations: dict[str, Any]) -> dict[str, Output]:
+    """Predicts each perturbed copy of some rows, and leaves out those that the model refuses."""
+    outputs = {}
+    for name, rows in perturbations.items():
+        with contextlib.suppress(Exception):  # a model that cannot take gaps has no such figure
+            outputs[name] = predictor.predict(rows)
+    return outputs
+
+
+def stressed_folds(
+    plan: SplitPlan, seed: int, outputs: Callable[[int, np.ndarray], dict[str, Output]]
+) -> list[Stressed]:
+    """Gathers the stressed folds. `outputs` takes a fold's number and its `stressed_places`."""
+    found = []
+    for outer, fold in enumerate(plan.folds[: plan.folds_per_repeat]):
+        places = stressed_places(plan, seed, outer)
+        found.append(Stressed(fold.scored[places], outputs(outer, places)))
+    return found

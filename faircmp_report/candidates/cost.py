@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-import tracemalloc
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from faircmp_report.candidates.predictor import Predictor
 from faircmp_report.contract import Contract
 from faircmp_report.contract.goals import every_goal
 from faircmp_report.result.candidate import Cost
@@ -32,16 +32,15 @@ def judges_tail_latency(contract: Contract) -> bool:
     return bool(names & {"latency_p95_ms", "latency_p99_ms"})
 
 
-def measure(
+def measure_cost(
+    predictor: Predictor,
     contract: Contract,
     features: pd.DataFrame,
-    seconds: Callable[[pd.DataFrame], float],
-    memory: Callable[[pd.DataFrame], int],
     size: int | None,
-    fit_seconds: float | None,
+    fit_seconds: float | None = None,
     fit_bytes: int = 0,
 ) -> Cost:
-    """`seconds` and `memory` each predict some rows, and say what that took."""
+    """Measures latency, memory and throughput on rows of `features`. `size` is in bytes."""
 
     def rows(count: int, call: int = 0) -> pd.DataFrame:
         return features.take((np.arange(count) + call * count) % len(features)).reset_index(
@@ -52,18 +51,19 @@ def measure(
     known: dict[str, Any] = {"fit_seconds": fit_seconds, "batch_size": batch, "size_bytes": size}
     # The model has been scored. A figure that cannot be measured is unknown, and fails nobody.
     with contextlib.suppress(Exception):
-        calls = _repeated(lambda call: seconds(rows(batch, call)), judges_tail_latency(contract))
+        for_tails = judges_tail_latency(contract)
+        calls = _repeated(lambda call: predictor.seconds(rows(batch, call)), for_tails)
         known |= {f"latency_p{p}_ms": np.percentile(calls, p) * 1000 for p in (50, 95, 99)}
         known["latency_calls"] = len(calls)
     with contextlib.suppress(Exception):
-        known["peak_memory_mb"] = max(fit_bytes, (size or 0) + memory(rows(batch))) / 1e6
+        known["peak_memory_mb"] = max(fit_bytes, (size or 0) + predictor.memory(rows(batch))) / 1e6
     with contextlib.suppress(Exception):
-        known["rows_per_second"] = _THROUGHPUT_ROWS / seconds(rows(_THROUGHPUT_ROWS))
+        known["rows_per_second"] = _THROUGHPUT_ROWS / predictor.seconds(rows(_THROUGHPUT_ROWS))
     return Cost(source="measured", **known)
 
 
 def _repeated(timed: Callable[[int], float], for_tails: bool) -> list[float]:
-    """A tail that the decision rests on gets enough calls to be more than the slowest one."""
+    """Times repeated calls. A tail that the decision rests on gets many more of them."""
     most, seconds = (500, 5.0) if for_tails else (100, TIMING_SECONDS)
     for call in range(_WARM_UP_CALLS):
         timed(call)
@@ -71,15 +71,6 @@ def _repeated(timed: Callable[[int], float], for_tails: bool) -> list[float]:
     while len(calls) < most and (len(calls) < _FEWEST_CALLS or sum(calls) < seconds):
         calls.append(timed(len(calls)))
     return calls
-
-
-def traced(predict: Callable[[pd.DataFrame], object], frame: pd.DataFrame) -> int:
-    tracemalloc.start()
-    try:
-        predict(frame)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 class PeakMemory:
