@@ -1,7 +1,6 @@
 """Makes the documents, in this process or in one that loads its libraries while the fits run."""
 
 import importlib
-import multiprocessing
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import Any, Self
 from faircmp_report import document
 from faircmp_report.document.environment import compile_templates
 from faircmp_report.result import Report
+from faircmp_report.utils.child_process import ChildProcess
 from faircmp_report.utils.errors import EnvironmentFailure, FaircmpError
-from faircmp_report.utils.parent_watch import exit_with_parent
 from faircmp_report.utils.progress import Progress
 
 
@@ -47,11 +46,7 @@ def start_renderer(formats: Collection[str]) -> Renderer:
 
 class _ForkedRenderer(Renderer):
     def __init__(self) -> None:
-        context = multiprocessing.get_context("fork")
-        self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        self._process.start()
-        theirs.close()
+        self._child = ChildProcess("fork", _serve)
 
     def pdf_problem(self) -> str | None:
         return self._answer()
@@ -64,19 +59,18 @@ class _ForkedRenderer(Renderer):
         progress: Progress,
         beside: dict[str, str],
     ) -> dict[str, bytes]:
-        self._connection.send((report, formats, templates, beside))
+        self._child.connection.send((report, formats, templates, beside))
         files, warnings = self._answer()
         for message in warnings:
             progress.warn(message)
         return dict(files)
 
     def __exit__(self, *_: object) -> None:
-        self._process.kill()
-        self._process.join()
+        self._child.stop()
 
     def _answer(self) -> Any:
         try:
-            answer = self._connection.recv()
+            answer = self._child.connection.recv()
         except EOFError:
             raise EnvironmentFailure("The process that makes the documents crashed.") from None
         if isinstance(answer, Exception):
@@ -93,7 +87,6 @@ class _Gathered(Progress):
 
 
 def _serve(connection: Any) -> None:
-    exit_with_parent()
     connection.send(problem := document.pdf_problem())
     importlib.import_module(f"faircmp_report.document.{'page' if problem else 'pdf'}")
     compile_templates()

@@ -13,7 +13,7 @@ from support.approval import faircmp, scored_rows, write_contract
 
 from faircmp_report.document import rendering
 from faircmp_report.storage.output_folder import staging_in
-from faircmp_report.utils import parent_watch
+from faircmp_report.utils import child_process
 
 
 def deny(monkeypatch, method, when):
@@ -66,9 +66,9 @@ def test_a_worker_ends_though_its_parents_number_never_changes(monkeypatch):
         parent = psutil.Process(ended.pid)
     monkeypatch.setattr(os, "getppid", lambda: parent.pid)
     monkeypatch.setattr(os, "_exit", sys.exit)
-    monkeypatch.setattr(parent_watch.time, "sleep", lambda _: pytest.fail("it went on waiting"))
+    monkeypatch.setattr(child_process.time, "sleep", lambda _: pytest.fail("it went on waiting"))
     with pytest.raises(SystemExit):
-        parent_watch._watch(parent.pid)
+        child_process._watch(parent.pid)
 
 
 def test_macos_is_told_where_homebrew_keeps_pango(monkeypatch, tmp_path):

@@ -15,9 +15,10 @@ from distributed import get_worker
 from faircmp_report.candidates.fitting.context import FitContext
 from faircmp_report.candidates.fitting.explaining import ShuffleJob
 from faircmp_report.candidates.fitting.jobs import Job, Outcome
-from faircmp_report.candidates.fitting.pool import Pool, Start
+from faircmp_report.candidates.fitting.pool import Pool
 from faircmp_report.candidates.fitting.worker_payload import WorkerPayload
 from faircmp_report.predictions import Failure
+from faircmp_report.utils.child_process import Start
 from faircmp_report.utils.errors import EnvironmentFailure
 
 

@@ -2,29 +2,23 @@
 
 import contextlib
 import gc
-import multiprocessing
 import os
 import pickle
-import signal
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import wait
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import cloudpickle
-from joblib.externals.loky.backend import get_context
 from threadpoolctl import threadpool_limits
 
 from faircmp_report.candidates.fitting.context import FitContext
 from faircmp_report.candidates.fitting.jobs import Job, Outcome
 from faircmp_report.predictions import Failure
-from faircmp_report.utils.parent_watch import exit_with_parent
+from faircmp_report.utils.child_process import ChildProcess, Start
 
-# Forking saves each worker's imports, but is safe only in a process that we own. A fork server
-# saves them after the first worker, but imports the main script, which must expect that.
-Start = Literal["fork", "forkserver", "loky"]
 CompletedJob = tuple[Job, Outcome | Failure]
 OnChange = Callable[[list[str]], None]  # told which candidates are at work
 
@@ -88,18 +82,10 @@ class Pool:
                 yield job, outcome
 
 
-class _Worker:
+class _Worker(ChildProcess):
     def __init__(self, context: FitContext, start: Start) -> None:
-        processes: Any = (
-            get_context(start) if start == "loky" else multiprocessing.get_context(start)
-        )
-        self.connection, theirs = processes.Pipe()
         fork = start == "fork"
-        given = (theirs, context if fork else None, os.getpid())
-        self.process = processes.Process(target=_serve, args=given, daemon=True)
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            self.process.start()
-        theirs.close()
+        super().__init__(start, _serve, context if fork else None)
         self._unsent = None if fork else context
         self.job: Job | None = None
         self.outer: int | None = -1
@@ -128,13 +114,6 @@ class _Worker:
             return Failure(f"a fit ran past the time limit of {limit:g} s (design.time_limit)")
         return None
 
-    def stop(self) -> None:
-        if self.process.is_alive():
-            with contextlib.suppress(ProcessLookupError):  # a fork server reports an end late
-                os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-        self.process.join()
-        self.connection.close()
-
 
 def _ending(exit_code: int | None) -> str:
     if exit_code is not None and exit_code < 0:
@@ -142,8 +121,7 @@ def _ending(exit_code: int | None) -> str:
     return f"exit status {exit_code}"
 
 
-def _serve(connection: Any, inherited: FitContext | None, parent: int) -> None:
-    exit_with_parent(parent)
+def _serve(connection: Any, inherited: FitContext | None) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # stdout is for results, not a library's log
     warnings.simplefilter("ignore")  # those of a fit are recorded
     gc.freeze()  # what was inherited stays shared, and a fit's garbage goes soon
