@@ -42,7 +42,7 @@ class ImportedCandidates(CandidateKind):
         dataset.reads.prediction_files.clear()
         return inputs
 
-    def check(
+    def evaluate_without_fitting(
         self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
     ) -> dict[str, Evaluation]:
         source, targets, self._evaluations = self.source, self.development.targets, {}

@@ -49,10 +49,10 @@ class CandidateKind(ABC):
         self.reads = reads
         self.versions: dict[str, str] = {}  # of the libraries that these models need
 
-    def check(
+    def evaluate_without_fitting(
         self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
     ) -> dict[str, Evaluation]:
-        """Refuses bad input, and returns the evaluations that need no fit, for the checks.
+        """Returns the evaluations that need no fit, for the checks, and refuses unusable input.
 
         It must not read a test row's target.
         """

@@ -78,7 +78,7 @@ class TrainedCandidates(CandidateKind):
 
         return {name: inputs(bind(dataset, name)) for name in names}
 
-    def check(
+    def evaluate_without_fitting(
         self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
     ) -> dict[str, Evaluation]:
         self._predictors, self._evaluations = {}, {}

@@ -135,7 +135,10 @@ def _check_before_fitting(
         table=development,
         test=dataset.table.targets.take(sides.test),
         plan=plan,
-        given=[kind.check(plan, dataset, sides.development, sides.test) for kind in lineup.kinds],
+        given=[
+            kind.evaluate_without_fitting(plan, dataset, sides.development, sides.test)
+            for kind in lineup.kinds
+        ],
         too_slow=[] if dataset.source.contract.candidates else too_slow,
     )
     with threadpool_limits(1):  # this process forks later
