@@ -74,7 +74,7 @@ def _repeated(timed: Callable[[int], float], for_tails: bool) -> list[float]:
 
 
 class PeakMemory:
-    """How far the process grows during a block. Sampling also sees what C libraries allocate."""
+    """Samples how far the process grows during a block, so C libraries count too."""
 
     def __enter__(self) -> "PeakMemory":
         self._process, self._done = psutil.Process(), threading.Event()

@@ -102,7 +102,7 @@ def refuse_unscorable(
 def evaluation_of(
     source: LoadedContract, model: ImportedPredictions, targets: Targets, plan: SplitPlan
 ) -> Evaluation:
-    """`model` holds development rows only."""
+    """Applies the threshold policy on each fold. `model` holds development rows only."""
     by_fold = []
     for place, fold in enumerate(plan.folds):
         repeat = place // plan.folds_per_repeat + 1
@@ -132,7 +132,7 @@ def _drift(
     targets: Targets,
     recent: pd.DataFrame,
 ) -> tuple[Output, Output] | None:
-    """Its output on the development rows and in the recent table, where that has its columns."""
+    """Returns its output on the development rows and in a recent table that has its columns."""
     columns = source.contract.candidates[name].prediction_columns
     if (
         not evaluation.predictions

@@ -62,7 +62,7 @@ class CandidateKind(ABC):
     def evaluate(
         self, plan: SplitPlan, workers: Workers, progress: Progress
     ) -> dict[str, Evaluation]:
-        """Each candidate's predictions on the plan, and the facts that may be claimed for it."""
+        """Returns each candidate's predictions on the plan, and the facts that may be claimed."""
 
     def identity(self, name: str, evaluation: Evaluation) -> Any:
         """JSON values that tell the model from another, for the ledger."""
@@ -80,13 +80,13 @@ class CandidateKind(ABC):
         }
 
     def probe(self, names: list[str], plan: SplitPlan) -> dict[str, PermutationResults | Failure]:
-        """What these finalists predict for held-out development rows with a column changed."""
+        """Predicts held-out development rows with a column changed, for these finalists."""
         why = "its predictions were imported, so there is no model to test"
         return dict.fromkeys(names, Failure(why))
 
     @abstractmethod
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
-        """The final model's predictions for other rows, whose targets it must not read."""
+        """Predicts other rows with the final model. It must not read their targets."""
 
     def refit(self, name: str, train: np.ndarray, rows: Table) -> Predicted | Failure:
         """Predicts `rows` after a fit on some development rows, with the final hyperparameters."""

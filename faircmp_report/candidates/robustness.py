@@ -15,7 +15,7 @@ _MOST_ROWS = 1000
 
 
 def stressed_places(plan: SplitPlan, seed: int, outer: int) -> np.ndarray:
-    """Places among a fold's scored rows. Only the first repeat is stressed."""
+    """Draws the places to stress among a fold's scored rows. Only the first repeat has any."""
     if outer >= plan.folds_per_repeat:
         return np.arange(0)
     scored = len(plan.folds[outer].scored)

@@ -46,7 +46,10 @@ def drivers(
 def permutation_importance(
     probe: PermutationResults, contract: Contract, primary: Metric, targets: Targets
 ) -> dict[str, Importance]:
-    """Intervals are by a jackknife over groups of units, with the fitted models held fixed."""
+    """Measures how much the primary metric loses when each column is shuffled.
+
+    Intervals are by a jackknife over groups of units, with the fitted models held fixed.
+    """
     rows = np.concatenate([part.rows for part in probe.shuffled])
     distinct, places = np.unique(rows, return_inverse=True)
     if len(distinct) < SMALLEST_STRATUM:

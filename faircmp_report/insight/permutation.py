@@ -54,7 +54,7 @@ class PermutationResults:
 def held_out_rows(
     plan: SplitPlan, targets: Targets, columns: int, seed: int
 ) -> dict[int, np.ndarray]:
-    """Scored rows of as few folds as give enough. In time order, the latest folds."""
+    """Picks the rows to shuffle, from as few folds as give enough; in time order, the latest."""
     wanted = float(np.clip(_PREDICTIONS // max(1, columns), _FEWEST_ROWS, _USUAL_ROWS))
     if targets.classes:
         rare = np.sort(np.bincount(targets.truth, minlength=2))[-2] / len(targets)
@@ -85,7 +85,10 @@ class ModelInspector:
         return self.frame.take(rows).reset_index(drop=True)
 
     def shuffled(self, rows: np.ndarray, plan: SplitPlan | None = None) -> Shuffled:
-        """In time order, values also come from earlier rows: a slow column is flat in one fold."""
+        """Predicts these rows with each column shuffled in turn.
+
+        In time order, values also come from earlier rows: a slow column is flat in one fold.
+        """
         columns, donors, rng = list(self.frame), rows, np.random.default_rng(self.seed)
         if plan and plan.kind == "time":
             fold = next(fold for fold in plan.folds if rows[0] in fold.scored)

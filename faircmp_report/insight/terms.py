@@ -92,7 +92,11 @@ class _Design:
             self._amounts.append(has.to_numpy(np.float64))
 
     def responses(self, function: Callable[[pd.DataFrame], np.ndarray]) -> tuple[np.ndarray, ...]:
-        """For the typical row; each change's effect; for real rows; and whether those add up."""
+        """Predicts the typical row, each change of it, and real rows.
+
+        It returns the typical response, each change's effect, the real rows' responses, and whether
+        those add up.
+        """
         changed = with_values(self.typical, [(each.column, each.value) for each in self.changes])
         found = function(pd.concat([self.typical, changed, self._checked], ignore_index=True))
         typical, moved, real = np.split(found.reshape(len(found), -1), [1, 1 + len(changed)])
@@ -110,7 +114,7 @@ class _Design:
 
 
 def linear_terms(inspector: ModelInspector) -> ModelTerms | None:
-    """None unless the coefficients give the model's own predictions for real rows."""
+    """Recovers a model's coefficients, or None unless they give its predictions for real rows."""
     if inspector.frame.shape[1] > _MOST_COLUMNS or not (design := _Design(inspector)).changes:
         return None
     scales: list[Literal["log_odds", "target", "score"]] = []
@@ -168,7 +172,10 @@ def _coefficient(design: _Design, change: _Change, effect: float, of: str | None
 def tree_terms(
     inspector: ModelInspector, encode: Callable[[pd.DataFrame], Any], tree: Any, seen: np.ndarray
 ) -> ModelTerms | None:
-    """`tree` is scikit-learn's, and reads what `encode` makes of the original columns."""
+    """Words the leaves of a tree as rules on the table's columns.
+
+    `tree` is scikit-learn's, and reads what `encode` makes of the original columns.
+    """
     if tree.n_leaves > MOST_LEAVES or inspector.frame.shape[1] > _MOST_COLUMNS:
         return None
     if not (design := _Design(inspector)).changes:
@@ -201,7 +208,10 @@ def tree_terms(
 def _sides(
     design: _Design, typical: float, effects: np.ndarray, threshold: float
 ) -> tuple[Condition, Condition] | None:
-    """None for a split on a rare level, a date, a word or a mixture of columns."""
+    """Words the two sides of a split as conditions.
+
+    It is None for a split on a rare level, a date, a word or a mixture of columns.
+    """
     moving = [(c, e) for c, e in zip(design.changes, effects, strict=True) if abs(e) > 1e-12]
     if len({change.column for change, _ in moving}) != 1:
         return None

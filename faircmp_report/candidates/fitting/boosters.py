@@ -12,7 +12,7 @@ _ROUNDS = ("early_stopping_rounds", "early_stopping_round", "od_wait")
 
 
 def library_of(model: Any) -> str | None:
-    """Of an estimator or its class."""
+    """Names the library that an estimator or its class comes from."""
     homes = {
         base.__module__.partition(".")[0]
         for base in (model if isinstance(model, type) else type(model)).__mro__
@@ -21,7 +21,10 @@ def library_of(model: Any) -> str | None:
 
 
 def lightgbm_parameters(kind: type) -> list[str]:
-    """Its constructor takes any keyword, and ignores those that it does not know."""
+    """Lists the parameters that LightGBM knows.
+
+    Its constructor takes any keyword, and ignores those that it does not know.
+    """
     from lightgbm.basic import _ConfigAliases
 
     names = list(inspect.signature(kind).parameters)

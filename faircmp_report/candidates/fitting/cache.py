@@ -22,7 +22,7 @@ _PARTS = ("decided", "scores")
 
 class Cache:
     def __init__(self, folder: Path | None, most_bytes: int = MOST_BYTES) -> None:
-        """With no folder, nothing is stored."""
+        """Opens the cache in a folder. With no folder, nothing is stored."""
         self._folder = folder
         self._most_bytes = most_bytes
 

@@ -36,7 +36,10 @@ class Cluster:
         self._patience = dask.config.get("distributed.comm.timeouts.connect")
 
     def run(self, jobs: list[Job], on_change: OnChange, *, alone: bool) -> Iterator[CompletedJob]:
-        """Connects for this call alone, so that no thread of Dask's is at work when we fork."""
+        """Runs the jobs on the cluster.
+
+        It connects for this call alone, so that no thread of Dask's is at work when we fork.
+        """
         waiting, dask_worker = list(jobs), DaskWorker(WorkerPayload.of(self._context))
         with _quiet_dask(), self._connected() as client:
             for _ in range(_MOST_SENDINGS):  # the rows are lost only if all who hold them die
@@ -112,7 +115,10 @@ def _exchange(
 
 
 def _outcome(future: Future, job: Job) -> Outcome | Failure | None:
-    """A fault of the cluster ends the run: in the document it would count against a candidate."""
+    """Returns the outcome of a job that the cluster ran.
+
+    A fault of the cluster ends the run: in the document it would count against a candidate.
+    """
     try:
         outcome: Outcome | Failure | Exception = future.result()
     except CancelledError:
@@ -142,7 +148,7 @@ def _described(error: Exception) -> str:
 
 @contextlib.contextmanager
 def _quiet_dask() -> Iterator[None]:
-    """What matters among its tracebacks and version tables, we say ourselves."""
+    """Silences Dask's tracebacks and version tables, since we report what matters in them."""
     logger = logging.getLogger("distributed")
     level = logger.level
     logger.setLevel(logging.CRITICAL)

@@ -14,7 +14,7 @@ _WIDEST_EXACT = 2000
 def complexity_of(
     estimator: Any, features: Any, weights: np.ndarray | None = None
 ) -> Complexity | None:
-    """`weights` are those that it was fitted with."""
+    """Measures a fitted model's complexity. `weights` are those that it was fitted with."""
     model = innermost(estimator)
     if hasattr(model, "n_neighbors") and hasattr(model, "n_samples_fit_"):
         return _exact(model.n_samples_fit_ / model.n_neighbors)

@@ -67,7 +67,10 @@ class DaskWorker:
 
 
 def _start_method() -> Start:
-    """A worker that a nanny started has a main script that can be imported again."""
+    """Chooses how this worker starts its child processes.
+
+    A worker that a nanny started has a main script that can be imported again.
+    """
     if multiprocessing.parent_process() is None:
         return "loky"
     libraries = [f"sklearn.{name}" for name in ("ensemble", "linear_model", "neighbors", "svm")]

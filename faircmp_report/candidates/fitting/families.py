@@ -61,7 +61,10 @@ def _any_of(*values: Any) -> Dimension:
 
 
 def families(task: TaskName, rows: int) -> dict[str, Family]:
-    """Sized for `rows` development rows, so that a small table gets small leaves and a small k."""
+    """Returns the built-in families, sized for `rows` development rows.
+
+    A small table gets small leaves and a small k.
+    """
     few = max(1, rows // 20)
     return {
         "logistic": Family(

@@ -35,13 +35,16 @@ class Keys:
         return not recipe.family or (recipe.is_nested and any(m and m.own for m in metrics))
 
     def observe(self, name: str, fold: Outcome[FoldFacts]) -> None:
-        """User code may read anything, so its keys rest on a fold that was fitted just now."""
+        """Records a fresh fit of user code, on which its other keys then rest.
+
+        User code may read anything, so its source alone cannot identify a fit.
+        """
         facts, outputs = fold.facts, Predictions((*fold.outputs, *fold.stressed.values()))
         tuning = [repr(facts.choice), facts.log.trial_scores]
         self._shown[name] = digest(outputs.fingerprint, tuning, facts.settings)
 
     def of(self, job: Job) -> str | None:
-        """None for what cannot be told apart by content, and so is never stored."""
+        """Returns a job's key, or None if content cannot tell it apart and it is never stored."""
         recipe, shown = self._context.recipes[job.candidate], self._shown.get(job.candidate)
         if self.runs_user_code(recipe) and shown is None:
             return None
@@ -61,7 +64,10 @@ class Keys:
         return digest(*parts, self._tuning if recipe.is_nested else None)
 
     def _fold(self, job: Job, recipe: Recipe) -> str:
-        """Inner folds count only for those who use them, so a tuned newcomer refits nobody."""
+        """Hashes the rows of a job's fold.
+
+        Inner folds count only for those who use them, so a tuned newcomer refits nobody.
+        """
         plan, key = self._context.plan, (job.outer, recipe.is_nested)
         if key not in self._folds:
             if job.outer is None:
@@ -84,7 +90,7 @@ class Keys:
 
 
 def _content(recipe: Recipe) -> str:
-    """Of an object passed to `compare()`: two that predict alike may still differ in cost."""
+    """Hashes an object passed to `compare()`: two that predict alike may differ in cost."""
     for hashed in (joblib.hash, lambda model: digest(cloudpickle.dumps(model))):
         with contextlib.suppress(Exception):  # a lambda needs the second, and a lock defeats both
             return str(hashed(recipe.instance))

@@ -105,7 +105,7 @@ def as_pipeline(preparer: Any, estimator: Any) -> Any:
 
 
 class ModelChain:
-    """For a model that has `fit` and `predict` but is no scikit-learn estimator."""
+    """A pipeline for a model that has `fit` and `predict` but is no scikit-learn estimator."""
 
     def __init__(self, preparer: Any, estimator: Any) -> None:
         self.preparer, self.estimator = preparer, estimator
@@ -122,7 +122,7 @@ class ModelChain:
 
 
 def serialized(model: Any) -> bytes | None:
-    """With the user's own classes inside it, so that a later edit cannot change the model."""
+    """Pickles a model with the user's own classes inside, so a later edit cannot change it."""
     names = {part.__module__ for part in parts_of(model) if is_own_code(part)} - {"__main__"}
     modules = [sys.modules[name] for name in names]
     for by_value in (modules, []):

@@ -28,7 +28,10 @@ class Neighbours:
 
     @classmethod
     def on(cls, context: FitContext, recipe: Recipe, data: Prepared) -> "Neighbours | None":
-        """None unless the configurations differ in nothing but k and the weighting."""
+        """Sets up one search for all configurations.
+
+        It returns None unless they differ in nothing but k and the weighting.
+        """
         tried = [recipe.params | each for each in recipe.configurations]
         if recipe.spec.family != "knn" or len(tried) < 2 or not all(map(_is_plain, tried)):
             return None
@@ -39,7 +42,7 @@ class Neighbours:
         return cls(context, recipe, data, most) if fits else None
 
     def output(self, configuration: Configuration) -> Output | None:
-        """None where scikit-learn's own answer rests on how it rounds."""
+        """Returns a configuration's output, or None where scikit-learn's rests on how it rounds."""
         settings = self._recipe.params | configuration
         k, by_distance = settings["n_neighbors"], settings["weights"] == "distance"
         distances = self._distances[:, :k]
@@ -59,7 +62,10 @@ class Neighbours:
         )
 
     def _nearest_outcomes(self, k: int) -> np.ndarray | None:
-        """How a tie is broken depends on k, so the tied rows alone are searched again."""
+        """Finds the outcomes of each row's nearest neighbours.
+
+        How a tie is broken depends on k, so the tied rows alone are searched again.
+        """
         outcomes, tied = self._outcomes[:, :k].copy(), self._rows_with_a_tie(k)
         if len(tied):
             rows = np.resize(tied, len(tied) + -len(tied) % _BLOCK)
@@ -71,7 +77,7 @@ class Neighbours:
         return outcomes
 
     def _rows_with_a_tie(self, k: int) -> np.ndarray:
-        """Those whose k-th neighbour could be another, as near, with another outcome."""
+        """Finds the rows whose k-th neighbour could be another, as near, with another outcome."""
         squares = self._distances**2
         tied = np.isclose(squares, squares[:, [k - 1]], _ROUNDING, _ROUNDING)
         differs = (tied & (self._outcomes != self._outcomes[:, [k - 1]])).any(axis=1)

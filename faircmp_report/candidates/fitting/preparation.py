@@ -49,7 +49,10 @@ class FeatureLayout:
         return cls(numeric, dates, categorical, sparse, pools, texts, gaps)
 
     def preparer(self, kind: Preparation, flags_missing: bool = False, *, kept: bool = True) -> Any:
-        """One that is `kept` becomes part of a final model, and so uses scikit-learn's steps."""
+        """Builds the unfitted preprocessing of one kind.
+
+        One that is `kept` becomes part of a final model, and so uses scikit-learn's steps.
+        """
         if kind == "none":
             return FunctionTransformer()
         if kind == "categories":
@@ -77,7 +80,7 @@ class FeatureLayout:
         )
 
     def _for_categories(self, kind: Preparation) -> Any:
-        """A missing cell is a level of its own, and rare levels are pooled."""
+        """Encodes categories. A missing cell is a level of its own, and rare levels are pooled."""
         most = limits.ENCODED_LEVELS if self.pools else None
         if kind == "native":
             return OrdinalEncoder(

@@ -20,7 +20,10 @@ def engine() -> str:
 
 
 def engine_parts() -> dict[str, str]:
-    """Our own fitting code as well as its version, since an install from git keeps the number."""
+    """Lists the code and the versions that every fit depends on.
+
+    Our own code is hashed, since an install from git keeps the version number.
+    """
     own = [_PACKAGE / name for name in ("candidates/fitting", "metrics", "splits", "task")]
     own += [
         _PACKAGE / n for n in ("table/columns.py", "insight/permutation.py", "insight/terms.py")

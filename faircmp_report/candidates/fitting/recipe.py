@@ -53,7 +53,10 @@ class Recipe:
 
     @property
     def preprocessing(self) -> Preprocessing:
-        """A user's estimator may count on its columns, so it gets more only if it asks."""
+        """The preparation, and whether missing values are flagged.
+
+        A user's estimator may count on its columns, so it gets more only if it asks.
+        """
         asked = self.spec.flag_missing
         flags = self.family is not None if asked is None else asked
         return Preprocessing(self.preparation, flags and self.imputes)
@@ -144,14 +147,17 @@ def _takes(maker: Any, key: str) -> bool:
 
 
 def _revived(value: Any) -> Any:
-    """What JSON could not hold: infinity, and whole numbers as keys."""
+    """Restores what JSON could not hold: infinity, and whole numbers as keys."""
     if isinstance(value, dict):
         return {int(key) if key.isdigit() else key: item for key, item in value.items()}
     return float(value.replace(".", "")) if value in (".inf", "-.inf", ".nan") else value
 
 
 def recipes_for(source: LoadedContract, rows: int) -> list[Recipe]:
-    """Refuses a family, an import or a parameter that does not exist, before any fit."""
+    """Builds the recipe of each fitted candidate.
+
+    Refuses a family, an import or a parameter that does not exist, before any fit.
+    """
     fitted = {
         name: spec for name, spec in source.contract.candidates.items() if spec.module == "fitted"
     }

@@ -38,7 +38,7 @@ def public_warning(warning: warnings.WarningMessage) -> str:
 
 
 def in_full(error: BaseException | str, kind: type | None = None) -> str:
-    """For the terminal alone."""
+    """Words an error in full, for the terminal alone."""
     return masked(f"{(kind or type(error)).__name__}: {error}")
 
 

@@ -124,7 +124,7 @@ class FitRunner:
     def drifts(
         self, evaluations: dict[str, Evaluation], recent: pd.DataFrame
     ) -> dict[str, tuple[Output, Output]]:
-        """What the first fold's model says of its scored rows and of `recent`; it saw neither."""
+        """Predicts the first fold's scored rows and `recent` with its model, which saw neither."""
         jobs = [PredictJob(name, 0, self._choices[name, 0], recent) for name in self._standing]
         done = self._run("Scoring recent rows", jobs, self._local, fatal=False)
         first_fold = self._context.plan.spans[0]

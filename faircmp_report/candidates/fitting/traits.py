@@ -14,7 +14,7 @@ _SEARCHING = ("param_grid", "param_distributions", "search_spaces", "Cs", "alpha
 
 @dataclass(frozen=True)
 class Traits:
-    """Its fields are those of `Training`."""
+    """What a candidate does in its own way. The fields are those of `Training`."""
 
     seeds: list[int]
     own_stopping: bool
@@ -38,7 +38,7 @@ def traits_of(recipe: Recipe, configuration: Configuration, seeds: list[int]) ->
 
 
 def _seeds_used(recipe: Recipe, configuration: Configuration, seeds: list[int]) -> list[int]:
-    """The shared list, unless the user's own `random_state` overrides it."""
+    """Returns the shared seeds, unless the user's own `random_state` overrides them."""
 
     def states(seed: int) -> list[Any]:
         settings = settings_of(recipe.build(configuration, seed))

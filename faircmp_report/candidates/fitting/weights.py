@@ -37,7 +37,7 @@ def weight_argument(estimator: Any) -> str | None:
 
 
 def routing_weights(estimator: Any) -> contextlib.AbstractContextManager[Any]:
-    """Fit inside this, with the argument that `weight_argument` names."""
+    """Routes the row weights to the model, for a fit with the `weight_argument` inside it."""
     if type(estimator).__name__ not in _ROUTERS:
         return contextlib.nullcontext()
     with config_context(enable_metadata_routing=True):
@@ -46,7 +46,10 @@ def routing_weights(estimator: Any) -> contextlib.AbstractContextManager[Any]:
 
 
 def training_weights(targets: Targets, balanced: bool) -> np.ndarray | None:
-    """Balancing is done with row weights, so that it means the same for every model."""
+    """Returns the row weights, with the classes balanced if that is asked for.
+
+    Balancing is done with row weights, so that it means the same for every model.
+    """
     if not balanced:
         return targets.weight
     totals = np.bincount(targets.truth, targets.weights)
@@ -54,8 +57,9 @@ def training_weights(targets: Targets, balanced: bool) -> np.ndarray | None:
 
 
 def with_mean_one(weights: np.ndarray) -> np.ndarray:
-    """A penalty is weighed against the sum of the weights, so their unit must not set its strength.
+    """Scales weights to a mean of one.
 
+    A penalty is weighed against the sum of the weights, so their unit must not set its strength.
     They are rounded, since the last bits of the quotient would break a tree's ties.
     """
     fraction, exponent = np.frexp(weights / (weights.mean() or 1))

@@ -35,7 +35,7 @@ class WorkerPayload:
         return cls(cloudpickle.dumps(packed), files, list(moved.values()), versions)
 
     def unpack_files(self, folder: Path) -> dict[str, str]:
-        """Returns this machine's counterpart of `versions`."""
+        """Unpacks the user's files, and returns this machine's counterpart of `versions`."""
         for name, content in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)

@@ -86,7 +86,10 @@ def _from_file(dataset: Dataset, name: str, spec: CandidateSpec) -> Joined:
 
 
 def _require_same_outcomes(dataset: Dataset, name: str, own: pd.Series, rows: np.ndarray) -> None:
-    """A few outcomes may have been corrected since; half as many as a shuffle would move, not."""
+    """Refuses predictions whose copy of the outcomes differs from the table's.
+
+    A few may have been corrected since, but not half as many as a shuffle would move.
+    """
     targets = dataset.table.targets
     if targets.task.has_classes:
         theirs = encode_labels(own, targets.classes).astype(np.float64)

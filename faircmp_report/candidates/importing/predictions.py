@@ -40,7 +40,7 @@ class ImportedPredictions:
         return replace(self, by_repeat=by_repeat, folds={r: f[rows] for r, f in self.folds.items()})
 
     def values(self, rows: np.ndarray, repeat: int = 1) -> np.ndarray:
-        """That repeat's predictions, or else those given for every repeat."""
+        """Returns that repeat's predictions, or else those given for every repeat."""
         found = np.full_like(next(iter(self.by_repeat.values()))[:, rows], np.nan)
         for key in (EVERY_REPEAT, repeat):
             if key in self.by_repeat:

@@ -123,7 +123,7 @@ def _columns(dataset: Dataset, about: dict[str, Any], stated: list[str]) -> list
 
 
 def _respelt(name: str, names: list[str]) -> str | None:
-    """LightGBM and ONNX write spaces and punctuation as underscores."""
+    """Finds the column behind a name in which LightGBM or ONNX wrote punctuation as underscores."""
     plain = [re.sub(r"[\W_]+", "_", each.strip("'\" ")).strip("_") for each in (name, *names)]
     alike = [each for each, spelt in zip(names, plain[1:], strict=True) if spelt == plain[0]]
     return alike[0] if len(alike) == 1 else None

@@ -93,7 +93,7 @@ def _in_folder(folder: Path, uri: str) -> ModelFile:
 
 
 def _zipped(folder: Path) -> bytes:
-    """Without dates or the registry's own notes, so that one model always has one hash."""
+    """Zips a folder without dates or the registry's notes, so that one model has one hash."""
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         for path in sorted(folder.rglob("*")):

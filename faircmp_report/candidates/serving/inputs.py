@@ -37,7 +37,7 @@ def typed_input(name: str, typed: TypedColumn, **known: object) -> ModelInput:
 
 
 def read_inputs(reader: ColumnReader, inputs: Sequence[ModelInput]) -> pd.DataFrame:
-    """The columns in the order of `inputs`. The reader must have them all."""
+    """Reads a model's columns, in the order of `inputs`. The reader must have them all."""
     as_pandas = read_as_pandas(reader, [i for i in inputs if i.form.startswith("pandas")])
     columns = {}
     for each in inputs:
@@ -87,7 +87,7 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 
 def _with_known_spellings(values: pd.Series, each: ModelInput) -> pd.Series:
-    """A level that lost its spaces or leading zeros on the way is still that level."""
+    """Respells each level that lost its spaces or leading zeros as the model knows it."""
     known = [level for level in each.levels or () if isinstance(level, str)]
     if not known or not pd.api.types.is_string_dtype(values):
         return values

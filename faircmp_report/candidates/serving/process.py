@@ -20,11 +20,11 @@ from faircmp_report.utils.string_dtype import STRING_DTYPE_VARIABLE
 
 
 class ModelError(Exception):
-    """The type of what the model raised, then its message, which may quote a cell."""
+    """A model's failure: the type of what it raised, then its message, which may quote a cell."""
 
 
 class ScorerProcess:
-    """Has the methods of `Scorer`. It uses one thread, as a fitted candidate does."""
+    """A `Scorer` in a process of its own. It uses one thread, as a fitted candidate does."""
 
     def __init__(self, python: str | None, seconds: float | None) -> None:
         self._seconds = seconds

@@ -64,7 +64,7 @@ class Scorer:
         }
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
-        """`frame` holds the inputs in order, under any names."""
+        """Returns the model's raw output. `frame` holds the inputs in order, under any names."""
         frame = frame.copy(deep=False)
         frame.columns = self.columns or self._generated or range(frame.shape[1])
         for place in self.categorical:
@@ -316,7 +316,7 @@ def _categories(step: Any) -> list[list[Any]]:
 
 
 def unpickled(path: Any) -> Any:
-    """Refuses what another version of a library saved, since it may predict otherwise."""
+    """Loads a pickle, unless another version of a library saved it and may predict otherwise."""
     import joblib
 
     return _checked(lambda: joblib.load(path))
