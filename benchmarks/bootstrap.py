@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import scale, tables
 from benchmarks.measure import Line, Settings, medians
-from faircmp_report.candidates.kind import Workers
+from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.contract import load_contract
 from faircmp_report.decision.assessment import assess, metric_finder
 from faircmp_report.evidence.estimate import Estimate

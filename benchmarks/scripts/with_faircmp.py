@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from faircmp_report.candidates.kind import Workers
+from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.contract import load_contract
 from faircmp_report.metrics.lookup import find_metric
 from faircmp_report.pipeline.setup import set_up

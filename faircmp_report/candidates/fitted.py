@@ -7,11 +7,12 @@ import numpy as np
 
 from faircmp_report.candidates.fitting.jobs import PredictJob, SavedModel
 from faircmp_report.candidates.fitting.learning_tests import LEARNING_TEST_FITS
+from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.candidates.fitting.provenance import own_files
 from faircmp_report.candidates.fitting.recipe import recipes_for
 from faircmp_report.candidates.fitting.runner import FitRunner
 from faircmp_report.candidates.fitting.tuning import Choice
-from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
+from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard, pickled
 from faircmp_report.candidates.serving.inputs import typed_input
 from faircmp_report.contract import LoadedContract

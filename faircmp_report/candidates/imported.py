@@ -5,13 +5,14 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.candidates.importing.predictions import (
     ImportedPredictions,
     read_imported,
     require_cover,
 )
 from faircmp_report.candidates.importing.values import read_values
-from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
+from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.candidates import CandidateSpec, PredictionKind
 from faircmp_report.contract.model import TopThreshold, TunedThreshold

@@ -1,11 +1,11 @@
 """The protocol that every kind of candidate meets. tests/candidates holds each kind to it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.candidates.serving.approved import ApprovedModel
 from faircmp_report.contract import LoadedContract
 from faircmp_report.insight.permutation import PermutationResults
@@ -16,16 +16,6 @@ from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
 from faircmp_report.utils.progress import Progress
 
 Drifts = dict[str, tuple[Output, Output]]  # each candidate's output on earlier and on recent rows
-
-
-@dataclass(frozen=True)
-class Workers:
-    """Where fits run."""
-
-    jobs: int | None = None
-    scheduler: str | None = None
-    cache: bool = True
-    fork: bool = False
 
 
 class CandidateKind(ABC):

@@ -5,7 +5,8 @@ from importlib import import_module
 from typing import Self, cast
 
 from faircmp_report.candidates.fitted import FittedCandidates
-from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
+from faircmp_report.candidates.fitting.pool import Workers
+from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.candidates import KINDS

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.candidates.imported import declared_facts
-from faircmp_report.candidates.kind import CandidateKind, Workers
+from faircmp_report.candidates.kind import CandidateKind
 from faircmp_report.predictions import Evaluation, Output, Predicted, Predictions
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import Table

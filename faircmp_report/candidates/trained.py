@@ -9,10 +9,11 @@ import pandas as pd
 
 from faircmp_report.candidates import robustness
 from faircmp_report.candidates.cost import measure_cost
+from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.candidates.imported import evaluation_of, refuse_unscorable
 from faircmp_report.candidates.importing.joining import EVERY_REPEAT
 from faircmp_report.candidates.importing.predictions import ImportedPredictions
-from faircmp_report.candidates.kind import CandidateKind, Drifts, Workers
+from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.candidates.serving.approved import (
     ApprovedModel,
     ModelCard,

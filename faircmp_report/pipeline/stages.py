@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from faircmp_report.candidates.kind import Workers
+from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.checks.registry import with_acceptances
 from faircmp_report.contract import LoadedContract
 from faircmp_report.decision.assessment import (

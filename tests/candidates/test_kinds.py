@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from support.runs import QUICK, binary_table, write_contract
 
-from faircmp_report.candidates.kind import Workers
+from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.contract import load_contract
 from faircmp_report.contract.candidates import KINDS
 from faircmp_report.pipeline.setup import set_up

@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from multiprocessing.connection import wait
 from typing import Any, Protocol
 
@@ -21,6 +22,16 @@ from faircmp_report.utils.child_process import ChildProcess, Start
 
 CompletedJob = tuple[Job, Outcome | Failure]
 OnChange = Callable[[list[str]], None]  # told which candidates are at work
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where fits run."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    cache: bool = True
+    fork: bool = False
 
 
 class Executor(Protocol):

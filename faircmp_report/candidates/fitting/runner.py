@@ -26,11 +26,10 @@ from faircmp_report.candidates.fitting.jobs import (
     SavedModel,
 )
 from faircmp_report.candidates.fitting.keys import Keys
-from faircmp_report.candidates.fitting.pool import Executor, Pool
+from faircmp_report.candidates.fitting.pool import Executor, Pool, Workers
 from faircmp_report.candidates.fitting.preparation import FeatureLayout
 from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.tuning import Choice
-from faircmp_report.candidates.kind import Workers
 from faircmp_report.contract import LoadedContract
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Output, Predicted, Predictions
