@@ -162,7 +162,7 @@ class CandidateSpec(Record):
 
     @property
     def module(self) -> str:
-        """Its kind, as a key of `KINDS`."""
+        """Names its kind, as a key of `KINDS`."""
         return next(module for key, module in ORIGINS.items() if getattr(self, key))
 
     @property

@@ -45,7 +45,7 @@ _ALWAYS_HASHED = {
 
 
 def canonical(record: Record, holder: str = "contract") -> Any:
-    """`record` as it is stored, without the later keys that stand at their defaults."""
+    """Dumps `record` as it is stored, without the later keys that stand at their defaults."""
     return _pruned(record, record.model_dump(mode="json"), holder)
 
 

@@ -80,7 +80,7 @@ class Appearance(Record):
     notes: list[Note] = []
 
     def sections(self, part: str) -> list[str]:
-        """Those of `part` that are shown, in order."""
+        """Lists the sections of `part` that are shown, in order."""
         return [name for name in self.ordered(PARTS[part]) if not self.omits(name)]
 
     def omits(self, section: str) -> bool:

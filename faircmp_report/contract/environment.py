@@ -30,14 +30,14 @@ def expanded(value: Any) -> Any:
 
 
 def variables_in(value: Any) -> dict[str, str | None]:
-    """Each variable that the value refers to, with its value, or None if it is not set."""
+    """Maps each variable that the value refers to, to its value or to None if it is not set."""
     names: list[str] = []
     map_texts(value, lambda text: names.extend(_REFERENCE_OR_ESCAPE.findall(text)))
     return {name: os.environ.get(name) or None for name in names if name}
 
 
 def masked(message: str) -> str:
-    """The message with `${NAME}` in place of each value that was read."""
+    """Puts `${NAME}` in place of each value in the message that was read from the environment."""
     for spelling in sorted(_read, key=len, reverse=True):
         message = re.sub(re.escape(spelling), f"${{{_read[spelling]}}}", message, flags=re.I)
     return message

@@ -30,7 +30,7 @@ def _as_list(value: Any) -> Any:
 
 
 def one_or_many(item: Any) -> BeforeValidator:
-    """A list of one may be written without its brackets."""
+    """Lets a list of one be written without its brackets."""
     return BeforeValidator(_as_list, json_schema_input_type=list[item] | item)
 
 

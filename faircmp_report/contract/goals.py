@@ -14,14 +14,14 @@ def default_criteria(primary: str, secondary: list[str]) -> dict[str, Criterion]
 
 
 def own_criteria(contract: Contract) -> list[str]:
-    """The criteria that the contract itself gives weight to; none under the default weights."""
+    """Lists the criteria that the contract itself weighs; none under the default weights."""
     criteria = contract.decision.criteria or {}
     defaults = (default_criteria(contract.primary, [secondary]) for secondary in criteria)
     return [] if criteria in defaults else [key for key, each in criteria.items() if each.weight]
 
 
 def for_goal(contract: Contract, name: str) -> Contract:
-    """The resolved contract as that goal would have written it."""
+    """Gives the resolved contract as that goal would have written it."""
     goal = contract.goals[name]
     given = {key: value for key, value in goal if value is not None}
     if goal.primary not in (None, contract.metrics.primary):
@@ -44,7 +44,7 @@ def for_goal(contract: Contract, name: str) -> Contract:
 
 
 def goals_by_key(contract: Contract) -> dict[str, Contract]:
-    """The main goal under "", then the others under the prefix of their keys."""
+    """Gives the main goal under "", then the others under the prefix of their keys."""
     return {"": contract} | {f"goals.{name}.": for_goal(contract, name) for name in contract.goals}
 
 
@@ -53,7 +53,7 @@ def every_goal(contract: Contract) -> list[Contract]:
 
 
 def metric_names(contract: Contract) -> set[str]:
-    """Every name that stands where a metric may, in any goal."""
+    """Collects every name that stands where a metric may, in any goal."""
     names = [getattr(contract.design.threshold, "tune", None)]
     for goal_contract in every_goal(contract):
         names += [goal_contract.metrics.primary, *(goal_contract.metrics.secondary or ())]

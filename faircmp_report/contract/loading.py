@@ -31,7 +31,9 @@ def load_contract(
     objects: Mapping[str, Any] | None = None,
     target: str | None = None,
 ) -> LoadedContract:
-    """`has_frame` and `objects` stand for a DataFrame and estimators passed from Python.
+    """Reads and validates a contract, from a file or a mapping.
+
+    `has_frame` and `objects` stand for a DataFrame and estimators passed from Python.
 
     `target` is used where the contract names none.
     """
@@ -79,7 +81,7 @@ def _read_note(source: LoadedContract, place: int, note: Note) -> Note:
 
 
 def _plain(value: Any) -> Any:
-    """A copy made of dicts, lists and Python scalars, as YAML would give."""
+    """Copies a value into dicts, lists and Python scalars, as YAML would give."""
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range | set):
@@ -90,7 +92,7 @@ def _plain(value: Any) -> Any:
 
 
 def _with_relative_code(value: Any, folder: Path) -> Any:
-    """An own metric is named by its path throughout the result, where none may be absolute."""
+    """Makes paths to code relative, since a metric's path is its name throughout the result."""
     if isinstance(value, dict):
         return {
             _with_relative_code(k, folder): _with_relative_code(v, folder) for k, v in value.items()
@@ -136,7 +138,7 @@ def _take_objects(values: dict[str, Any], given: Mapping[str, Any]) -> dict[str,
 
 
 def _is_to_fit(model: Any, spec: dict[str, Any]) -> bool:
-    """An unfitted estimator may declare its tuning. Only a trained model declares `held_out`."""
+    """Whether an object is an unfitted estimator. Only a trained model declares `held_out`."""
     declared = spec["declared"]
     if not hasattr(model, "get_params") or not isinstance(declared, dict) or "held_out" in declared:
         return False
@@ -187,7 +189,7 @@ def _problem(error: ErrorDetails) -> str:
 
 
 def _written_path(error: ErrorDetails, values: Any) -> list[str]:
-    """The error's place, without the names that pydantic gives to the branches of a union."""
+    """Gives the error's place, without the names that pydantic gives to a union's branches."""
     path = []
     for part in error["loc"]:
         in_list = isinstance(values, list) and isinstance(part, int) and part < len(values)

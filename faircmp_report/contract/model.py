@@ -1,5 +1,6 @@
 """The whole contract."""
 
+import re
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
@@ -12,7 +13,6 @@ from pydantic import (
     field_validator,
 )
 
-from faircmp_report.contract.calendar import Duration, RollingTest
 from faircmp_report.contract.candidates import ORIGINS, CandidateSpec, FamilyName
 from faircmp_report.contract.data import Data
 from faircmp_report.contract.document import Appearance, Governance
@@ -30,6 +30,26 @@ from faircmp_report.contract.rules import (
 from faircmp_report.utils import limits
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+_UNITS = ("hours", "days", "weeks", "months", "years")
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]*)")
+
+
+def _as_duration(value: Any) -> str:
+    found = _DURATION.fullmatch(" ".join(str(value).lower().split()))
+    units = [unit for unit in _UNITS if found and found[2] and unit.startswith(found[2])]
+    if not found or (found[2] and (not units or "." in found[1] or found[2] == "m")):
+        raise ValueError(
+            f"write a whole number of {', '.join(_UNITS)}, as in 90 days; found {value}"
+        )
+    return " ".join([found[1], *(unit[:-1] if found[1] == "1" else unit for unit in units)])
+
+
+Duration = Annotated[str, BeforeValidator(_as_duration, json_schema_input_type=str | float)]
+"""As "90 days", or a bare number where `data.time` holds numbers."""
+
+
+class RollingTest(Record):
+    last: Duration
 
 
 class TunedThreshold(Record):
@@ -156,7 +176,7 @@ class Contract(Record):
 
     @property
     def fits_models(self) -> bool:
-        """False when no candidate is cross-validated here."""
+        """Whether any candidate is cross-validated here."""
         return not self.candidates or any(s.module == "fitted" for s in self.candidates.values())
 
     @property

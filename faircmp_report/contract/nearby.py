@@ -10,7 +10,7 @@ from faircmp_report.contract.tables import base_of, is_pattern
 
 
 def ledgers_near(source: LoadedContract) -> list[Path]:
-    """The contract's own comes first, and is the only one if it was given another name."""
+    """Lists the ledgers, the contract's own first. One with a name of its own is the only one."""
     own = source.ledger_folder
     if source.has_named_ledger:
         return [own]
@@ -37,5 +37,5 @@ def _up_to_repository(folder: Path) -> Iterator[Path]:
 
 
 def _is_private(folder: Path) -> bool:
-    """Not the root, nor a folder such as /tmp where anybody could leave a ledger and its models."""
+    """Whether only its owner could leave a ledger there, unlike the root or /tmp."""
     return folder != folder.parent and folder.is_dir() and not folder.stat().st_mode & stat.S_ISVTX

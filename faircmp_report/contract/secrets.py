@@ -58,24 +58,24 @@ def published_declared(declared: Declared) -> Declared:
 
 
 def published_prose(text: str) -> str:
-    """Text that was written for a reader keeps its plain words, and the host of an address."""
+    """Keeps the plain words of text that was written for a reader, and the host of an address."""
     text = _LABELLED.sub(rf"\1{WITHHELD}", _URL.sub(_host_and_file, text))
     return re.sub(r"\S+", lambda word: word[0] if _is_plain(word[0]) else WITHHELD, text)
 
 
 def published_url(url: str) -> str:
-    """Only the kind of database, since a credential may stand anywhere after it."""
+    """Keeps only the kind of database, since a credential may stand anywhere after it."""
     scheme = re.match(r"[\w+]+://", url)
     return url if REFERENCE.fullmatch(url) else (scheme[0] if scheme else "") + WITHHELD
 
 
 def published_query(query: str) -> str:
-    """As written, but for what it may hold to reach another database."""
+    """Withholds the credentials that a query may hold to reach another database."""
     return _IN_QUERY.sub(rf"\1\2{WITHHELD}", query)
 
 
 def words_of(name: str) -> list[str]:
-    """Of a name in snake case, camel case or any other."""
+    """Splits a name in snake case, camel case or any other into its words."""
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
 
 
@@ -105,7 +105,7 @@ def _is_name(text: str) -> bool:
 
 
 def _is_plain(word: str) -> bool:
-    """Made of words and short numbers, as `ResNet50` and `gpt-4o` are and a random key is not."""
+    """Whether it is made of words and short numbers, as `gpt-4o` is and a random key is not."""
     if re.search(r"\w@\w.*[A-Za-z]|:.*@|^\W*(sk|pk|gh[pousr]|hf|glpat|xox.)[-_]\w", word):
         return False
     runs = re.findall(r"[A-Za-z0-9]+", word)

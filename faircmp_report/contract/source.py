@@ -14,7 +14,7 @@ LEDGER = "faircmp-ledger"
 
 
 def locate(name: str, lines: Mapping[str, int], key: str) -> str:
-    """The file, and the line of a dotted key or of the nearest section that holds it."""
+    """Names the file, and the line of a dotted key or of the nearest section that holds it."""
     while key and key not in lines:
         key = key.rpartition(".")[0]
     return f"{name}, line {lines[key]}" if key else name
@@ -34,12 +34,12 @@ class LoadedContract:
     found_ledger: Path | None = None  # one in another folder, which knows the table
 
     def path(self, as_typed: str) -> Path:
-        """A path in the contract. One typed on Windows works everywhere."""
+        """Resolves a path in the contract. One typed on Windows works everywhere."""
         return self.folder / Path(as_typed.replace("\\", "/")).expanduser()
 
     @property
     def data_paths(self) -> list[Path]:
-        """None where the table comes from `data.url`."""
+        """The paths of `data.path`; empty where the table comes from `data.url`."""
         return [self.path(each) for each in self.contract.data.paths]
 
     @property
@@ -47,7 +47,7 @@ class LoadedContract:
         return {file.resolve() for path in self.data_paths for file in files_of(path)}
 
     def is_query(self, as_typed: object) -> bool:
-        """Beside `data.query`, any other table may be a query on the same database."""
+        """Whether a table is a query. Beside `data.query`, any other table may be one."""
         query = self.contract.data.query
         return bool(query) and (as_typed == query or is_query(as_typed))
 
@@ -63,12 +63,12 @@ class LoadedContract:
 
     @property
     def has_named_ledger(self) -> bool:
-        """A name of the user's choosing keeps a ledger apart from all others."""
+        """Whether the user named the ledger, which keeps it apart from all others."""
         return self.ledger_folder.name != LEDGER
 
     @property
     def frozen_folder(self) -> Path:
-        """Models that met the test set. They can hold rows, so they stay out of the ledger."""
+        """The folder of models that met the test set. They can hold rows, unlike the ledger."""
         return self.ledger_folder.resolve().parent / "faircmp-frozen"
 
     @property

@@ -20,7 +20,7 @@ def is_pattern(path: Path) -> bool:
 
 
 def base_of(path: Path) -> Path:
-    """The folder in which a pattern starts to match; any other path is its own base."""
+    """Gives the folder in which a pattern starts to match; any other path is its own base."""
     if not is_pattern(path):
         return path
     known = next(parent for parent in path.parents if parent.is_dir())  # its name may hold a [
@@ -29,7 +29,7 @@ def base_of(path: Path) -> Path:
 
 
 def files_of(path: Path) -> list[Path]:
-    """The files that a path stands for, in the order in which they are read."""
+    """Lists the files that a path stands for, in the order in which they are read."""
     base = base_of(path)
     found = [path]
     if is_pattern(path):

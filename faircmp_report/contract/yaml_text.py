@@ -1,5 +1,6 @@
-"""Reads YAML so that labels and column names stay as they were typed."""
+"""Reads a contract's YAML, with labels and column names as they were typed, and writes it back."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from faircmp_report.contract.model import Contract
 from faircmp_report.utils import limits
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.files import detect_encoding
@@ -19,7 +21,7 @@ _QUOTING_HINT = (
 
 
 def read_yaml(path: Path) -> tuple[Any, dict[str, int]]:
-    """The file's values, and the line of each dotted key."""
+    """Reads the file's values, and the line of each dotted key."""
     walker = _Walker(path.name)
     try:
         root = YAML(typ="safe", pure=True).compose(_text_of(path))
@@ -48,7 +50,7 @@ def _text_of(path: Path) -> str:
 
 
 def _is_parameter(path: tuple[str, ...]) -> bool:
-    """Only an estimator's parameters take YAML's types; the records convert all else."""
+    """Whether a key is an estimator's parameter, the only kind that takes YAML's types."""
     return len(path) > 3 and path[0] == "candidates" and path[2] in ("params", "search")
 
 
@@ -119,3 +121,26 @@ class _Walker:
 
     def _error(self, node: Node, problem: str, hint: str) -> InputError:
         return InputError(f"{self.name}, line {node.start_mark.line + 1}: {problem}", hint)
+
+
+def to_yaml(contract: Contract) -> str:
+    """Writes every key that has a value, so that reading it back gives the same contract."""
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = False
+    yaml.width = 100
+    yaml.representer.sort_base_mapping_type_on_output = False
+    stream = io.StringIO()
+    yaml.dump(_written(contract), stream)
+    return stream.getvalue()
+
+
+def _written(contract: Contract) -> dict[str, Any]:
+    values = contract.model_dump(mode="json", exclude_defaults=True)
+    for section in ("design", "metrics", "deployment", "decision", "document"):
+        values[section] = values.get(section, {}) | {
+            key: value
+            for key, value in getattr(contract, section).model_dump(mode="json").items()
+            if isinstance(value, str | int | float)
+        }
+    values["signoff"] = list(contract.signoff)
+    return {key: values[key] for key in Contract.model_fields if key in values}

@@ -10,7 +10,7 @@ from weasyprint import HTML, Attachment, Document
 from weasyprint import Page as PdfPage
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
-from faircmp_report.contract.writing import to_yaml
+from faircmp_report.contract.yaml_text import to_yaml
 from faircmp_report.document.brand import font_path, font_uri
 from faircmp_report.document.claims.verdict import offered
 from faircmp_report.document.cover import COVER_LAYOUTS

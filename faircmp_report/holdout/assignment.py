@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faircmp_report.contract.calendar import RollingTest
+from faircmp_report.contract.model import RollingTest
 from faircmp_report.holdout.entries import SplitMade, pack, serials_in, unpack
 from faircmp_report.holdout.identity import Identity, identify
 from faircmp_report.holdout.ledger import Ledger

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from faircmp_report.contract import LoadedContract
-from faircmp_report.contract.calendar import RollingTest
+from faircmp_report.contract.model import RollingTest
 from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.holdout.assignment import Assignment, assign
 from faircmp_report.holdout.entries import Opened, RowsSeen, Tested, pack

@@ -30,7 +30,7 @@ class _Ranking:
         self.fewest = SMALLEST_STRATUM * self.total / len(sample.rows)
 
     def found_in_top(self, shares: np.ndarray) -> np.ndarray:
-        """Tied scores share their positives evenly."""
+        """Counts the positives in each top share. Tied scores share theirs evenly."""
         return np.asarray(np.interp(shares * self.total, self.flagged, self.found))
 
     def at(self, threshold: float) -> OperatingPoint:
@@ -75,7 +75,7 @@ def curves(
 
 
 def _shares(rows: int) -> np.ndarray:
-    """Closer among the highest scores, where a rare class lies, but always 10 rows apart."""
+    """Chooses the shares to flag: closer at the top, where a rare class lies, but 10 rows apart."""
     counts = [0]
     for count in (np.linspace(0, 1, _POINTS + 1) ** 2 * rows).astype(int):
         if min(count - counts[-1], rows - count) >= SMALLEST_STRATUM:

@@ -59,7 +59,10 @@ def class_errors(cells: insight.Confusion, targets: Targets) -> dict[str, insigh
 def residuals(
     sample: Sample, predictions: Predictions, confidence: float
 ) -> insight.Residuals | None:
-    """Quantiles and bins are of one repeat and seed, since a mean of several fits errs less."""
+    """Summarises a regression's errors.
+
+    Quantiles and bins are of one repeat and seed, since a mean of several fits errs less.
+    """
     if "residuals" not in sample.targets.task.insights or len(sample.rows) < _ROWS_IN_A_BIN:
         return None
     decided = Decided.of(sample.targets, sample.plan, predictions)
@@ -112,7 +115,7 @@ def _bin(
 
 
 def _bins(values: np.ndarray, most: int) -> list[np.ndarray]:
-    """Rising bins of about equal size, that never part equal values."""
+    """Makes rising bins of about equal size, that never part equal values."""
     order, count = np.argsort(values, kind="stable"), min(most, len(values) // _ROWS_IN_A_BIN)
     rising, ends = values[order], [0]
     for at in range(1, count):
@@ -144,7 +147,7 @@ def over_time(decided: Decided, written: Callable[[float], str]) -> list[insight
 def on_test_rows(
     targets: Targets, predictions: dict[str, Predictions], confidence: float
 ) -> dict[str, Any]:
-    """The fields of `Holdout` that count the errors."""
+    """Gives the fields of `Holdout` that count the errors."""
     sample = Sample.of(targets, SplitPlan.single(len(targets)), 0)
     models = {name: each for name, each in predictions.items() if name != BASELINE}
     cells = {name: confusion(sample, each) for name, each in models.items()}

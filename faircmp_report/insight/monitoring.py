@@ -50,7 +50,7 @@ def evidence_limits(assessment: Assessment, test: Holdout | None) -> list[Monito
 def limit_from(
     metric: str, higher_is_better: bool, expected: Score, margin: float, tested: Score | None = None
 ) -> list[MonitoringLimit]:
-    """One margin past the worse end of the interval, or past the test score if that is worse."""
+    """Sets a limit one margin past the interval's worse end, or past a worse test score."""
     if expected.score is None:
         return []
     value = expected.score * expected.scale

@@ -77,7 +77,7 @@ class SegmentSearch:
         )
 
     def _proposed(self, error: np.ndarray, searching: np.ndarray) -> tuple[list[_Segment], int]:
-        """Single conditions, and the best of them with a second one."""
+        """Proposes single conditions, and the best of them with a second one."""
         members, errors = self._members[:, searching].astype(np.float32), error[searching]
         # Capped, so that one outlier does not propose a segment.
         errors = np.minimum(errors, np.quantile(errors, 0.99) or np.inf)
@@ -112,7 +112,7 @@ def _conditions(name: str, values: pd.Series) -> Iterator[tuple[Condition, np.nd
 
 
 def _z_scores(totals: np.ndarray, sizes: np.ndarray, rows: int) -> np.ndarray:
-    """Up to a common factor, of a segment's mean error against the rest."""
+    """Gives the z-score of each segment's mean error against the rest, up to a common factor."""
     fewest = max(_FEWEST_IN_A_HALF, _SMALLEST_SHARE * rows)
     allowed = (sizes >= fewest) & (sizes <= _LARGEST_SHARE * rows)
     return np.where(allowed, totals / np.sqrt(np.maximum(1, sizes * (1 - sizes / rows))), -np.inf)
@@ -124,7 +124,7 @@ def _overlap(a: _Segment, b: _Segment) -> bool:
 
 
 def _p_of_worse(inside: Mean, outside: Mean) -> float:
-    """Welch's one-sided t-test."""
+    """Gives the p-value of Welch's one-sided t-test."""
     if min(inside.df, outside.df) < 1 or inside.value <= outside.value * (1 + 1e-9):
         return 1.0
     se, df = combined((inside.se, inside.df), (outside.se, outside.df))

@@ -81,7 +81,7 @@ def baseline_for(
 
 
 def _naive_forecast(scored: Targets) -> Output:
-    """The first row of a series has no forecast. It gets the mean error, so that the score is 1."""
+    """Gives the naive forecast. A series' first row gets the mean error, so the score is 1."""
     forecast, truth = scored.forecasts[NAIVE], scored.truth
     errors = np.ma.masked_invalid(np.abs(forecast - truth))
     usual = truth + np.ma.filled(np.ma.average(errors, weights=scored.weights), 0)

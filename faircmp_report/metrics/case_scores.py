@@ -8,7 +8,7 @@ from faircmp_report.task.targets import Targets
 
 
 def worst_and_best(metric: Metric, targets: Targets) -> tuple[float, float]:
-    """The ends of the scale, as far as any candidate's scores show them."""
+    """Gives the ends of the scale, as far as any candidate's scores show them."""
     scores = np.concatenate(list(targets.columns.values()))
     low, high = float(scores.min()), float(scores.max())
     return (low, high) if metric.higher_is_better else (high, low)

@@ -37,7 +37,7 @@ class Confusion:
         return self.actual.sum(axis=1)
 
     def averaged(self, by_class: np.ndarray, counted: np.ndarray) -> np.ndarray:
-        """The positive class's value, or the mean over the classes that count."""
+        """Takes the positive class's value, or the mean over the classes that count."""
         if by_class.shape[1] == 2:
             return by_class[:, 1]
         return np.where(counted, np.nan_to_num(by_class), 0).sum(axis=1) / counted.sum(axis=1)
@@ -123,7 +123,7 @@ def quadratic_kappa(c: Confusion) -> np.ndarray:
 
 
 def _has_no_order(targets: Targets) -> str | None:
-    """Classes are sorted, which puts numbers and letters in order, but not low, medium and high."""
+    """Objects to classes that sorting does not put in order, such as low, medium and high."""
     labels = targets.classes
     are_numbers = not np.isnan([as_number(label) for label in labels]).any()
     are_letters = all(len(label) == 1 for label in labels) and "".join(labels).isupper()
@@ -143,7 +143,7 @@ def mcc(c: Confusion) -> np.ndarray:
 
 
 def payoffs(value: Value, targets: Targets) -> np.ndarray:
-    """What a case earns, by true class, decided class and row."""
+    """Gives what a case earns, by true class, decided class and row."""
 
     def of(amount: float | RowValue) -> np.ndarray:
         if isinstance(amount, RowValue):

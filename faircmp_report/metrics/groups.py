@@ -20,7 +20,7 @@ SELECTION_RATE, SELECTION_RATIO, ODDS_GAP = NAMES = (
 
 
 def selection_ratio(rates: np.ndarray) -> np.ndarray:
-    """From rates by level, on the last axis. Levels that are all never selected are alike."""
+    """Divides the lowest rate by the highest, on the last axis. Rates that are all 0 are alike."""
     low, high = np.fmin.reduce(rates, axis=-1), np.fmax.reduce(rates, axis=-1)
     return np.divide(low, high, out=np.ones_like(high), where=high != 0)
 
@@ -64,7 +64,7 @@ def _no_columns(targets: Targets, decided: np.ndarray) -> Scorer:
 
 @dataclass(frozen=True)
 class GroupMetric(Metric):
-    """Its score is that of the worst of `columns`."""
+    """A metric that compares groups. Its score is that of the worst of `columns`."""
 
     columns: tuple[str, ...] = ()
 

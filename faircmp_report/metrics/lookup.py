@@ -23,7 +23,7 @@ def is_metric(name: str) -> bool:
 
 
 def deciding_metrics(goal_contract: Contract) -> list[str]:
-    """The primary, and those that a constraint or a criterion names."""
+    """Lists the primary metric, and those that a constraint or a criterion names."""
     named = [
         *(rule.metric or "" for rule in goal_contract.constraints),
         *(goal_contract.decision.criteria or ()),
@@ -43,7 +43,7 @@ def find_metric(name: str, contract: Contract, targets: Targets, folder: Path) -
 
 
 def prediction_floor(contract: Contract) -> float | None:
-    """The least that a built-in family may predict, as a share of its training rows' mean."""
+    """Gives the least that a built-in family may predict, as a share of its training mean."""
     names = [name for name in metric_names(contract) if tasks_of(name) and not is_priced(name)]
     floors = [built_in_metric(name, None).floor for name in names]
     return max((floor for floor in floors if floor is not None), default=None)

@@ -42,7 +42,7 @@ def brier(targets: Targets, probabilities: np.ndarray) -> Scorer:
 def forecast_and_outcome(
     targets: Targets, probabilities: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What calibration compares: of the positive class, or else of the most probable one."""
+    """Gives what calibration compares, for the positive class or else the most probable one."""
     if probabilities.ndim == 1:
         return probabilities, targets.truth == 1
     return probabilities.max(axis=1), probabilities.argmax(axis=1) == targets.truth
@@ -105,7 +105,7 @@ def wape(targets: Targets, predicted: np.ndarray) -> Scorer:
 
 
 def mase(targets: Targets, predicted: np.ndarray) -> Scorer:
-    """The scale is taken on the same rows, less the first of a series, which has no forecast."""
+    """Scales MAE by the naive forecast's on the same rows, less the first of each series."""
     naive = np.abs(targets.forecasts[NAIVE] - targets.truth)
     error, known, naive = mae(targets, predicted), 1.0 * np.isfinite(naive), np.nan_to_num(naive)
     return lambda weights: error(weights) * (weights @ known) / (weights @ naive)
@@ -140,7 +140,7 @@ def deviance(power: float, targets: Targets, predicted: np.ndarray) -> Scorer:
 
 
 def _deviances(power: float, targets: Targets, predicted: np.ndarray) -> np.ndarray:
-    """Of the Tweedie family, in which a power of 1 is Poisson and 2 is gamma."""
+    """Computes Tweedie deviances, in which a power of 1 is Poisson and 2 is gamma."""
     y, mean, a, b = targets.truth, np.where(predicted < 0, np.nan, predicted), 1 - power, 2 - power
     with np.errstate(all="ignore"):
         if power == 1:

@@ -59,14 +59,14 @@ class Metric:
         return 1 if self.higher_is_better else -1
 
     def values_in(self, output: Output) -> np.ndarray | None:
-        """The part of an output that this metric reads, if the model gives it."""
+        """Picks the part of an output that this metric reads, if the model gives it."""
         if self.needs == "decision":
             return output.decided
         return output.scores if self.needs == "ranking" or output.kind == "probability" else None
 
     @property
     def lacking(self) -> str:
-        """Why there is no score when `values_in` finds nothing."""
+        """Says why there is no score when `values_in` finds nothing."""
         return {
             "decision": "it gives scores with no threshold, so it decides nothing",
             "ranking": "it gives labels, not scores",
@@ -74,7 +74,7 @@ class Metric:
         }[self.needs]
 
     def scorer(self, targets: Targets, values: np.ndarray, equal_by: str | None = None) -> Scorer:
-        """Pooled, or the mean over those levels of a stratum column that have a score.
+        """Makes a scorer: pooled, or the mean over a stratum column's levels that have a score.
 
         A level may be too thin for one, as with a single class. Predictions that void the pooled
         score, as a negative count does, void the mean too.
@@ -99,7 +99,7 @@ class Metric:
         return _quiet(mean_of_levels)
 
     def score(self, targets: Targets, output: Output, equal_by: str | None = None) -> float:
-        """One plain score; NaN where it is undefined."""
+        """Computes one plain score; NaN where it is undefined."""
         values = self.values_in(output)
         if values is None:
             return np.nan
@@ -120,7 +120,7 @@ loss = partial(Metric, scale="error", higher_is_better=False)
 
 
 def as_parameter(text: str, is_valid: Callable[[float], bool], wanted: str) -> float:
-    """The number after a metric's `@`, in which 90% is 0.9."""
+    """Reads the number after a metric's `@`, in which 90% is 0.9."""
     try:
         number = parse_number(text)
     except ValueError:

@@ -19,7 +19,7 @@ _GIVEN = {"decision": "decided classes", "ranking": "scores", "probability": "pr
 def own_metric(
     name: str, function: Callable[..., Any], targets: Targets, unit: str | None = None
 ) -> Metric:
-    """Raises ValueError, or what the function raises, when it cannot serve as a metric."""
+    """Makes a metric of the user's function. Raises ValueError, or what the function raises."""
     call = OwnFunction(name.rpartition(":")[2], function, unit)
     if len(call.parameters) < 2:
         raise ValueError("it must take (y_true, y_pred)")
@@ -51,7 +51,10 @@ def own_metric(
 
 
 def _direction(function: Callable[..., Any], scores: list[float]) -> bool | None:
-    """Found by trial unless stated, since a loss taken for a score would select the worst model."""
+    """Finds which way is better, by trial unless it is stated.
+
+    A loss that is taken for a score would select the worst model.
+    """
     if getattr(function, "descriptive", False):
         return None
     for attribute in ("higher_is_better", "greater_is_better"):
@@ -65,7 +68,7 @@ def _direction(function: Callable[..., Any], scores: list[float]) -> bool | None
 
 
 def _with_range(metric: Metric, perfect: float, wrong: float) -> Metric:
-    """A loss that ends at 0, or a score that ends at 1, gets intervals that end there too."""
+    """Bounds the intervals of a loss that ends at 0, or of a score that ends at 1."""
     if not abs(perfect - metric.higher_is_better) < 1e-9:
         return metric
     if not metric.higher_is_better:

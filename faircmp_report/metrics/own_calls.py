@@ -33,7 +33,7 @@ def reporting_slow_metrics(progress: Progress) -> Iterator[None]:
 
 
 def columns_asked(function: Callable[..., Any]) -> list[str]:
-    """Those that its attribute `columns` names, if it has an argument to take them."""
+    """Lists what a function's attribute `columns` names, if it has an argument to take them."""
     names = getattr(function, "columns", [])
     takes_them = "columns" in inspect.signature(function).parameters
     return ([names] if isinstance(names, str) else list(names)) if takes_them else []
@@ -73,7 +73,7 @@ class OwnFunction:
         return columns_asked(self.function)
 
     def __call__(self, targets: Targets, values: np.ndarray) -> float:
-        """Raises what the function raises."""
+        """Scores the rows, and raises what the function raises."""
         truth, classes = targets.truth, self.classes
         if classes is not None:
             truth = classes[truth]
@@ -87,7 +87,7 @@ class OwnFunction:
             return float(self.function(truth.copy(), values.copy(), **more))
 
     def tried(self, targets: Targets, values: np.ndarray) -> float:
-        """NaN for what it cannot score."""
+        """Scores the rows, or gives NaN where the function cannot."""
         start = time.perf_counter()
         try:
             return self(targets, values)

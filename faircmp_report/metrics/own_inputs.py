@@ -84,7 +84,7 @@ def _alike(a: float | np.ndarray, b: float | np.ndarray) -> bool:
 
 
 def _for_two_classes(call: OwnFunction, trial: _Trial) -> Input:
-    """Decided classes, unless the function plainly reads an order or a probability."""
+    """Chooses decided classes, unless the function plainly reads an order or a probability."""
     on_decisions, on_probabilities = (trial.scores(call, n) for n in ("decision", "probability"))
     if not trial.works(call, "probability") or _alike(on_decisions, on_probabilities):
         return Input(call, "decision")
@@ -103,7 +103,7 @@ def _for_two_classes(call: OwnFunction, trial: _Trial) -> Input:
 
 
 def _with_classes(call: OwnFunction, trial: _Trial, needs: Needs) -> OwnFunction:
-    """Numbers go as numbers, since "10" sorts before "2", unless the function reads their text."""
+    """Passes numeric classes as numbers, as "10" sorts before "2", unless their text is read."""
     labels = np.array(trial.targets.classes)
     as_text, numbers = replace(call, classes=labels), np.array([as_number(each) for each in labels])
     if np.isnan(numbers).any():

@@ -41,7 +41,7 @@ def _ascending(rows: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _running_total(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Weights may be small counts, which are far quicker to gather and add up than floats."""
+    """Accumulates weights, which may be small counts: far quicker to add up than floats."""
     totals = np.zeros((len(weights), len(rows) + 1), np.result_type(weights, np.int32))
     totals[:, 1:] = weights.take(rows, axis=1)
     return np.cumsum(totals, axis=1, dtype=totals.dtype, out=totals)
@@ -87,7 +87,7 @@ def gini(is_positive: np.ndarray, scores: np.ndarray) -> Scorer:
 
 
 def _gains(targets: Targets, scores: np.ndarray) -> Callable[[np.ndarray], list[np.ndarray]]:
-    """The weight of positives and of negatives above each cut, from none flagged to all."""
+    """Sums the weight of positives and of negatives above each cut, from none flagged to all."""
     cuts = np.append(np.unique(-scores), np.inf)
     sides = [_ascending(targets.truth == k, -scores) for k in (1, 0)]
     above = [(rows, np.searchsorted(ordered, cuts)) for rows, ordered in sides]
@@ -95,7 +95,7 @@ def _gains(targets: Targets, scores: np.ndarray) -> Callable[[np.ndarray], list[
 
 
 def ks(targets: Targets, scores: np.ndarray) -> Scorer:
-    """One-sided, so that a reversed score earns nothing."""
+    """Computes the Kolmogorov-Smirnov statistic, one-sided so that a reversed score earns 0."""
     gains = _gains(targets, scores)
 
     def score(weights: np.ndarray) -> np.ndarray:
@@ -134,7 +134,7 @@ _OfHead = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 def in_head(formula: _OfHead, top: Top, targets: Targets, scores: np.ndarray) -> Scorer:
-    """Rows that tie at the cut share the places that are left, whatever their order."""
+    """Scores the head of the ranking. Rows that tie at the cut share the places that are left."""
     gains, share = _gains(targets, scores), top.share_of(targets)
 
     def score(weights: np.ndarray) -> np.ndarray:

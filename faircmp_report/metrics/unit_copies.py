@@ -11,7 +11,7 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class UnitCopies:
-    """Of the rows that an own metric scores."""
+    """The copies of units in a bootstrap draw of the rows that an own metric scores."""
 
     labels: np.ndarray  # each row's: text, a number or a date
     codes: np.ndarray  # each row's place in `distinct`, or -1 where it has no label
@@ -23,10 +23,11 @@ class UnitCopies:
         return cls(labels, *pd.factorize(labels, sort=True))
 
     def layers(self, times: np.ndarray) -> list[np.ndarray]:
-        """The rows of every drawn unit, then of those drawn twice or more, and so on.
+        """Gives the rows of every drawn unit, then of those drawn twice or more, and so on.
 
         A unit is copied only as a whole. Where a draw of blocks of time repeats some of its rows
-        more than others, it stays one unit, with those rows repeated."""
+        more than others, it stays one unit, with those rows repeated.
+        """
         copies = np.zeros(len(self.distinct) + 1, dtype=times.dtype)
         np.gcd.at(copies, self.codes, times)
         copies, rows = copies[self.codes], np.arange(len(times))
@@ -34,7 +35,7 @@ class UnitCopies:
         return [np.repeat(rows, each * (copies > k)) for k in range(copies.max(initial=1))]
 
     def relabelled(self, layers: list[np.ndarray]) -> np.ndarray:
-        """The first layer keeps its labels, and each other gets new ones. A blank stays blank."""
+        """Gives new labels to each layer but the first. A blank stays blank."""
         parts = [self.labels[rows] for rows in layers]
         self._made.extend(islice(self._new_labels, max(0, len(layers) - 1 - len(self._made))))
         for part, rows, new in zip(parts[1:], layers[1:], self._made, strict=False):
@@ -44,7 +45,7 @@ class UnitCopies:
 
     @cached_property
     def _new_labels(self) -> Iterator[np.ndarray]:
-        """Sets of labels like `distinct`, that share none with it or with each other."""
+        """Makes sets of labels like `distinct`, that share none with it or with each other."""
         size, kind = len(self.distinct), self.distinct.dtype
         if kind.kind == "O":
             taken = set(self.distinct)

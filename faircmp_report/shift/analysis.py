@@ -42,7 +42,7 @@ class ShiftAnalysis:
     metrics_for: MetricsFor
 
     def against(self, from_file: RecentRows | None, lineup: Lineup) -> Drift:
-        """Against `data.recent`, or else the latest development rows against the earlier ones."""
+        """Measures shift to `data.recent`, or else from earlier development rows to the latest."""
         sides = self._with_file(from_file) if from_file else self._latest_window()
         if sides is None:
             return Drift({}, None)

@@ -36,7 +36,7 @@ class Shifts:
 
 
 def as_numbers(column: pd.Series) -> np.ndarray | None:
-    """None for a categorical column."""
+    """Converts a column to numbers, or to None if it is categorical."""
     if pd.api.types.is_datetime64_any_dtype(column):
         column = (column - pd.Timestamp(0)) / pd.Timedelta(days=1)
     return column.to_numpy(np.float64) if pd.api.types.is_numeric_dtype(column) else None
@@ -61,7 +61,7 @@ def measure_shifts(
     drifts: dict[str, tuple[Output, Output]],
     confidence: float,
 ) -> Shifts:
-    """Features, scores and the base rate are one Holm family, so that together they stay quiet."""
+    """Tests features, scores and the base rate as one Holm family, to limit false alarms."""
     comparer = _Comparer(reference, recent)
     features = {
         name: comparer.feature(column, recent.frame[name])
@@ -118,7 +118,7 @@ class _Comparer:
         return stability(*bins, self._rows_for_one(self._clusters.of_bins(bins[0])))
 
     def scores(self, reference: Output, recent: Output) -> Stability:
-        """They come from the features, and are taken to be as dependent as any seen so far."""
+        """Tests the models' scores, taken to be as dependent as any feature seen so far."""
         bins = decile_bins(one_number(reference), one_number(recent))
         return stability(*bins, self._rows_for_one(Dependence.strongest(self._seen)))
 

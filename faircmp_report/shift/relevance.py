@@ -17,7 +17,7 @@ _BEYOND_CHANCE = 0.001
 def matters(
     column: pd.Series, targets: Targets, in_play: list[Output], rivals: list[Output]
 ) -> bool:
-    """It, or what goes with it, moves a leading model's output, or who does better."""
+    """Whether a column goes with a leading model's output, or with who does better."""
     bins = np.unique(binned(column, column)[0], return_inverse=True)[1]
     for output in in_play:
         values = one_number(output) if output.scores is None else output.scores
@@ -37,7 +37,7 @@ def _errors(targets: Targets, output: Output) -> np.ndarray:
 
 
 def _explains(bins: np.ndarray, values: np.ndarray, share: float) -> bool:
-    """A one-way analysis of variance."""
+    """Whether the bins explain that share of the variance, by a one-way analysis of variance."""
     centred = (values - values.mean(axis=0)).reshape(len(bins), -1)
     total, sizes = (centred**2).sum(), np.bincount(bins)
     between = sum((np.bincount(bins, part) ** 2 / sizes).sum() for part in centred.T)

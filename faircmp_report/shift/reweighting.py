@@ -11,7 +11,7 @@ _MOST_OUTSIDE = 0.05
 
 
 def recent_weights(reference: pd.DataFrame, recent: pd.DataFrame) -> np.ndarray:
-    """The odds that a row is recent, from its bin in each column. They average 1."""
+    """Estimates the odds that a row is recent, from its bin in each column. They average 1."""
     bins = [np.concatenate(binned(column, recent[name])) for name, column in reference.items()]
     rows = np.arange(len(reference) + len(recent))
     design = sparse.hstack(
@@ -26,7 +26,7 @@ def recent_weights(reference: pd.DataFrame, recent: pd.DataFrame) -> np.ndarray:
 
 
 def is_outside_support(reference: pd.DataFrame, recent: pd.DataFrame) -> bool:
-    """No weight can speak for recent rows that lie where the development rows have none."""
+    """Whether too many recent rows lie where no development row does, so no weight can help."""
     outside = np.zeros(len(recent), dtype=bool)
     for name, column in reference.items():
         known, new = as_numbers(column), as_numbers(recent[name])

@@ -20,7 +20,7 @@ def build_plan(
     nested: bool,
     test_start: float | None = None,
 ) -> SplitPlan:
-    """`nested` adds the inner folds on which configurations and thresholds are chosen."""
+    """Plans the folds. `nested` adds inner ones, to choose configurations and thresholds."""
     if not folded:
         return SplitPlan.single(len(targets))
     design = source.contract.design

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.contract import LoadedContract
-from faircmp_report.contract.calendar import RollingTest
+from faircmp_report.contract.model import RollingTest
 
 
 def before(time: float, duration: str | None) -> float:
-    """A date is its seconds since 1970. Months and years are those of the calendar."""
+    """Subtracts a duration from a time, which for a date is its seconds since 1970.
+
+    Months and years are those of the calendar.
+    """
     amount, _, unit = (duration or "0").partition(" ")
     if not unit:
         return time - float(amount)
@@ -28,7 +31,10 @@ class Calendar:
     window: str | None = None
 
     def trainable(self, time: np.ndarray, start: float | None) -> np.ndarray:
-        """`start` is the time of the first scored row; None is after the last of `time`."""
+        """Selects the rows that a fit may see, given the gap and the window.
+
+        `start` is the time of the first scored row; None is after the last of `time`.
+        """
         if start is None:
             return time > before(time.max(), self.window) if self.window else np.isfinite(time)
         end = before(start, self.gap)

@@ -18,7 +18,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class SplitPlan:
-    """Predictions are laid out fold after fold, in the order of `rows`."""
+    """The folds of a run. Predictions are laid out fold after fold, in the order of `rows`."""
 
     kind: Literal["shuffled", "time", "single"]
     folds: tuple[Fold, ...]
@@ -28,7 +28,7 @@ class SplitPlan:
 
     @classmethod
     def single(cls, rows: int) -> "SplitPlan":
-        """One evaluation set."""
+        """Makes the plan of one evaluation set."""
         return cls("single", (Fold(np.arange(0), np.arange(rows)),))
 
     def final_rows(self, rows: int) -> np.ndarray:

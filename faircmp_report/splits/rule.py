@@ -16,7 +16,7 @@ _LATER_SHARE = 0.3
 
 @dataclass(frozen=True)
 class SplitRule:
-    """Stratified by class, whole groups on one side, and forward in time, where they apply."""
+    """Divides rows: stratified, with whole groups on one side, and forward in time."""
 
     targets: Targets
     calendar: Calendar = field(default_factory=Calendar)
@@ -27,7 +27,7 @@ class SplitRule:
         return self.partition(rows, k, seed, repeats)
 
     def partition(self, rows: np.ndarray, k: int, seed: int, repeats: int = 1) -> list[Fold]:
-        """Folds that score every row once; time-ordered rows stay in whole windows."""
+        """Makes folds that score every row once; time-ordered rows stay in whole windows."""
         if self.targets.group is not None:
             rng = np.random.default_rng(seed)
             numbers = [self._dealt(rows, k, rng) for _ in range(repeats)]
@@ -38,7 +38,7 @@ class SplitRule:
         return [Fold(rows[each != i], rows[each == i]) for each in numbers for i in range(k)]
 
     def hold_out(self, share: float, seed: int) -> Fold:
-        """Development rows and test rows. With units in time order, some rows are in neither."""
+        """Splits development rows from test rows. With units in time order, some are in neither."""
         rows = np.arange(len(self.targets))
         if self.targets.time is not None:
             is_test = _latest(self.targets.time, share)
@@ -79,7 +79,7 @@ class SplitRule:
             return [Fold(rows[a], rows[b]) for a, b in splitter.split(rows, labels)]
 
     def _ranked_groups(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """For each row, its group's place in a queue where like groups stand together."""
+        """Gives each row its group's place in an order where like groups stand together."""
         assert self.targets.group is not None
         _, member_of, sizes = np.unique(
             self.targets.group[rows], return_inverse=True, return_counts=True
@@ -142,7 +142,7 @@ def _window_starts(ordered: np.ndarray, count: int) -> np.ndarray:
 
 
 def _latest(time: np.ndarray, share: float) -> np.ndarray:
-    """The latest whole timestamps that come nearest to `share` of the rows."""
+    """Marks the latest whole timestamps that come nearest to `share` of the rows."""
     stamps, counts = np.unique(time, return_counts=True)
     rows_from = np.cumsum(counts[::-1])[::-1]
     return time >= stamps[np.argmin(np.abs(rows_from - share * len(time) - 0.49))]

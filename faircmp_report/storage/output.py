@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from faircmp_report import document
 from faircmp_report.contract import LoadedContract
-from faircmp_report.contract.writing import to_yaml
+from faircmp_report.contract.yaml_text import to_yaml
 from faircmp_report.document.own_templates import templates_digest
 from faircmp_report.document.render_process import Renderer
 from faircmp_report.result import Report, read_report

@@ -28,7 +28,7 @@ def rounded(value: float) -> float:
 
 
 def quantiles(values: np.ndarray, shares: Any) -> dict[float, float]:
-    """Only those with 10 rows or more on each side."""
+    """Computes the quantiles that have 10 rows or more on each side."""
     known = values[~np.isnan(values)]
     shown = [s for s in shares if min(s, 1 - s) * len(known) >= SMALLEST_STRATUM - 1e-9]
     found = np.quantile(known, shown).tolist() if shown else []
@@ -36,7 +36,7 @@ def quantiles(values: np.ndarray, shares: Any) -> dict[float, float]:
 
 
 def common_levels(values: pd.Series, most: int) -> dict[Any, int]:
-    """Rows by level, the most common first."""
+    """Counts the rows by level, the most common first."""
     counts = values.value_counts()
     common = counts[counts >= SMALLEST_STRATUM].items()
     short = [(level, int(rows)) for level, rows in common if len(str(level)) <= _LONGEST_LEVEL]

@@ -11,7 +11,7 @@ FEW_COPIES = 0.01
 
 
 def row_hashes(frame: pd.DataFrame) -> np.ndarray:
-    """One uint64 for each row's content. Ledgers store these, so they must never change."""
+    """Hashes each row's content to a uint64. Ledgers store these, so they must never change."""
     if frame.shape[1] == 0:
         return np.zeros(len(frame), dtype=np.uint64)
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
@@ -52,7 +52,7 @@ class Copies:
 
     @property
     def look_copied(self) -> bool:
-        """A few coarse columns repeat by nature; the same case twice does not."""
+        """Whether the duplicates are the same case twice, and not coarse columns repeating."""
         rows = len(self.codes)
         if self.are_few:
             return False
@@ -61,7 +61,7 @@ class Copies:
 
 
 def unit_codes(units: pd.Series) -> np.ndarray:
-    """Rows without a unit might all belong to one, so they share a code."""
+    """Codes the units. Rows without one might all belong together, so they share a code."""
     return pd.factorize(units, sort=True, use_na_sentinel=False)[0].astype(np.int64)
 
 
@@ -73,7 +73,7 @@ def can_be_split(groups: np.ndarray) -> bool:
 
 
 def join_units(units: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """One code for the units that share a copied row, however long the chain."""
+    """Gives one code to the units that share a copied row, however long the chain."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

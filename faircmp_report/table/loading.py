@@ -138,7 +138,7 @@ def _describe(values: pd.Series, assigned: AssignedRole) -> Column:
 
 
 def _as_numbers(values: pd.Series) -> np.ndarray:
-    """A date is its seconds since 1970."""
+    """Converts a column to floats, in which a date is its seconds since 1970."""
     if pd.api.types.is_float_dtype(values):
         return values.to_numpy()
     return values.to_numpy().astype(np.int64) / 1e6

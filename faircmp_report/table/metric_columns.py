@@ -69,7 +69,10 @@ def _forecasts(reader: "_Reader", targets: Targets) -> dict[str, np.ndarray]:
 
 
 def _previous_values(reader: "_Reader", targets: Targets) -> np.ndarray | None:
-    """None unless the rows form series. A test file's rows are no history for the others."""
+    """Gives each row the previous value of its series, or None unless the rows form series.
+
+    A test file's rows are no history for the others.
+    """
     if targets.time is None:
         return None
     unit, sizes = reader.source.contract.data.unit, [len(rows.kept) for rows in reader.files]
@@ -85,7 +88,7 @@ def _previous_values(reader: "_Reader", targets: Targets) -> np.ndarray | None:
 
 
 class _Reader:
-    """Each method gives one column, over the used rows of every file."""
+    """Reads one column at a time, over the used rows of every file."""
 
     def __init__(self, source: LoadedContract, files: list[FileRows]) -> None:
         self.source, self.files = source, files
@@ -111,7 +114,7 @@ class _Reader:
         return self.numbers(key, name)
 
     def forecast(self, key: str, name: str, task: Task) -> np.ndarray:
-        """Numbers, positions among the classes, or probabilities of the positive class."""
+        """Reads a baseline's column: numbers, positions among the classes, or probabilities."""
         if name == self.source.contract.data.target:
             raise self.source.error(key, f"'{name}' is the target.", "Name a forecast of it.")
         if not task.has_classes:

@@ -29,7 +29,7 @@ def read_predictions(
     optional: Sequence[str] = (),
     where: Where | None = None,
 ) -> tuple[pd.DataFrame, FileReading]:
-    """The columns asked for, under those names. `text` columns are read as `data.id` is.
+    """Reads the columns asked for, under those names. `text` columns are read as `data.id` is.
 
     Without a `path`, they come from the data.
     """

@@ -25,7 +25,7 @@ class AssignedRole:
 
 
 def declared_roles(source: LoadedContract) -> dict[str, AssignedRole]:
-    """The columns that the contract keeps out of the features. The first role named wins."""
+    """Gives roles to the columns that the contract keeps out of the features. The first wins."""
     contract, data = source.contract, source.contract.data
     in_table = [
         spec for spec in contract.candidates.values() if spec.prediction_columns and not spec.file
@@ -54,7 +54,7 @@ def declared_roles(source: LoadedContract) -> dict[str, AssignedRole]:
 def infer_roles(
     columns: dict[str, TypedColumn], rows: np.ndarray, contract: Contract
 ) -> dict[str, AssignedRole]:
-    """Roles for the other columns, from the `rows` of the data file that are used."""
+    """Infers the other columns' roles from the `rows` of the data file that are used."""
     declared = {
         *contract.data.categorical,
         *contract.data.read.numeric,
@@ -97,7 +97,7 @@ def _why_useless(name: str, typed: TypedColumn, rows: np.ndarray, declared: bool
 
 
 def _is_counter(name: str, values: np.ndarray) -> bool:
-    """Whole numbers too closely packed to be measured without a repeat."""
+    """Whether whole numbers are too closely packed to be measured without a repeat."""
     size, span = len(values), np.ptp(values) + 1
     if size < 3 or not span <= 5 * size or np.diff(np.sort(values)).min() != 1:
         return False

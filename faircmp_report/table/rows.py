@@ -48,7 +48,7 @@ class FileRows:
         return self.used(self.columns[name])
 
     def leave_out(self, reason: str, unwanted: np.ndarray) -> None:
-        """`unwanted` marks some of the rows that are still kept."""
+        """Leaves out and counts the rows that `unwanted` marks among those that are still kept."""
         self.left_out[reason] += int(unwanted.sum())
         self.kept = self.kept[~unwanted]
 
@@ -78,7 +78,7 @@ def type_rows(
 def _type_column(
     contract: Contract, reader: ColumnReader, name: str, role: Role | None, like: TypedColumn | None
 ) -> TypedColumn:
-    """`role` is None for what may be a feature."""
+    """Types one column. `role` is None for what may be a feature."""
     data = contract.data
     if role in ("id", "unit"):
         return reader.ids(name)
@@ -107,7 +107,7 @@ def _can_stay_text(contract: Contract, name: str, text: TypedColumn) -> bool:
 
 
 def type_outcome(reader: ColumnReader, name: str) -> TypedColumn:
-    """A target or a prediction: numbers, or labels, of which "36 months" may be one."""
+    """Types a target or a prediction as numbers or as labels, such as "36 months"."""
     typed = reader.typed(name)
     are_labels = typed.note == WITHOUT_UNIT and typed.values.nunique() <= FEW_VALUES
     return typed if typed.kind == "number" and not are_labels else reader.text(name, is_target=True)

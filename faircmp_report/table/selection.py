@@ -1,19 +1,31 @@
-"""Which rows are compared on. Every row that is left out is counted."""
+"""Selects the rows that are compared on, and counts every row that is left out."""
 
+import contextlib
+import re
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from faircmp_report.contract import Contract, LoadedContract
-from faircmp_report.contract.data import Where
+from faircmp_report.contract.data import RowRule, Where
+from faircmp_report.contract.secrets import words_of
+from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.reading.reads import Reads
 from faircmp_report.reading.where import describe_values, rows_kept
-from faircmp_report.table.common_values import common_values
 from faircmp_report.table.rows import FileRows
+from faircmp_report.utils import limits
+from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.wording import count, listing
 
 NO_TARGET = "have no target"
+_MOST_LISTED = 50
+_LEAST_SHARE = 1 / _MOST_LISTED
+# The last word of a column's name, where even a frequent value is somebody.
+_PERSONAL = re.compile(
+    r"(first|last|full|sur|user)?name|e?mail|phone|mobile|address|ip|iban|account|ssn|dob|birth"
+    "|client|customer|patient|doctor|physician|user|employee|person|agent|owner|member|student"
+)
 
 
 def apply_where(
@@ -22,7 +34,7 @@ def apply_where(
     for name, rule in where.items():
         error = partial(source.error, f"{key}.{name}")
         kept, all_found = rows_kept(rows.reader, name, rule, error)
-        reads.common_values |= common_values(rows.reader, name, rule)
+        reads.common_values |= _common_values(rows.reader, name, rule)
         rows.unmatched += [] if all_found else [name]
         rows.leave_out(f"are outside the population, by {name}", ~kept[rows.kept])
         if not len(rows.kept):
@@ -123,3 +135,26 @@ def _keep_one_row_for_each_id(source: LoadedContract, rows: FileRows) -> None:
 def _ids_that_differ(ids: pd.Series, values: pd.Series) -> pd.Index:
     distinct = values.groupby(ids).nunique(dropna=False)
     return distinct.index[distinct > 1]
+
+
+def _common_values(reader: ColumnReader, name: str, rule: RowRule) -> set[tuple[str, str]]:
+    """Finds the values of a `where` that describe a population, and so point to no person.
+
+    They are those that many rows share, and the ends of a range of numbers or dates.
+    """
+    if _PERSONAL.fullmatch(words_of(name)[-1]):
+        return set()
+    listed = [*(rule.values or ()), *(rule.excluded or ())]
+    common = [v for v in listed if len(listed) <= _MOST_LISTED and _is_common(reader, name, v)]
+    if rule.start != rule.end and not pd.api.types.is_string_dtype(reader.typed(name).values):
+        common += [end for end in (rule.start, rule.end) if end]
+    return {(name.casefold(), value) for value in common}
+
+
+def _is_common(reader: ColumnReader, name: str, value: str) -> bool:
+    with contextlib.suppress(InputError):  # alone, it may look like a typo of a similar value
+        rows, _ = rows_kept(reader, name, RowRule(values=[value]), InputError)
+        return "@" not in value and rows.sum() >= max(
+            limits.SMALLEST_STRATUM, _LEAST_SHARE * len(rows)
+        )
+    return False

@@ -61,7 +61,7 @@ class Table:
         )
 
     def with_features_as_in(self, order: list[str]) -> "Table":
-        """A fit can depend on the order of its columns, so a reordered file is put back."""
+        """Puts the features back in an earlier order, since a fit can depend on it."""
         places, features = {name: n for n, name in enumerate(order)}, self.named(*FEATURE_ROLES)
         known = iter(sorted((name for name in features if name in places), key=places.__getitem__))
         names = [next(known) if n in features and n in places else n for n in self.columns]
@@ -76,7 +76,7 @@ class Table:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Covers features, roles, target, weights, groups, time, and what scoring reads."""
+        """A hash of the features, roles, target, weights, groups, time, and what scoring reads."""
         roles = [(name, self.columns[name].role) for name in self.named(*FEATURE_ROLES)]
         targets = self.targets
         return digest(
@@ -116,7 +116,7 @@ class Dataset:
 
 
 def identifiers_of(table: Table) -> list[str]:
-    """The columns whose values name a case."""
+    """Lists the columns whose values name a case."""
     return [
         *table.named("id", "unit"),
         *columns_noted(table, roles.COUNTER, roles.IDENTIFIER),

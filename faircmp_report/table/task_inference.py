@@ -21,7 +21,7 @@ _AFFIRMATIVE = ("1", "yes", "true", "y")
 
 
 def require_target_or_scores(source: LoadedContract) -> None:
-    """Candidates either predict a target, or all come with their scores."""
+    """Refuses a contract unless its candidates all predict a target, or all have scores."""
     contract, data = source.contract, source.contract.data
     scored = [name for name, spec in contract.candidates.items() if spec.score]
     if not scored and data.task == "scored":
@@ -38,7 +38,7 @@ def require_target_or_scores(source: LoadedContract) -> None:
 
 
 def resolve_task(source: LoadedContract, values: pd.Series) -> Task:
-    """`values` are the target's numbers or labels, none missing."""
+    """Finds the task and its classes from the target's numbers or labels, none missing."""
     data = source.contract.data
     counts = values.value_counts().sort_index()
     if len(counts) < 2:
@@ -62,7 +62,7 @@ def resolve_task(source: LoadedContract, values: pd.Series) -> Task:
 
 
 def respelling_hint(column: str, spellings: list[str]) -> str:
-    """The contract's line that turns the second spelling into the first."""
+    """Writes the contract's line that turns the second spelling into the first."""
     replacement = json.dumps({column: {spellings[1]: spellings[0]}}, ensure_ascii=False)
     return f"`replace: {replacement}` under `data.read`"
 
@@ -83,7 +83,7 @@ def _infer_task(contract: Contract, counts: pd.Series) -> TaskName:
 
 
 def _are_codes(counts: pd.Series) -> bool:
-    """A few whole numbers, each used again and again."""
+    """Whether the values are a few whole numbers, each used again and again."""
     values = counts.index.to_numpy()
     if len(values) > FEW_VALUES or (values != np.round(values)).any():
         return False

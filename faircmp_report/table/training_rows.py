@@ -18,7 +18,7 @@ from faircmp_report.utils.wording import series
 
 
 def leave_out_training_rows(source: LoadedContract, reads: Reads, rows: FileRows) -> np.ndarray:
-    """Returns their positions."""
+    """Leaves out the rows that any candidate was trained on, and returns their positions."""
     seen = np.zeros(len(rows.kept), dtype=bool)
     names: list[str] = []
     for name, spec in source.contract.candidates.items():
@@ -44,7 +44,7 @@ def leave_out_training_rows(source: LoadedContract, reads: Reads, rows: FileRows
 def earlier_outcomes(
     source: LoadedContract, rows: FileRows, positions: np.ndarray, task: Task
 ) -> Targets | None:
-    """What a baseline may learn from in time order, where the scored rows would be hindsight."""
+    """Gives the earlier rows that a baseline may learn from, as the scored ones are hindsight."""
     contract = source.contract
     if contract.fits_models or not (rows.time and len(positions) and contract.data.target):
         return None

@@ -50,14 +50,14 @@ class Targets:
         )
 
     def typical(self, truth: np.ndarray, weight: np.ndarray | None = None) -> "Targets":
-        """Stand-in rows of those classes, with the mean of each numeric column."""
+        """Makes stand-in rows of those classes, with the mean of each numeric column."""
         numeric = {name: each for name, each in self.columns.items() if each.dtype.kind == "f"}
         columns = {name: np.full(len(truth), each.mean()) for name, each in numeric.items()}
         return Targets(self.task_name, self.classes, truth, weight, columns=columns)
 
     @property
     def column_digests(self) -> list[str]:
-        """Empty where scoring reads no column, so that such a table's fingerprint is unchanged."""
+        """Hashes of what scoring reads; empty if nothing, which keeps older fingerprints valid."""
         earlier = [digest(self.earlier.truth, self.earlier.weight)] if self.earlier else []
         return earlier + [
             digest({name: digest(pd.util.hash_array(values)) for name, values in each.items()})
@@ -70,7 +70,7 @@ class Targets:
         return np.ones(len(self)) if self.weight is None else self.weight
 
     def rows_by_level(self, column: str) -> list[np.ndarray]:
-        """The rows of each level of a stratum column, in the order of the levels' names."""
+        """Lists the rows of each level of a stratum column, in the order of the levels' names."""
         if column not in self._rows_by_level:
             codes, names = pd.factorize(self.strata[column], sort=True)
             self._rows_by_level[column] = [np.flatnonzero(codes == k) for k in range(len(names))]
@@ -81,7 +81,7 @@ class Targets:
         return {}
 
     def weights_as_scored(self, equal_by: str | None) -> np.ndarray:
-        """Each row's weight in a score where every level of `equal_by` counts the same."""
+        """Gives each row's weight in a score where every level of `equal_by` counts the same."""
         weights = self.weights.copy()
         for rows in self.rows_by_level(equal_by) if equal_by else ():
             weights[rows] /= weights[rows].sum()

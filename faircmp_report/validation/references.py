@@ -8,9 +8,8 @@ from faircmp_report.contract.fields import Level
 from faircmp_report.contract.goals import RATINGS, goals_by_key
 from faircmp_report.contract.model import TunedThreshold
 from faircmp_report.decision.measures import OTHER_MEASURES
-from faircmp_report.metrics.catalogue import built_in, is_priced, tasks_of
+from faircmp_report.metrics.catalogue import built_in, is_priced, suggest_metric, tasks_of
 from faircmp_report.metrics.lookup import find_metric, is_metric, is_own
-from faircmp_report.metrics.spelling import suggest_metric
 from faircmp_report.result.report import BASELINE
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils import limits
@@ -38,7 +37,7 @@ def _ratings(contract: Contract) -> list[str]:
 
 
 def _named_metrics(goal_contract: Contract, goal: str) -> Iterator[tuple[str, str, list[str]]]:
-    """Each key that names a metric, with the other names that it may take."""
+    """Yields each key that names a metric, with the other names that it may take."""
     yield f"{goal or 'metrics.'}primary", goal_contract.primary, []
     for name in goal_contract.metrics.secondary or ():
         if not goal or not is_priced(name):

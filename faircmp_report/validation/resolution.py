@@ -7,11 +7,10 @@ import numpy as np
 
 from faircmp_report.candidates.fitting.families import default_lineup
 from faircmp_report.contract import Contract, LoadedContract, ResolvedContract
-from faircmp_report.contract.calendar import RollingTest
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.goals import default_criteria
 from faircmp_report.contract.marks import changed
-from faircmp_report.contract.model import Design, TopThreshold
+from faircmp_report.contract.model import Design, RollingTest, TopThreshold
 from faircmp_report.contract.rules import Baseline, Goal, is_own
 from faircmp_report.decision.measures import default_margin
 from faircmp_report.metrics.catalogue import built_in, is_priced, tasks_of

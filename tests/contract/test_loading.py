@@ -7,7 +7,7 @@ from support.runs import faircmp
 
 from faircmp_report.contract import load_contract
 from faircmp_report.contract.canonical import canonical
-from faircmp_report.contract.writing import to_yaml
+from faircmp_report.contract.yaml_text import to_yaml
 from faircmp_report.utils.digest import digest
 from faircmp_report.utils.errors import InputError
 

@@ -23,7 +23,7 @@ from support.documents import (
 )
 
 from faircmp_report import document
-from faircmp_report.contract.writing import to_yaml
+from faircmp_report.contract.yaml_text import to_yaml
 from faircmp_report.document.rendering import pdf_problem
 from faircmp_report.utils.progress import Progress
 

@@ -12,8 +12,7 @@ from support.boards import binary, metric
 from support.runs import setup_of
 
 from faircmp_report.contract import load_contract
-from faircmp_report.metrics.catalogue import built_in
-from faircmp_report.metrics.spelling import suggest_metric
+from faircmp_report.metrics.catalogue import built_in, suggest_metric
 from faircmp_report.predictions import Output
 from faircmp_report.utils.errors import InputError
 
