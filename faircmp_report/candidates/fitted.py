@@ -15,7 +15,7 @@ from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard, pickled
 from faircmp_report.candidates.serving.inputs import typed_input
-from faircmp_report.contract import LoadedContract
+from faircmp_report.contract import ResolvedContract
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Predicted
@@ -31,7 +31,7 @@ class FittedCandidates(CandidateKind):
     _runner: FitRunner
 
     def __init__(
-        self, source: LoadedContract, names: list[str], development: Table, reads: Reads
+        self, source: ResolvedContract, names: list[str], development: Table, reads: Reads
     ) -> None:
         super().__init__(source, names, development, reads)
         self._recipes = {recipe.name: recipe for recipe in recipes_for(source, len(development))}

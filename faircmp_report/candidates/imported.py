@@ -13,7 +13,7 @@ from faircmp_report.candidates.importing.predictions import (
 )
 from faircmp_report.candidates.importing.values import read_values
 from faircmp_report.candidates.kind import CandidateKind, Drifts
-from faircmp_report.contract import LoadedContract
+from faircmp_report.contract import ResolvedContract
 from faircmp_report.contract.candidates import CandidateSpec, PredictionKind
 from faircmp_report.contract.model import TopThreshold, TunedThreshold
 from faircmp_report.contract.secrets import published_declared
@@ -87,7 +87,7 @@ def _given(table: Table, name: str) -> ImportedPredictions:
 
 
 def refuse_unscorable(
-    source: LoadedContract, name: str, targets: Targets, evaluation: Evaluation
+    source: ResolvedContract, name: str, targets: Targets, evaluation: Evaluation
 ) -> None:
     primary = find_metric(source.contract.primary, source.contract, targets, source.folder)
     if evaluation.predictions and primary.values_in(evaluation.predictions.seeds[0]) is None:
@@ -101,7 +101,7 @@ def refuse_unscorable(
 
 
 def evaluation_of(
-    source: LoadedContract, model: ImportedPredictions, targets: Targets, plan: SplitPlan
+    source: ResolvedContract, model: ImportedPredictions, targets: Targets, plan: SplitPlan
 ) -> Evaluation:
     """Applies the threshold policy on each fold. `model` holds development rows only."""
     by_fold = []
@@ -127,7 +127,7 @@ def evaluation_of(
 
 
 def _drift(
-    source: LoadedContract,
+    source: ResolvedContract,
     name: str,
     evaluation: Evaluation,
     targets: Targets,
@@ -148,7 +148,7 @@ def _drift(
 
 
 def _threshold(
-    source: LoadedContract,
+    source: ResolvedContract,
     model: ImportedPredictions,
     targets: Targets,
     train: np.ndarray,
@@ -179,7 +179,7 @@ def _threshold(
 
 
 def declared_facts(
-    source: LoadedContract,
+    source: ResolvedContract,
     spec: CandidateSpec,
     kind: PredictionKind,
     seeds: int,

@@ -7,7 +7,7 @@ import numpy as np
 
 from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.candidates.serving.approved import ApprovedModel
-from faircmp_report.contract import LoadedContract
+from faircmp_report.contract import ResolvedContract
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Evaluation, Failure, Output, Predicted
 from faircmp_report.reading.reads import Reads
@@ -33,7 +33,7 @@ class CandidateKind(ABC):
         return {}
 
     def __init__(
-        self, source: LoadedContract, names: list[str], development: Table, reads: Reads
+        self, source: ResolvedContract, names: list[str], development: Table, reads: Reads
     ) -> None:
         self.source, self.names, self.development = source, names, development
         self.reads = reads

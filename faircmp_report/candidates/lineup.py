@@ -8,7 +8,7 @@ from faircmp_report.candidates.fitted import FittedCandidates
 from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard
-from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract import Contract, ResolvedContract
 from faircmp_report.contract.candidates import KINDS
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.insight.permutation import PermutationResults
@@ -40,7 +40,7 @@ def with_inputs(dataset: Dataset) -> Dataset:
 class Lineup:
     """Sends each request to the kind that it concerns. On exit, it ends their processes."""
 
-    def __init__(self, source: LoadedContract, development: Table, reads: Reads) -> None:
+    def __init__(self, source: ResolvedContract, development: Table, reads: Reads) -> None:
         self._names = list(source.contract.candidates)
         self.kinds = [
             k(source, names, development, reads) for k, names in _kinds(source.contract).items()

@@ -8,7 +8,7 @@ from faircmp_report import fitting
 from faircmp_report.candidates.fitting.machine import environment
 from faircmp_report.candidates.lineup import Lineup
 from faircmp_report.candidates.serving.approved import ApprovedModel, version_conflict
-from faircmp_report.contract import LoadedContract
+from faircmp_report.contract import ResolvedContract
 from faircmp_report.holdout.entries import FrozenModel
 from faircmp_report.predictions import Delivery, Failure, Predicted
 from faircmp_report.table.table import Table
@@ -27,7 +27,7 @@ def describe(delivery: Delivery) -> FrozenModel:
     )
 
 
-def freeze(source: LoadedContract, delivery: Delivery) -> FrozenModel:
+def freeze(source: ResolvedContract, delivery: Delivery) -> FrozenModel:
     frozen, folder = describe(delivery), source.frozen_folder
     folder.mkdir(exist_ok=True)
     (folder / ".gitignore").write_text("*\n")  # a model can hold rows
@@ -35,7 +35,7 @@ def freeze(source: LoadedContract, delivery: Delivery) -> FrozenModel:
     return frozen
 
 
-def read_frozen(source: LoadedContract, frozen: FrozenModel | None) -> bytes | None:
+def read_frozen(source: ResolvedContract, frozen: FrozenModel | None) -> bytes | None:
     """Reads a frozen model, if its hash is the ledger's: the bytes will be unpickled."""
     path = source.frozen_folder / f"{frozen.sha256}.pkl" if frozen else None
     content = path.read_bytes() if path and path.is_file() else b""
@@ -43,7 +43,7 @@ def read_frozen(source: LoadedContract, frozen: FrozenModel | None) -> bytes | N
 
 
 def predict_frozen(
-    source: LoadedContract, lineup: Lineup, name: str, frozen: FrozenModel | None, rows: Table
+    source: ResolvedContract, lineup: Lineup, name: str, frozen: FrozenModel | None, rows: Table
 ) -> Predicted | Failure:
     content = read_frozen(source, frozen)
     if frozen is None or content is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from faircmp_report.candidates.lineup import Lineup
-from faircmp_report.contract import LoadedContract
+from faircmp_report.contract import ResolvedContract
 from faircmp_report.decision.assessment import Assessment
 from faircmp_report.holdout.behaviour import TOLERANCE
 from faircmp_report.holdout.entries import FrozenModel, Opened, Tested
@@ -34,7 +34,7 @@ class TestResult:
 class Finalists:
     """The outcome of validation, with the models that can predict rows which they have not seen."""
 
-    source: LoadedContract
+    source: ResolvedContract
     development: Table
     plan: SplitPlan
     lineup: Lineup

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from faircmp_report.contract import LoadedContract
+from faircmp_report.contract import ResolvedContract
 from faircmp_report.splits.calendar import Calendar
 from faircmp_report.splits.plan import Fold, SplitPlan
 from faircmp_report.splits.rule import SplitRule
@@ -13,7 +13,7 @@ from faircmp_report.utils.errors import InputError
 
 
 def build_plan(
-    source: LoadedContract,
+    source: ResolvedContract,
     targets: Targets,
     *,
     folded: bool,
@@ -42,7 +42,7 @@ def build_plan(
 
 
 def _checked_folds(
-    source: LoadedContract, targets: Targets, rows: np.ndarray, key: str, repeats: int = 1
+    source: ResolvedContract, targets: Targets, rows: np.ndarray, key: str, repeats: int = 1
 ) -> tuple[Fold, ...]:
     design = source.contract.design
     k, rule = getattr(design, key), SplitRule(targets, Calendar(design.gap, design.window))
@@ -66,7 +66,7 @@ def _usable_folds(
 
 
 def _too_few(
-    source: LoadedContract, targets: Targets, rows: np.ndarray, key: str, workable: int | None
+    source: ResolvedContract, targets: Targets, rows: np.ndarray, key: str, workable: int | None
 ) -> InputError:
     found = [f"{len(rows):,} {'development' if key == 'folds' else 'training'} rows"]
     if targets.group is not None:

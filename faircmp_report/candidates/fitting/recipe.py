@@ -12,7 +12,7 @@ from faircmp_report.candidates.fitting.boosters import library_of, lightgbm_para
 from faircmp_report.candidates.fitting.families import Family, Preparation, Preprocessing, families
 from faircmp_report.candidates.fitting.provenance import code_behind
 from faircmp_report.candidates.fitting.search import Configuration, configurations
-from faircmp_report.contract import LoadedContract
+from faircmp_report.contract import ResolvedContract
 from faircmp_report.contract.candidates import CandidateSpec, Dimension
 from faircmp_report.contract.environment import expanded, variables_in
 from faircmp_report.contract.fields import TaskName
@@ -153,7 +153,7 @@ def _revived(value: Any) -> Any:
     return float(value.replace(".", "")) if value in (".inf", "-.inf", ".nan") else value
 
 
-def recipes_for(source: LoadedContract, rows: int) -> list[Recipe]:
+def recipes_for(source: ResolvedContract, rows: int) -> list[Recipe]:
     """Builds the recipe of each fitted candidate.
 
     Refuses a family, an import or a parameter that does not exist, before any fit.
@@ -164,7 +164,7 @@ def recipes_for(source: LoadedContract, rows: int) -> list[Recipe]:
     return [_recipe(source, name, spec, rows) for name, spec in fitted.items()]
 
 
-def _recipe(source: LoadedContract, name: str, spec: CandidateSpec, rows: int) -> Recipe:
+def _recipe(source: ResolvedContract, name: str, spec: CandidateSpec, rows: int) -> Recipe:
     design, task = source.contract.design, source.contract.data.task
     assert task is not None
     family = families(task, rows)[spec.family] if spec.family else None
@@ -218,7 +218,7 @@ def _without(space: dict[str, Dimension], fixed: Configuration) -> dict[str, Dim
     return {key: dimension for key, dimension in space.items() if key not in fixed}
 
 
-def _load_or_refuse(source: LoadedContract, name: str, reference: str) -> None:
+def _load_or_refuse(source: ResolvedContract, name: str, reference: str) -> None:
     key = f"candidates.{name}.estimator"
     try:
         usercode.load(reference, source.folder)
@@ -231,7 +231,7 @@ def _load_or_refuse(source: LoadedContract, name: str, reference: str) -> None:
         raise source.error(key, problem_text, hint) from None
 
 
-def _refuse_unknown_parameters(source: LoadedContract, recipe: Recipe) -> None:
+def _refuse_unknown_parameters(source: ResolvedContract, recipe: Recipe) -> None:
     reference = recipe.spec.estimator
     maker = recipe.family.estimator_class(recipe.task) if recipe.family else recipe.maker
     for section in ("params", "search"):
@@ -243,7 +243,7 @@ def _refuse_unknown_parameters(source: LoadedContract, recipe: Recipe) -> None:
                 raise source.error(place, problem, suggest(key, known))
 
 
-def _refuse_missing_values(source: LoadedContract, name: str, spec: CandidateSpec) -> None:
+def _refuse_missing_values(source: ResolvedContract, name: str, spec: CandidateSpec) -> None:
     values = {f"params.{key}": value for key, value in spec.params.items()}
     values |= {f"search.{key}": dimension.values for key, dimension in spec.search.items()}
     for key, value in values.items():

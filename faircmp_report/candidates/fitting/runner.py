@@ -30,7 +30,7 @@ from faircmp_report.candidates.fitting.pool import Executor, Pool, Workers
 from faircmp_report.candidates.fitting.preparation import FeatureLayout
 from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.tuning import Choice
-from faircmp_report.contract import LoadedContract
+from faircmp_report.contract import ResolvedContract
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Output, Predicted, Predictions
 from faircmp_report.splits.plan import SplitPlan
@@ -51,7 +51,7 @@ def _cluster(context: FitContext, address: str) -> Executor:
 class FitRunner:
     def __init__(
         self,
-        source: LoadedContract,
+        source: ResolvedContract,
         table: Table,
         plan: SplitPlan,
         recipes: Sequence[Recipe],
