@@ -23,7 +23,7 @@ from faircmp_report import document
 from faircmp_report.cli.group import main
 from faircmp_report.result import read_report
 from faircmp_report.storage import evidence_files
-from faircmp_report.validation import defaults
+from faircmp_report.validation import resolution
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = {"design": QUICK, "candidates": ["logistic", "tree"]}
@@ -74,7 +74,7 @@ def test_a_run_on_a_table_shares_the_current_folders_ledger_and_leaks_no_path(
     tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(defaults, "default_lineup", lambda *_: (["logistic", "tree"], []))
+    monkeypatch.setattr(resolution, "default_lineup", lambda *_: (["logistic", "tree"], []))
     frame = binary_table(110, strength=4).assign(key=[f"secret-{i}" for i in range(110)])
     frame.to_csv("t.csv", index=False)
     arguments = ["run", tmp_path / "t.csv", "--target", "y", "--format", "html", "-o"]
