@@ -14,7 +14,7 @@ from faircmp_report.candidates.fitting.runner import FitRunner
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard, pickled
-from faircmp_report.candidates.serving.inputs import typed_input
+from faircmp_report.candidates.serving.inputs import typed_input, with_usual_values
 from faircmp_report.contract import ResolvedContract
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.insight.permutation import PermutationResults
@@ -96,6 +96,7 @@ class FittedCandidates(CandidateKind):
             )
             for column, values in table.frame[features].items()
         ]
+        inputs = with_usual_values(inputs, table.frame, table.targets.group)
         own = {"inputs": inputs, "threshold": threshold, "seen": self._runner.seen}
         return ModelCard.of(name, self.source.contract.data, table, **own)
 

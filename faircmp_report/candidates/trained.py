@@ -21,7 +21,7 @@ from faircmp_report.candidates.serving.approved import (
     pickled,
 )
 from faircmp_report.candidates.serving.binding import BoundModel, bind, refusing
-from faircmp_report.candidates.serving.inputs import unseen_levels
+from faircmp_report.candidates.serving.inputs import unseen_levels, with_usual_values
 from faircmp_report.candidates.serving.outputs import ModelOutput, TrainedPredictor, output_of
 from faircmp_report.candidates.serving.process import ModelError
 from faircmp_report.candidates.serving.scorer import Refusal
@@ -136,7 +136,9 @@ class TrainedCandidates(CandidateKind):
             trust=list(model.file.trust),
             python=model.python,
         )
-        own = {"inputs": model.inputs, "threshold": predictor.threshold, "file": file}
+        group = self.development.targets.group
+        inputs = with_usual_values(model.inputs, self._inputs(name).frame, group)
+        own = {"inputs": inputs, "threshold": predictor.threshold, "file": file}
         card = ModelCard.of(name, self.source.contract.data, self.development, **own)
         delivery = Delivery(pickled(card, model.file.content), model.file.content)
         return Predicted(Predictions((output,)), delivery)

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from faircmp_report.reading.cells import extract, matches, normalise
-from faircmp_report.reading.numbers import ParsedValues
+from faircmp_report.reading.numbers import CLOCK, ParsedValues
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
 SERIAL = "spreadsheet serial numbers"
@@ -69,7 +69,7 @@ def read_dates_as(values: pa.Array, date_format: str) -> ParsedValues:
 def read_clock_times(values: pa.Array) -> ParsedValues:
     found, parts = extract(pc.utf8_lower(values), f"^{_CLOCK}$")
     hours = np.where(found & matches(values, ":"), _seconds(parts) / 3600, np.nan)
-    return ParsedValues({"": hours}, "Times of day are read as hours since midnight.")
+    return ParsedValues({"": hours}, "Times of day are read as hours since midnight.", CLOCK)
 
 
 def are_serials(numbers: np.ndarray) -> bool:

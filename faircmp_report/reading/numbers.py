@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from faircmp_report.reading.cells import BLANKS, extract, is_text, matches, normalise
+from faircmp_report.reading.cells import BLANKS, among, extract, is_text, matches, normalise
 
 _CURRENCY = r"(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _DECORATED = (
@@ -21,6 +21,8 @@ _DIGITS = rf"^(?:\d*|{_GROUPED})(?:{{1}}\d*)?$|^(?i)inf"
 _THOUSANDS = {".": ",", ",": "."}
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 WITHOUT_UNIT = "Read as numbers, without their unit."
+CLOCK = "h:mm"  # the unit of a time of day
+_SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹", "JPY": "¥"}
 FEW_VALUES = 12  # no more than this may be codes
 
 
@@ -30,14 +32,16 @@ class ParsedValues:
 
     ways: dict[str, np.ndarray]  # the only key is "" where the convention makes no difference
     note: str | None = None
+    unit: str = ""
 
     @classmethod
-    def best_of(cls, ways: dict[str, np.ndarray], note: str | None = None) -> "ParsedValues":
+    def best_of(cls, ways: dict[str, np.ndarray], unit: str = "") -> "ParsedValues":
         first, *others = ways.values()
         if all(np.array_equal(first, other, equal_nan=True) for other in others):
-            return cls({"": first}, note)
+            return cls({"": first}, _note_on(unit), unit)
         unread = {way: np.isnan(values).sum() for way, values in ways.items()}
-        return cls({way: ways[way] for way in ways if unread[way] == min(unread.values())}, note)
+        best = {way: ways[way] for way in ways if unread[way] == min(unread.values())}
+        return cls(best, _note_on(unit), unit)
 
     @property
     def unread(self) -> np.ndarray:
@@ -61,8 +65,11 @@ def plain_numbers(column: pa.ChunkedArray, missing: Iterable[str]) -> np.ndarray
     return numbers.to_numpy()
 
 
-def read_numbers(values: pa.Array) -> ParsedValues:
-    """Reads distinct texts with a decimal point and with a decimal comma."""
+def read_numbers(values: pa.Array, unit: str | None = None) -> ParsedValues:
+    """Reads distinct texts with a decimal point and with a decimal comma.
+
+    Given a `unit`, a cell in another one is unread. Without it, the cells settle the unit.
+    """
     text = normalise(values, "NFKC")
     for written, plain in (("[−–]", "-"), ("’", "'"), ("∞", "inf"), (" +", " ")):
         text = pc.replace_substring_regex(text, written, plain)
@@ -70,14 +77,14 @@ def read_numbers(values: pa.Array) -> ParsedValues:
     opened = matches(parts["open"], r"\(") | matches(parts["inner"], r"\(")
     signs = _join(parts["sign"], parts["inner"], parts["minus"])
     found = found & (opened == matches(parts["close"], r"\)")) & ~matches(signs, "..")
-    unit, has_unit = _unit(parts, found)
+    unit, has_unit = _unit(parts, found) if unit is None else (unit, _in_unit(parts, unit))
     percent = matches(parts["suffix"], "%")
     # An exponent moves the point exactly, where dividing by 100 would round twice.
     exponent = pc.if_else(percent, "e-2", parts["exponent"])
     found &= has_unit & ~(percent & matches(parts["exponent"], "."))
     sign = np.where(opened | matches(signs, "-"), -1.0, 1.0)
     ways = {mark: sign * _magnitudes(parts["digits"], exponent, found, mark) for mark in ".,"}
-    return ParsedValues.best_of(ways, _note_on(unit))
+    return ParsedValues.best_of(ways, unit)
 
 
 def _note_on(unit: str) -> str | None:
@@ -101,14 +108,29 @@ def _unit(parts: dict[str, pa.Array], found: np.ndarray) -> tuple[str, np.ndarra
     uses = pc.value_counts(units.filter(~bare))
     unit = uses.field("values")[int(np.argmax(uses.field("counts")))].as_py()
     agreeing = pc.equal(units, unit).to_numpy(zero_copy_only=False)
-    if unit == "%":  # a bare 0.05 is 5%, but a bare 5 could be either
-        return unit, agreeing | (bare & matches(parts["digits"], r"^0*(?:[.,]\d*)?$"))
-    if _is_currency(unit):
-        return unit, agreeing | bare
+    if unit == "%" or _is_currency(unit):
+        return unit, _in_unit(parts, unit)
     # "12k" beside "500" is another scale, and "4G" beside "5G" is a name.
     spaced = matches(parts["gap"], " ")[agreeing].all()
     is_unit = agreeing[found].all() and (spaced or agreeing.sum() > FEW_VALUES)
     return (unit, agreeing) if is_unit else ("", bare)
+
+
+def _in_unit(parts: dict[str, pa.Array], unit: str) -> np.ndarray:
+    """Marks the cells that can be in this unit. A spreadsheet stores a number without its unit."""
+    units = _join(parts["prefix"], parts["suffix"])
+    bare = ~matches(units, ".")
+    if unit == "%":  # a bare 0.05 is 5%, but a bare 5 could be either
+        bare &= matches(parts["digits"], r"^0*(?:[.,]\d*)?$") | matches(parts["exponent"], "-")
+    written = [str(each) for each in units.unique().to_pylist()]
+    same = [each for each in written if is_same_unit(each, unit)]
+    if not unit and len(currencies := list(filter(_is_currency, written))) == 1:
+        same += currencies  # a format that the spreadsheet added to plain amounts
+    return bare | among(units, same)
+
+
+def is_same_unit(one: str, other: str) -> bool:
+    return _SAME_CURRENCY.get(one, one) == _SAME_CURRENCY.get(other, other)
 
 
 def _magnitudes(digits: pa.Array, exponent: pa.Array, found: np.ndarray, mark: str) -> np.ndarray:

@@ -13,6 +13,7 @@ from faircmp_report.contract.data import ReadOptions
 from faircmp_report.reading.cells import BLANKS, NO_QUANTITY, Levels, among, is_text, matches
 from faircmp_report.reading.dates import read_clock_times, read_dates, read_dates_as
 from faircmp_report.reading.numbers import (
+    CLOCK,
     EITHER_WAY,
     FEW_VALUES,
     ParsedValues,
@@ -31,16 +32,22 @@ class ParsedColumn:
     tokens: frozenset[str] = frozenset()  # the cells that were taken as missing
     unread: np.ndarray | None = None  # rows whose cell is not of this kind
     note: str | None = None
+    unit: str = ""
 
 
 def parse_column(
-    column: pa.ChunkedArray, read: ReadOptions, respelt: dict[str, str], kind: Kind | None
+    column: pa.ChunkedArray,
+    read: ReadOptions,
+    respelt: dict[str, str],
+    kind: Kind | None,
+    unit: str | None = None,
 ) -> ParsedColumn:
-    """Finds the column's kind or, given one, reads it as that."""
+    """Finds the column's kind and unit or, given those, reads it as that."""
     if pa.types.is_timestamp(column.type) and kind != "number":
         return ParsedColumn("date", {"": column.to_numpy()})
     missing = NO_QUANTITY | set(read.missing)
-    if kind != "date" and not respelt and (quick := _quick_numbers(column, read, missing, kind)):
+    quick = None if kind == "date" or respelt else _quick_numbers(column, read, missing, kind)
+    if quick and (unit != "%" or _are_stored_shares(column, quick)):
         return quick
     levels = Levels.of(column, respelt)
     known = ~among(levels.values, missing)
@@ -49,7 +56,7 @@ def parse_column(
         return ParsedColumn("text", {})
     attempts = [
         _expand_to_rows(found, readings, levels, known, missing)
-        for found, readings in _attempts(values, read, kind)
+        for found, readings in _attempts(values, read, kind, unit)
         if kind or _is_convincing(found, readings, values, len(column))
     ]
     if attempts:
@@ -84,6 +91,10 @@ def _quick_numbers(
     return ParsedColumn("number", {"": numbers}, tokens)
 
 
+def _are_stored_shares(column: pa.ChunkedArray, parse: ParsedColumn) -> bool:
+    return pa.types.is_floating(column.type) and not (np.abs(parse.ways[""]) > 1).any()
+
+
 def _could_be_dates(numbers: np.ndarray) -> bool:
     return bool(numbers.min() >= 1900_01_01 and numbers.max() <= 2099_12_31)
 
@@ -96,11 +107,14 @@ def _fits_format(column: pa.ChunkedArray, read: ReadOptions) -> bool:
 
 
 def _attempts(
-    values: pa.Array, read: ReadOptions, kind: Kind | None
+    values: pa.Array, read: ReadOptions, kind: Kind | None, unit: str | None
 ) -> list[tuple[Kind, ParsedValues]]:
     readers: list[tuple[Kind, Callable[[pa.Array], ParsedValues]]] = [
-        ("date", read_dates), ("number", read_numbers), ("number", read_clock_times),
-    ]  # fmt: skip
+        ("date", read_dates),
+        ("number", partial(read_numbers, unit=unit)),
+    ]
+    if unit in (None, CLOCK):
+        readers.append(("number", read_clock_times))
     if read.date_format:
         readers.insert(0, ("date", partial(read_dates_as, date_format=read.date_format)))
     if kind is not None:
@@ -153,6 +167,6 @@ def _expand_to_rows(
     places = np.where(known, np.cumsum(known) - 1, -1)[levels.codes]
     gap = np.datetime64("NaT", "us") if kind == "date" else np.nan
     ways = {way: np.append(values, gap)[places] for way, values in readings.ways.items()}
-    parse = ParsedColumn(kind, ways, levels.present(missing), note=readings.note)
+    parse = ParsedColumn(kind, ways, levels.present(missing), None, readings.note, readings.unit)
     unread = np.flatnonzero(np.append(readings.unread, False)[places])
     return replace(parse, unread=unread) if len(unread) else parse

@@ -21,6 +21,7 @@ from faircmp_report.reading.cells import (
 from faircmp_report.reading.dates import SERIAL, are_serials, from_serials, order_of
 from faircmp_report.reading.grid import Grid
 from faircmp_report.reading.labels import as_number, find_name
+from faircmp_report.reading.numbers import is_same_unit
 from faircmp_report.reading.parsing import Kind, ParsedColumn, parse_column
 from faircmp_report.result.data import FileReading
 from faircmp_report.utils.errors import InputError
@@ -44,13 +45,15 @@ class TypedColumn:
     tokens: frozenset[str] = frozenset()  # the cells that were taken as missing
     way: str = ""  # the decimal mark or the date order
     infinite: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64))  # rows
+    unit: str | None = None  # of a number, as it is written; None where that is not known
+    semicolons: bool = False  # whether they separate its file's fields, as with a decimal comma
 
 
 class ColumnReader:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self._read = grid.request.read
-        self._parses: dict[tuple[str, Kind | None], ParsedColumn] = {}
+        self._parses: dict[tuple[str, Kind | None, str | None], ParsedColumn] = {}
         self._used: dict[str, TypedColumn] = {}
         self._check_options()
 
@@ -65,14 +68,25 @@ class ColumnReader:
         kind = like.kind if like else kind
         if kind == "text" or (kind is None and name in self.grid.categories):
             return self.text(name, like=like)
-        parse = self._parse(name, kind)
+        parse = self.parsed(name, kind, like.unit if like else None)
         if parse.kind == "text":
             return self.text(name, note=parse.note)
-        if parse.unread is not None:
-            raise self._unreadable(name, parse.kind, parse.unread)
         way = self._choose_convention(name, parse, like)
-        self._used[name] = self._quantities(name, parse, way)
+        self._used[name] = self.quantities(name, parse, way)
         return self._used[name]
+
+    def parsed(self, name: str, kind: Kind | None, unit: str | None = None) -> ParsedColumn:
+        """Reads a column under each convention that fits, and refuses a cell that fits none."""
+        parse = self._parse(name, kind, unit)
+        if parse.unread is None:
+            return parse
+        if unit is not None and kind == "number":
+            self._refuse_other_unit(name, unit, parse.unread)
+        raise self._unreadable(name, parse.kind, parse.unread)
+
+    @property
+    def has_semicolons(self) -> bool:
+        return self.grid.facts.get("Separator") == "semicolon"
 
     def text(
         self,
@@ -164,11 +178,11 @@ class ColumnReader:
         self._used[name] = TypedColumn(values, "text", note, levels.present(missing))
         return self._used[name]
 
-    def _parse(self, name: str, kind: Kind | None) -> ParsedColumn:
-        if (name, kind) not in self._parses:
+    def _parse(self, name: str, kind: Kind | None, unit: str | None = None) -> ParsedColumn:
+        if (key := (name, kind, unit)) not in self._parses:
             column = self.grid.columns[name]
-            self._parses[name, kind] = parse_column(column, self._read, self._respelt(name), kind)
-        return self._parses[name, kind]
+            self._parses[key] = parse_column(column, self._read, self._respelt(name), kind, unit)
+        return self._parses[key]
 
     @cached_property
     def _clear_columns(self) -> list[ParsedColumn]:
@@ -188,13 +202,14 @@ class ColumnReader:
             return fitting.pop()
         first, second, *_ = parse.ways.values()
         row = int(np.flatnonzero((first != second) & ~np.isnan(first))[0])
-        cell = self._cell(name, row)
-        is_usual = self.grid.facts.get("Separator") != "semicolon" or "." in seen
+        cell = self.cell(name, row)
+        is_usual = not self.has_semicolons or "." in seen
         if parse.kind == "number" and "." in cell and is_usual:
             return "."
         raise self._ambiguous(name, parse, row)
 
-    def _quantities(self, name: str, parse: ParsedColumn, way: str) -> TypedColumn:
+    def quantities(self, name: str, parse: ParsedColumn, way: str) -> TypedColumn:
+        """Takes a column's numbers or dates under one convention."""
         values = parse.ways[way]
         if parse.kind == "date":
             return TypedColumn(pd.Series(values, copy=False), "date", parse.note, parse.tokens, way)
@@ -203,9 +218,9 @@ class ColumnReader:
         sentinels = [as_number(code.replace(",", ".")) for code in (*self._read.missing, *emptied)]
         gone = infinite | np.isin(values, sentinels)
         values = np.where(gone, np.nan, values) if gone.any() else values
-        series = pd.Series(values, copy=False)
+        series, rows = pd.Series(values, copy=False), np.flatnonzero(infinite)
         return TypedColumn(
-            series, "number", parse.note, parse.tokens, way, np.flatnonzero(infinite)
+            series, "number", parse.note, parse.tokens, way, rows, parse.unit, self.has_semicolons
         )
 
     def _ambiguous_missing(self, levels: Levels, is_target: bool) -> frozenset[str]:
@@ -229,12 +244,25 @@ class ColumnReader:
             if among(levels.values, [token])[levels.codes].mean() < _COMMON_LEVEL
         )
 
-    def _cell(self, name: str, row: int) -> str:
+    def cell(self, name: str, row: int) -> str:
         return cell_text(self.grid.columns[name][row].as_py()).strip(BLANKS)[:40]
+
+    def _refuse_other_unit(self, name: str, unit: str, rows: np.ndarray) -> None:
+        """Names the unit as the cause where the first unread cell is a number in another one."""
+        cell = self.cell(name, rows[0])
+        if not re.fullmatch(r"\D{0,4}\d[\d.,:' ]*\D{0,9}[23]?", cell):
+            return
+        own = re.sub(r"[-+−()\d.,' \xa0]", "", cell)
+        if is_same_unit(own, unit) or not (own or unit == "%"):
+            return
+        was = f"is in '{unit}'" if unit else "has no unit"
+        problem = f"'{cell}' is in another unit. In the table that was compared, the column {was}."
+        hint = "Write 7% as 7% or as 0.07." if unit == "%" else "Convert the column."
+        raise self.cell_error(name, rows[0], problem, hint)
 
     def _unreadable(self, name: str, kind: Kind, rows: np.ndarray) -> AmbiguousColumn:
         request = self.grid.request
-        cells = dict.fromkeys(self._cell(name, row) for row in rows[:1000])
+        cells = dict.fromkeys(self.cell(name, row) for row in rows[:1000])
         verb = "is not a" if len(rows) == 1 else "are not a"
         formats = f" For another spelling, set {request.option('date_format')}." * (kind == "date")
         return self.cell_error(
@@ -252,7 +280,7 @@ class ColumnReader:
         hint = f'Set {option("decimal")} to "." or ",".'
         if parse.kind == "date":
             hint = f'Set {option("date_format")}, as in "%d/%m/%Y" or "%m/%d/%Y".'
-        problem = f"'{self._cell(name, row)}' could be {meanings}, and no cell settles which."
+        problem = f"'{self.cell(name, row)}' could be {meanings}, and no cell settles which."
         return self.cell_error(name, row, problem, hint)
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 from pydantic import JsonValue
 
+from faircmp_report.candidates.serving.usual_values import UsualValues, usual_values
 from faircmp_report.contract.fields import Record
 from faircmp_report.reading.cells import cell_text, fold, is_text
 from faircmp_report.reading.labels import as_number
@@ -29,11 +30,29 @@ class ModelInput(Record):
     levels: list[JsonValue] | None = None
     """Those that the model knows."""
     had_gaps: bool = False
+    unit: str | None = None
+    """Of a number, as it was written: "kg", "%", or "" for none. Earlier releases stored none."""
+    semicolons: bool = False
+    """Whether they separated the fields of the table that was compared."""
+    dtype: str | None = None
+    """The NumPy or pandas type in which a trained model gets a number or a date."""
+    usual: UsualValues = UsualValues()
+    """It describes the development rows, and so changes as the table grows."""
 
 
 def typed_input(name: str, typed: TypedColumn, **known: object) -> ModelInput:
     how = {"name": name, "form": typed.kind, "way": typed.way, "missing": sorted(typed.tokens)}
-    return ModelInput.model_validate(how | known)
+    written = {"unit": typed.unit, "semicolons": typed.semicolons}
+    return ModelInput.model_validate(how | written | known)
+
+
+def with_usual_values(
+    inputs: Sequence[ModelInput], frame: pd.DataFrame, group: np.ndarray | None
+) -> list[ModelInput]:
+    """Adds what is usual in `frame`. `group` gives each row's unit."""
+    return [
+        each.model_copy(update={"usual": usual_values(frame[each.name], group)}) for each in inputs
+    ]
 
 
 def read_inputs(reader: ColumnReader, inputs: Sequence[ModelInput]) -> pd.DataFrame:
