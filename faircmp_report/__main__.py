@@ -5,6 +5,7 @@ import os
 
 from faircmp_report.cli.group import main
 from faircmp_report.utils.string_dtype import STRING_DTYPE_VARIABLE
+from faircmp_report.utils.telemetry import NO_TELEMETRY
 
 
 def program() -> None:
@@ -12,6 +13,7 @@ def program() -> None:
     # way and again at the exit, took a quarter of a small run.
     gc.set_threshold(100_000, 10, 10)
     os.environ[STRING_DTYPE_VARIABLE] = "1"
+    os.environ.update(NO_TELEMETRY)
     try:
         main(prog_name="faircmp")
     finally:

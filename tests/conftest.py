@@ -4,10 +4,13 @@ import os
 
 import pytest
 
+from faircmp_report.utils.telemetry import NO_TELEMETRY
+
 # Tests fork workers from this process, which is safe only while it has no pool of threads.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 gc.set_threshold(100_000, 10, 10)  # as the program does
 os.environ["PANDAS_FUTURE_INFER_STRING"] = "1"  # likewise
+os.environ.update(NO_TELEMETRY)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -14,6 +14,7 @@ from faircmp_report.candidates.imported import evaluation_of, refuse_unscorable
 from faircmp_report.candidates.importing.joining import EVERY_REPEAT
 from faircmp_report.candidates.importing.predictions import ImportedPredictions
 from faircmp_report.candidates.kind import CandidateKind, Drifts
+from faircmp_report.candidates.serving import conduct
 from faircmp_report.candidates.serving.approved import (
     ApprovedModel,
     ModelCard,
@@ -22,10 +23,15 @@ from faircmp_report.candidates.serving.approved import (
 )
 from faircmp_report.candidates.serving.binding import BoundModel, bind, refusing
 from faircmp_report.candidates.serving.inputs import unseen_levels, with_usual_values
-from faircmp_report.candidates.serving.outputs import ModelOutput, TrainedPredictor, output_of
+from faircmp_report.candidates.serving.outputs import (
+    ModelOutput,
+    TrainedPredictor,
+    output_of,
+    own_threshold,
+)
 from faircmp_report.candidates.serving.process import ModelError
 from faircmp_report.candidates.serving.scorer import Refusal
-from faircmp_report.contract.model import TopThreshold
+from faircmp_report.contract.model import Cutoff, TopThreshold
 from faircmp_report.insight.permutation import PermutationResults, held_out_rows
 from faircmp_report.insight.terms import linear_terms
 from faircmp_report.predictions import (
@@ -36,14 +42,16 @@ from faircmp_report.predictions import (
     Predicted,
     Predictions,
     Stressed,
+    output_from,
 )
 from faircmp_report.reading.files import locate_table
 from faircmp_report.result.candidate import CandidateFacts, Cost, ModelFacts
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.groups import row_hashes
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.digest import digest
-from faircmp_report.utils.errors import InputError
+from faircmp_report.utils.errors import InputError, listing
 from faircmp_report.utils.progress import Progress
 
 
@@ -164,27 +172,22 @@ class TrainedCandidates(CandidateKind):
     def _scored(self, name: str, plan: SplitPlan) -> Evaluation:
         spec, targets = self.source.contract.candidates[name], self.development.targets
         model, frame = self._inputs(name).model, self._inputs(name).frame
-        raw, about = model.process.predict(frame), model.about
-        layout = output_of(raw, about["gives"], about["classes"], spec.classes, targets.task)
-        values = layout.values(raw, targets.task)
-        if len(values) != len(frame) or not np.isfinite(values).all():
-            raise Refusal("it does not give one finite prediction for each row.", "")
-        shared = self.source.contract.design.threshold
-        by_rank = isinstance(shared, TopThreshold)
-        if spec.threshold is None and "threshold" in targets.task.settings and not by_rank:
-            spec = spec.model_copy(update={"threshold": _own_threshold(about, layout)})
+        layout, values, own = _answers(model, frame, spec.classes, targets)
         given = ImportedPredictions(name, spec, layout.kind, {EVERY_REPEAT: values[None]}, {}, None)
         evaluation = evaluation_of(self.source, given, targets, plan)
-        found = evaluation.facts.threshold
-        is_capacity = found and found.policy == "top"
-        cutoff = (
-            shared
-            if is_capacity and isinstance(shared, TopThreshold)
-            else getattr(found, "cutoff", None)
-        )
-        self._predictors[name] = TrainedPredictor(
-            model.process, layout, targets=targets, threshold=cutoff
-        )
+        alone = TrainedPredictor(model.process, layout, targets=targets)
+        rule = own_threshold(own, model.about["threshold"], targets)
+        shared, found = self.source.contract.design.threshold, evaluation.facts.threshold
+        predictor = alone
+        if rule and found and found.policy in ("most_probable", "own_labels"):  # none is set
+            facts = evaluation.facts.model_copy(update={"threshold": rule})
+            evaluation = Evaluation(facts, Predictions.covering(plan, [own.take(plan.rows)]))
+            cutoff: Cutoff = rule.value
+        else:
+            predictor = alone.without_own_labels()
+            is_capacity = found and found.policy == "top" and isinstance(shared, TopThreshold)
+            cutoff = cast(Cutoff, shared) if is_capacity else getattr(found, "cutoff", None)
+        self._predictors[name] = predictor.with_threshold(cutoff)
         file = ModelFacts(
             source=model.file.source,
             format=model.file.format,
@@ -193,16 +196,19 @@ class TrainedCandidates(CandidateKind):
             columns_by_place=model.by_place,
             classes_by_order=layout.assumed,
             unseen_levels=unseen_levels(frame, model.inputs),
-            versions=about["versions"],
+            versions=model.about["versions"],
+            own_rule=bool(rule and rule.policy != "most_probable" and own.kind == "probability"),
+            variation=conduct.variation(alone, frame, own),
+            fails_on_blanks=conduct.failing_on_blanks(self._predictors[name], frame),
         )
         self.versions[f"model {name}"] = file.sha256
-        own = {
+        known = {
             "origin": "trained",
-            "description": f"a trained {about['description']}",
+            "description": f"a trained {model.about['description']}",
             "model": file,
         }
         return replace(
-            evaluation, facts=CandidateFacts.model_validate(dict(evaluation.facts) | own)
+            evaluation, facts=CandidateFacts.model_validate(dict(evaluation.facts) | known)
         )
 
     def _probe(self, name: str, plan: SplitPlan) -> PermutationResults | Failure:
@@ -211,7 +217,10 @@ class TrainedCandidates(CandidateKind):
         seed = self.source.contract.design.seed
         levels = {each.name for each in self._inputs(name).model.inputs if each.levels}
         levels |= {*frame.select_dtypes(exclude=["number", "datetime"])} - {*table.named("text")}
-        inspector = self._predictors[name].inspector(frame, levels, seed)
+        predictor, rule = self._predictors[name], self._evaluations[name].facts.threshold
+        if rule and rule.policy != "own_rule":  # the threshold gives the same in half the calls
+            predictor = predictor.without_own_labels()
+        inspector = predictor.inspector(frame, levels, seed)
         by_fold = held_out_rows(plan, table.targets, frame.shape[1], seed)
         try:
             shuffled = inspector.shuffled(np.concatenate(list(by_fold.values())), plan)
@@ -239,9 +248,38 @@ class TrainedCandidates(CandidateKind):
 KIND = TrainedCandidates
 
 
-def _own_threshold(about: dict[str, Any], layout: ModelOutput) -> float | None:
-    """Where the model's own `predict` would cut, in terms of the table's positive class."""
-    if about["gives"] == "score":
-        return 0.0
-    cut = about["threshold"] if layout.kind == "probability" else None
-    return cut if cut is None or layout.places == [0, 1] else 1 - cut
+def _answers(
+    model: BoundModel, frame: pd.DataFrame, classes: list[str], targets: Targets
+) -> tuple[ModelOutput, np.ndarray, Output]:
+    """Asks the model. Returns how to read it, its values, and its output under its own rule."""
+    process, task, labels = model.process, targets.task, None
+    try:
+        raw = process.predict(frame)
+    except ModelError as error:
+        _refuse_blanks(model, frame, ": ".join(error.args))
+        raise
+    if model.about["has_labels"] and task.has_classes:
+        labels = process.decide(frame)
+    layout = output_of(raw, labels, model.about, classes, task)
+    labels = raw if labels is None else labels
+    values = layout.values(labels if layout.kind == "label" else raw, task)
+    if len(values) != len(frame) or not np.isfinite(values).all():
+        _refuse_blanks(model, frame, "it gives no prediction for those rows")
+        raise Refusal("it does not give one finite prediction for each row.", "")
+    if not layout.decides:
+        highest: Cutoff = "own" if layout.ranks_classes else None
+        return layout, values, output_from(layout.kind, values, targets, highest)
+    decided = layout.own_classes(labels, task).astype(np.int64)
+    return layout, values, Output(layout.kind, decided, values)
+
+
+def _refuse_blanks(model: BoundModel, frame: pd.DataFrame, failure: str) -> None:
+    """Names the blanks as the cause of a failure, if the model takes the rows that have none."""
+    blank = frame.isna()
+    if not blank.any(axis=None) or blank.any(axis=1).all():
+        return
+    with contextlib.suppress(ModelError):
+        if not pd.isna(model.process.predict(frame.dropna())).any():
+            columns = listing([str(name) for name in frame.columns[blank.any()]], 6)
+            problem = f"it fails on the blanks in {columns}: {failure.splitlines()[0]}"
+            raise Refusal(problem, "Save it in a pipeline with an imputer, or fill the blanks.")

@@ -190,13 +190,20 @@ class _Controls:
         if unequal := _differences(rules):
             return "not_met", f"Threshold policies differ: {unequal}."
         own = [n for n, t in self.fitted.items() if t.learning_tests and t.learning_tests.own_rule]
+        own += [
+            name
+            for name, each in self.candidates.items()
+            if each.model and each.model.own_rule and shared is not None
+        ]
         if overridden := [
             name for name in own if policies[name].policy not in ("own_rule", "most_probable")
         ]:
             return "not_met", f"The contract overrides the own cut-off of {listing(overridden, 4)}."
         if not rules:
             return None
-        if labelled := [name for name in self.imported if policies[name].policy == "own_labels"]:
+        if labelled := [
+            name for name in self.imported if policies[name].policy in ("own_labels", "own_rule")
+        ]:
             doubt = (
                 f"The rule behind the labels of {listing(labelled, 4)} cannot be seen from here."
             )

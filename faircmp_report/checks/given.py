@@ -259,3 +259,35 @@ def check_unseen_levels(run: BeforeFitting) -> Finding:
     message = f"Some levels were not in a model's training data: {places}."
     many = max(rows for *_, rows in found) > _NOTICEABLE * len(table)
     return warning(message, [*{c: 1 for _, c, _ in found}], headline=many)
+
+
+@check("varying_answers", BeforeFitting, TRAINED_MODEL)
+def check_varying_answers(run: BeforeFitting) -> Finding:
+    """Warns when a trained model answers differently on the same rows.
+
+    Remove its randomness, and any step that learns from the batch.
+    """
+    when = {"call": "when it was asked twice", "batch": "when they came in another batch"}
+    findings = [
+        f"'{name}' answered differently for {found.rows:,} of {count(found.of, 'row')} "
+        f"{when[found.cause]}."
+        for name, model in run.trained.items()
+        if (found := model.variation)
+    ]
+    if not findings:
+        return passed("Each trained model gave the same answers in another order and batch.")
+    result = "In use, a case may not get the prediction that was scored here."
+    return warning(" ".join([*findings, result]), headline=True)
+
+
+@check("blank_inputs", BeforeFitting, TRAINED_MODEL)
+def check_blank_inputs(run: BeforeFitting) -> Finding:
+    """Warns when one blank input makes a trained model fail.
+
+    Add an imputer, or accept it if those columns are never blank.
+    """
+    failing = {n: m.fails_on_blanks for n, m in run.trained.items() if m.fails_on_blanks}
+    if not failing:
+        return passed("Each trained model predicts for a row with a blank in any input.")
+    findings = [f"'{n}' fails on a blank in {listing(found, 4)}." for n, found in failing.items()]
+    return warning(" ".join([*findings, "In use, one such row stops its whole batch."]))

@@ -193,6 +193,15 @@ class Robustness(Record):
     missing_share: float
 
 
+class Variation(Record):
+    """Rows for which a model gave two different answers."""
+
+    cause: Literal["call", "batch"]
+    """It varies from call to call, or with the other rows of a batch."""
+    rows: int
+    of: int
+
+
 class ModelFacts(Record):
     """A model that came already trained."""
 
@@ -206,6 +215,11 @@ class ModelFacts(Record):
     unseen_levels: dict[str, int]
     """By column, the development rows with a level that it does not know."""
     versions: dict[str, str]
+    own_rule: bool = False
+    """Its `predict` is not its most probable class: it has a cut-off of its own."""
+    variation: Variation | None = None
+    fails_on_blanks: list[str] = []
+    """The inputs in which one blank makes it fail."""
 
 
 class CandidateFacts(Record):

@@ -81,7 +81,10 @@ def _leaves(model: Any) -> int:
     if hasattr(model, "booster_"):  # LightGBM
         return sum(tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"])
     if hasattr(model, "get_booster"):  # XGBoost
-        return sum(tree.count("leaf=") for tree in model.get_booster().get_dump())
+        booster = model.get_booster()
+        if (best := booster.attr("best_iteration")) is not None:  # later rounds never predict
+            booster = booster[: int(best) + 1]
+        return sum(tree.count("leaf=") for tree in booster.get_dump())
     members = getattr(model, "estimators_", [])
     counts = [_leaves(tree) for tree in (members.flat if hasattr(members, "flat") else members)]
     return sum(counts) if all(counts) else 0

@@ -19,6 +19,7 @@ from faircmp_report.candidates.fitting.context import FitContext
 from faircmp_report.candidates.fitting.jobs import Job, Outcome
 from faircmp_report.predictions import Failure
 from faircmp_report.utils.child_process import ChildProcess, Start
+from faircmp_report.utils.telemetry import NO_TELEMETRY
 
 CompletedJob = tuple[Job, Outcome | Failure]
 OnChange = Callable[[list[str]], None]  # told which candidates are at work
@@ -139,7 +140,7 @@ def _serve(connection: Any, inherited: FitContext | None) -> None:
     gc.set_threshold(700)
     context = inherited or pickle.loads(connection.recv_bytes())
     context.on_fit = lambda: connection.send(None)
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ.update(NO_TELEMETRY, OMP_NUM_THREADS="1")
     with threadpool_limits(1), contextlib.suppress(EOFError, OSError):
         while job := connection.recv():
             context.on_fit()

@@ -25,6 +25,9 @@ def weight_argument(estimator: Any) -> str | None:
         return inner and f"{steps[-1][0]}__{inner}"
     if type(estimator).__name__ in _ROUTERS:
         return _WEIGHTS if has_fit_parameter(estimator.estimator, _WEIGHTS) else None
+    if type(estimator).__name__ == "CalibratedClassifierCV" and estimator.estimator is not None:
+        # Around a model that takes none, it accepts weights but uses them only to calibrate.
+        return _WEIGHTS if has_fit_parameter(estimator.estimator, _WEIGHTS) else None
     if has_fit_parameter(estimator, _WEIGHTS):
         return _WEIGHTS
     if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):  # a search

@@ -69,6 +69,7 @@ def bind(dataset: Dataset, name: str) -> BoundModel:
     with refusing(source, name):
         process = ScorerProcess(python, source.contract.design.time_limit)
         about = process.load(file.content, file.format, list(file.trust), source.folder)
+        about["columns"] = about["columns"] or list(file.columns)
         columns = _columns(dataset, about, spec.features)
         by_place, main = not (about["columns"] or spec.features), dataset.files[0]
         as_read, as_typed = _forms(main, columns, about)
@@ -137,7 +138,7 @@ def _forms(
     as_read, as_typed = [], []
     for place, name in enumerate(columns):
         typed, levels = rows.columns[name], about["levels"].get(place)
-        has_text_levels = any(isinstance(level, str) for level in levels or ())
+        has_text_levels = place in about["text"] or any(isinstance(v, str) for v in levels or ())
         is_text = has_text_levels or pd.api.types.is_string_dtype(raw[name])
         plain = ModelInput(name=name, form="pandas_text" if is_text else "pandas", levels=levels)
         converts = is_text and typed.kind != "text" and not has_text_levels

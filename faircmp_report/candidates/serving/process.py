@@ -17,6 +17,7 @@ import pandas as pd
 from faircmp_report.candidates.serving import scorer
 from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.utils.string_dtype import STRING_DTYPE_VARIABLE
+from faircmp_report.utils.telemetry import NO_TELEMETRY
 
 
 class ModelError(Exception):
@@ -30,6 +31,9 @@ class ScorerProcess:
         self._seconds = seconds
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        # The process is ended by a signal, so its temporary files are ours to remove.
+        files = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        environment |= NO_TELEMETRY | {"TMPDIR": files.name}
         environment.pop("PYTHONPATH", None)
         environment.pop(STRING_DTYPE_VARIABLE, None)  # the model gets pandas as it knew it
         if python is None:
@@ -44,19 +48,22 @@ class ScorerProcess:
         except OSError as error:
             hint = "`python` is the path of an interpreter, such as envs/old/bin/python."
             raise Refusal(f"{python} cannot be started: {error.strerror}.", hint) from None
-        self.close = weakref.finalize(self, _end, self._process, self._log)
+        self.close = weakref.finalize(self, _end, self._process, self._log, files)
 
     def load(self, content: bytes, kind: str, trust: list[str], folder: Path) -> dict[str, Any]:
         return dict(self._call("load", (str(folder), content, kind, trust)))
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
-        return scorer.unpack(self._call("predict", scorer.pack(frame))).to_numpy()
+        return scorer.unpack(self._call("predict", _packed(frame))).to_numpy()
+
+    def decide(self, frame: pd.DataFrame) -> np.ndarray:
+        return scorer.unpack(self._call("decide", _packed(frame))).to_numpy()
 
     def seconds(self, frame: pd.DataFrame) -> float:
-        return float(self._call("seconds", scorer.pack(frame)))
+        return float(self._call("seconds", _packed(frame)))
 
     def memory(self, frame: pd.DataFrame) -> int:
-        return int(self._call("memory", scorer.pack(frame)))
+        return int(self._call("memory", _packed(frame)))
 
     def _call(self, method: str, arguments: Any) -> Any:
         process = self._process
@@ -85,7 +92,11 @@ class ScorerProcess:
         return "".join(self._log.read().decode(errors="replace").strip().splitlines()[-1:])
 
 
-def _end(process: subprocess.Popen, log: Any) -> None:
+def _packed(frame: pd.DataFrame) -> tuple[list[str], Any]:
+    return [str(name) for name in frame.columns], scorer.pack(frame)
+
+
+def _end(process: subprocess.Popen, log: Any, files: Any) -> None:
     process.kill()
-    with contextlib.suppress(OSError), process, log:
+    with contextlib.suppress(OSError), files, process, log:
         process.wait()

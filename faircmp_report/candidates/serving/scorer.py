@@ -6,6 +6,7 @@ and exchanges only built-in types.
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import pickle
@@ -23,7 +24,10 @@ import numpy as np
 import pandas as pd
 
 PROTOCOL = 4
-_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost", "onnxruntime", "numpy", "pandas")
+MAIN_FILE = "faircmp-main-file"  # in the archive of a model with several files: the one to load
+_LIBRARIES = (
+    "sklearn", "lightgbm", "xgboost", "catboost", "onnxruntime", "statsmodels", "numpy", "pandas"
+)  # fmt: skip
 _TRUSTED = ("sklearn.", "numpy.", "scipy.", "lightgbm.", "xgboost.", "collections.OrderedDict")
 _ONNX_TYPES = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(string)": "object"}
 
@@ -43,9 +47,13 @@ class Scorer:
         self.levels: dict[int, list[Any]] = {}  # by the input's place
         self.categorical: list[int] = []  # inputs that it takes as pandas categories
         self.numeric: list[int] = []  # inputs that are known to be numbers
-        self.threshold: float | None = None  # on the probability of its second class
+        self.text: list[int] = []  # inputs that are known to be text
+        self.threshold: float | None = None  # a cut-off that it stores, of any class and scale
         self.gives = "unknown"
+        self.has_labels = False  # `decide` is another call than `predict`
+        self.folder: Any = None  # keeps its files, which it may read at any call
         self._generated: list[str] | None = None  # names that the library made up
+        self._booster: Scorer | None = None  # inside a wrapper, where it meets the raw rows
         self._inspect()
         if self.columns:
             self.width = len(self.columns)
@@ -59,20 +67,39 @@ class Scorer:
             "description": f"{kind.__module__.partition('.')[0]}.{kind.__name__}",
             "versions": {name: str(module.__version__) for name, module in modules.items()},
             "levels": {at: [_plain(v) for v in found] for at, found in self.levels.items()},
-            **{k: getattr(self, k) for k in ("columns", "width", "classes", "numeric", "gives")},
-            "threshold": self.threshold,
+            **{k: getattr(self, k) for k in ("columns", "width", "numeric", "text")},
+            **{k: getattr(self, k) for k in ("classes", "gives", "has_labels", "threshold")},
         }
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """Returns the model's raw output. `frame` holds the inputs in order, under any names."""
-        frame = frame.copy(deep=False)
-        frame.columns = self.columns or self._generated or range(frame.shape[1])
-        for place in self.categorical:
-            name, known = frame.columns[place], self.levels[place]
-            frame[name] = pd.Categorical(frame[name].where(frame[name].isin(known)), known)
+        return self._ask(self._predict, frame)
+
+    def decide(self, frame: pd.DataFrame) -> np.ndarray:
+        """Returns the model's own labels, or its raw output if it has no separate call for them."""
+        return self._ask(self._decide if self.has_labels else self._predict, frame)
+
+    def _ask(self, call: Any, frame: pd.DataFrame) -> np.ndarray:
+        own, rows = self.columns or self._generated, frame.copy(deep=False)
+        rows.columns = own or range(frame.shape[1])
+        for place, known in self._categories_in(rows).items():
+            name = rows.columns[place]
+            rows[name] = pd.Categorical(rows[name].where(rows[name].isin(known)), known)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return np.asarray(self._predict(frame))
+            try:
+                return np.asarray(call(rows))
+            except Exception:
+                if own:
+                    raise
+            # Its code may pick columns by names that it stores nowhere.
+            return np.asarray(call(rows.set_axis(frame.columns, axis=1)))
+
+    def _categories_in(self, frame: pd.DataFrame) -> dict[int, list[Any]]:
+        """By place, the levels of the inputs that it takes as pandas categories."""
+        if self._booster:
+            return self._booster._categories_in(frame)
+        return {place: self.levels[place] for place in self.categorical}
 
     def seconds(self, frame: pd.DataFrame) -> float:
         started = time.perf_counter()
@@ -88,9 +115,14 @@ class Scorer:
             tracemalloc.stop()
 
     def _inspect(self) -> None:
-        model, first = self.model, _first_step(self.model)
+        model = self.model
         if not hasattr(model, "predict") and not hasattr(model, "predict_proba"):
-            raise Refusal(f"it holds a {type(model).__name__}, which cannot predict.", "")
+            held = f"a {type(model).__name__}"
+            if isinstance(model, dict):  # its other entries may be steps, so we pick none
+                held = f"a dictionary with the keys {', '.join(map(repr, list(model)[:8]))}"
+            hint = "Save the model alone, or in a pipeline with the steps that it needs."
+            raise Refusal(f"it holds {held}, which cannot predict.", hint)
+        first = _first_step(model)
         names = [
             _attribute(m, a)
             for m in (model, first)
@@ -107,7 +139,8 @@ class Scorer:
         if usable[:1] == ["score"] and len(self.classes or "..") > 2:
             usable = []
         self.gives = (usable or ["label" if self.classes else "number"])[0]
-        self.threshold = own_threshold(model)
+        self.has_labels = bool(usable) and hasattr(model, "predict")
+        self.threshold = _stored_threshold(model)
         self._inspect_inputs(first)
 
     def _inspect_inputs(self, first: Any) -> None:
@@ -142,33 +175,48 @@ class Scorer:
                 self.levels.update({used.index(at): found[k] for k, at in enumerate(own)})
 
     def _like(self, booster: Scorer) -> None:
-        self.levels, self.categorical = booster.levels, booster.categorical
-        self.numeric = booster.numeric
+        self._booster, self.levels, self.numeric = booster, booster.levels, booster.numeric
 
     def _predict(self, frame: pd.DataFrame) -> Any:
         method = {"probability": "predict_proba", "score": "decision_function"}
-        named = self.columns or self._generated or self.categorical or len(set(frame.dtypes)) > 1
-        return getattr(self.model, method.get(self.gives, "predict"))(
-            frame if named else frame.to_numpy()
-        )
+        return getattr(self.model, method.get(self.gives, "predict"))(self._as_trained(frame))
+
+    def _decide(self, frame: pd.DataFrame) -> Any:
+        return self.model.predict(self._as_trained(frame))
+
+    def _as_trained(self, frame: pd.DataFrame) -> Any:
+        kinds = set(map(str, frame.dtypes))
+        is_array = isinstance(frame.columns, pd.RangeIndex) and len(kinds) == 1
+        return frame.to_numpy() if is_array and kinds != {"category"} else frame
 
 
 class _LightGBM(Scorer):
     def _inspect(self) -> None:
         booster, self.columns = self.model, self.model.feature_name()
         self.width, header = len(self.columns), booster.model_to_string(num_iteration=1)
-        objective = re.search(r"objective=(\w+)", header)
-        is_chance = objective and objective[1].startswith(("binary", "multiclass", "cross_entropy"))
+        is_chance = re.search(r"objective=(binary|multiclass|cross_entropy\b)", header)
         self.gives = "probability" if is_chance else "number"
         listed = re.search(r"\[categorical_feature: ([\d,]+)\]", header)
-        places = sorted(map(int, listed[1].split(","))) if listed else []
-        levels = booster.pandas_categorical or []
-        if levels and len(levels) != len(places):
-            problem = "it does not record which of its inputs were pandas categories."
-            raise Refusal(problem, "Save it inside a pipeline that encodes them.")
-        self.levels = {places[at]: found for at, found in enumerate(levels)}
-        self.categorical = list(self.levels)
+        self.categorical = sorted(map(int, listed[1].split(","))) if listed else []
+        self._stored = booster.pandas_categorical or []
+        if len(self._stored) == len(self.categorical):
+            self.levels = {at: self._stored[k] for k, at in enumerate(self.categorical)}
         self.numeric = [at for at in range(self.width) if at not in self.levels]
+        ranges = header.partition("feature_infos=")[2].partition("\n")[0].split()
+        most = max(map(len, self._stored), default=0)
+        codes = (re.fullmatch(r"\[\d+:(\d+)\]", each) for each in ranges)
+        self._coded = {at for at, found in enumerate(codes) if found and int(found[1]) < most}
+
+    def _categories_in(self, frame: pd.DataFrame) -> dict[int, list[Any]]:
+        """LightGBM stores the levels of ordered categories, but not which inputs they are."""
+        if self.levels or not self._stored:
+            return self.levels
+        text = {at for at, kind in enumerate(frame.dtypes) if kind.kind == "O"}
+        for places in (text, text | {*self.categorical}, text | {*self.categorical} | self._coded):
+            if len(places) == len(self._stored):
+                return {at: self._stored[k] for k, at in enumerate(sorted(places))}
+        problem = "it does not record which of its inputs were pandas categories."
+        raise Refusal(problem, "Save it inside a pipeline that encodes them.")
 
     def _predict(self, frame: pd.DataFrame) -> Any:
         return self.model.predict(frame)
@@ -179,8 +227,9 @@ class _XGBoost(Scorer):
         booster = self.model
         self.columns, self.width = booster.feature_names, booster.num_features()
         objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
-        kinds = {"binary:logistic": "probability", "multi:softprob": "probability"}
-        self.gives = {**kinds, "multi:softmax": "label"}.get(objective, "number")
+        kinds = dict.fromkeys(("binary:logistic", "reg:logistic", "multi:softprob"), "probability")
+        kinds.update(dict.fromkeys(("binary:hinge", "multi:softmax"), "label"))
+        self.gives = kinds.get(objective, "number")
         self.categorical = [
             at for at, kind in enumerate(booster.feature_types or ()) if kind == "c"
         ]
@@ -207,6 +256,10 @@ class _CatBoost(Scorer):
     def _inspect(self) -> None:
         super()._inspect()
         self.gives = "probability" if self.classes else "number"
+        self.has_labels = bool(self.classes)
+
+    def _decide(self, frame: pd.DataFrame) -> Any:
+        return self.model.predict(frame, prediction_type="Class")
 
     def _predict(self, frame: pd.DataFrame) -> Any:
         if self.classes:
@@ -217,16 +270,66 @@ class _CatBoost(Scorer):
         return self.model.predict(frame, "Exponent" if is_logarithm else "RawFormulaVal")
 
 
+class _Statsmodels(Scorer):
+    def _inspect(self) -> None:
+        model = self.model.model
+        self._names = [str(name) for name in model.exog_names or ()]
+        self._formula = getattr(model, "formula", None)
+        if self._formula is None:
+            own = [name for name in self._names if name != "const"]
+            numbered = all(re.fullmatch(r"x\d+", name) for name in own)
+            is_named = not numbered or hasattr(_attribute(model.data, "orig_exog"), "columns")
+            self.columns, self.numeric = own if is_named else None, list(range(len(self._names)))
+        else:
+            self._inspect_formula(pd.DataFrame(model.data.frame))
+        # Of an outcome in words, a binomial model predicts the first level.
+        outcomes = model.endog_names if isinstance(model.endog_names, list) else []
+        levels = re.findall(r"(?m)^.*?\[(.*)\]$", "\n".join(outcomes))
+        if hasattr(model, "_ynames_map"):
+            found = [str(name) for name in model._ynames_map.values()]
+            self.classes = [re.sub(r"^.*?\[(.*)\]$", r"\1", name) for name in found]
+        elif len(levels) == 2:
+            self.classes = levels[::-1]
+
+    def _inspect_formula(self, trained_on: pd.DataFrame) -> None:
+        terms = str(self._formula).partition("~")[2]
+        self.columns = [
+            name
+            for name in map(str, trained_on.columns)
+            if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w(])", terms)
+        ]
+        for place, name in enumerate(self.columns):
+            if trained_on[name].dtype.kind == "O":
+                self.levels[place] = list(trained_on[name].dropna().unique())
+            elif trained_on[name].dtype.kind in "fiu":
+                self.numeric.append(place)
+
+    def describe(self) -> dict[str, Any]:
+        # The table may hold the column of ones, or leave it to us.
+        return {**super().describe(), **({"width": None} if "const" in self._names else {})}
+
+    def _ask(self, call: Any, frame: pd.DataFrame) -> np.ndarray:
+        if self._formula is not None:
+            return super()._ask(call, frame)
+        values = frame.to_numpy()
+        if "const" in self._names and values.shape[1] < len(self._names):
+            values = np.insert(values, self._names.index("const"), 1, axis=1)
+        return np.asarray(call(values.astype(float)))
+
+    def _predict(self, frame: Any) -> Any:
+        return self.model.predict(frame)
+
+
 class _Onnx(Scorer):
     def __init__(self, path: Path) -> None:
         import onnx
         import onnxruntime
 
+        if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
+            onnxruntime.disable_telemetry_events()  # Windows does not read the variable
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", 0))
-        attributes = [a for node in onnx.load(path).graph.node for a in node.attribute]
-        labels = next((a for a in attributes if a.name.startswith("classlabels")), None)
-        self._labels = ([s.decode() for s in labels.strings] or list(labels.ints)) if labels else []
+        self._labels = _onnx_labels(onnx.load(path, load_external_data=False).graph)
         super().__init__(onnxruntime.InferenceSession(str(path), options))
 
     def _inspect(self) -> None:
@@ -240,43 +343,84 @@ class _Onnx(Scorer):
             [each.type for each in inputs] if self.columns else [inputs[0].type] * (self.width or 0)
         )
         self.numeric = [at for at, kind in enumerate(kinds) if kind != "tensor(string)"]
+        self.text = [at for at, kind in enumerate(kinds) if kind == "tensor(string)"]
         self.classes = [str(label) for label in self._labels] if self._labels else None
+        outputs = self.model.get_outputs()
+        labels = [o.name for o in outputs if re.match(r"tensor\((u?int|string|bool)", o.type)]
+        values = [o.name for o in outputs if o.name not in labels]
+        self.has_labels = bool(labels and values)
+        self._values_output, self._labels_output = (values or labels)[-1], (labels or values)[-1]
 
     def _predict(self, frame: pd.DataFrame) -> Any:
-        feed = {}
-        for each in self.model.get_inputs():
-            values = frame[[each.name]] if self.columns else frame
-            kind = _ONNX_TYPES.get(each.type, each.type[len("tensor(") : -1])
-            array = (values.fillna("").astype(str) if kind == "object" else values).to_numpy(kind)
-            feed[each.name] = array.ravel() if len(each.shape) == 1 else array
-        found = self.model.run(None, feed)[-1]  # a classifier's labels come before its chances
+        found = self._run(self._values_output, frame)
         return (
             [[row[c] for c in self._labels] for row in found] if isinstance(found, list) else found
         )
 
+    def _decide(self, frame: pd.DataFrame) -> Any:
+        return self._run(self._labels_output, frame)
+
+    def _run(self, output: str, frame: pd.DataFrame) -> Any:
+        feed = {}
+        for each in self.model.get_inputs():
+            values = frame[[each.name]] if self.columns else frame
+            kind = _ONNX_TYPES.get(each.type, each.type[len("tensor(") : -1])
+            if np.dtype(kind).kind in "iub" and values.isna().any(axis=None):
+                raise ValueError(f"its input '{each.name}' is of type {kind}, which has no blank")
+            array = (values.fillna("").astype(str) if kind == "object" else values).to_numpy(kind)
+            feed[each.name] = array.ravel() if len(each.shape) == 1 else array
+        return self.model.run([output], feed)[0]
+
+
+def _onnx_labels(graph: Any) -> list[Any]:
+    """The classes nearest to the outputs. An ensemble's members only number theirs."""
+    from onnx import numpy_helper
+
+    constants = {each.name: each for each in graph.initializer}
+    for node in reversed(graph.node):
+        for each in node.attribute:
+            if each.name.startswith("classlabels"):
+                return [s.decode() for s in each.strings] or list(each.ints)
+        is_lookup = node.op_type == "ArrayFeatureExtractor" and node.input[0] in constants
+        if is_lookup and "classes" in node.input[0]:
+            return list(numpy_helper.to_array(constants[node.input[0]]).ravel().tolist())
+    return []
+
 
 class _Pyfunc(Scorer):
     def _inspect(self) -> None:
-        schema = self.model.metadata.get_input_schema()
+        schema, self._types = self.model.metadata.get_input_schema(), []
+        if schema and not schema.is_tensor_spec():
+            self._types = [np.dtype(kind) for kind in schema.numpy_types()]
+            self.width = len(self._types)
+            self.text = [at for at, kind in enumerate(self._types) if kind.kind == "U"]
         if schema and schema.has_input_names():
             self.columns = schema.input_names()
             kinds = [np.dtype(kind).kind for kind in schema.numpy_types()]
             self.numeric = [at for at, kind in enumerate(kinds) if kind in "fiu"]
 
     def _predict(self, frame: pd.DataFrame) -> Any:
-        return self.model.predict(frame)
+        # MLflow refuses int64 for a double or a 32-bit integer, whatever the values are.
+        for place, kind in enumerate(self._types):
+            name = frame.columns[place]
+            column = frame[name]
+            if column.dtype.kind in "fiu" and kind.kind in "fiu":
+                cast = column.to_numpy().astype(kind)
+                frame[name] = cast if kind.kind == "f" or (cast == column).all() else column
+        found = self.model.predict(frame)
+        is_records = isinstance(found, list) and found and isinstance(found[0], dict)
+        return pd.DataFrame(found) if is_records or isinstance(found, dict) else found
 
 
-def own_threshold(model: Any) -> float | None:
-    """The cut-off that a model applies to the probability of its second class, if it has one."""
+def _stored_threshold(model: Any) -> float | None:
+    """A number that may be the model's cut-off. Only its own labels can show that it is."""
     while hasattr(model, "steps") or hasattr(model, "best_estimator_"):
         model = model.steps[-1][1] if hasattr(model, "steps") else model.best_estimator_
-    is_ours = type(model).__name__ in ("FixedThresholdClassifier", "ApprovedModel")
-    cut = _attribute(model, "best_threshold_") or (is_ours and _attribute(model, "threshold"))
-    if not isinstance(cut, float) or getattr(model, "response_method", "") == "decision_function":
-        return None
-    label = getattr(model, "pos_label", None)
-    return 1 - cut if label is not None and label == model.classes_[0] else float(cut)
+    found = [_attribute(model, name) for name in ("best_threshold_", "threshold_", "threshold")]
+    if hasattr(model, "get_metadata"):  # CatBoost
+        stored = dict(model.get_metadata()).get("binclass_probability_threshold")
+        found.append(stored and float(stored))
+    return next((float(cut) for cut in found if isinstance(_plain(cut), float)), None)
 
 
 def _attribute(model: Any, name: str) -> Any:
@@ -301,7 +445,8 @@ def _first_step(model: Any) -> Any:
         "regressor_",
         *["estimator_"] * ("Threshold" in type(model).__name__),
     )
-    inner = next((getattr(model, name) for name in names if name in vars(model)), None)
+    stored = getattr(model, "__dict__", ())
+    inner = next((getattr(model, name) for name in names if name in stored), None)
     return model if inner is None else _first_step(inner)
 
 
@@ -338,6 +483,13 @@ def _checked(load: Any) -> Any:
             raise Refusal(problem, hint)
         if "loading a serialized model" in text:
             raise Refusal("it was pickled with another version of XGBoost.", hint)
+    if "'__main__'" in str(failure) and (found := re.search(r"attribute '(.+?)'", str(failure))):
+        problem = f"it needs '{found[1]}', which was defined in the script that trained it."
+        hint = (
+            "Move that to a module beside the contract, import it in the script, and save the "
+            "model again. Or save it with cloudpickle, which stores the code."
+        )
+        raise Refusal(problem, hint)
     if failure:
         problem = f"it cannot be loaded: {type(failure).__name__}: {failure}"
         raise Refusal(problem, f"If it was saved with other libraries: {hint}")
@@ -355,12 +507,27 @@ def _from_skops(path: Path, trust: list[str]) -> Any:
 
 
 def load(content: bytes, kind: str, trust: list[str]) -> Scorer:
-    with tempfile.TemporaryDirectory() as folder:
-        # XGBoost reads the format from the name. UBJSON gives a length where JSON has a quote.
-        is_json = content[1:20].lstrip()[:1] == b'"'
-        path = Path(folder, "model.json" if is_json else "model.ubj")
-        path.write_bytes(content)
-        return _loaded(path, kind, trust)
+    folder = tempfile.TemporaryDirectory()
+    scorer = _loaded(_written(content, kind, Path(folder.name)), kind, trust)
+    scorer.folder = folder
+    return scorer
+
+
+def _written(content: bytes, kind: str, folder: Path) -> Path:
+    """Writes the model's files, and returns the path that its library loads."""
+    archive = zipfile.ZipFile(io.BytesIO(content)) if content[:4] == b"PK\x03\x04" else None
+    if archive and (kind == "mlflow" or MAIN_FILE in archive.namelist()):
+        archive.extractall(folder)
+        if kind == "mlflow":
+            return folder
+        if (folder / "code").is_dir():
+            sys.path.insert(0, str(folder / "code"))
+        return folder / archive.read(MAIN_FILE).decode()
+    # XGBoost reads the format from the name. UBJSON gives a length where JSON has a quote.
+    is_json = content[1:20].lstrip()[:1] == b'"'
+    path = folder / ("model.json" if is_json else "model.ubj")
+    path.write_bytes(content)
+    return path
 
 
 def _loaded(path: Path, kind: str, trust: list[str]) -> Scorer:
@@ -377,15 +544,19 @@ def _loaded(path: Path, kind: str, trust: list[str]) -> Scorer:
     if kind == "catboost":
         import catboost
 
-        return _CatBoost(catboost.CatBoost().load_model(str(path)))
+        saved_as = "json" if path.suffix == ".json" else "cbm"
+        return _CatBoost(catboost.CatBoost().load_model(str(path), format=saved_as))
     if kind == "mlflow":
         import mlflow.pyfunc
 
-        zipfile.ZipFile(path).extractall(path.with_suffix(""))
-        return _Pyfunc(_checked(lambda: mlflow.pyfunc.load_model(str(path.with_suffix("")))))
+        return _Pyfunc(_checked(lambda: mlflow.pyfunc.load_model(str(path))))
     model = _from_skops(path, trust) if kind == "skops" else unpickled(path)
-    boosters = {"lightgbm": _LightGBM, "xgboost": _XGBoost}
-    library = type(model).__module__.partition(".")[0] if type(model).__name__ == "Booster" else ""
+    library, name = type(model).__module__.partition(".")[0], type(model).__name__
+    if library == "statsmodels" and hasattr(model, "model"):
+        return _Statsmodels(model)
+    if (library, name) == ("catboost", "CatBoost"):
+        return _CatBoost(model)
+    boosters = {"lightgbm": _LightGBM, "xgboost": _XGBoost} if name == "Booster" else {}
     return boosters.get(library, Scorer)(model)
 
 
@@ -410,9 +581,11 @@ def unpack(columns: list[tuple[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame({place: series(*column) for place, column in enumerate(columns)})
 
 
-def _answer(scorer: Scorer, method: str, columns: Any) -> Any:
-    found = getattr(scorer, method)(unpack(columns))
-    return pack(pd.DataFrame(found.reshape(len(found), -1))) if method == "predict" else found
+def _answer(scorer: Scorer, method: str, rows: Any) -> Any:
+    names, columns = rows
+    found = getattr(scorer, method)(unpack(columns).set_axis(names, axis=1))
+    is_array = isinstance(found, np.ndarray)
+    return pack(pd.DataFrame(found.reshape(len(found), -1))) if is_array else found
 
 
 def _serve() -> None:
