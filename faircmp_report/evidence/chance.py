@@ -17,9 +17,9 @@ from faircmp_report.metrics.metric import perfect_output
 from faircmp_report.predictions import Predictions
 from faircmp_report.stats.contrast import Contrast
 
-_FIRST_SHUFFLES, _MOST_SHUFFLES = 2, 64
+# Further shuffles, and the lead that is then plain, in widths of the score's interval.
+_ROUNDS = ((2, 2.0), (8, 1.25), (54, np.inf))
 _CELLS = 20_000_000  # shuffles × predictions
-_PLAIN_LEAD = 2  # widths of the score's interval, or about eight standard errors
 _PLAIN_CONFIDENCE = 0.9999
 
 
@@ -29,20 +29,20 @@ def against_chance(model: Estimate, baseline: Estimate, comparisons: float = 1) 
     None where that adds nothing to the baseline: the lead is plain, the shuffles do no better
     than a constant baseline, or the metric does not pair predictions with outcomes.
     """
-    sign, shuffles = model.metric.sign, _shuffles(model)
-    first = [each for each in islice(shuffles, _FIRST_SHUFFLES) if not each.undefined]
-    merits = [sign * each.score for each in first]
+    sign, shuffles = model.metric.sign, enumerate(_shuffles(model))
     low, high = summarise(model, 0.95).interval or (-np.inf, np.inf)
-    is_plain = merits and sign * model.score - max(merits) > _PLAIN_LEAD * (high - low)
-    if is_plain or _ignores_pairing(model) or _follows_the_target(model):
-        return None
-    one = next(iter(first), None)
-    more = np.clip(_CELLS // len(model.sample.plan.rows), 2, _MOST_SHUFFLES - _FIRST_SHUFFLES)
-    for each in islice(shuffles, more):
-        if not each.undefined:
-            one = one or each
-            merits.append(sign * each.score)
-    if one is None or len(merits) < 2:
+    affordable = max(4, _CELLS // len(model.sample.plan.rows))
+    merits: list[float] = []
+    for place, (count, plain_lead) in enumerate(_ROUNDS):
+        for number, each in islice(shuffles, min(count, affordable)):
+            if not (scored := _one_repeat(each, number)).undefined:
+                one = each
+                merits.append(sign * scored.score)
+        if merits and sign * model.score - np.mean(merits) > plain_lead * (high - low):
+            return None
+        if not place and (_ignores_pairing(model) or _follows_the_target(model)):
+            return None
+    if len(merits) < 2:
         return None
     mean, noise = np.mean(merits), np.std(merits, ddof=1) / np.sqrt(len(merits))
     if baseline.is_constant and mean - 2 * noise <= sign * baseline.score:
@@ -74,6 +74,13 @@ def _shuffles(model: Estimate) -> Iterator[Estimate]:
         taken[places[:, order]] = places[:, moved]
         seeds = tuple(output.take(taken) for output in model.predictions.seeds)
         yield replace(model, predictions=Predictions(seeds))
+
+
+def _one_repeat(estimate: Estimate, number: int) -> Estimate:
+    """Scores the repeats in turn, since one tells as much about chance as all of them."""
+    sample, size = estimate.sample, estimate.sample.plan.folds_per_repeat
+    start = number % sample.plan.repeats * size
+    return replace(estimate, sample=replace(sample, parts=sample.parts[start : start + size]))
 
 
 def _dependent_rows_together(sample: Sample, rng: np.random.RandomState) -> np.ndarray:
