@@ -1,7 +1,7 @@
 """Computes a stored run's figures again from `evidence/`. It runs none of the user's code."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from faircmp_report.result.candidate import CandidateFacts, Inspection
 from faircmp_report.result.holdout import Holdout
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.storage.evidence_files import RowEvidence, read_evidence
+from faircmp_report.task.targets import Targets
 from faircmp_report.utils.errors import FaircmpError, InputError
 
 
@@ -119,8 +120,17 @@ class _Recomputation:
         """Gives the scores, laid out as in the result. The baseline is part of the methods."""
         contract, board, metrics = self.contract, self.board, self.metrics
 
+        def as_counted(targets: Targets) -> Targets:
+            """Earlier methods scored any 10 rows, of however few units."""
+            return targets if same_methods else replace(targets, group=None)
+
+        if not same_methods:
+            board = Scoreboard(contract, as_counted(board.targets), board.plan)
+
         def scored(predictions: Predictions | None) -> dict[str, Any]:
-            overall, strata = scores_of(contract, board, metrics, predictions)
+            overall, strata = scores_of(
+                contract, board, metrics, predictions, published=same_methods
+            )
             return {"metrics": overall, "strata": strata}
 
         found = {"candidates": {name: scored(each) for name, each in self.predictions.items()}}
@@ -128,7 +138,7 @@ class _Recomputation:
             baseline = baseline_evaluation(contract, board, metrics[contract.primary])
             found["baseline"] = scored(baseline.predictions)
         if (targets := self.evidence.test_targets) is not None:
-            board = Scoreboard(contract, targets, SplitPlan.single(len(targets)))
+            board = Scoreboard(contract, as_counted(targets), SplitPlan.single(len(targets)))
             tested = {
                 name: board.scores(list(metrics.values()), each, contract.equal_by)
                 for name, each in self.evidence.test_predictions.items()

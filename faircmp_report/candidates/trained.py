@@ -220,7 +220,7 @@ class TrainedCandidates(CandidateKind):
         predictor, rule = self._predictors[name], self._evaluations[name].facts.threshold
         if rule and rule.policy != "own_rule":  # the threshold gives the same in half the calls
             predictor = predictor.without_own_labels()
-        inspector = predictor.inspector(frame, levels, seed)
+        inspector = replace(predictor.inspector(frame, levels, seed), group=table.targets.group)
         by_fold = held_out_rows(plan, table.targets, frame.shape[1], seed)
         try:
             shuffled = inspector.shuffled(np.concatenate(list(by_fold.values())), plan)

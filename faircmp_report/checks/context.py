@@ -1,7 +1,7 @@
 """What a check is given at each stage of a run, and what it may need in order to apply."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Evaluation, Predictions
 from faircmp_report.result.candidate import ModelFacts, ScoredCandidate, Training
-from faircmp_report.result.data import Check, DataSummary
+from faircmp_report.result.data import Check, DataSummary, TrainingIds
 from faircmp_report.result.decision import Decision
 from faircmp_report.result.holdout import EarlierTest
 from faircmp_report.result.shift import Recent, Shift
@@ -50,6 +50,7 @@ class BeforeFitting:
     plan: SplitPlan
     given: list[dict[str, Evaluation]]  # for each kind of candidate
     too_slow: list[str]  # the default families that were left out
+    training_ids: dict[str, TrainingIds] = field(default_factory=dict)
 
     @property
     def targets(self) -> Targets:
@@ -132,6 +133,7 @@ PROXIES = Need(lambda run: run.data.proxies, PROTECTED_COLUMN.otherwise)
 FITTING = Need(lambda run: run.contract.fits_models, "No model is fitted here.")
 FITTED_MODEL = Need(lambda run: run.fitted, FITTING.otherwise)
 TRAINED_MODEL = Need(lambda run: run.trained, "No candidate is a trained model.")
+TRAINED_ELSEWHERE = Need(lambda run: run.trained or run.training_ids, TRAINED_MODEL.otherwise)
 MODEL_INPUTS = Need(lambda run: run.contract.fits_models or run.trained, FITTING.otherwise)
 GIVEN_PREDICTIONS = Need(
     lambda run: any(each.predictions for kind in run.given for each in kind.values()),

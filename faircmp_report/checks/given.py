@@ -10,6 +10,7 @@ from faircmp_report.checks.cases import Association
 from faircmp_report.checks.context import (
     GIVEN_PREDICTIONS,
     QUANTITY,
+    TRAINED_ELSEWHERE,
     TRAINED_MODEL,
     BeforeFitting,
 )
@@ -206,7 +207,7 @@ def _is_far_off(
     )
 
 
-@check("training_rows", BeforeFitting, TRAINED_MODEL, acceptable=False)
+@check("training_rows", BeforeFitting, TRAINED_ELSEWHERE, acceptable=False)
 def check_training_rows(run: BeforeFitting) -> Finding:
     """Blocks when a trained model may have seen the scored rows.
 
@@ -221,7 +222,17 @@ def check_training_rows(run: BeforeFitting) -> Finding:
             "would be too good. Give `trained_on`, or `declared: {held_out: true}` if it saw none."
         )
         return blocked(message)
-    return passed("The contract says which rows each trained model saw.")
+    if unlike := [name for name, ids in run.training_ids.items() if not ids.look_alike]:
+        message = (
+            f"No training id of {listing(unlike)} is in the table, or even looks like its ids, so "
+            "no row was left out. Check that both files name rows in the same way."
+        )
+        return warning(message, headline=True)
+    counts = [
+        f" The table has {ids.matched:,} of the {count(ids.listed, 'training id')} of '{name}'."
+        for name, ids in run.training_ids.items()
+    ]
+    return passed("The contract says which rows each trained model saw." + "".join(counts))
 
 
 @check("model_inputs", BeforeFitting, TRAINED_MODEL)

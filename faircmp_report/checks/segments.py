@@ -122,7 +122,8 @@ def check_segment_worse(run: AfterScoring) -> Finding:
         by_margin = metric.name == decision.primary and not metric.total
         if -contrast.difference > (decision.margin if by_margin else _SMALLEST_LOSS * abs(before)):
             change = f"{metric.label} goes from {_figure(before)} to {_figure(after)}"
-            worse.setdefault(where, f"where {where[0]} is {where[1]}, {change}")
+            level = board.names(where[0])[where[1]]
+            worse.setdefault(where, f"where {where[0]} is {level}, {change}")
     if not worse:
         return passed(f"No segment is clearly worse under {selected} than under {incumbent}.")
     more = f"; and in {len(worse) - _NAMED} more" if len(worse) > _NAMED else ""

@@ -10,6 +10,7 @@ from faircmp_report.contract.data import RowRule, Where
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.marks import Mark, Marked, Rewrites, Section, rewritten
 from faircmp_report.contract.model import Contract
+from faircmp_report.contract.query_text import without_values
 from faircmp_report.contract.secrets import (
     WITHHELD,
     published_declared,
@@ -51,14 +52,23 @@ def published(contract: Contract, identifiers: Collection[str]) -> Contract:
 def without_secrets(contract: Contract, common: Collection[tuple[str, str]]) -> Contract:
     """Withholds what may be a secret or a person, as the second step after `published`.
 
-    `common` holds the values that `where` may show.
+    `common` holds the values that `where` and a query may show.
     """
 
     def rows(found: Marked) -> Where:
         names = contract.candidates if isinstance(found.holder, CandidateSpec) else ()
         return _without_rare_values(found.value, common, names)
 
+    def query(found: Marked) -> Any:
+        def is_shown(column: str, value: str) -> bool:
+            return value in contract.candidates or (column.casefold(), value) in common
+
+        is_sql = found.key == "data.query" or is_query(found.value)
+        return without_values(found.value, is_shown) if is_sql else found.value
+
     rewrites: Rewrites = {
+        Mark.QUERY: query,
+        Mark.FILE: query,
         Mark.PARAMETERS: lambda found: published_params(found.value, found.holder),
         Mark.SEARCH_SPACE: lambda found: published_space(found.value, found.holder),
         Mark.PROSE: lambda found: published_declared(found.value),

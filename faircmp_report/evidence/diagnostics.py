@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from faircmp_report import disclosure
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.metrics import losses
 from faircmp_report.metrics.metric import Metric
@@ -13,7 +14,7 @@ from faircmp_report.predictions import (
     Predictions,
 )
 from faircmp_report.result.candidate import Calibration, Counts, Disagreement, Robustness
-from faircmp_report.stats.calibration import BINS, ece_if_calibrated, reliability
+from faircmp_report.stats.calibration import BINS, ece_if_calibrated, equal_count_bins, reliability
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils import limits
 
@@ -71,13 +72,19 @@ def calibration(sample: Sample, predictions: Predictions) -> Calibration | None:
     targets, by_seed = _first_repeat(sample, predictions)
     weights = targets.weights[None]
     forecast, happened = losses.forecast_and_outcome(targets, by_seed[0])
-    bins = min(BINS, len(targets) // limits.SMALLEST_STRATUM)  # no bin speaks for a few rows
+    bins = min(BINS, len(targets) // limits.SMALLEST_STRATUM)
+    while bins > 1 and not _are_all_large(equal_count_bins(forecast, bins), targets):
+        bins -= 1
     return Calibration(
         brier=float(np.mean([losses.brier(targets, scores)(weights) for scores in by_seed])),
         ece=float(np.mean([losses.ece(targets, scores)(weights) for scores in by_seed])),
         ece_if_calibrated=ece_if_calibrated(forecast, sample.seed),
         bins=reliability(forecast, happened, targets.weights, bins),
     )
+
+
+def _are_all_large(bin_of: np.ndarray, targets: Targets) -> bool:
+    return len(disclosure.large_levels(bin_of, targets.group)) == len(np.unique(bin_of))
 
 
 def value_curve(

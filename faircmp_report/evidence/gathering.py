@@ -73,8 +73,10 @@ def scores_of(
     board: Scoreboard,
     metrics: dict[str, Metric],
     predictions: Predictions | None,
+    *,
+    published: bool = True,
 ) -> tuple[dict[str, Score], _Strata]:
-    """Scores predictions on all rows, and by segment."""
+    """Scores predictions on all rows, and by segment. Unless `published`, every level is named."""
     if predictions is None:
         return {}, {}
     chosen = list(metrics.values())
@@ -85,6 +87,8 @@ def scores_of(
         }
         for column in contract.data.strata
     }
+    if published:
+        strata = {column: board.published(column, each) for column, each in strata.items()}
     return board.scores(chosen, predictions, contract.equal_by), strata
 
 

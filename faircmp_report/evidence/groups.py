@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from faircmp_report import disclosure
 from faircmp_report.evidence.rates import Decided, Mean, independent_units
 from faircmp_report.metrics.groups import (
     ODDS_GAP,
@@ -17,7 +18,6 @@ from faircmp_report.result.candidate import Score
 from faircmp_report.result.insight import GroupLevel, Groups, Interval
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.task.targets import Targets
-from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _ODDS = ("true_positive_rate", "false_positive_rate")
 _Rates = dict[str, Mean]
@@ -46,7 +46,7 @@ def score_of(groups: Groups | None, metric: str, *, highest: bool = False) -> Sc
         )
         return Score(score=level.selection_rate, interval=level.intervals.get(metric))
     if groups is None or (value := getattr(groups, metric, None)) is None:
-        return Score(score=None, undefined="fewer than two groups have 10 decided rows for it")
+        return Score(score=None, undefined="fewer than two groups have 10 decided cases for it")
     return Score(score=value, interval=groups.intervals.get(metric))
 
 
@@ -58,7 +58,7 @@ def worst_score(audits: dict[str, Groups], metric: Metric) -> Score:
 def _groups(decided: Decided, column: str, confidence: float) -> Groups:
     codes, names = pd.factorize(decided.targets.strata[column], sort=True)
     sizes, units = np.bincount(codes), independent_units(decided.targets)
-    shown = np.flatnonzero(sizes >= SMALLEST_STRATUM)
+    shown = disclosure.large_levels(codes, decided.targets.group)
     rates = [_rates(decided, codes == at, units) for at in shown]
     levels = {
         names[at]: _level(int(sizes[at]), each, confidence)
@@ -92,7 +92,7 @@ def _rates(decided: Decided, members: np.ndarray, units: np.ndarray) -> _Rates:
     return {
         name: Mean.of(values[rows], weights[rows], units[rows])
         for name, (values, rows) in parts.items()
-        if rows.sum() >= SMALLEST_STRATUM
+        if disclosure.is_enough(rows, decided.targets.group)
     }
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from faircmp_report import disclosure
 from faircmp_report.contract import Contract
+from faircmp_report.contract.marks import Mark, marked
 from faircmp_report.evidence.estimate import Estimate
 from faircmp_report.evidence.groups import audit, worst_score
 from faircmp_report.evidence.sample import Sample
@@ -16,9 +18,10 @@ from faircmp_report.result.insight import Groups
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats.contrast import Contrast
 from faircmp_report.task.targets import Targets
-from faircmp_report.utils import limits
+from faircmp_report.utils.digest import digest
 
 Where = tuple[str, str] | None  # a stratum's column and level; None is all rows
+SMALL_LEVELS = "(too small to name)"
 
 
 class Scoreboard:
@@ -26,7 +29,12 @@ class Scoreboard:
         self.targets, self.plan = targets, plan
         self.confidence = contract.metrics.confidence
         self._protected = contract.data.protected
+        # The contract is published too, so the levels that it names are known.
+        typed = marked(contract, Mark.LEVELS)
+        self._typed = {where for found in typed for where in found.value.items()}
         self.sample = Sample.of(targets, plan, contract.design.seed)
+        self._scored_group = disclosure.group_of(self.sample.rows, targets.group)
+        self._names: dict[str, dict[str, str]] = {}
         self._samples: dict[Where, Sample] = {None: self.sample}
         self._estimates: dict[tuple[Where, Metric, str, str | None], Estimate] = {}
         self._levels: dict[str, tuple[np.ndarray, list[str]]] = {}
@@ -47,7 +55,39 @@ class Scoreboard:
         return self._samples[where]
 
     def is_shown(self, where: Where) -> bool:
-        return where is None or len(self.sample_of(where).rows) >= limits.SMALLEST_STRATUM
+        if where is None:
+            return True
+        places = np.searchsorted(self.sample.rows, self.sample_of(where).rows)
+        return disclosure.is_enough(places, self._scored_group)
+
+    def names(self, column: str) -> dict[str, str]:
+        """Gives each level that has a row of its own in the result its name there."""
+        if column not in self._names:
+            shown = [
+                level
+                for level in self.levels(column)
+                if (column, level) in self._typed or self.is_shown((column, level))
+            ]
+            hidden = [
+                level
+                for level in shown
+                if (column, level) not in self._typed and not disclosure.may_name(column, level)
+            ]
+            # By size, since an alphabetical order would tell who is who.
+            hidden.sort(
+                key=lambda level: (-len(self.sample_of((column, level)).rows), digest(level))
+            )
+            numbered = {level: f"(withheld {n})" for n, level in enumerate(hidden, 1)}
+            self._names[column] = {level: level for level in shown if level not in numbered}
+            self._names[column] |= numbered
+        return self._names[column]
+
+    def published(self, column: str, strata: dict[str, Stratum]) -> dict[str, Stratum]:
+        """Puts a column's segments under their `names`, and counts the rest as one."""
+        names = self.names(column)
+        rest = sum(each.rows for level, each in strata.items() if level not in names)
+        pooled = {SMALL_LEVELS: Stratum(rows=rest, metrics={})} if rest else {}
+        return {name: strata[level] for level, name in names.items()} | pooled
 
     def estimate(
         self, metric: Metric, predictions: Predictions, equal_by: str | None, where: Where = None
@@ -72,7 +112,12 @@ class Scoreboard:
         return {metric.name: score(metric) for metric in metrics}
 
     def groups(self, predictions: Predictions) -> dict[str, Groups]:
-        return audit(self.targets, self.plan, predictions, self._protected, self.confidence)
+        audits = audit(self.targets, self.plan, predictions, self._protected, self.confidence)
+        for column, found in audits.items():
+            names = self.names(column).items()
+            levels = {name: found.levels[level] for level, name in names if level in found.levels}
+            audits[column] = found.model_copy(update={"levels": levels})
+        return audits
 
     def stratum(self, metrics: list[Metric], predictions: Predictions, where: Where) -> Stratum:
         scores = self.scores(metrics, predictions, None, where) if self.is_shown(where) else {}

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from faircmp_report import disclosure
 from faircmp_report.evidence.diagnostics import prediction_weights
 from faircmp_report.evidence.sample import Sample
 from faircmp_report.predictions import Predictions
 from faircmp_report.result.candidate import Counts, Threshold
 from faircmp_report.result.insight import Curves, GainsBin, OperatingPoint
 from faircmp_report.table.columns import quantiles
-from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _POINTS = 60
 _TENTHS = np.arange(1, 11) / 10
@@ -27,7 +27,14 @@ class _Ranking:
         self.found = np.append(0, np.bincount(codes, weights * truth).cumsum())
         self.flagged = np.append(0, np.bincount(codes, weights).cumsum())
         self.positives, self.total = self.found[-1], self.flagged[-1]
-        self.fewest = SMALLEST_STRATUM * self.total / len(sample.rows)
+        rows = sample.plan.rows[sample.plan.repeat_spans[0]]
+        self.group = disclosure.group_of(rows, sample.targets.group)
+        self.order = np.argsort(-self.scores, kind="stable")
+
+    def is_enough(self, flagged: float) -> bool:
+        """Whether the rows that make up this weight at the top may have a figure."""
+        rows = int(flagged / self.total * len(self.order) + 1e-6)
+        return disclosure.is_enough(self.order[:rows], self.group)
 
     def found_in_top(self, shares: np.ndarray) -> np.ndarray:
         """Counts the positives in each top share. Tied scores share theirs evenly."""
@@ -46,7 +53,7 @@ class _Ranking:
             false_positive=abs(round(flagged - found, 4)),
             false_negative=abs(round(self.positives - found, 4)),
             true_negative=abs(round(negatives - flagged + found, 4)),
-            precision=found / flagged if flagged >= self.fewest - 1e-6 else None,
+            precision=found / flagged if self.is_enough(flagged) else None,
             recall=min(1, found / self.positives),
             false_positive_rate=np.clip((flagged - found) / negatives, 0, 1),
         )
@@ -57,11 +64,11 @@ def curves(
 ) -> Curves | None:
     if "thresholds" not in sample.targets.task.insights or predictions.seeds[0].scores is None:
         return None
-    rows = len(sample.rows)
-    if np.bincount(sample.targets.truth[sample.rows], minlength=2).min() < SMALLEST_STRATUM:
+    scored = sample.targets.take(sample.rows)
+    if not all(disclosure.is_enough(scored.truth == k, scored.group) for k in (0, 1)):
         return None
     ranking = _Ranking(sample, predictions)
-    shares = _shares(rows)
+    shares = _shares(ranking)
     found, flagged = ranking.found_in_top(shares), shares * ranking.total
     recall = (found / ranking.positives).round(6)
     false_alarms = ((flagged - found) / (ranking.total - ranking.positives)).round(6)
@@ -69,21 +76,22 @@ def curves(
         roc=[(0, 0), *zip(np.abs(false_alarms), recall, strict=True)],
         precision_recall=list(zip(recall, (found / flagged).round(6), strict=True)),
         base_rate=ranking.positives / ranking.total,
-        gains=_gains(ranking) if rows >= 10 * SMALLEST_STRATUM else [],
+        gains=_gains(ranking),
         thresholds=_thresholds(ranking, predictions, threshold, counts),
     )
 
 
-def _shares(rows: int) -> np.ndarray:
-    """Chooses the shares to flag: closer at the top, where a rare class lies, but 10 rows apart."""
-    counts = [0]
-    for count in (np.linspace(0, 1, _POINTS + 1) ** 2 * rows).astype(int):
-        if min(count - counts[-1], rows - count) >= SMALLEST_STRATUM:
-            counts.append(count)
-    return np.array([*counts[1:], rows]) / rows
+def _shares(ranking: _Ranking) -> np.ndarray:
+    """Chooses the shares to flag, which lie closer at the top, where a rare class is."""
+    rows = len(ranking.order)
+    wanted = (np.linspace(0, 1, _POINTS + 1) ** 2 * rows).astype(int)
+    return np.array([*disclosure.spaced_cuts(ranking.order, wanted, ranking.group), rows]) / rows
 
 
 def _gains(ranking: _Ranking) -> list[GainsBin]:
+    tenths = np.array_split(ranking.order, 10)
+    if not all(disclosure.is_enough(rows, ranking.group) for rows in tenths):
+        return []
     captured = ranking.found_in_top(_TENTHS) / ranking.positives
     lifts, base_rate = 10 * np.diff(captured, prepend=0), ranking.positives / ranking.total
     return [
@@ -99,7 +107,7 @@ def _thresholds(
 ) -> list[OperatingPoint]:
     cuts = _TENTHS[:-1].tolist()
     if predictions.kind != "probability" or ranking.at(0.3).precision is None:
-        by_share = quantiles(ranking.scores, (0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99))
+        by_share = quantiles(ranking.scores, (0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99), ranking.group)
         cuts = sorted({float(f"{cut:.3g}") for cut in by_share.values()})
     points = [ranking.at(cut) for cut in cuts]
     if not counts:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from faircmp_report import disclosure
 from faircmp_report.result.data import FEATURE_ROLES
 from faircmp_report.result.insight import Distribution
 from faircmp_report.table import columns
 from faircmp_report.table.table import Table
-from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _SHARES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _LEVELS = 8
@@ -23,27 +23,31 @@ def distributions(table: Table) -> dict[str, Distribution]:
         else targets.truth
     )
     return {
-        name: _distribution(table.frame.get(name, outcome), table.columns[name].role == "text")
+        name: _distribution(
+            table.frame.get(name, outcome), table.columns[name].role == "text", targets.group
+        )
         for name in table.named("target", *FEATURE_ROLES, "protected")
     }
 
 
-def _distribution(values: pd.Series, is_text: bool) -> Distribution:
+def _distribution(values: pd.Series, is_text: bool, group: np.ndarray | None) -> Distribution:
     known = int(values.count())
     missing = 1 - known / len(values)
-    if is_text or known < SMALLEST_STRATUM:
+    is_measured = columns.is_date(values) or columns.is_numeric(values)
+    is_withheld = is_text or (is_measured and not columns.is_quotable(values))
+    if is_withheld or not disclosure.is_enough(values.notna().to_numpy(), group):
         return Distribution(missing_share=missing)
     if columns.is_date(values):
         first, last = (f"{date:%Y-%m}" for date in (values.min(), values.max()))
         return Distribution(missing_share=missing, period=(first, last))
     if columns.is_numeric(values):
-        found = columns.quantiles(columns.as_floats(values), _SHARES)
+        found = columns.quantiles(columns.as_floats(values), _SHARES, group)
         return Distribution(
             missing_share=missing,
             mean=columns.rounded(values.mean()),
             quantiles={f"{100 * share:.0f}": value for share, value in found.items()},
         )
-    levels = columns.common_levels(values, _LEVELS)
+    levels = columns.common_levels(values, _LEVELS, group)
     return Distribution(
         missing_share=missing,
         levels={str(level): rows / len(values) for level, rows in levels.items()},

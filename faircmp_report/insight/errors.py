@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from faircmp_report import disclosure
 from faircmp_report.evidence.diagnostics import prediction_weights
 from faircmp_report.evidence.rates import Decided, Mean, independent_units
 from faircmp_report.evidence.sample import Sample
@@ -12,12 +13,13 @@ from faircmp_report.predictions import Predictions
 from faircmp_report.result import insight
 from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.plan import SplitPlan
+from faircmp_report.table.columns import quantiles
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _BINS, _PERIODS = 10, 12
 _ROWS_IN_A_BIN = 2 * SMALLEST_STRATUM
-_PERCENTS = (5, 25, 50, 75, 95)
+_SHARES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
 def confusion(sample: Sample, predictions: Predictions) -> insight.Confusion:
@@ -33,22 +35,27 @@ def confusion(sample: Sample, predictions: Predictions) -> insight.Confusion:
     }
 
 
-def class_errors(cells: insight.Confusion, targets: Targets) -> dict[str, insight.ClassErrors]:
-    rows_per_weight = len(targets) / targets.weights.sum()
+def class_errors(
+    cells: insight.Confusion, sample: Sample, predictions: Predictions
+) -> dict[str, insight.ClassErrors]:
+    span = sample.plan.repeat_spans[0]
+    rows, targets = sample.plan.rows[span], sample.targets
+    group = disclosure.group_of(rows, targets.group)
 
-    def share(part: float, whole: float) -> float | None:
-        return part / whole if round(whole * rows_per_weight, 3) >= SMALLEST_STRATUM else None
+    def share(name: str, whole: float, classes: np.ndarray) -> float | None:
+        members = classes == targets.classes.index(name)
+        return cells[name][name] / whole if disclosure.is_enough(members, group) else None
 
     found = {}
     for name, line in cells.items():
         actual, predicted = sum(line.values()), sum(each[name] for each in cells.values())
         wrong = {other: count for other, count in line.items() if other != name and count}
-        recall = share(line[name], actual)
+        recall = share(name, actual, targets.truth[rows])
         found[name] = insight.ClassErrors(
             rows=round(actual, 6),
             predicted=round(predicted, 6),
             recall=recall,
-            precision=share(line[name], predicted),
+            precision=share(name, predicted, np.asarray(predictions.seeds[0].decided)[span]),
             mistaken_for=max(wrong, key=wrong.__getitem__)
             if wrong and recall is not None
             else None,
@@ -76,7 +83,8 @@ def residuals(
     errors = predicted - actual
     squared = np.sort(errors**2 * (1 if weight is None else weight))
     worst = max(SMALLEST_STRATUM, len(rows) // 100)
-    percents = [p for p in _PERCENTS if min(p, 100 - p) * len(rows) >= 100 * SMALLEST_STRATUM]
+    group = disclosure.group_of(rows, sample.targets.group)
+    percents = [round(100 * s) for s in quantiles(errors, _SHARES, group)]
     median, p90 = _percentiles(np.abs(errors), [50, 90], weight)
     return insight.Residuals(
         bias=insight.Rate(value=bias.value, interval=bias.interval(confidence)),
@@ -90,7 +98,7 @@ def residuals(
         worst_share=squared[-worst:].sum() / squared.sum() if squared.any() else 0,
         bins=[
             _bin(predicted[places], actual[places], None if weight is None else weight[places])
-            for places in _bins(predicted, _BINS)
+            for places in _bins(predicted, _BINS, group)
         ],
     )
 
@@ -114,15 +122,13 @@ def _bin(
     )
 
 
-def _bins(values: np.ndarray, most: int) -> list[np.ndarray]:
+def _bins(values: np.ndarray, most: int, group: np.ndarray | None) -> list[np.ndarray]:
     """Makes rising bins of about equal size, that never part equal values."""
     order, count = np.argsort(values, kind="stable"), min(most, len(values) // _ROWS_IN_A_BIN)
-    rising, ends = values[order], [0]
-    for at in range(1, count):
-        end = int(np.searchsorted(rising, rising[at * len(values) // count - 1], side="right"))
-        if min(end - ends[-1], len(values) - end) >= SMALLEST_STRATUM:
-            ends.append(end)
-    return np.split(order, ends[1:]) if count else []
+    rising = values[order]
+    lasts = [rising[at * len(values) // count - 1] for at in range(1, count)]
+    ends = disclosure.spaced_cuts(order, np.searchsorted(rising, lasts, side="right"), group)
+    return np.split(order, ends) if count else []
 
 
 def over_time(decided: Decided, written: Callable[[float], str]) -> list[insight.Period]:
@@ -139,7 +145,7 @@ def over_time(decided: Decided, written: Callable[[float], str]) -> list[insight
             predicted=np.average(decided.predicted[rows], weights=weights[rows]),
             error=np.average(decided.error[rows], weights=weights[rows]),
         )
-        for rows in _bins(time, _PERIODS)
+        for rows in _bins(time, _PERIODS, targets.group)
     ]
     return periods if len(periods) > 1 else []
 

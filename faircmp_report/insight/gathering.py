@@ -47,7 +47,9 @@ def inspect_finalists(
     finalists = finalists_of(contract, assessment)
     permuted = permute(finalists)
     searched = table.frame[table.named("numeric", "categorical", "protected")]
-    search = SegmentSearch(searched, board.sample.rows, contract.design.seed, board.confidence)
+    search = SegmentSearch(
+        searched, board.sample.rows, contract.design.seed, board.confidence, table.targets.group
+    )
 
     def inspection(name: str) -> Inspection:
         score = assessment.candidates[name].score(primary.name) or 0.0
@@ -111,7 +113,7 @@ def _diagnose(
         if incumbent and is_challenger
         else None,
         confusion=cells,
-        class_errors=errors.class_errors(cells, board.targets),
+        class_errors=errors.class_errors(cells, sample, own),
         residuals=errors.residuals(sample, own, board.confidence),
         curves=curves(sample, own, assessment.candidates[name].threshold, counts)
         if is_finalist

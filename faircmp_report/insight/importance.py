@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from faircmp_report import disclosure
 from faircmp_report.contract import Contract
 from faircmp_report.evidence.rates import independent_units
 from faircmp_report.insight.permutation import PermutationResults
@@ -12,7 +13,6 @@ from faircmp_report.predictions import Failure, Output
 from faircmp_report.result.insight import Explanation, Importance, Overfitting
 from faircmp_report.stats import intervals
 from faircmp_report.task.targets import Targets
-from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _JACKKNIFE_GROUPS = 20
 _EFFECTS = 4
@@ -52,7 +52,7 @@ def permutation_importance(
     """
     rows = np.concatenate([part.rows for part in probe.shuffled])
     distinct, places = np.unique(rows, return_inverse=True)
-    if len(distinct) < SMALLEST_STRATUM:
+    if not disclosure.is_enough(distinct, targets.group):
         return {}
     held_out, units = targets.take(rows), independent_units(targets.take(distinct))
     count = min(_JACKKNIFE_GROUPS, units.max() + 1)

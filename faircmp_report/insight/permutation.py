@@ -15,6 +15,7 @@ from faircmp_report.table.columns import (
     common_levels,
     is_date,
     is_numeric,
+    is_quotable,
     quantiles,
     some_rows,
 )
@@ -80,6 +81,7 @@ class ModelInspector:
     categorical: Collection[str]
     seed: int
     row_by_row: bool = True  # a row's decision does not depend on the others, as a top share's does
+    group: np.ndarray | None = None  # the unit of each row of `frame`
 
     def rows(self, rows: np.ndarray) -> pd.DataFrame:
         return self.frame.take(rows).reset_index(drop=True)
@@ -133,17 +135,19 @@ class ModelInspector:
         return column in self.categorical
 
     def has_numbers(self, column: str) -> bool:
-        return column not in self.categorical and is_numeric(self.frame[column])
+        """Whether it is read as numbers, which may be shown."""
+        values = self.frame[column]
+        return column not in self.categorical and is_numeric(values) and is_quotable(values)
 
     def _grid(self, column: str) -> list[Any]:
         values = self.frame[column]
         if self.has_levels(column) and not is_date(values):
-            return list(common_levels(values, _LEVELS))
+            return list(common_levels(values, _LEVELS, self.group))
         if not self.has_numbers(column):
             return []
         if values.nunique() <= len(_GRID):
-            return sorted(common_levels(values, len(_GRID)))
-        grid = quantiles(as_floats(values), _GRID).values()
+            return sorted(common_levels(values, len(_GRID), self.group))
+        grid = quantiles(as_floats(values), _GRID, self.group).values()
         whole = (values.dropna() % 1 == 0).all()
         return sorted({round(value) if whole else value for value in grid})
 

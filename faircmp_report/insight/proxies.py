@@ -28,7 +28,8 @@ def find_proxies(table: Table, protected: list[str], seed: int) -> dict[str, lis
     found = {}
     for column in protected:
         levels = targets.strata[column]
-        groups = [levels == level for level in columns.common_levels(pd.Series(levels), _LEVELS)]
+        common = columns.common_levels(pd.Series(levels), _LEVELS, targets.group)
+        groups = [levels == level for level in common]
         strengths = {
             name: max((_strength(codes, each, learning, per_row) for each in groups), default=0)
             for name, codes in bins.items()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
+from faircmp_report import disclosure
 from faircmp_report.evidence.rates import Decided, Mean, in_first_half, independent_units
 from faircmp_report.result.insight import Condition, WeakSegment, WeakSegments
 from faircmp_report.stats.contrast import combined
@@ -33,12 +34,20 @@ class _Segment:
 class SegmentSearch:
     """The conditions on a table's scored rows, which all candidates share."""
 
-    def __init__(self, frame: pd.DataFrame, rows: np.ndarray, seed: int, confidence: float) -> None:
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        rows: np.ndarray,
+        seed: int,
+        confidence: float,
+        group: np.ndarray | None = None,
+    ) -> None:
         most = int(np.clip(_MOST_CELLS // max(1, frame.shape[1]), _FEWEST_ROWS, _MOST_ROWS))
         self._places = columns.some_rows(np.arange(len(rows)), most, seed)
         self._seed, self._alpha = seed, 1 - confidence
         sampled = frame.take(rows[self._places])
-        found = [each for name in sampled for each in _conditions(name, sampled[name])]
+        group = disclosure.group_of(rows[self._places], group)
+        found = [each for name in sampled for each in _conditions(name, sampled[name], group)]
         self._conditions = [condition for condition, _ in found]
         self._members = np.array([members for _, members in found])
 
@@ -54,7 +63,8 @@ class SegmentSearch:
         found = []
         for segment in proposed:
             sides = [~searching & side for side in (segment.members, ~segment.members)]
-            if min(side.sum() for side in sides) < _FEWEST_IN_A_HALF:
+            is_shown = all(disclosure.is_enough(side, targets.group) for side in sides)
+            if not is_shown or min(side.sum() for side in sides) < _FEWEST_IN_A_HALF:
                 continue
             inside, outside = (Mean.of(error[s], targets.weights[s], units[s]) for s in sides)
             p = min(1.0, len(proposed) * _p_of_worse(inside, outside))
@@ -98,16 +108,19 @@ class SegmentSearch:
         return kept[:_PROPOSED], len(singles) * (1 + len(best[:_EXTENDED]))
 
 
-def _conditions(name: str, values: pd.Series) -> Iterator[tuple[Condition, np.ndarray]]:
+def _conditions(
+    name: str, values: pd.Series, group: np.ndarray | None
+) -> Iterator[tuple[Condition, np.ndarray]]:
     if values.isna().any():
         yield columns.is_missing(name), values.isna().to_numpy()
     if columns.is_numeric(values):
         numbers = columns.as_floats(values)
-        for cut in sorted(set(columns.quantiles(numbers, _CUTS).values())):
+        cuts = columns.quantiles(numbers, _CUTS, group) if columns.is_quotable(values) else {}
+        for cut in sorted(set(cuts.values())):
             yield columns.in_range(name, None, cut), numbers <= cut
             yield columns.in_range(name, cut, None), numbers > cut
     elif not columns.is_date(values):
-        for level in columns.common_levels(values, _LEVELS):
+        for level in columns.common_levels(values, _LEVELS, group):
             yield columns.among(name, [str(level)]), (values == level).to_numpy(bool)
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import logit
 
+from faircmp_report import disclosure
 from faircmp_report.insight.permutation import ModelInspector, with_values
 from faircmp_report.predictions import Output
 from faircmp_report.reading.labels import MISSING_LEVEL
@@ -45,6 +46,7 @@ class _Design:
     def __init__(self, inspector: ModelInspector) -> None:
         rows = columns.some_rows(np.arange(len(inspector.frame)), _SAMPLED_ROWS, inspector.seed)
         self._data = inspector.rows(rows)
+        self._group = disclosure.group_of(rows, inspector.group)
         self._real = self._data.take(
             columns.some_rows(np.arange(len(rows)), _CHECKED_ROWS, inspector.seed)
         ).reset_index(drop=True)
@@ -54,10 +56,11 @@ class _Design:
         self._checked = self.typical.take([0] * len(self._real)).reset_index(drop=True)
         self._amounts: list[np.ndarray] = []
         for column, values in self._data.items():
-            if inspector.has_numbers(column) and values.nunique() > 1:
+            is_known = disclosure.is_enough(values.notna().to_numpy(), self._group)
+            if inspector.has_numbers(column) and values.nunique() > 1 and is_known:
                 self._add_number(column, values)
             elif inspector.has_levels(column) and (
-                levels := columns.common_levels(values, ENCODED_LEVELS)
+                levels := columns.common_levels(values, ENCODED_LEVELS, self._group)
             ):
                 self._add_levels(column, values, levels)
             else:
@@ -71,8 +74,8 @@ class _Design:
         self._checked[column] = self._real[column].fillna(middle)
         self.changes.append(_Change(column, middle + step, step, spread))
         self._amounts.append((columns.as_floats(self._checked[column]) - float(middle)) / step)
-        if (gaps := int(values.isna().sum())) >= SMALLEST_STRATUM:
-            share = gaps / len(values)
+        if disclosure.is_enough(values.isna().to_numpy(), self._group):
+            share = float(values.isna().mean())
             self._checked[column] = self._real[column]
             self.changes.append(_Change(column, np.nan, None, np.sqrt(share * (1 - share))))
             self._amounts.append(self._real[column].isna().to_numpy(np.float64))
@@ -82,7 +85,7 @@ class _Design:
         self.left_out += values.nunique() - len(levels)
         self.typical.loc[0, column] = usual
         known = real.isin(list(levels))
-        if gaps >= SMALLEST_STRATUM:
+        if disclosure.is_enough(values.isna().to_numpy(), self._group):
             levels, known = levels | {np.nan: gaps}, known | real.isna()
         self._checked[column] = real.where(known, usual)
         for level, rows in list(levels.items())[1:]:
@@ -105,6 +108,14 @@ class _Design:
             expected = typical + np.column_stack(self._amounts) @ effects
             adds_up = np.abs(real - expected) <= _TOLERANCE * np.std(expected, axis=0) + 1e-9
         return typical[0], effects, real, adds_up
+
+    def large_leaves(self, encode: Callable[[pd.DataFrame], Any], tree: Any) -> list[int]:
+        """Lists the nodes of a tree in which enough rows and units end."""
+        if self._group is None:
+            return np.flatnonzero(tree.n_node_samples >= SMALLEST_STRATUM).tolist()
+        encoded = encode(self._data.copy())
+        encoded = encoded.tocsr() if sparse.issparse(encoded) else np.asarray(encoded)
+        return disclosure.large_levels(tree.apply(encoded.astype(np.float32)), self._group)
 
     def usual(self, column: str) -> Any:
         return self.typical.loc[0, column]
@@ -186,6 +197,7 @@ def tree_terms(
         return np.asarray(encoded.toarray() if sparse.issparse(encoded) else encoded, np.float64)
 
     typical, effects, _, adds_up = design.responses(dense)
+    shown = design.large_leaves(encode, tree)
 
     def sides(node: int) -> tuple[Condition, Condition] | None:
         at = tree.feature[node]
@@ -195,7 +207,7 @@ def tree_terms(
 
     def leaves(node: int, path: list[Condition]) -> Iterator[Rule]:
         if tree.children_left[node] < 0:
-            if path and tree.n_node_samples[node] >= SMALLEST_STRATUM:
+            if path and node in shown:
                 yield _rule(path, tree.n_node_samples[node], tree.value[node, 0], inspector, seen)
         elif split := sides(node):
             yield from leaves(tree.children_left[node], [*path, split[0]])

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from faircmp_report import disclosure
 from faircmp_report.metrics.losses import mean_of
 from faircmp_report.metrics.metric import BINARY, Metric, MetricFactory, Scorer
 from faircmp_report.task.targets import Targets
-from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 SELECTION_RATE, SELECTION_RATIO, ODDS_GAP = NAMES = (
     "selection_rate",
@@ -34,9 +34,10 @@ def _compared(
     levels: np.ndarray,
     decided: np.ndarray,
     among: np.ndarray,
+    group: np.ndarray | None,
 ) -> Scorer:
     codes = pd.factorize(levels)[0]
-    shown = np.flatnonzero(np.bincount(codes[among]) >= SMALLEST_STRATUM)
+    shown = disclosure.large_levels(np.where(among, codes, -1), group)
     if len(shown) < 2:
         return lambda weights: np.full(len(weights), np.nan)
     members = ((codes[:, None] == shown) & among[:, None]).astype(np.float64)
@@ -45,13 +46,18 @@ def _compared(
 
 def _ratio(columns: Sequence[str], targets: Targets, decided: np.ndarray) -> Scorer:
     everyone = np.ones(len(targets), dtype=bool)
-    parts = [_compared(selection_ratio, targets.strata[c], decided, everyone) for c in columns]
+    parts = [
+        _compared(selection_ratio, targets.strata[c], decided, everyone, targets.group)
+        for c in columns
+    ]
     return lambda weights: np.min([part(weights) for part in parts], axis=0)
 
 
 def _gap(columns: Sequence[str], targets: Targets, decided: np.ndarray) -> Scorer:
     parts = [
-        _compared(largest_gap, targets.strata[column], decided, targets.truth == outcome)
+        _compared(
+            largest_gap, targets.strata[column], decided, targets.truth == outcome, targets.group
+        )
         for column in columns
         for outcome in (0, 1)
     ]
@@ -79,7 +85,7 @@ def _never_primary(targets: Targets) -> str:
     return "it does not say whether a model is right; use it in a constraint"
 
 
-_TOO_FEW = "fewer than two groups have 10 rows for it"
+_TOO_FEW = "fewer than two groups have 10 cases for it"
 METRICS: list[Metric | MetricFactory] = [
     Metric(
         SELECTION_RATE, "selection rate", "The share of cases that are flagged.",

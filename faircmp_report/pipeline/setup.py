@@ -140,6 +140,7 @@ def _check_before_fitting(
             for kind in lineup.kinds
         ],
         too_slow=[] if dataset.source.contract.candidates else too_slow,
+        training_ids=dataset.training_ids,
     )
     with threadpool_limits(1):  # this process forks later
         return run_checks(context)

@@ -33,6 +33,7 @@ def data_summary(dataset: Dataset, sides: Assignment, development: Table) -> Dat
         columns=development.columns,
         excluded=[*dataset.excluded, *([straddling] if sides.left_out else [])],
         reading=[each for place, each in enumerate(readings) if each not in readings[:place]],
+        training_ids=dataset.training_ids,
     )
 
 

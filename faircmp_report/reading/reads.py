@@ -17,5 +17,5 @@ class Reads:
     queries: "dict[str, pd.DataFrame]" = field(default_factory=dict)
     # The files that several candidates may share, until their predictions have been joined.
     prediction_files: "dict[object, ColumnReader]" = field(default_factory=dict)
-    # The (column, value) pairs of `where` that are common enough to be published.
+    # The (column, value) pairs of `where` and of queries that are common enough to be published.
     common_values: set[tuple[str, str]] = field(default_factory=set)

@@ -55,7 +55,7 @@ class Score(Record):
 class Stratum(Record):
     rows: int
     metrics: dict[str, Score]
-    """Empty for fewer than 10 rows."""
+    """Empty for fewer than 10 rows or units."""
 
 
 class StrataGap(Record):

@@ -28,6 +28,16 @@ class Exclusion(Record):
     rows: int
 
 
+class TrainingIds(Record):
+    """How the ids of a candidate's `trained_on` compare with the table's."""
+
+    listed: int
+    matched: int
+    """Those that name a row of the table or of the test file."""
+    look_alike: bool = True
+    """Whether any is built as an id of the table is, of letters, digits and marks."""
+
+
 class FileReading(Record):
     file: str
     facts: dict[str, str]
@@ -54,6 +64,8 @@ class DataSummary(Record):
     """The first and last day of `data.time` in the development rows, or its numbers."""
     proxies: dict[str, list[Proxy]] = {}
     """For each protected column, the features that stand in for it, strongest first."""
+    training_ids: dict[str, TrainingIds] = {}
+    """For each candidate whose `trained_on` lists ids."""
 
     # As `Task` answers them, which the document cannot import.
     @property

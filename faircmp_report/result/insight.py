@@ -1,7 +1,7 @@
 """What a model relies on, what it gets wrong, and for whom.
 
 Unless a field says otherwise, a figure is from held-out predictions of the development rows,
-and counts are weighted and averaged over repeats and seeds. None is for fewer than 10 rows.
+and counts are weighted and averaged over repeats and seeds. None is for too few rows or units.
 """
 
 from typing import Literal
@@ -261,7 +261,7 @@ class Groups(Record):
     """Of those two, by name."""
     levels: dict[str, GroupLevel]
     rows_left_out: int = 0
-    """In levels of fewer than 10 rows."""
+    """In levels of fewer than 10 rows or units."""
 
 
 class Proxy(Record):

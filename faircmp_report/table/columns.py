@@ -1,10 +1,11 @@
-"""What may be shown of a column: quantiles and common levels, never a single row's value."""
+"""What may be shown of a column: quantiles and common levels, never one person's value."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from faircmp_report import disclosure
 from faircmp_report.result.insight import Condition
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 
@@ -27,20 +28,33 @@ def rounded(value: float) -> float:
     return float(f"{value:.6g}")
 
 
-def quantiles(values: np.ndarray, shares: Any) -> dict[float, float]:
-    """Computes the quantiles that have 10 rows or more on each side."""
+def quantiles(values: np.ndarray, shares: Any, group: np.ndarray | None) -> dict[float, float]:
+    """Computes the quantiles that have enough rows and units on each side."""
     known = values[~np.isnan(values)]
     shown = [s for s in shares if min(s, 1 - s) * len(known) >= SMALLEST_STRATUM - 1e-9]
     found = np.quantile(known, shown).tolist() if shown else []
-    return {share: rounded(value) for share, value in zip(shown, found, strict=True)}
+    return {
+        share: rounded(value)
+        for share, value in zip(shown, found, strict=True)
+        if all(disclosure.is_enough(side, group) for side in (values <= value, values >= value))
+    }
 
 
-def common_levels(values: pd.Series, most: int) -> dict[Any, int]:
-    """Counts the rows by level, the most common first."""
-    counts = values.value_counts()
-    common = counts[counts >= SMALLEST_STRATUM].items()
-    short = [(level, int(rows)) for level, rows in common if len(str(level)) <= _LONGEST_LEVEL]
-    return dict(sorted(short, key=lambda each: (-each[1], str(each[0])))[:most])
+def common_levels(values: pd.Series, most: int, group: np.ndarray | None) -> dict[Any, int]:
+    """Counts the rows of each level that may be named, the most common first."""
+    codes, levels = pd.factorize(values)
+    rows = np.bincount(codes[codes >= 0])
+    named = [
+        (levels[at], int(rows[at]))
+        for at in disclosure.large_levels(codes, group)
+        if len(str(levels[at])) <= _LONGEST_LEVEL and disclosure.may_name(values.name, levels[at])
+    ]
+    return dict(sorted(named, key=lambda each: (-each[1], str(each[0])))[:most])
+
+
+def is_quotable(values: pd.Series) -> bool:
+    """Whether numbers or dates may be given of a column. A flag of 0 and 1 identifies nobody."""
+    return not disclosure.is_personal(values.name) or bool(values.dropna().isin([0, 1]).all())
 
 
 def some_rows(rows: np.ndarray, most: int, seed: Any) -> np.ndarray:

@@ -16,11 +16,11 @@ from faircmp_report.table.groups import LARGEST_GROUP, Copies, can_be_split, joi
 from faircmp_report.table.metric_columns import with_metric_columns
 from faircmp_report.table.roles import COUNTER, AssignedRole, declared_roles, infer_roles
 from faircmp_report.table.rows import FileRows, type_rows
-from faircmp_report.table.selection import select_rows
+from faircmp_report.table.selection import note_query_values, select_rows
 from faircmp_report.table.table import Dataset, Table
 from faircmp_report.table.task_inference import require_target_or_scores, resolve_task
 from faircmp_report.table.test_and_recent_files import read_recent_rows, read_test_rows
-from faircmp_report.table.training_rows import earlier_outcomes, leave_out_training_rows
+from faircmp_report.table.training_rows import TrainingRows, earlier_outcomes
 from faircmp_report.task.kinds import Task, task_of
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils import limits
@@ -39,13 +39,15 @@ def load_dataset(
     declared = declared_roles(source)
     main = type_rows(source, ColumnReader(grid), declared)
     select_rows(source, reads, main)
-    trained_on = leave_out_training_rows(source, reads, main)
+    note_query_values(source, reads, main.reader)
+    training = TrainingRows(source, reads, main)
+    trained_on = training.leave_out(main)
     target = resolve_task(source, main.values(data.target)) if data.target else task_of("scored")
     roles = _all_roles(source, main, declared)
     files = [main]
     if isinstance(test, str):
         files.append(read_test_rows(source, reads, test, main, roles, target))
-        leave_out_training_rows(source, reads, files[-1])
+        training.leave_out(files[-1])
     table, copies = _group(source, _table(source, files, roles, target), len(main.kept))
     earlier = earlier_outcomes(source, main, trained_on, target)
     table = replace(table, targets=replace(table.targets, earlier=earlier))
@@ -67,6 +69,7 @@ def load_dataset(
         excluded_ids=_excluded_ids(files, table, data.id),
         reading=reading,
         copies=copies,
+        training_ids=training.matches,
     )
 
 

@@ -27,6 +27,7 @@ def read_predictions(
     text: Sequence[str],
     required: Sequence[str],
     optional: Sequence[str] = (),
+    optional_text: Sequence[str] = (),
     where: Where | None = None,
 ) -> tuple[pd.DataFrame, FileReading]:
     """Reads the columns asked for, under those names. `text` columns are read as `data.id` is.
@@ -36,6 +37,7 @@ def read_predictions(
     reader = _open(source, reads, key, path, read, (*text, *required))
     resolver = ColumnResolver(source, reader.grid)
     names = {name: resolver.name(key, name) for name in (*text, *required)}
+    text, optional = [*text, *optional_text], [*optional, *optional_text]
     names |= {name: own for name in optional if (own := find_name(name, reader.grid.columns))}
     columns = {
         name: reader.ids(own) if name in text else type_outcome(reader, own)

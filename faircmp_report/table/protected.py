@@ -11,7 +11,7 @@ from faircmp_report.contract.goals import goals_by_key
 from faircmp_report.metrics import groups
 from faircmp_report.reading.labels import MISSING_LEVEL, as_labels
 from faircmp_report.table.columns import as_floats, is_numeric, number_text, quantiles
-from faircmp_report.table.table import Dataset
+from faircmp_report.table.table import Dataset, Table
 from faircmp_report.utils import limits
 from faircmp_report.utils.errors import suggest
 
@@ -21,7 +21,7 @@ _MOST_CODES = 12  # a column of numbers with more values is audited by quartile
 def with_groups(dataset: Dataset) -> Dataset:
     source, table = dataset.source, dataset.table
     _check_constraints(source)
-    levels = {name: _levels(source, name, table.frame) for name in source.contract.data.protected}
+    levels = {name: _levels(source, name, table) for name in source.contract.data.protected}
     targets = replace(table.targets, strata=levels | table.targets.strata)
     return replace(dataset, table=replace(table, targets=targets))
 
@@ -41,13 +41,14 @@ def _check_constraints(source: LoadedContract) -> None:
                 raise source.error(key, f"'{rule.by}' is not in `data.protected`.", hint)
 
 
-def _levels(source: LoadedContract, name: str, frame: pd.DataFrame) -> np.ndarray:
+def _levels(source: LoadedContract, name: str, table: Table) -> np.ndarray:
+    frame = table.frame
     if name not in frame:
         problem = f"the table has no column '{name}'."
         raise source.error("data.protected", problem, suggest(name, list(frame)))
     codes, distinct = pd.factorize(frame[name])
     if is_numeric(frame[name]) and len(distinct) > _MOST_CODES:
-        return _quartiles(as_floats(frame[name]))
+        return _quartiles(as_floats(frame[name]), table.targets.group)
     if len(distinct) > limits.STRATUM_LEVELS:
         raise source.error(
             "data.protected",
@@ -57,8 +58,8 @@ def _levels(source: LoadedContract, name: str, frame: pd.DataFrame) -> np.ndarra
     return np.array([*as_labels(pd.Series(distinct)), MISSING_LEVEL], dtype=object)[codes]
 
 
-def _quartiles(values: np.ndarray) -> np.ndarray:
-    cuts = sorted(set(quantiles(values, (0.25, 0.5, 0.75)).values()))
+def _quartiles(values: np.ndarray, group: np.ndarray | None) -> np.ndarray:
+    cuts = sorted(set(quantiles(values, (0.25, 0.5, 0.75), group).values()))
     ends = list(map(number_text, cuts))
     inner = [f"over {low} to {high}" for low, high in pairwise(ends)]
     names = [f"{ends[0]} or less", *inner, f"over {ends[-1]}"] if ends else ["all"]

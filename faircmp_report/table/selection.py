@@ -1,31 +1,28 @@
 """Selects the rows that are compared on, and counts every row that is left out."""
 
 import contextlib
-import re
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from faircmp_report import disclosure
 from faircmp_report.contract import Contract, LoadedContract
 from faircmp_report.contract.data import RowRule, Where
-from faircmp_report.contract.secrets import words_of
+from faircmp_report.contract.marks import Mark, marked
+from faircmp_report.contract.query_text import compared_values
+from faircmp_report.reading.labels import find_name
 from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.reading.reads import Reads
 from faircmp_report.reading.where import describe_values, rows_kept
+from faircmp_report.table.groups import unit_codes
 from faircmp_report.table.rows import FileRows
-from faircmp_report.utils import limits
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.wording import count, listing
 
 NO_TARGET = "have no target"
 _MOST_LISTED = 50
 _LEAST_SHARE = 1 / _MOST_LISTED
-# The last word of a column's name, where even a frequent value is somebody.
-_PERSONAL = re.compile(
-    r"(first|last|full|sur|user)?name|e?mail|phone|mobile|address|ip|iban|account|ssn|dob|birth"
-    "|client|customer|patient|doctor|physician|user|employee|person|agent|owner|member|student"
-)
 
 
 def apply_where(
@@ -34,7 +31,10 @@ def apply_where(
     for name, rule in where.items():
         error = partial(source.error, f"{key}.{name}")
         kept, all_found = rows_kept(rows.reader, name, rule, error)
-        reads.common_values |= _common_values(rows.reader, name, rule)
+        # A population is of units, which a file without that column cannot count.
+        unit = source.contract.data.unit
+        if key != "data.where" or not unit or unit in rows.reader.grid.columns:
+            reads.common_values |= _common_values(rows.reader, unit, name, rule)
         rows.unmatched += [] if all_found else [name]
         rows.leave_out(f"are outside the population, by {name}", ~kept[rows.kept])
         if not len(rows.kept):
@@ -56,6 +56,21 @@ def select_rows(source: LoadedContract, reads: Reads, rows: FileRows) -> None:
         _require(source, "weight", rows, "have a weight of 0", rows.used(rows.weight) == 0)
     if data.id:
         _check_ids(source, rows, data.id)
+
+
+def note_query_values(source: LoadedContract, reads: Reads, reader: ColumnReader) -> None:
+    """Notes which values in the contract's queries may be published, as for a `where`."""
+    data = source.contract.data
+    texts = [found.value for found in marked(source.contract, Mark.QUERY, Mark.FILE)]
+    for query in (text for text in texts if text == data.query or source.is_query(text)):
+        for each in compared_values(query):
+            name = find_name(each.column, reader.grid.columns) or each.column
+            if name in (data.id, data.unit) or disclosure.is_personal(name):
+                continue
+            if each.is_measure or (
+                name in reader.grid.columns and _is_common(reader, data.unit, name, each.value)
+            ):
+                reads.common_values.add((each.column.casefold(), each.value))
 
 
 def is_long_form(contract: Contract) -> bool:
@@ -137,24 +152,28 @@ def _ids_that_differ(ids: pd.Series, values: pd.Series) -> pd.Index:
     return distinct.index[distinct > 1]
 
 
-def _common_values(reader: ColumnReader, name: str, rule: RowRule) -> set[tuple[str, str]]:
+def _common_values(
+    reader: ColumnReader, unit: str | None, name: str, rule: RowRule
+) -> set[tuple[str, str]]:
     """Finds the values of a `where` that describe a population, and so point to no person.
 
-    They are those that many rows share, and the ends of a range of numbers or dates.
+    They are those that many units share, and the ends of a range of numbers or dates.
     """
-    if _PERSONAL.fullmatch(words_of(name)[-1]):
-        return set()
     listed = [*(rule.values or ()), *(rule.excluded or ())]
-    common = [v for v in listed if len(listed) <= _MOST_LISTED and _is_common(reader, name, v)]
-    if rule.start != rule.end and not pd.api.types.is_string_dtype(reader.typed(name).values):
+    listed = listed if len(listed) <= _MOST_LISTED else []
+    common = [value for value in listed if _is_common(reader, unit, name, value)]
+    is_range = rule.start != rule.end and not disclosure.is_personal(name)
+    if is_range and not pd.api.types.is_string_dtype(reader.typed(name).values):
         common += [end for end in (rule.start, rule.end) if end]
     return {(name.casefold(), value) for value in common}
 
 
-def _is_common(reader: ColumnReader, name: str, value: str) -> bool:
+def _is_common(reader: ColumnReader, unit: str | None, name: str, value: str) -> bool:
     with contextlib.suppress(InputError):  # alone, it may look like a typo of a similar value
         rows, _ = rows_kept(reader, name, RowRule(values=[value]), InputError)
-        return "@" not in value and rows.sum() >= max(
-            limits.SMALLEST_STRATUM, _LEAST_SHARE * len(rows)
-        )
+        if not disclosure.may_name(name, value) or rows.mean() < _LEAST_SHARE:
+            return False
+        has_units = unit is not None and unit in reader.grid.columns
+        group = unit_codes(reader.ids(str(unit)).values) if has_units else None
+        return name != unit and disclosure.is_enough(rows, group)
     return False

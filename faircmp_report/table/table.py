@@ -11,7 +11,7 @@ from faircmp_report.contract import LoadedContract
 from faircmp_report.reading.labels import is_named_like_id
 from faircmp_report.reading.reader import TypedColumn
 from faircmp_report.reading.reads import Reads
-from faircmp_report.result.data import FEATURE_ROLES, Column, Exclusion, FileReading
+from faircmp_report.result.data import FEATURE_ROLES, Column, Exclusion, FileReading, TrainingIds
 from faircmp_report.table import roles
 from faircmp_report.table.groups import Copies, row_hashes
 from faircmp_report.table.rows import FileRows
@@ -113,6 +113,7 @@ class Dataset:
     excluded_ids: frozenset[str] = frozenset()  # `data.id` of excluded rows
     reading: list[FileReading] = field(default_factory=list)
     copies: Copies | None = None  # rows that repeat another's features, where that matters
+    training_ids: dict[str, TrainingIds] = field(default_factory=dict)  # by candidate
 
 
 def identifiers_of(table: Table) -> list[str]:

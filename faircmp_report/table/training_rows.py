@@ -1,6 +1,9 @@
-"""Leaves out, for every candidate, the rows that any one of them was trained on."""
+"""Leaves out, for every candidate, the rows that any one of them has seen.
 
-from functools import partial
+As in a split, a model has seen a row if it was trained on it, on its unit, or on a copy of it.
+"""
+
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -10,35 +13,138 @@ from faircmp_report.contract.data import ReadOptions, RowRule
 from faircmp_report.reading.files import locate_table
 from faircmp_report.reading.reads import Reads
 from faircmp_report.reading.where import rows_kept
+from faircmp_report.result.data import FEATURE_ROLES, TrainingIds
+from faircmp_report.table import id_spelling
+from faircmp_report.table.groups import Copies, row_hashes
 from faircmp_report.table.prediction_files import read_predictions
+from faircmp_report.table.roles import declared_roles, infer_roles
 from faircmp_report.table.rows import FileRows
 from faircmp_report.task.kinds import Task
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.wording import series
 
+_BY_CHANCE = 0.01  # the most likely that a row's twin may be, if it is to count as a copy
 
-def leave_out_training_rows(source: LoadedContract, reads: Reads, rows: FileRows) -> np.ndarray:
-    """Leaves out the rows that any candidate was trained on, and returns their positions."""
-    seen = np.zeros(len(rows.kept), dtype=bool)
-    names: list[str] = []
-    for name, spec in source.contract.candidates.items():
-        if spec.trained_on is None:
-            continue
-        key, ids = f"candidates.{name}.trained_on", spec.trained_on.ids
-        own = (
-            _listed(source, reads, key, ids, rows)
-            if ids
-            else _until(source, key, spec.trained_on.until, rows)
-        )
-        seen |= own
-        names += [name] if own.any() else []
-        if seen.all():
-            raise source.error(
-                key, f"it covers every row of {rows.file}.", "Add rows that it never saw."
+
+class TrainingRows:
+    """What the candidates were trained on, as learnt from the table and then the test file."""
+
+    def __init__(self, source: LoadedContract, reads: Reads, main: FileRows) -> None:
+        self._source, self._reads, self._main = source, reads, main
+        self.matches: dict[str, TrainingIds] = {}
+        self._unmatched: dict[str, tuple[pd.Series, str]] = {}  # ids, and their file's name
+        self._units: set[str] = set()
+        self._hashes = np.zeros(0, dtype=np.uint64)
+        self._names: list[str] = []
+
+    def leave_out(self, rows: FileRows) -> np.ndarray:
+        """Leaves out all that was seen, and returns the positions of the training rows."""
+        # Over the whole file: a training row that `where` left out has a unit and copies too.
+        seen = np.zeros(len(rows.reader.grid), dtype=bool)
+        key = ""
+        for name, spec in self._source.contract.candidates.items():
+            if spec.trained_on is None:
+                continue
+            key, ids, until = (
+                f"candidates.{name}.trained_on",
+                spec.trained_on.ids,
+                spec.trained_on.until,
             )
-    positions = rows.kept[seen]
-    rows.leave_out(f"were used to train {series(names, 3, last='or')}", seen)
-    return positions
+            own = (
+                self._listed(name, key, ids, rows)
+                if ids
+                else _until(self._source, key, until, rows)
+            )
+            seen |= own
+            self._names += [name] if name not in self._names and (own.any() or self._units) else []
+            if seen[rows.kept].all():
+                problem = f"it covers every row of {rows.file}."
+                raise self._source.error(key, problem, "Add rows that it never saw.")
+        positions = rows.kept[seen[rows.kept]]
+        if not self._names:
+            return positions
+        who = series(self._names, 3, last="or")
+        related = {
+            f"were used to train {who}": seen,
+            f"belong to a unit that {who} was trained on": self._of_seen_units(rows, seen),
+            f"repeat a row that {who} was trained on": self._copies(rows, seen),
+        }
+        for reason, unwanted in related.items():
+            rows.leave_out(reason, unwanted[rows.kept])
+            if not len(rows.kept):
+                raise self._source.error(
+                    key,
+                    f"all the other rows of {rows.file} {reason}.",
+                    "Add cases that it never saw. If it is meant to predict the same units "
+                    "again, remove `data.unit`.",
+                )
+        return positions
+
+    def _listed(self, name: str, key: str, file: str, rows: FileRows) -> np.ndarray:
+        column = self._source.contract.data.id
+        if not column:
+            hint = "Name the column that both files share."
+            raise self._source.error(key, "`ids` needs data.id.", hint)
+        own = rows.columns[column].values
+        listed, file = self._unmatched.get(name) or self._read_ids(key, file, column)
+        seen, unmatched = own.isin(listed), listed[~listed.isin(own)]
+        if cause := id_spelling.difference(unmatched, own[~seen].dropna()):
+            raise self._source.error(
+                key,
+                f"some ids of {file} differ from those of {rows.file} only in spelling: {cause}.",
+                "Save the ids as text, alike in both files. If they do name other cases, and the "
+                "model saw none of these rows, write `declared: {held_out: true}` instead.",
+            )
+        before = self.matches.get(
+            name, TrainingIds(listed=len(listed), matched=0, look_alike=False)
+        )
+        self._unmatched[name] = unmatched, file
+        self.matches[name] = TrainingIds(
+            listed=before.listed,
+            matched=before.listed - len(unmatched),
+            look_alike=before.look_alike or bool(seen.any()) or id_spelling.look_alike(listed, own),
+        )
+        return seen.to_numpy()
+
+    def _read_ids(self, key: str, file: str, column: str) -> tuple[pd.Series, str]:
+        source, unit = self._source, self._source.contract.data.unit
+        locate_table(source, self._reads, f"{key}.ids", file)  # so that an error names this key
+        lines, reading = read_predictions(
+            source, self._reads, key, file, ReadOptions(),
+            text=[column], required=[], optional_text=[unit] if unit else [],
+        )  # fmt: skip
+        if unit in lines:  # of training rows that the table may lack
+            self._units.update(lines[unit].dropna())
+        return lines[column].dropna().drop_duplicates(), reading.file
+
+    def _of_seen_units(self, rows: FileRows, seen: np.ndarray) -> np.ndarray:
+        if not (unit := self._source.contract.data.unit):
+            return np.zeros_like(seen)
+        units = rows.columns[unit].values
+        self._units.update(units[seen].dropna().unique())
+        return units.isin(self._units).to_numpy()
+
+    def _copies(self, rows: FileRows, seen: np.ndarray) -> np.ndarray:
+        if not self._telling_columns:
+            return np.zeros_like(seen)
+        hashes = row_hashes(_frame(rows, self._telling_columns))
+        self._hashes = np.union1d(self._hashes, hashes[seen])
+        return np.isin(hashes, self._hashes)
+
+    @cached_property
+    def _telling_columns(self) -> list[str]:
+        """The features and the time, unless they are so coarse that rows agree by chance."""
+        main, contract = self._main, self._source.contract
+        declared = declared_roles(self._source)
+        others = {n: c for n, c in main.columns.items() if n not in {*declared, *main.varying}}
+        roles = infer_roles(others, np.arange(len(main.reader.grid)), contract)
+        names = [name for name, each in roles.items() if each.role in FEATURE_ROLES]
+        names += [contract.data.time] if names and contract.data.time else []
+        return names if names and Copies.among(_frame(main, names)).chance < _BY_CHANCE else []
+
+
+def _frame(rows: FileRows, names: list[str]) -> pd.DataFrame:
+    return pd.DataFrame({name: rows.columns[name].values for name in names}, copy=False)
 
 
 def earlier_outcomes(
@@ -56,34 +162,9 @@ def earlier_outcomes(
     return Targets(task.name, task.classes, truth, weight).take(known) or None
 
 
-def _listed(
-    source: LoadedContract, reads: Reads, key: str, file: str, rows: FileRows
-) -> np.ndarray:
-    data = source.contract.data
-    if not data.id:
-        raise source.error(key, "`ids` needs data.id.", "Name the column that both files share.")
-    locate_table(source, reads, f"{key}.ids", file)  # so that an error names this key
-    lines, reading = read_predictions(
-        source, reads, key, file, ReadOptions(), text=[data.id], required=[]
-    )
-    listed = lines[data.id].dropna()
-    own = rows.values(data.id)
-    seen = own.isin(listed)
-    if _plain(own[~seen]).isin(_plain(listed[~listed.isin(own)])).any():
-        problem = (
-            f"some ids of {reading.file} differ from the table's in leading zeros or letter case."
-        )
-        raise source.error(key, problem, "Save the ids as text, alike in both files.")
-    return seen.to_numpy()
-
-
-def _plain(ids: pd.Series) -> pd.Series:
-    return ids.str.lstrip("0").str.casefold()
-
-
 def _until(source: LoadedContract, key: str, last: str | None, rows: FileRows) -> np.ndarray:
     time = source.contract.data.time
     if not time:
         raise source.error(key, "`until` needs data.time.", "Name the column of dates.")
     rule = RowRule.model_validate({"to": last})
-    return rows_kept(rows.reader, time, rule, partial(source.error, f"{key}.until"))[0][rows.kept]
+    return rows_kept(rows.reader, time, rule, partial(source.error, f"{key}.until"))[0]

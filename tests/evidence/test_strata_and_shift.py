@@ -17,7 +17,7 @@ def test_strata_have_counts_and_intervals_and_small_ones_show_no_score(tmp_path)
     for level, auc in expected.items():
         score = record.strata["band"][level].metrics["roc_auc"]
         assert score.interval[0] < score.score == pytest.approx(auc)
-    assert record.strata["band"]["vip"].model_dump() == {"rows": 5, "metrics": {}}
+    assert record.strata["band"]["(too small to name)"].model_dump() == {"rows": 5, "metrics": {}}
     gap = record.strata_gaps["band"]
     assert (gap.worst, gap.gap) == ("new", pytest.approx(expected["old"] - expected["new"]))
 

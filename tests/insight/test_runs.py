@@ -179,14 +179,14 @@ def test_a_group_metric_is_scored_within_a_segment(tmp_path):
     assert found.score == pytest.approx(rates.min() / rates.max())
 
 
-def test_a_segment_of_very_few_units_has_no_interval_for_an_error(tmp_path):
+def test_a_segment_of_very_few_units_has_no_name_and_no_score(tmp_path):
     unit, rng = np.repeat(np.arange(40), 10), np.random.default_rng(0)
     table = pd.DataFrame({"who": unit, "ward": np.where(unit < 2, "few", "many")})
     table = table.assign(y=rng.normal(size=400), new=lambda f: f.y + rng.normal(size=400))
     data, candidates = {"unit": "who", "strata": "ward"}, {"new": {"column": "new"}}
     wards = report_of(tmp_path, table, data=data, candidates=candidates).candidates["new"].strata
-    has_interval = {n: bool(ward.metrics["rmse"].interval) for n, ward in wards["ward"].items()}
-    assert has_interval == {"few": False, "many": True}
+    found = {n: (ward.rows, bool(ward.metrics)) for n, ward in wards["ward"].items()}
+    assert found == {"many": (380, True), "(too small to name)": (20, False)}
 
 
 def test_a_limit_on_the_selection_rate_holds_for_every_group(imported, tmp_path):

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from faircmp_report.approval.fields import differing
 from faircmp_report.contract.fields import Record
+from faircmp_report.contract.query_text import is_same_query
 from faircmp_report.contract.rules import is_own
 from faircmp_report.result import Report
 from faircmp_report.result.candidate import CandidateResult
@@ -40,7 +41,9 @@ def _edited_keys(old: Report, new: Report) -> Iterator[str]:
     """Yields the keys that differ and that the user wrote; the rest are the release's defaults."""
     written = {*_written(old), *_written(new)}
     before, after = (run.contract.model_dump(mode="json") for run in (old, new))
-    for key, _, _ in differing(before, after):
+    for key, was, now in differing(before, after):
+        if is_same_query(was, now):  # an earlier release withheld less of it
+            continue
         parts = key.split(".")
         if written & {parts[0], ".".join(parts[:2])}:
             yield key

@@ -1,6 +1,6 @@
 """The jobs that ask a finalist's fitted models what they rely on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -104,7 +104,8 @@ def probe_of(
 
 def _inspector(context: FitContext, model: Predictor) -> ModelInspector:
     seed = context.contract.design.seed
-    return model.inspector(context.features, context.layout.categorical, seed)
+    inspector = model.inspector(context.features, context.layout.categorical, seed)
+    return replace(inspector, group=context.targets.group)
 
 
 def _steps(estimator: Any) -> list[Any]:

@@ -10,6 +10,7 @@ from faircmp_report.utils import limits
 
 MOST_CANDIDATES, MOST_INTERVALS = 5, 200
 _RATES = ("base_rate", "selection_rate", "true_positive_rate", "false_positive_rate", "error_rate")
+_UNITS_SINCE = 3  # the version of the methods
 
 
 def segments(view: View) -> Facts:
@@ -23,7 +24,14 @@ def segments(view: View) -> Facts:
         ],
         "per_1000": view.is_total,
         "smallest": limits.SMALLEST_STRATUM,
+        "counted": _counted(view),
     }
+
+
+def _counted(view: View) -> str:
+    """What a level needs 10 of, to have a figure."""
+    counts_units = view.report.data.units and view.report.methods_version >= _UNITS_SINCE
+    return "units" if counts_units else "rows"
 
 
 def _primary(view: View, focus: str, names: list[str], column: str) -> Facts:
@@ -105,6 +113,7 @@ def groups(view: View) -> Facts:
     return {
         "audits": [_audit(view, column, found) for column, found in audits.items()],
         "smallest": limits.SMALLEST_STRATUM,
+        "counted": _counted(view),
     }
 
 
