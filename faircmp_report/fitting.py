@@ -10,7 +10,7 @@ from faircmp_report.candidates.fitting.model_steps import ModelChain as _Chain
 from faircmp_report.candidates.lineup import Lineup
 from faircmp_report.candidates.serving import scorer
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard, pickled
-from faircmp_report.candidates.serving.inputs import ModelInput
+from faircmp_report.candidates.serving.model_input import ModelInput
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.result import Report
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from faircmp_report.candidates.fitting.jobs import PredictJob, SavedModel
 from faircmp_report.candidates.fitting.learning_tests import LEARNING_TEST_FITS
@@ -14,14 +15,23 @@ from faircmp_report.candidates.fitting.runner import FitRunner
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard, pickled
-from faircmp_report.candidates.serving.inputs import typed_input, with_usual_values
+from faircmp_report.candidates.serving.capacity import signed_cutoff
+from faircmp_report.candidates.serving.inputs import read_inputs, tells_case_apart
+from faircmp_report.candidates.serving.model_input import ModelInput, typed_input, with_usual_values
 from faircmp_report.contract import ResolvedContract
+from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.insight.permutation import PermutationResults
 from faircmp_report.predictions import Delivery, Evaluation, Failure, Predicted
+from faircmp_report.reading.cells import NOT_AVAILABLE
+from faircmp_report.reading.frames import read_frame
+from faircmp_report.reading.grid import ReadRequest
+from faircmp_report.reading.numbers import is_currency, is_same_unit
+from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.reading.reads import Reads
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import RecentRows, Table
+from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.progress import Progress
 
 _MOST_RECENT_ROWS = 20_000
@@ -29,6 +39,7 @@ _MOST_RECENT_ROWS = 20_000
 
 class FittedCandidates(CandidateKind):
     _runner: FitRunner
+    _evaluations: dict[str, Evaluation]
 
     def __init__(
         self, source: ResolvedContract, names: list[str], development: Table, reads: Reads
@@ -50,7 +61,8 @@ class FittedCandidates(CandidateKind):
     ) -> dict[str, Evaluation]:
         recipes = list(self._recipes.values())
         self._runner = FitRunner(self.source, self.development, plan, recipes, workers, progress)
-        return self._runner.evaluations()
+        self._evaluations = self._runner.evaluations()
+        return self._evaluations
 
     def identity(self, name: str, evaluation: Evaluation) -> Any:
         recipe = self._recipes[name]
@@ -71,7 +83,9 @@ class FittedCandidates(CandidateKind):
         if isinstance(found, Failure) or found.model is None:
             return found
         threshold = self._runner.final_choice(name).threshold
-        card = self.card(name, list(self.development.features), threshold)
+        card = self.card(name, list(self.development.features), threshold, rows)
+        cutoff = signed_cutoff(threshold, found.predictions, self._evaluations[name].predictions)
+        card = card.model_copy(update={"signed_cutoff": cutoff})
         return replace(found, model=Delivery(pickled(card, found.model.pickle)))
 
     def refit(self, name: str, train: np.ndarray, rows: Table) -> Predicted | Failure:
@@ -80,22 +94,18 @@ class FittedCandidates(CandidateKind):
 
     def predict_frozen(self, model: ApprovedModel, rows: Table) -> Predicted | Failure:
         """Predicts in a worker, so that a crash or a hang cannot end the run."""
-        card, features = model.card, rows.frame[list(model.feature_names_in_)]
+        card, features = model.card, _as_approved(model, rows)
+        if isinstance(features, Failure):
+            return features
         choice, saved = Choice({}, card.threshold), SavedModel(model.content, card.seen)
         return self._runner.run_here(PredictJob(card.name, None, choice, features, saved))
 
-    def card(self, name: str, features: list[str], threshold: Cutoff) -> ModelCard:
+    def card(
+        self, name: str, features: list[str], threshold: Cutoff, scored: Table | None = None
+    ) -> ModelCard:
         """Describes a pipeline that was fitted on these columns of the development rows."""
-        table, categorical = self.development, self.development.named("categorical")
-        inputs = [
-            typed_input(
-                column,
-                table.readings[column],
-                levels=sorted(values.dropna().unique()) if column in categorical else None,
-                had_gaps=table.columns[column].missing > 0,
-            )
-            for column, values in table.frame[features].items()
-        ]
+        table = self.development
+        inputs = [_input(table, table if scored is None else scored, name) for name in features]
         inputs = with_usual_values(inputs, table.frame, table.targets.group)
         own = {"inputs": inputs, "threshold": threshold, "seen": self._runner.seen}
         return ModelCard.of(name, self.source.contract.data, table, **own)
@@ -106,3 +116,42 @@ class FittedCandidates(CandidateKind):
 
 
 KIND = FittedCandidates
+
+
+def _input(table: Table, scored: Table, name: str) -> ModelInput:
+    """Describes a feature. Other spellings are allowed only where no `scored` row would change."""
+    typed, had_gaps = table.readings[name], table.columns[name].missing > 0
+    if table.columns[name].role != "categorical":
+        return typed_input(name, typed, had_gaps=had_gaps)
+    levels = sorted(table.frame[name].dropna().unique())
+    found = {*levels, *scored.frame[name].dropna().unique()}
+    return typed_input(
+        name,
+        typed,
+        levels=levels,
+        had_gaps=had_gaps,
+        missing=sorted(typed.tokens | (NOT_AVAILABLE - found if had_gaps else set())),
+        exact_case=tells_case_apart(pd.Series(list(found)), levels),
+    )
+
+
+def _as_approved(model: ApprovedModel, rows: Table) -> pd.DataFrame | Failure:
+    """Reads tonight's columns, which were typed afresh, as the frozen model's were."""
+    for each in model.card.inputs:
+        if _has_other_unit(each, rows.readings[each.name].unit, rows.frame[each.name]):
+            return Failure(f"the column '{each.name}' is now in another unit")
+    frame = rows.frame[list(model.feature_names_in_)]
+    inputs = [each.model_copy(update={"unit": None}) for each in model.card.inputs]
+    grid = read_frame(frame, ReadRequest("the table", ReadOptions(), "data.read"))
+    try:
+        return read_inputs(ColumnReader(grid), inputs)
+    except InputError as error:
+        return Failure("a column no longer has the type that it was approved with", error.problem)
+
+
+def _has_other_unit(each: ModelInput, unit: str | None, values: pd.Series) -> bool:
+    if each.unit is None or unit is None or is_same_unit(each.unit, unit):
+        return False
+    if not unit:  # a spreadsheet stores numbers without their unit, and 7% as 0.07
+        return each.unit == "%" and bool((values.abs() > 1).any())
+    return bool(each.unit) or not is_currency(unit)

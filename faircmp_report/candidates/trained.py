@@ -22,7 +22,9 @@ from faircmp_report.candidates.serving.approved import (
     pickled,
 )
 from faircmp_report.candidates.serving.binding import BoundModel, bind, refusing
-from faircmp_report.candidates.serving.inputs import unseen_levels, with_usual_values
+from faircmp_report.candidates.serving.capacity import signed_cutoff
+from faircmp_report.candidates.serving.inputs import unseen_levels
+from faircmp_report.candidates.serving.model_input import with_usual_values
 from faircmp_report.candidates.serving.outputs import (
     ModelOutput,
     TrainedPredictor,
@@ -146,10 +148,12 @@ class TrainedCandidates(CandidateKind):
         )
         group = self.development.targets.group
         inputs = with_usual_values(model.inputs, self._inputs(name).frame, group)
-        own = {"inputs": inputs, "threshold": predictor.threshold, "file": file}
+        found, threshold = Predictions((output,)), predictor.threshold
+        cutoff = signed_cutoff(threshold, found, self._evaluations[name].predictions)
+        own = {"inputs": inputs, "threshold": threshold, "signed_cutoff": cutoff, "file": file}
         card = ModelCard.of(name, self.source.contract.data, self.development, **own)
         delivery = Delivery(pickled(card, model.file.content), model.file.content)
-        return Predicted(Predictions((output,)), delivery)
+        return Predicted(found, delivery)
 
     def predict_frozen(self, model: ApprovedModel, rows: Table) -> Predicted | Failure:
         """Predicts from the file, since the table no longer holds the cells as they are written."""

@@ -49,6 +49,8 @@ def cell_text(value: object) -> str:
         return str(value)
     if isinstance(value, Integral):
         return str(int(value))
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+        return f"{value.to_integral_value() or 0:.0f}"  # an id may have more digits than a float
     if isinstance(value, Real | Decimal):
         number = float(value)
         return str(int(number)) if number.is_integer() and abs(number) < 1e21 else repr(number)

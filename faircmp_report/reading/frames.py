@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from faircmp_report.reading.cells import cell_text, from_objects, tidy
 from faircmp_report.reading.grid import Grid, ReadRequest, distinct_names
+from faircmp_report.utils import limits
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.wording import listing
 
 _LARGEST_EXACT = 2**53
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def is_frame(value: Any) -> bool:
@@ -59,9 +63,8 @@ def read_parquet_parts(files: list[Path], base: Path, request: ReadRequest) -> G
     """
     import pyarrow.dataset
 
-    options = {"format": "parquet", "partitioning": "hive", "partition_base_dir": str(base)}
     try:
-        parts = pyarrow.dataset.dataset([str(file) for file in files], **options)
+        parts = pyarrow.dataset.dataset([str(file) for file in files], format="parquet")
         fragments = list(parts.get_fragments())
         schemas = [part.physical_schema for part in fragments]
         for file, schema in zip(files, schemas, strict=True):
@@ -69,16 +72,60 @@ def read_parquet_parts(files: list[Path], base: Path, request: ReadRequest) -> G
                 problem = f"only one of {files[0].name} and {file.name} has {listing(odd)}."
                 raise request.error(problem, "The files of one table need the same columns.")
         request.check_size(parts.count_rows(), len(parts.schema))
-        groups = [group for part in fragments for group in part.row_groups]
-        request.check_bytes(sum(group.total_byte_size for group in groups))
-        keys = [field for field in parts.schema if field.name not in schemas[0].names]
-        schema = pa.unify_schemas([*schemas, pa.schema(keys)], promote_options="permissive")
+        _check_unpacked([(part.path, part.metadata) for part in fragments], request)
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
         table = parts.replace_schema(schema).to_table(use_threads=False)
+        # Folder names stay text, like the cells of a CSV file, so that 007 keeps its zeros.
+        folders = [partitions_of(file.relative_to(base)) for file in files]
+        part_of_row = np.repeat(range(len(files)), [part.metadata.num_rows for part in fragments])
+        for key in dict.fromkeys(
+            key for each in folders for key in each if key not in schema.names
+        ):
+            values = pa.array([each.get(key) or None for each in folders], pa.string())
+            table = table.append_column(key, values.take(part_of_row))
     except (pa.ArrowException, OSError) as error:
         hint = "Write its parts again, whole and with the same types."
         raise request.error(f"is not one Parquet table: {error}", hint) from None
     frame = table.to_pandas(types_mapper=pd.ArrowDtype, use_threads=False)
     return read_frame(frame, request, "Parquet")
+
+
+def partitions_of(path: str | Path) -> dict[str, str]:
+    """The columns and values of the folders in a path that are named like region=north."""
+    folders = (part.partition("=") for part in Path(path).parent.parts if "=" in part)
+    return {unquote(k): "" if v == _NO_PARTITION else unquote(v) for k, _, v in folders}
+
+
+def _check_unpacked(files: list[tuple[Any, Any]], request: ReadRequest) -> None:
+    """Refuses Parquet files, each given with its metadata, that would take too much memory.
+
+    The metadata counts a repeated text once, so such columns are measured without repeating it.
+    """
+    chunks = [
+        (source, about.row_group(group).column(at))
+        for source, about in files
+        for group in range(about.num_row_groups)
+        for at in range(about.num_columns)
+    ]
+    request.check_bytes(size := sum(chunk.total_uncompressed_size for _, chunk in chunks))
+    coded = [(s, c) for s, c in chunks if c.physical_type == "BYTE_ARRAY" and c.has_dictionary_page]
+    most = sum(chunk.total_uncompressed_size * chunk.num_values for _, chunk in coded)
+    if size + most <= limits.DECOMPRESSED_BYTES:
+        return
+    size -= sum(chunk.total_uncompressed_size for _, chunk in coded)
+    for source, name in dict.fromkeys((source, chunk.path_in_schema) for source, chunk in coded):
+        size += _bytes_of_text(source, name)
+        request.check_bytes(size)
+
+
+def _bytes_of_text(source: Any, name: str) -> int:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(source, read_dictionary=[name]) as file:
+        columns = file.read([name], use_threads=False).columns
+    parts = [p for column in columns if pa.types.is_dictionary(column.type) for p in column.chunks]
+    lengths = (pc.binary_length(part.dictionary).take(part.indices) for part in parts)
+    return sum(pc.sum(each).as_py() or 0 for each in lengths)
 
 
 def read_parquet(content: bytes, request: ReadRequest) -> Grid:
@@ -87,6 +134,7 @@ def read_parquet(content: bytes, request: ReadRequest) -> Grid:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         request.check_size(file.metadata.num_rows, file.metadata.num_columns)
+        _check_unpacked([(pa.BufferReader(content), file.metadata)], request)
         frame = file.read(use_threads=False).to_pandas(
             types_mapper=pd.ArrowDtype, use_threads=False
         )

@@ -69,9 +69,15 @@ class Grid:
     original: dict[str, pd.Series] | None = None  # where the format has types of its own
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by column and code
     parts: tuple[tuple[str, int], ...] = ()  # of several files, each one's name and length
+    below_header: np.ndarray | None = None  # as `numbers`, where some rows may have been left out
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def numbers(self) -> np.ndarray:
+        """Each row's number, from 1 below the header. Rows that were left out are counted."""
+        return np.arange(1, len(self) + 1) if self.below_header is None else self.below_header
 
     def place(self, position: int) -> str:
         """A row's file, and its number there."""

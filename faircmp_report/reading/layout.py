@@ -150,7 +150,8 @@ def to_grid(
     facts |= _describe(layout, int(empty.sum()))
     named = _name_columns([_take(column, kept) for column in columns], written, layout, facts)
     excluded = [Exclusion(reason=reason, rows=rows) for reason, rows in reasons.items() if rows]
-    return Grid(request, named, kept + layout.first_row + 1, facts, excluded, bool(layout.names))
+    rows = kept + layout.first_row + 1
+    return Grid(request, named, rows, facts, excluded, bool(layout.names), below_header=kept + 1)
 
 
 def _describe(layout: FileLayout, empty_rows: int) -> dict[str, str]:

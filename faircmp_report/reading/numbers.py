@@ -90,12 +90,12 @@ def read_numbers(values: pa.Array, unit: str | None = None) -> ParsedValues:
 def _note_on(unit: str) -> str | None:
     if unit == "%":
         return "Percentages are read as shares of 1."
-    if _is_currency(unit):
+    if is_currency(unit):
         return "Read as numbers, without their currency."
     return WITHOUT_UNIT if unit else None
 
 
-def _is_currency(unit: str) -> bool:
+def is_currency(unit: str) -> bool:
     return bool(matches(pa.array([unit]), f"^(?:{_CURRENCY})$")[0])
 
 
@@ -108,7 +108,7 @@ def _unit(parts: dict[str, pa.Array], found: np.ndarray) -> tuple[str, np.ndarra
     uses = pc.value_counts(units.filter(~bare))
     unit = uses.field("values")[int(np.argmax(uses.field("counts")))].as_py()
     agreeing = pc.equal(units, unit).to_numpy(zero_copy_only=False)
-    if unit == "%" or _is_currency(unit):
+    if unit == "%" or is_currency(unit):
         return unit, _in_unit(parts, unit)
     # "12k" beside "500" is another scale, and "4G" beside "5G" is a name.
     spaced = matches(parts["gap"], " ")[agreeing].all()
@@ -124,7 +124,7 @@ def _in_unit(parts: dict[str, pa.Array], unit: str) -> np.ndarray:
         bare &= matches(parts["digits"], r"^0*(?:[.,]\d*)?$") | matches(parts["exponent"], "-")
     written = [str(each) for each in units.unique().to_pylist()]
     same = [each for each in written if is_same_unit(each, unit)]
-    if not unit and len(currencies := list(filter(_is_currency, written))) == 1:
+    if not unit and len(currencies := list(filter(is_currency, written))) == 1:
         same += currencies  # a format that the spreadsheet added to plain amounts
     return bare | among(units, same)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from faircmp_report.contract.tables import base_of, files_of
 from faircmp_report.reading.cells import from_objects, is_text
 from faircmp_report.reading.formats import is_parquet, read_grid
-from faircmp_report.reading.frames import read_parquet_parts
+from faircmp_report.reading.frames import partitions_of, read_parquet_parts
 from faircmp_report.reading.grid import Grid, NoRows, ReadRequest
 from faircmp_report.reading.labels import find_name
 from faircmp_report.result.data import Exclusion
@@ -74,8 +74,7 @@ def _each_part(found: dict[Path, list[Path]], request: ReadRequest) -> Iterator[
 
 def _with_partitions(grid: Grid, name: str) -> Grid:
     """Adds a column for each folder in the path that is named like region=north."""
-    folders = [part.partition("=") for part in Path(name).parent.parts if "=" in part]
-    keys = {key: value for key, _, value in folders if key not in grid.columns}
+    keys = {key: value for key, value in partitions_of(name).items() if key not in grid.columns}
     if not keys:
         return grid
     added = {key: pa.chunked_array([pa.repeat(value, len(grid))]) for key, value in keys.items()}
@@ -117,6 +116,7 @@ def _stacked(grids: list[Grid], request: ReadRequest) -> Grid:
         original,
         _value_labels(grids, request),
         tuple((grid.request.file, len(grid)) for grid in grids),
+        np.concatenate([np.diff(grid.numbers, prepend=0) for grid in grids]).cumsum(),
     )
 
 

@@ -1,6 +1,8 @@
 """The rows of a SQL query, which is run once and changes nothing."""
 
+import pickle
 import re
+import tempfile
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -16,7 +18,7 @@ from faircmp_report.utils.errors import EnvironmentFailure, InputError, require
 
 _NOT_CODE = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/""", re.DOTALL)
 _ONE_SELECT = re.compile(r"[\s(]*(select|with)\b[^;]*[;\s]*", re.IGNORECASE)
-_ROWS_AT_ONCE = 2_000
+_ROWS_AT_ONCE, _BYTES_AT_ONCE, _BYTES_IN_MEMORY = 2_000, 20_000_000, 500_000_000
 _URL_HINT = (
     "Write it as postgresql://USER:PASSWORD@HOST/DATABASE, with %40 for an @ in the password."
 )
@@ -90,13 +92,24 @@ def _reason(error: Exception, secrets: list[str | None]) -> str:
 
 
 def _within_limits(result: Any, request: ReadRequest) -> list[tuple[Any, ...]]:
-    rows: list[tuple[Any, ...]] = []
-    size = 0
-    for batch in result.partitions(_ROWS_AT_ONCE):
-        rows += map(tuple, batch)
-        size += sum(len(c) if isinstance(c, str | bytes) else 8 for row in batch for c in row)
-        request.check_size(len(rows), len(rows[0]), is_partial=True)
-        request.check_bytes(size)
-    if not rows:
-        raise InputError(f"{request.file}: gave no rows.", "Try it in the database's own client.")
-    return rows
+    """Fetches the rows. They wait in a nameless file, so that too many never fill the memory."""
+    rows = size = batches = 0
+    at_once = 1
+    with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as spool:
+        while fetched := result.fetchmany(at_once):
+            batch = [
+                tuple(bytes(c) if type(c) is memoryview else c for c in row) for row in fetched
+            ]
+            added = sum(len(c) if isinstance(c, str | bytes) else 8 for row in batch for c in row)
+            rows, size, batches = rows + len(batch), size + added, batches + 1
+            request.check_size(rows, len(batch[0]), is_partial=True)
+            request.check_bytes(size)
+            pickle.dump(batch, spool)
+            at_once = max(
+                1, min(2 * rows, _ROWS_AT_ONCE, _BYTES_AT_ONCE * len(batch) // (added + 1))
+            )
+        if not rows:
+            hint = "Try it in the database's own client."
+            raise InputError(f"{request.file}: gave no rows.", hint)
+        spool.seek(0)
+        return [row for _ in range(batches) for row in pickle.load(spool)]

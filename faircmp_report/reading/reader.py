@@ -200,13 +200,15 @@ class ColumnReader:
         seen = {way for other in self._clear_columns if len(other.ways) == 1 for way in other.ways}
         if len(fitting := seen & parse.ways.keys()) == 1:
             return fitting.pop()
-        first, second, *_ = parse.ways.values()
-        row = int(np.flatnonzero((first != second) & ~np.isnan(first))[0])
-        cell = self.cell(name, row)
+        cell = self.cell(name, _first_ambiguous(parse))
         is_usual = not self.has_semicolons or "." in seen
         if parse.kind == "number" and "." in cell and is_usual:
             return "."
-        raise self._ambiguous(name, parse, row)
+        option = self.grid.request.option
+        hint = f'Set {option("decimal")} to "." or ",".'
+        if parse.kind == "date":
+            hint = f'Set {option("date_format")}, as in "%d/%m/%Y" or "%m/%d/%Y".'
+        raise self.ambiguous(name, parse, hint)
 
     def quantities(self, name: str, parse: ParsedColumn, way: str) -> TypedColumn:
         """Takes a column's numbers or dates under one convention."""
@@ -272,16 +274,18 @@ class ColumnReader:
             f"{formats} A feature can instead go in `data.categorical` or `data.ignore`.",
         )  # fmt: skip
 
-    def _ambiguous(self, name: str, parse: ParsedColumn, row: int) -> AmbiguousColumn:
-        option = self.grid.request.option
+    def ambiguous(self, name: str, parse: ParsedColumn, hint: str) -> AmbiguousColumn:
+        row = _first_ambiguous(parse)
         meanings = " or ".join(
             dict.fromkeys(cell_text(values[row].item()) for values in parse.ways.values())
         )
-        hint = f'Set {option("decimal")} to "." or ",".'
-        if parse.kind == "date":
-            hint = f'Set {option("date_format")}, as in "%d/%m/%Y" or "%m/%d/%Y".'
         problem = f"'{self.cell(name, row)}' could be {meanings}, and no cell settles which."
         return self.cell_error(name, row, problem, hint)
+
+
+def _first_ambiguous(parse: ParsedColumn) -> int:
+    first, second, *_ = parse.ways.values()
+    return int(np.argmax((first != second) & ~np.isnan(first)))
 
 
 def _with_plain_booleans(levels: Levels, missing: frozenset[str]) -> pd.Series:

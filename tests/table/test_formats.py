@@ -12,7 +12,8 @@ import pytest
 from support.tables import cells, load, roles
 
 from faircmp_report.approval.nightly.inputs import inputs_digest
-from faircmp_report.candidates.serving.inputs import ModelInput, read_inputs
+from faircmp_report.candidates.serving.inputs import read_inputs
+from faircmp_report.candidates.serving.model_input import ModelInput
 from faircmp_report.candidates.serving.rows import open_rows
 from faircmp_report.contract import load_contract
 from faircmp_report.contract.data import ReadOptions

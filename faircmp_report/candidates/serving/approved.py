@@ -6,6 +6,7 @@ import platform
 import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
@@ -17,15 +18,17 @@ import pandas as pd
 from faircmp_report.candidates.fitting.fitted_model import FittedPredictor
 from faircmp_report.candidates.predictor import Predictor
 from faircmp_report.candidates.serving import scorer
-from faircmp_report.candidates.serving.inputs import ModelInput, read_inputs, unseen_levels
+from faircmp_report.candidates.serving.capacity import rule_for_batch
+from faircmp_report.candidates.serving.inputs import batches, read_inputs, unseen_levels
+from faircmp_report.candidates.serving.model_input import ModelInput
 from faircmp_report.candidates.serving.outputs import ModelOutput, TrainedPredictor
 from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
-from faircmp_report.candidates.serving.rows import open_rows
+from faircmp_report.candidates.serving.rows import open_rows, rows_left_out
 from faircmp_report.contract.candidates import ModelFormat
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.fields import Record, TaskName
 from faircmp_report.contract.model import Cutoff, TopThreshold
-from faircmp_report.predictions import Output
+from faircmp_report.predictions import Output, decide
 from faircmp_report.reading.files import Located
 from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.table.table import Table
@@ -88,6 +91,8 @@ class ModelCard(Record):
     seen: list[int] = []
     """For a model that was fitted here, the classes that its training rows had."""
     file: TrainedFile | None = None
+    signed_cutoff: float | None = None
+    """For a capacity, the score from which the document's rows were flagged."""
 
     @classmethod
     def of(cls, name: str, data: Any, table: Table, **own: Any) -> "ModelCard":
@@ -109,8 +114,9 @@ class ApprovedModel:
     """Predicts from raw rows exactly as the document's model did.
 
     Get one from `faircmp_report.load_model`. Each method takes a path, a list of paths, or a
-    table of pandas, polars or Arrow, with the columns in any order. A missing column raises
-    `InputError`; unseen levels and missing values are counted in a warning.
+    table of pandas, polars or Arrow, with the columns in any order. A missing column or another
+    unit raises `InputError`. Unseen levels, gaps and values far outside the approved range are
+    counted in a warning.
 
     Attributes:
         classes_: The table's own labels, in the order of the columns of `predict_proba`.
@@ -120,7 +126,7 @@ class ApprovedModel:
 
     def __init__(self, card: str, content: bytes) -> None:
         self.card, self.content = ModelCard.model_validate_json(card), content
-        self.warn: Callable[[str], None] = lambda text: warnings.warn(text, stacklevel=4)
+        self.warn: Callable[[str], None] = lambda text: warnings.warn(text, stacklevel=5)
         self.python = self.card.file and self.card.file.python
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -171,7 +177,7 @@ class ApprovedModel:
     @string_dtype()
     def predict_proba(self, rows: Rows) -> np.ndarray:
         """The probabilities of each row, in a column for each of `classes_`."""
-        output = self.output(self.open(rows))
+        output = self._scored(self._frame(self.open(rows)))
         if output.kind != "probability" or output.scores is None:
             raise InputError("This model gives no probabilities.", "Use `predict`.")
         scores = output.scores
@@ -182,13 +188,26 @@ class ApprovedModel:
         return open_rows(rows, card.read, card.inputs, card.id, card.target, card.unnamed_columns)
 
     def output(self, reader: ColumnReader, only: np.ndarray | None = None) -> Output:
-        card, frame = self.card, read_inputs(reader, self.card.inputs)
+        output, rule = self._scored(self._frame(reader, only)), self.card.threshold
+        if not isinstance(rule, TopThreshold) or output.scores is None:
+            return output
+        if only is None:
+            rule = rule_for_batch(rule, self.card.signed_cutoff, len(output.scores), self.warn)
+        return replace(output, decided=decide(output.scores, self._predictor.targets, rule))
+
+    def _frame(self, reader: ColumnReader, only: np.ndarray | None = None) -> pd.DataFrame:
+        frame = read_inputs(reader, self.card.inputs)
         frame = frame if only is None else frame.take(only).reset_index(drop=True)
+        if left_out := rows_left_out(reader.grid):
+            self.warn(f"Rows that are not scored: {series(left_out, 6)}.")
         self._count_doubts(frame)
-        threshold = card.threshold
-        if isinstance(threshold, TopThreshold) and only is None:  # a count is of these rows
-            threshold = TopThreshold(top=threshold.top, of=len(frame))
-        return self._attempt(self._predictor.with_threshold(threshold).predict, frame)
+        return frame
+
+    def _scored(self, frame: pd.DataFrame) -> Output:
+        predict = self._predictor.with_threshold(self.card.threshold).predict
+        places, parts = zip(*batches(frame, self.card.inputs), strict=True)
+        output = Output.joined([self._attempt(predict, part) for part in parts])
+        return output.take(np.argsort(np.concatenate(places)))
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -222,7 +241,12 @@ class ApprovedModel:
 
     def _count_doubts(self, frame: pd.DataFrame) -> None:
         gaps = {name: int(column.isna().sum()) for name, column in frame.items()}
-        counts = {"Unseen levels": unseen_levels(frame, self.card.inputs), "Missing values": gaps}
+        far = {each.name: int(each.usual.far(frame[each.name]).sum()) for each in self.card.inputs}
+        counts = {
+            "Unseen levels": unseen_levels(frame, self.card.inputs),
+            "Values far outside the approved range": far,
+            "Missing values": gaps,
+        }
         for what, found in counts.items():
             if places := [
                 f"{count(rows, 'row')} of '{name}'" for name, rows in found.items() if rows

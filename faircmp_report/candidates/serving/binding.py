@@ -11,14 +11,11 @@ import pandas as pd
 from faircmp_report.candidates.fitting.model_steps import serialized
 from faircmp_report.candidates.serving import files
 from faircmp_report.candidates.serving.files import ModelFile
-from faircmp_report.candidates.serving.inputs import (
-    ModelInput,
-    read_as_pandas,
-    read_inputs,
-    typed_input,
-)
+from faircmp_report.candidates.serving.inputs import read_inputs
+from faircmp_report.candidates.serving.model_input import ModelInput
 from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
 from faircmp_report.candidates.serving.scorer import Refusal
+from faircmp_report.candidates.serving.trained_inputs import trained_inputs
 from faircmp_report.contract import LoadedContract
 from faircmp_report.reading.files import find_file
 from faircmp_report.reading.labels import find_name
@@ -31,7 +28,6 @@ _NEEDS = {
     "onnx": ("onnxruntime", "onnx"), "mlflow": ("mlflow", "mlflow"), "skops": ("skops", None),
     "lightgbm": ("lightgbm", None), "xgboost": ("xgboost", None), "catboost": ("catboost", None),
 }  # fmt: skip
-_TRIAL_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ def refusing(source: LoadedContract, name: str) -> Iterator[None]:
     except Refusal as refusal:
         raise source.error(key, *refusal.args) from None
     except ModelError as error:
-        hint = "Check that it takes this table's columns as pandas reads them, and its `format`."
+        hint = "Check that it takes this table's columns, and its `format`."
         raise source.error(key, f"it cannot be used: {': '.join(error.args)}", hint) from None
 
 
@@ -72,17 +68,8 @@ def bind(dataset: Dataset, name: str) -> BoundModel:
         about["columns"] = about["columns"] or list(file.columns)
         columns = _columns(dataset, about, spec.features)
         by_place, main = not (about["columns"] or spec.features), dataset.files[0]
-        as_read, as_typed = _forms(main, columns, about)
-        bound = BoundModel(file, process, about, as_read, python, by_place)
-        if as_typed != as_read:
-            # pandas leaves a number with a blank, or a date, as text. Some models were trained on
-            # that text, and others after it was converted.
-            frame = bound.frame(main)
-            try:
-                process.predict(frame.take(_awkward_rows(frame, as_read, as_typed, main)))
-            except ModelError:
-                return replace(bound, inputs=as_typed)
-    return bound
+        inputs = trained_inputs(main, columns, about, process.predict)
+    return BoundModel(file, process, about, inputs, python, by_place)
 
 
 def _fetch(source: LoadedContract, name: str) -> ModelFile:
@@ -128,30 +115,3 @@ def _respelt(name: str, names: list[str]) -> str | None:
     plain = [re.sub(r"[\W_]+", "_", each.strip("'\" ")).strip("_") for each in (name, *names)]
     alike = [each for each, spelt in zip(names, plain[1:], strict=True) if spelt == plain[0]]
     return alike[0] if len(alike) == 1 else None
-
-
-def _forms(
-    rows: FileRows, columns: list[str], about: dict[str, Any]
-) -> tuple[list[ModelInput], list[ModelInput]]:
-    """The inputs as pandas reads them, and with our types where pandas finds only text."""
-    raw = read_as_pandas(rows.reader, [ModelInput(name=name, form="pandas") for name in columns])
-    as_read, as_typed = [], []
-    for place, name in enumerate(columns):
-        typed, levels = rows.columns[name], about["levels"].get(place)
-        has_text_levels = place in about["text"] or any(isinstance(v, str) for v in levels or ())
-        is_text = has_text_levels or pd.api.types.is_string_dtype(raw[name])
-        plain = ModelInput(name=name, form="pandas_text" if is_text else "pandas", levels=levels)
-        converts = is_text and typed.kind != "text" and not has_text_levels
-        converted = typed_input(name, typed, levels=levels) if converts else plain
-        as_read.append(converted if place in about["numeric"] or levels else plain)
-        as_typed.append(converted)
-    return as_read, as_typed
-
-
-def _awkward_rows(
-    frame: pd.DataFrame, as_read: list[ModelInput], as_typed: list[ModelInput], rows: FileRows
-) -> list[int]:
-    """The first rows, and some whose text is no number or date."""
-    differing = [one.name for one, other in zip(as_read, as_typed, strict=True) if one != other]
-    odd = [frame.index[rows.values(name).isna() & frame[name].notna()][:10] for name in differing]
-    return [*frame.index[:_TRIAL_ROWS], *(row for found in odd for row in found)]

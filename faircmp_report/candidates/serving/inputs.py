@@ -1,58 +1,23 @@
-"""Reads a table's columns in the form that a model was trained on."""
+"""Reads a model's columns as they were read at approval, whatever the file and its other rows."""
 
 import io
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from pydantic import JsonValue
 
-from faircmp_report.candidates.serving.usual_values import UsualValues, usual_values
-from faircmp_report.contract.fields import Record
-from faircmp_report.reading.cells import cell_text, fold, is_text
+from faircmp_report.candidates.serving.conventions import convention
+from faircmp_report.candidates.serving.model_input import ModelInput
+from faircmp_report.reading.cells import NO_QUANTITY, Levels, cell_text, fold, is_text
+from faircmp_report.reading.dates import SERIAL
 from faircmp_report.reading.labels import as_number
 from faircmp_report.reading.reader import ColumnReader, TypedColumn
 
-
-class ModelInput(Record):
-    """One column that a model takes, and how it was read when the model was scored."""
-
-    name: str
-    form: Literal["number", "date", "text", "pandas", "pandas_text"]
-    """As we type it, or as `pandas.read_csv` does, which keeps spaces and has its own gaps."""
-    way: str = ""
-    """The decimal mark, or the order of a date."""
-    missing: list[str] | None = None
-    """The cells that mean "no value" in text. None, in format 1, leaves it to each file."""
-    levels: list[JsonValue] | None = None
-    """Those that the model knows."""
-    had_gaps: bool = False
-    unit: str | None = None
-    """Of a number, as it was written: "kg", "%", or "" for none. Earlier releases stored none."""
-    semicolons: bool = False
-    """Whether they separated the fields of the table that was compared."""
-    dtype: str | None = None
-    """The NumPy or pandas type in which a trained model gets a number or a date."""
-    usual: UsualValues = UsualValues()
-    """It describes the development rows, and so changes as the table grows."""
-
-
-def typed_input(name: str, typed: TypedColumn, **known: object) -> ModelInput:
-    how = {"name": name, "form": typed.kind, "way": typed.way, "missing": sorted(typed.tokens)}
-    written = {"unit": typed.unit, "semicolons": typed.semicolons}
-    return ModelInput.model_validate(how | written | known)
-
-
-def with_usual_values(
-    inputs: Sequence[ModelInput], frame: pd.DataFrame, group: np.ndarray | None
-) -> list[ModelInput]:
-    """Adds what is usual in `frame`. `group` gives each row's unit."""
-    return [
-        each.model_copy(update={"usual": usual_values(frame[each.name], group)}) for each in inputs
-    ]
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 
 
 def read_inputs(reader: ColumnReader, inputs: Sequence[ModelInput]) -> pd.DataFrame:
@@ -60,15 +25,106 @@ def read_inputs(reader: ColumnReader, inputs: Sequence[ModelInput]) -> pd.DataFr
     as_pandas = read_as_pandas(reader, [i for i in inputs if i.form.startswith("pandas")])
     columns = {}
     for each in inputs:
-        values = as_pandas[each.name] if each.name in as_pandas else _as_typed(reader, each)
+        values = as_pandas[each.name] if each.name in as_pandas else _read(reader, each, inputs)
         columns[each.name] = _with_known_spellings(values, each) if each.levels else values
-    return pd.DataFrame(columns, copy=False)
+    return with_dtypes(pd.DataFrame(columns, copy=False), inputs)
 
 
-def _as_typed(reader: ColumnReader, each: ModelInput) -> pd.Series:
-    assert each.form in ("number", "date", "text")
-    like = TypedColumn(pd.Series(), each.form, tokens=frozenset(each.missing or ()), way=each.way)
-    return reader.typed(each.name, each.form, None if each.missing is None else like).values
+def with_dtypes(frame: pd.DataFrame, inputs: Sequence[ModelInput]) -> pd.DataFrame:
+    """Gives each column its stored type, if that can hold all of its values."""
+    fitting = [each for each in inputs if each.dtype and not _misfits(frame[each.name], each).any()]
+    return frame.assign(**{each.name: _as_dtype(frame[each.name], each) for each in fitting})
+
+
+def batches(
+    frame: pd.DataFrame, inputs: Sequence[ModelInput]
+) -> Iterator[tuple[np.ndarray, pd.DataFrame]]:
+    """Divides rows so that one's gap does not turn the others' whole numbers into floats."""
+    misfits = (_misfits(frame[each.name], each) for each in inputs if each.dtype)
+    mixed = [rows for rows in misfits if rows.any() and not rows.all()]
+    if not mixed:
+        yield np.arange(len(frame)), frame
+        return
+    for rows in frame.groupby(mixed).indices.values():
+        yield rows, with_dtypes(frame.take(rows).reset_index(drop=True), inputs)
+
+
+def _misfits(values: pd.Series, each: ModelInput) -> np.ndarray:
+    if each.dtype == "bool":
+        return values.isna().to_numpy()
+    if not pd.api.types.is_integer_dtype(each.dtype):
+        return np.zeros(len(values), dtype=bool)
+    held = np.iinfo(str(each.dtype))
+    return ~((values % 1 == 0) & values.between(held.min, held.max)).to_numpy()
+
+
+def _as_dtype(values: pd.Series, each: ModelInput) -> pd.Series:
+    dtype = pd.api.types.pandas_dtype(each.dtype)
+    if isinstance(dtype, pd.DatetimeTZDtype) and values.dt.tz is None:
+        values = values.dt.tz_localize("UTC")
+    return values.astype(dtype)
+
+
+def _read(reader: ColumnReader, each: ModelInput, inputs: Sequence[ModelInput]) -> pd.Series:
+    if each.form == "boolean":
+        return _booleans(reader, each.name)
+    if each.form == "written":
+        _refuse_other_spelling(reader, each)
+        return _written(reader, each)
+    kind: Any = each.form
+    like = TypedColumn(pd.Series(), kind, tokens=frozenset(each.missing or ()), way=each.way)
+    if kind == "text" or each.way == SERIAL:
+        return reader.typed(each.name, kind, None if each.missing is None else like).values
+    if each.keeps_codes:
+        request = reader.grid.request
+        words = [code for code in request.read.missing if np.isnan(as_number(code))]
+        read = request.read.model_copy(update={"missing": words, "replace": {}})
+        reader = ColumnReader(replace(reader.grid, request=replace(request, read=read)))
+    parse = reader.parsed(each.name, kind, each.unit)
+    values = reader.quantities(each.name, parse, convention(reader, each, parse, inputs)).values
+    return values.dt.strftime(each.date_format).astype("str") if each.date_format else values
+
+
+def _booleans(reader: ColumnReader, name: str) -> pd.Series:
+    texts = Levels.of(reader.grid.columns[name]).without_point_zero().series(NO_QUANTITY)
+    values = texts.str.lower().map(_BOOLEANS).astype(object)
+    if (odd := np.flatnonzero(texts.notna() & values.isna())).size:
+        problem = f"'{reader.cell(name, odd[0])}' is neither true nor false."
+        raise reader.cell_error(name, odd[0], problem, "Write it as True or False.")
+    return values
+
+
+def written_cells(reader: ColumnReader, name: str) -> tuple[pd.Series, pd.Series]:
+    """A column's cells as they are written, and then trimmed."""
+    grid, column = reader.grid, reader.grid.columns[name]
+    labels = grid.value_labels.get(name) if name in grid.categories else None
+    trimmed = Levels.of(column, labels).series(())
+    return pd.Series(column, dtype="str") if is_text(column) and not labels else trimmed, trimmed
+
+
+def _written(reader: ColumnReader, each: ModelInput) -> pd.Series:
+    cells, trimmed = written_cells(reader, each.name)
+    cells = cells if each.indent is None else trimmed
+    gaps = cells.isin(each.missing or ()).to_numpy()
+    if reader.grid.original is not None:
+        gaps = gaps | reader.grid.original[each.name].isna().to_numpy()
+    if each.digits:
+        codes = cells.str.replace(r"\.0+$", "", regex=True)
+        cells = cells.mask(codes.str.isdigit(), codes.str.zfill(each.digits))
+    return (each.indent + cells if each.indent else cells).mask(gaps)
+
+
+def _refuse_other_spelling(reader: ColumnReader, each: ModelInput) -> None:
+    """Holds numbers and dates that a model parses by itself to their approved spelling."""
+    if each.unit is None and not each.way:
+        return
+    parse = reader.parsed(each.name, "date" if each.unit is None else "number", each.unit)
+    known = np.flatnonzero(~np.isnan(next(iter(parse.ways.values()))))
+    lost_unit = each.unit and not is_text(reader.grid.columns[each.name])
+    if known.size and (lost_unit or not {"", each.way or "."} & parse.ways.keys()):
+        problem = "the model takes this column as text, and it is spelt in another way here."
+        hint = "Write it as in the table that was compared."
+        raise reader.cell_error(each.name, known[0], problem, hint)
 
 
 def read_as_pandas(reader: ColumnReader, inputs: Sequence[ModelInput]) -> dict[str, pd.Series]:
@@ -105,23 +161,31 @@ def _as_text(column: pd.Series) -> pd.Series:
     return column.map(cell_text, na_action="ignore").astype("str")
 
 
+def tells_case_apart(values: pd.Series, levels: Sequence[object] | None) -> bool:
+    """Whether a column holds a known level, and also one that only its letter case hides."""
+    known = {level.strip() for level in levels or () if isinstance(level, str)}
+    found = {v.strip() for v in values.dropna().unique() if isinstance(v, str)} if known else set()
+    return bool(found & known and {*map(fold, found - known)} & {*map(fold, known)})
+
+
 def _with_known_spellings(values: pd.Series, each: ModelInput) -> pd.Series:
-    """Respells each level that lost its spaces or leading zeros as the model knows it."""
+    """Respells each level that lost its spaces, case or leading zeros as the model knows it."""
     known = [level for level in each.levels or () if isinstance(level, str)]
     if not known or not pd.api.types.is_string_dtype(values):
         return values
-    found = list(values.dropna().unique())
-    # Letter case may tell levels apart, so it gives way only where a whole column is respelt.
-    plain = str.strip if {v.strip() for v in found} & {k.strip() for k in known} else fold
-
-    def key(text: str) -> object:
-        number = as_number(text)
-        return plain(text) if np.isnan(number) else number
-
-    keys = pd.Series(known, [key(level) for level in known])
-    alike, exact = keys[~keys.index.duplicated(keep=False)].to_dict(), set(known)
-    respelt = {v: alike[key(v)] for v in found if v not in exact and key(v) in alike}
+    exact = tells_case_apart(values, known) if each.exact_case is None else each.exact_case
+    unknown = set(values.dropna().unique()) - set(known)
+    respelt: dict[str, str] = {}
+    for plain in (str.strip,) if exact else (fold, str.strip):  # the stricter match wins
+        keys = pd.Series(known, [_key(plain(level)) for level in known])
+        alike = keys[~keys.index.duplicated(keep=False)].to_dict()
+        respelt |= {v: alike[key] for v in unknown if (key := _key(plain(v))) in alike}
     return values.mask(values.isin(respelt), values.map(respelt)) if respelt else values
+
+
+def _key(text: str) -> object:
+    number = as_number(text)
+    return text if np.isnan(number) else number
 
 
 def unseen_levels(frame: pd.DataFrame, inputs: Sequence[ModelInput]) -> dict[str, int]:

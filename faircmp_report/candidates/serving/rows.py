@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from faircmp_report.candidates.serving.inputs import ModelInput
+from faircmp_report.candidates.serving.model_input import ModelInput
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.tables import files_of
 from faircmp_report.reading.cells import NO_VALUE, from_objects
@@ -29,17 +29,34 @@ def open_rows(
     target: str,
     unnamed: list[str] | None,
 ) -> ColumnReader:
-    needed = [each.name for each in inputs]
+    needed, located = [each.name for each in inputs], _located(rows)
+
+    def opened(read: ReadOptions) -> Grid:
+        grid = read_table(located, read, "data.read", () if unnamed else tuple(needed))
+        names = _own_names(grid, [*needed, *filter(None, [key])], target, unnamed)
+        if absent := [name for name in needed if name not in names]:
+            problem = f"{grid.request.file} lacks {listing(absent)}, which the model reads."
+            raise InputError(problem, "Give it every column that the model was scored with.")
+        return grid.renamed(names)
+
     read = read.model_copy(update={"header": False}) if unnamed else read
-    grid = read_table(_located(rows), read, "data.read", () if unnamed else tuple(needed))
-    names = _own_names(grid, [*needed, *filter(None, [key])], target, unnamed)
-    if absent := [name for name in needed if name not in names]:
-        problem = f"{grid.request.file} lacks {listing(absent)}, which the model reads."
-        raise InputError(problem, "Give it every column that the model was scored with.")
-    grid = grid.renamed(names)
-    if isinstance(rows, pd.DataFrame):
-        grid = replace(grid, columns=grid.columns | _restored(grid, inputs))
-    return ColumnReader(grid)
+    # These options describe the file that was compared, and this one may be saved otherwise.
+    detected = read.model_copy(update=dict.fromkeys(("separator", "sheet", "encoding")))
+    try:
+        grid = opened(read)
+    except InputError:
+        if detected == read:
+            raise
+        grid = opened(detected)
+    return ColumnReader(_restored(grid, inputs) if isinstance(rows, pd.DataFrame) else grid)
+
+
+def rows_left_out(grid: Grid) -> list[str]:
+    """Words the rows below the header that are no cases, except empty ones at the end."""
+    found = [f"{each.rows:,} that {each.reason}" for each in grid.excluded]
+    if grid.numbers[-1] > len(grid) and "Empty rows" in grid.facts:
+        found.append("those that are empty")
+    return found
 
 
 def _located(rows: Any) -> Any:
@@ -62,14 +79,19 @@ def _own_names(
     return {name: found for name in wanted if (found := find_name(name, own))}
 
 
-def _restored(grid: Grid, inputs: Sequence[ModelInput]) -> dict:
+def _restored(grid: Grid, inputs: Sequence[ModelInput]) -> Grid:
     """Puts back a level such as None, where a gap in a DataFrame can be nothing else."""
     assert grid.original is not None
     restored = {}
     for each in inputs:
         column = grid.original[each.name]
         lost = [level for level in each.levels or () if level in _LOST_BY_PANDAS]
-        if each.form != "text" or not lost or not column.hasnans or column.isin(lost).any():
+        if (
+            each.form not in ("text", "written")
+            or not lost
+            or not column.hasnans
+            or column.isin(lost).any()
+        ):
             continue
         if len(lost) > 1 or each.had_gaps:
             raise InputError(
@@ -77,5 +99,6 @@ def _restored(grid: Grid, inputs: Sequence[ModelInput]) -> dict:
                 "pandas reads as missing.",
                 "Pass the file's path, or read it with keep_default_na=False.",
             )
-        restored[each.name] = from_objects(column.astype(object).fillna(lost[0]))
-    return restored
+        restored[each.name] = column.astype(object).fillna(lost[0])
+    columns = {name: from_objects(column) for name, column in restored.items()}
+    return replace(grid, columns=grid.columns | columns, original=grid.original | restored)
