@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from faircmp_report.approval.stored import Pdf
 from faircmp_report.document.own_templates import notice
 from faircmp_report.result import Report
 from faircmp_report.storage import manifest
 from faircmp_report.storage.output_folder import NAMES, PDF, other_files
+from faircmp_report.storage.stored_pdf import Pdf
 from faircmp_report.utils.digest import has_digest
 from faircmp_report.utils.errors import listing
 

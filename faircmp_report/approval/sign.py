@@ -8,18 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from faircmp_report.approval.stored import (
-    Pdf,
-    SignatureField,
-    open_stored,
-    require_intact,
-    require_pyhanko,
-)
-from faircmp_report.approval.verdict import Verdict
+from faircmp_report.approval.stored import open_stored, require_intact, require_pyhanko
 from faircmp_report.document.numbers import moment
 from faircmp_report.document.own_templates import notice
 from faircmp_report.document.words import one_line
 from faircmp_report.storage.output_folder import lock, note_signed_copy
+from faircmp_report.storage.stored_pdf import Pdf, SignatureField
+from faircmp_report.storage.verdict import Verdict
 from faircmp_report.utils.errors import EnvironmentFailure, InputError, suggest
 from faircmp_report.utils.files import write_whole
 

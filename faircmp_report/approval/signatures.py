@@ -12,11 +12,11 @@ from pyhanko.sign.validation.settings import KeyUsageConstraints
 from pyhanko.sign.validation.status import PdfSignatureStatus
 
 from faircmp_report.approval.revocation import Revocation, revocation
-from faircmp_report.approval.stored import Pdf, SignatureField
 from faircmp_report.approval.timestamps import later_timestamps, own_timestamps
 from faircmp_report.approval.trust import Trust, offline_context
 from faircmp_report.document.numbers import moment
 from faircmp_report.document.words import one_line
+from faircmp_report.storage.stored_pdf import Pdf, SignatureField
 
 CLOCK_SKEW = datetime.timedelta(minutes=5)
 _SIGNING_USES = {"non_repudiation", "digital_signature"}

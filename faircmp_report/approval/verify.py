@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from faircmp_report.approval import coverage
 from faircmp_report.approval.fields import brief, differing, without_later_fields
-from faircmp_report.approval.stored import Pdf, Stored, require_pyhanko
+from faircmp_report.approval.stored import Stored, require_pyhanko
 from faircmp_report.document.numbers import moment
 from faircmp_report.document.words import one_line
 from faircmp_report.result import Report
 from faircmp_report.result.report import read_report_and_json
 from faircmp_report.storage.manifest import altered_files
+from faircmp_report.storage.stored_pdf import Pdf
 from faircmp_report.utils.errors import InputError, listing
 
 if TYPE_CHECKING:

@@ -74,7 +74,7 @@ def sign(
     The key's passphrase comes from FAIRCMP_PASSPHRASE, or else from a prompt.
     """
     from faircmp_report.approval.sign import sign
-    from faircmp_report.approval.verdict import Verdict
+    from faircmp_report.storage.verdict import Verdict
 
     given = Verdict.given(verdict, conditions, because)
     click.echo(sign(pdf, role, given, key, _passphrase, output, timestamp_url))

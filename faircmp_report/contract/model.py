@@ -21,6 +21,7 @@ from faircmp_report.contract.marks import Mark
 from faircmp_report.contract.rules import (
     Acceptance,
     Baseline,
+    Condition,
     Constraint,
     DecisionRule,
     Goal,
@@ -154,7 +155,7 @@ class Contract(Record):
     decision: DecisionRule = DecisionRule()
     goals: dict[Text, Goal] = Field(default={}, max_length=limits.GOALS)
     accept: list[Acceptance] = []
-    conditions: Texts = []
+    conditions: Annotated[list[Condition], one_or_many(Condition)] = []
     signoff: Texts = Field(
         ["Model owner", "Independent validator", "Approver"], min_length=1, max_length=8
     )

@@ -1,11 +1,14 @@
 """The contract's sections on how candidates are judged."""
 
+import datetime
 import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
+    Discriminator,
     Field,
+    Tag,
     ValidatorFunctionWrapHandler,
     WrapValidator,
     model_validator,
@@ -210,6 +213,30 @@ class Goal(Record):
     constraints: list[Constraint] | None = None
     shortlist: Shortlist | None = None
     criteria: Criteria | None = None
+
+
+class DueCondition(Record):
+    """A condition of use, with who must meet it and by when."""
+
+    text: Text = Field(min_length=1)
+    owner: Text | None = None
+    due: datetime.date | None = None
+
+    def __str__(self) -> str:
+        terms = filter(None, (self.owner, self.due and f"due by {self.due}"))
+        return (
+            f"{self.text.removesuffix('.')} ({said})." if (said := ", ".join(terms)) else self.text
+        )
+
+
+def _kind_of_condition(value: Any) -> str:
+    return "keys" if isinstance(value, dict | DueCondition) else "text"
+
+
+Condition = Annotated[
+    Annotated[Text, Tag("text")] | Annotated[DueCondition, Tag("keys")],
+    Discriminator(_kind_of_condition),
+]
 
 
 class Acceptance(Record):

@@ -95,7 +95,7 @@ def _signoff(page: Page, front: Cover) -> Section:
     }
     rows = [row(label, text) for label, text in facts.items() if text]
     rows += [row("Warning", f"{alert.topic}. {alert.text}") for alert in front.alerts]
-    rows += [row("Condition", text) for text in report.contract.conditions]
+    rows += [row("Condition", str(each)) for each in report.contract.conditions]
     table = TableBlock("", [], rows, align="ll")
     return Section("signoff", "Sign-off", [TextBlock("", [front.headline]), table])
 

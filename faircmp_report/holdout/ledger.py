@@ -10,6 +10,7 @@ from filelock import FileLock
 from pydantic import TypeAdapter
 
 from faircmp_report.holdout.entries import FORMAT, LedgerEntry
+from faircmp_report.holdout.reviews import Reviews
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.files import write_whole
 
@@ -21,9 +22,17 @@ class Ledger:
     def __init__(self, folder: Path) -> None:
         """Opens the ledger for reading. New entries stay in memory until `keep` is called."""
         self._folder = folder
+        self.reviews = Reviews(folder)
         self._keep = False
         self._entries: list[LedgerEntry] = []
         self._stored = 0
+
+    @classmethod
+    def read(cls, folder: Path) -> "Ledger":
+        """The entries that are there now. It takes no lock, since each is written whole."""
+        ledger = cls(folder)
+        ledger._catch_up()
+        return ledger
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from faircmp_report.holdout import life
 from faircmp_report.holdout.assignment import Assignment
 from faircmp_report.holdout.design import RecordedDesign
 from faircmp_report.holdout.entries import (
@@ -81,6 +82,16 @@ class SealedTestSet:
     def openings(self) -> dict[int, Opened]:
         """The openings that touched any of these test rows."""
         return {n: e for n, e in self.ledger.numbered(Opened).items() if self._among(e.rows).any()}
+
+    @property
+    def tables(self) -> set[str]:
+        """This table, and any other under whose name some of these test rows were opened."""
+        return {self.assignment.identity.table, *(e.table for e in self.openings.values())}
+
+    @property
+    def in_use(self) -> life.Life | None:
+        """The model to monitor: the last that was approved, or with no approval the last sound."""
+        return life.in_use(life.lives(self.ledger, self.tables), has_test=len(self.test) > 0)
 
     @property
     def last_tested(self) -> tuple[Opened, Tested] | None:

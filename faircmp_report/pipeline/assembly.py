@@ -122,6 +122,7 @@ def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | No
         defaults=source.defaulted_keys,
         logo=logo,
         data=setup.summary,
+        ledger_table=setup.sealed.assignment.identity.table,
         splits=splits,
         shift=found.drift.features,
         recent=found.drift.recent,

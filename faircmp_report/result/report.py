@@ -76,6 +76,8 @@ class Report(Record):
     logo: str | None = None
     """A data URI."""
     data: DataSummary
+    ledger_table: str | None = None
+    """What the ledger calls the table, so that a signed document finds its way back there."""
     splits: SplitSummary
     metrics: dict[str, MetricInfo]
     """The primary, the secondary ones in order, then those that a constraint or goal needs."""

@@ -14,10 +14,10 @@ from support.approval import OWNER, faircmp, result_of, scored_rows, write_contr
 from faircmp_report.approval.nightly import job
 from faircmp_report.approval.nightly.history import History
 from faircmp_report.approval.nightly.inputs import inputs_digest
-from faircmp_report.approval.stored import Pdf
 from faircmp_report.contract import load_contract
 from faircmp_report.pipeline import stages
 from faircmp_report.storage import output
+from faircmp_report.storage.stored_pdf import Pdf
 
 pytestmark = pytest.mark.usefixtures("without_documents", "pauses")
 REVERSED = (0.7, 2.0)

@@ -12,8 +12,8 @@ from support import keys
 from support.approval import OWNER, VALIDATOR, edit_pdf, faircmp, sign, white_out_page_two
 
 from faircmp_report.approval.sign import sign as add_signature
-from faircmp_report.approval.verdict import APPROVE, CONDITIONAL, REJECT, Verdict
 from faircmp_report.approval.verify import verify
+from faircmp_report.storage.verdict import APPROVE, CONDITIONAL, REJECT, Verdict
 from faircmp_report.utils.errors import EnvironmentFailure
 
 

@@ -18,9 +18,9 @@ from support.timestamp_authority import TimestampAuthority, stamper
 from faircmp_report.approval import sign as signing
 from faircmp_report.approval import signatures
 from faircmp_report.approval.nightly.history import History
-from faircmp_report.approval.stored import Pdf
-from faircmp_report.approval.verdict import APPROVE, CONDITIONAL, REJECT, Verdict
 from faircmp_report.approval.verify import verify
+from faircmp_report.storage.stored_pdf import Pdf
+from faircmp_report.storage.verdict import APPROVE, CONDITIONAL, REJECT, Verdict
 
 
 @pytest.fixture(scope="module")

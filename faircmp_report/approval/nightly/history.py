@@ -19,10 +19,11 @@ from typing import Literal, TypeVar
 from filelock import FileLock, Timeout
 from pydantic import Field
 
-from faircmp_report.approval.stored import Pdf, Stored, open_stored
+from faircmp_report.approval.stored import Stored, open_stored
 from faircmp_report.contract.fields import Record
 from faircmp_report.storage import manifest
 from faircmp_report.storage.output_folder import has_signature, other_files, was_signed_as_copy
+from faircmp_report.storage.stored_pdf import Pdf
 from faircmp_report.utils.digest import has_digest, sha256_of
 from faircmp_report.utils.errors import EnvironmentFailure, InputError
 from faircmp_report.utils.files import write_whole

@@ -244,7 +244,7 @@ def _conditions(view: View) -> Offers:
 def _conditions_of_use(view: View) -> Offers:
     conditions = view.contract.conditions
     if conditions:
-        first = sentence(clipped(conditions[0], 160))
+        first = sentence(clipped(str(conditions[0]), 160))
         lead = "one condition" if len(conditions) == 1 else f"{len(conditions)} conditions, first"
         yield Rank.NEEDED, f"The contract sets {lead}: “{first}”"
     if any(rule.requirement for rule in view.contract.constraints):

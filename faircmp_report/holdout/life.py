@@ -1,0 +1,141 @@
+"""Each model's life, read from the ledger's entries and reviews, and which model is in use."""
+
+import datetime
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from faircmp_report.holdout.entries import Delivered, FrozenModel, Opened, Tested
+from faircmp_report.holdout.ledger import Ledger
+from faircmp_report.holdout.reviews import Promoted, Signed
+from faircmp_report.result.insight import MonitoringLimit
+
+_TOLERANCE = 1e-5  # a replay on another processor rounds otherwise
+_CREATED_WITHIN = datetime.timedelta(seconds=1)  # a document's time drops the fraction
+
+
+@dataclass(frozen=True)
+class Life:
+    """A model that met the test set, or that a run with no test set delivered."""
+
+    number: int  # of its entry in the ledger
+    entry: Opened | Delivered
+    tested: Tested | None  # None for a delivery
+    documents: tuple[Signed, ...] = ()  # those that name it, in the order of their verdicts
+    promotions: tuple[Promoted, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.entry.selected
+
+    @property
+    def model(self) -> FrozenModel | None:
+        """None for imported predictions."""
+        return self._outcome.model
+
+    @property
+    def limits(self) -> list[MonitoringLimit]:
+        """Empty in an entry of format 1, which has only `tested.score`."""
+        return self._outcome.limits
+
+    @property
+    def frozen_on(self) -> datetime.date:
+        return self.entry.date.date()
+
+    @property
+    def serials_so_far(self) -> int:
+        """Rows with this serial number or a higher one came after the model was frozen."""
+        return self.entry.serials_so_far
+
+    @property
+    def approval(self) -> Signed | None:
+        """The document that approved it, unless one was rejected since. It may have expired."""
+        return self._last_decided if self._last_decided and not self.rejection else None
+
+    @property
+    def rejection(self) -> Signed | None:
+        last = self._last_decided
+        return last if last and last.rejections else None
+
+    @property
+    def was_approved(self) -> bool:
+        return bool(self.promotions) or any(each.is_approved for each in self.documents)
+
+    @property
+    def _last_decided(self) -> Signed | None:
+        return next((d for d in reversed(self.documents) if d.is_approved or d.rejections), None)
+
+    @property
+    def _outcome(self) -> Tested | Delivered:
+        outcome = self.tested or self.entry
+        assert not isinstance(outcome, Opened)
+        return outcome
+
+
+def lives(ledger: Ledger, tables: Collection[str]) -> list[Life]:
+    """The models of these tables, in the order in which they were frozen."""
+    every = [life for life in frozen_models(ledger) if life.entry.table in tables]
+    documents = [each for each in ledger.reviews.documents() if each.table in tables]
+    subjects = [subject_of(document, every) for document in documents]
+    promotions = sorted(ledger.reviews.all(Promoted), key=lambda each: each.time)
+    found = []
+    for life in every:
+        own = tuple(d for d, subject in zip(documents, subjects, strict=True) if subject is life)
+        named = {(each.table, each.fingerprint) for each in own}
+        promoted = tuple(each for each in promotions if (each.table, each.fingerprint) in named)
+        found.append(replace(life, documents=own, promotions=promoted))
+    return found
+
+
+def frozen_models(ledger: Ledger) -> list[Life]:
+    """Every model in the ledger, without its reviews."""
+    openings = ledger.numbered(Opened)
+    found = [Life(n, openings[e.opening], e) for n, e in ledger.numbered(Tested).items()]
+    found += [Life(n, entry, None) for n, entry in ledger.numbered(Delivered).items()]
+    return sorted(found, key=lambda life: life.number)
+
+
+def subject_of(document: Signed, models: list[Life]) -> Life | None:
+    """The model that a document of any release is about. None for a draft or a blocked run."""
+
+    def has_its_bytes(life: Life) -> bool:
+        return bool(life.model and life.model.sha256 == document.model)
+
+    def came_first(life: Life) -> bool:
+        return life.entry.date <= document.created + _CREATED_WITHIN
+
+    def fits(life: Life) -> bool:
+        if life.tested:
+            when = (life.frozen_on, life.tested.primary) == (document.tested_on, document.primary)
+            return when and _is_close(life.tested.score.score, document.test_score)
+        same_file = document.reuses_file and life.name == document.selected and came_first(life)
+        return document.ready and not document.tested_on and (has_its_bytes(life) or same_file)
+
+    return max(
+        (life for life in models if document.table in ("", life.entry.table) and fits(life)),
+        key=lambda life: (has_its_bytes(life), came_first(life), life.number),
+        default=None,
+    )
+
+
+def in_use(models: list[Life], *, has_test: bool = True) -> Life | None:
+    """The model that was last approved or promoted, and not rejected since.
+
+    A team that signs on paper has none, so theirs is the last that neither failed its test nor was
+    rejected. `has_test` says whether they test their models or only have them delivered.
+    """
+    if any(life.was_approved for life in models):
+        return max((life for life in models if life.approval), key=_in_use_since, default=None)
+    sound = [m for m in models if not (m.rejection or (m.tested and m.tested.failed))]
+    return max(sound, key=lambda life: (bool(life.tested) == has_test, life.number), default=None)
+
+
+def _in_use_since(life: Life) -> tuple[datetime.datetime, int]:
+    assert life.approval
+    return max([life.approval.decided, *(each.time for each in life.promotions)]), life.number
+
+
+def _is_close(one: float | None, other: float | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return math.isclose(one, other, rel_tol=_TOLERANCE, abs_tol=1e-12)

@@ -1,0 +1,217 @@
+"""What people did with a document: signatures, answers to rejections, and promotions.
+
+Each is one file in the ledger's folder `reviews`, named for what it records. Unlike the numbered
+entries they need no lock, can be recorded twice, and merge in Git.
+"""
+
+import datetime
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal, Self, TypeVar
+
+from faircmp_report.contract import Contract
+from faircmp_report.contract.fields import Record
+from faircmp_report.contract.rules import DueCondition
+from faircmp_report.document.numbers import day
+from faircmp_report.document.words import clipped, one_line
+from faircmp_report.result import Report
+from faircmp_report.utils.digest import digest
+from faircmp_report.utils.errors import InputError
+from faircmp_report.utils.files import write_whole
+
+FORMAT = 1
+FOLDER = "reviews"
+REJECTION_CHECK = "earlier_rejection"
+_LONGEST_QUOTE = 300  # characters
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Something that stands against an approval."""
+
+    kind: Literal["rejected", "expired", "review_overdue", "condition_due"]
+    date: datetime.date  # of the rejection, or the last day on which all was well
+    text: str  # a clause, with no capital and no full stop
+
+    @property
+    def ends_approval(self) -> bool:
+        """Whether the model is not approved. Any other objection stops only a promotion."""
+        return self.kind in ("rejected", "expired")
+
+
+class Deadlines(Record):
+    review_by: datetime.date | None
+    conditions: list[DueCondition]
+
+    @classmethod
+    def of(cls, contract: Contract) -> Self:
+        dated = [each for each in contract.conditions if isinstance(each, DueCondition)]
+        return cls(review_by=contract.governance.review_by, conditions=dated)
+
+    def passed(self, today: datetime.date) -> Iterator[Objection]:
+        if (by := self.review_by) and by < today:
+            yield Objection("review_overdue", by, f"the model's review was due by {day(by)}")
+        for each in self.conditions:
+            if each.due and each.due < today:
+                owner = f" from {one_line(each.owner)}" if each.owner else ""
+                text = f"the condition {_quoted(each.text)} was due{owner} by {day(each.due)}"
+                yield Objection("condition_due", each.due, text)
+
+
+class RoleVerdict(Record):
+    role: str
+    time: datetime.datetime  # by the signer's clock
+    approves: bool
+    remarks: list[str]
+    expires: datetime.date | None
+
+
+class _Filed(Record):
+    prefix: ClassVar[str]
+    format: Literal[1] = 1
+    table: str
+
+
+class Signed(_Filed):
+    """A document with its verdicts, as they are claimed: only `verify` judges the signers."""
+
+    prefix = "signed"
+    fingerprint: str
+    created: datetime.datetime
+    ready: bool
+    selected: str | None
+    tested_on: datetime.date | None
+    primary: str
+    test_score: float | None
+    model: str | None  # the SHA-256 of its evidence/model.pkl
+    reuses_file: bool  # a trained model's file, chosen by a run that a person started
+    answers: list[str]
+    deadlines: Deadlines
+    roles: list[str]
+    verdicts: list[RoleVerdict]
+
+    @classmethod
+    def of(cls, report: Report, verdicts: list[RoleVerdict]) -> Self:
+        name, primary = report.decision.selected, report.decision.primary
+        tested = report.test.metrics.get(name or "", {}).get(primary)
+        return cls(
+            table=report.ledger_table or "",
+            fingerprint=report.fingerprint,
+            created=report.created,
+            ready=report.decision.ready,
+            selected=name,
+            tested_on=report.test.date,
+            primary=primary,
+            test_score=tested.score if tested else None,
+            model=report.evidence.get("evidence/model.pkl"),
+            reuses_file=bool(name and report.candidates[name].model and not report.changes),
+            answers=list(answers_in(report.contract)),
+            deadlines=Deadlines.of(report.contract),
+            roles=report.contract.signoff,
+            verdicts=verdicts,
+        )
+
+    @property
+    def rejections(self) -> list[RoleVerdict]:
+        return [verdict for verdict in self.verdicts if not verdict.approves]
+
+    @property
+    def is_approved(self) -> bool:
+        signed = {verdict.role for verdict in self.verdicts}
+        return self.ready and not self.rejections and signed >= set(self.roles)
+
+    @property
+    def decided(self) -> datetime.datetime:
+        """When it was rejected, or else last signed."""
+        return max(verdict.time for verdict in self.rejections or self.verdicts)
+
+    def objections(self, today: datetime.date) -> list[Objection]:
+        """What stands against its approval on that day, the gravest first."""
+        found = []
+        for verdict in self.rejections:
+            date, reason = verdict.time.date(), " ".join(verdict.remarks)
+            text = f"{verdict.role} rejected it on {day(date)}"
+            text += f": {_quoted(reason)}" if reason else ""
+            found.append(Objection("rejected", date, text))
+        for verdict in self.verdicts:
+            if (last := verdict.expires) and last < today:
+                text = f"the approval by {verdict.role} expired after {day(last)}"
+                found.append(Objection("expired", last, text))
+        return [*found, *self.deadlines.passed(today)]
+
+
+class Answered(_Filed):
+    """A reason under `accept`. It answers the rejections up to the time when it was first given."""
+
+    prefix = "answered"
+    reason: str  # a digest
+    time: datetime.datetime
+
+
+class Promoted(_Filed):
+    prefix = "promoted"
+    fingerprint: str
+    time: datetime.datetime
+    alias: str
+
+
+Kind = TypeVar("Kind", bound=_Filed)
+
+
+class Reviews:
+    def __init__(self, ledger: Path) -> None:
+        self._folder = ledger / FOLDER
+
+    def has(self, kind: type[_Filed], key: str) -> bool:
+        return self._path(kind, key).exists()
+
+    def add(self, record: _Filed, key: str) -> None:
+        """Writes the record, unless one with this key, a digest, is there."""
+        if not self.has(type(record), key):
+            self._folder.mkdir(exist_ok=True)
+            content = record.model_dump_json(indent=1).encode() + b"\n"
+            write_whole(self._path(type(record), key), content)
+
+    def all(self, kind: type[Kind]) -> list[Kind]:
+        return [_read(kind, path) for path in sorted(self._folder.glob(f"{kind.prefix}-*.json"))]
+
+    def documents(self) -> list[Signed]:
+        """Each signed fingerprint with every role's last verdict on any copy, oldest first."""
+        copies: dict[tuple[str, str], list[Signed]] = {}
+        for copy in self.all(Signed):
+            copies.setdefault((copy.table, copy.fingerprint), []).append(copy)
+        return sorted(map(_merged, copies.values()), key=lambda each: (each.decided, each.created))
+
+    def _path(self, kind: type[_Filed], key: str) -> Path:
+        return self._folder / f"{kind.prefix}-{key[:24]}.json"
+
+
+def answers_in(contract: Contract) -> dict[str, str]:
+    """The contract's answers to a rejection, by their digests."""
+    reasons = (entry.because for entry in contract.accept if entry.check == REJECTION_CHECK)
+    return {digest(one_line(reason)): reason for reason in reasons}
+
+
+def _merged(copies: Iterable[Signed]) -> Signed:
+    copies = sorted(copies, key=lambda copy: (copy.decided, copy.created))
+    every = (verdict for copy in copies for verdict in copy.verdicts)
+    # Times are in whole seconds. Within one, a rejection counts as the later.
+    last = {each.role: each for each in sorted(every, key=lambda v: (v.time, not v.approves))}
+    return copies[-1].model_copy(update={"verdicts": list(last.values())})
+
+
+def _quoted(text: str) -> str:
+    return f"“{clipped(one_line(text), _LONGEST_QUOTE).removesuffix('.')}”"
+
+
+def _read(kind: type[Kind], path: Path) -> Kind:
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            raise InputError(f"{path} was written by a later release.", "Upgrade faircmp-report.")
+        return kind.model_validate(fields)
+    except (ValueError, KeyError, TypeError):
+        hint = "Restore it, or delete it and run `faircmp verify` on the signed document."
+        raise InputError(f"The ledger's record {path} is damaged.", hint) from None
