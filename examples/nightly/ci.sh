@@ -28,6 +28,10 @@ git add --all --force -- . ':(exclude,glob)**/evidence/**' ':(exclude,glob)**/.l
 if ! git diff --cached --quiet; then
     git commit --quiet --message "Night of $(date -u +%F)"
     # Fails if someone pushed meanwhile. A ledger's entries are numbered, and cannot be merged.
-    git push --quiet origin "HEAD:refs/heads/$branch"
+    git push --quiet origin "HEAD:refs/heads/$branch" || {
+        echo "This night was not saved. If nobody pushed meanwhile, let this job push to" \
+            "$branch without a review or a status check." >&2
+        exit 1
+    }
 fi
 exit "$status"

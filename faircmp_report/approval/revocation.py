@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from asn1crypto import pem
+from asn1crypto import core, pem
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
 
 from faircmp_report.utils.errors import InputError
+
+_EXPIRED_CERTS_ON_CRL = x509.ObjectIdentifier("2.5.29.60")
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,12 @@ def read_crl(path: Path) -> x509.CertificateRevocationList:
 
 
 def revocation(
-    chain: Sequence[Any], others: Iterable[Any], crls: Sequence[x509.CertificateRevocationList]
+    chain: Sequence[Any],
+    others: Iterable[Any],
+    crls: Sequence[x509.CertificateRevocationList],
+    time: datetime.datetime,
 ) -> Revocation:
-    """Looks up a certificate and its issuers in the revocation lists.
+    """Looks up a certificate and its issuers in the lists, for a signature at `time`.
 
     `chain` holds pyHanko's certificates, its subject's last. `others` may hold their issuers.
     """
@@ -51,7 +56,8 @@ def revocation(
         serial = certificate.serial_number
         entries = (crl.get_revoked_certificate_by_serial_number(serial) for crl in signed)
         dates += [_invalid_from(entry) for entry in entries if entry is not None]
-    updates = [crl.last_update_utc for crl in signed if _covers(crl, certificate)]
+    usable = (crl for crl in signed if _covers(crl, certificate))
+    updates = [crl.last_update_utc for crl in usable if _would_list(crl, certificate, time)]
     return Revocation(max(updates, default=None), min(dates, default=None))
 
 
@@ -78,6 +84,26 @@ def _covers(crl: x509.CertificateRevocationList, certificate: x509.Certificate) 
     names = {name for point in points for name in point.full_name or []}
     is_named = not scope.full_name or bool(names & set(scope.full_name))
     return is_named and not scope.only_some_reasons
+
+
+def _would_list(
+    crl: x509.CertificateRevocationList, certificate: x509.Certificate, time: datetime.datetime
+) -> bool:
+    """Whether a list's silence clears the certificate at `time`.
+
+    A list that had lapsed by then says nothing, and nor does one issued after the certificate
+    expired, since an authority may drop those unless it states that it keeps them.
+    """
+    if crl.next_update_utc and crl.next_update_utc < time:
+        return False
+    expiry = certificate.not_valid_after_utc
+    if crl.last_update_utc <= expiry:
+        return True
+    try:
+        kept: Any = crl.extensions.get_extension_for_oid(_EXPIRED_CERTS_ON_CRL).value
+        return bool(core.GeneralizedTime.load(kept.public_bytes()).native <= expiry)
+    except (x509.ExtensionNotFound, ValueError, TypeError):
+        return False
 
 
 def _invalid_from(entry: x509.RevokedCertificate) -> datetime.datetime:

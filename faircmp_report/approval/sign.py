@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from faircmp_report.approval.ledger_link import link_near
 from faircmp_report.approval.stored import open_stored, require_intact, require_pyhanko
 from faircmp_report.document.numbers import moment
 from faircmp_report.document.own_templates import notice
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 
     from faircmp_report.approval.signatures import Signature
     from faircmp_report.approval.timestamps import Authority
+
+_NOT_RECORDED = (
+    "No ledger here could record it: run `faircmp verify` on this file in the contract's folder."
+)
 
 
 def sign(
@@ -60,6 +65,9 @@ def sign(
     still_open = [other.role for other in pdf.fields if not other.verdict and other != field]
     rest = f"Still open: {', '.join(still_open)}." if still_open else "Every role has signed."
     notes = [*_shared_key(earlier, signer), *([notice(t)] if (t := pdf.origin.templates) else [])]
+    link = link_near(pdf.report, pdf.path, target)
+    if not (link and link.record_signatures(Pdf(target))):
+        notes.append(_NOT_RECORDED)
     return one_line(" ".join([f"Signed {target} as {field.role}: {verdict}.", rest, *notes]))
 
 
@@ -177,7 +185,7 @@ def _signed(
     )
     dated = f"{verdict.word}, {moment(datetime.datetime.now(datetime.UTC))}"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        style = stamp_style([name, dated, *verdict.remarks], Path(scratch))
+        style = stamp_style([name, dated, *verdict.terms], Path(scratch))
         writer = IncrementalPdfFileWriter(io.BytesIO(pdf.content))
         signing = PdfSigner(details, signer, timestamper=authority, stamp_style=style)
         try:

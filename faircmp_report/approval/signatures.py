@@ -88,7 +88,8 @@ def _checked(
     if signature.distrust or not (trust.crls and status.validation_path):
         return signature
     issuers = [*trust.signers, *embedded.other_embedded_certs]
-    found = revocation(list(status.validation_path.iter_certs(True)), issuers, trust.crls)
+    chain = list(status.validation_path.iter_certs(True))
+    found = revocation(chain, issuers, trust.crls, time.value)
     return replace(signature, revocation=found, distrust=_revoked(found, time, certificate))
 
 
@@ -121,7 +122,10 @@ def _revoked(found: Revocation, time: SigningTime, certificate: x509.Certificate
             "trusted timestamp shows that they signed earlier"
         )
     if not found.as_of and certificate.self_signed == "no":
-        return "no --crl covers their certificate and is signed by a known issuer of it"
+        return (
+            "no --crl covers their certificate: it takes one from a known issuer of it, which had "
+            "not lapsed when they signed and was issued before the certificate expired"
+        )
     return None
 
 

@@ -75,8 +75,9 @@ def _may_stamp(status: TimestampSignatureStatus, trust: Trust) -> bool:
     certificate, path = status.signing_cert, status.validation_path
     purposes = certificate.extended_key_usage_value
     assert path
+    chain = list(path.iter_certs(True))
     return (
         bool(purposes and "time_stamping" in purposes.native)
         and certificate.not_valid_before <= status.timestamp <= certificate.not_valid_after
-        and not revocation(list(path.iter_certs(True)), trust.timestamps, trust.crls).revoked
+        and not revocation(chain, trust.timestamps, trust.crls, status.timestamp).revoked
     )

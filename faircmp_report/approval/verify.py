@@ -9,13 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from faircmp_report.approval import coverage
 from faircmp_report.approval.fields import brief, differing, without_later_fields
+from faircmp_report.approval.ledger_link import LedgerLink, link_near
 from faircmp_report.approval.stored import Stored, require_pyhanko
-from faircmp_report.document.numbers import moment
+from faircmp_report.document.numbers import day, moment
 from faircmp_report.document.words import one_line
+from faircmp_report.holdout.reviews import Objection
+from faircmp_report.pipeline.signatures import as_signed
 from faircmp_report.result import Report
 from faircmp_report.result.report import read_report_and_json
 from faircmp_report.storage.manifest import altered_files
 from faircmp_report.storage.stored_pdf import Pdf
+from faircmp_report.utils import clock
 from faircmp_report.utils.errors import InputError, listing
 
 if TYPE_CHECKING:
@@ -39,6 +43,15 @@ class Verification:
     mismatches: list[str] = field(default_factory=list)
     signatures: list["Signature"] = field(default_factory=list)
     allow_shared_key: bool = False
+    pdf: Pdf | None = None
+    link: LedgerLink | None = None
+    """To the document's ledger, if one is near."""
+    objections: list[Objection] = field(default_factory=list)
+
+    @property
+    def overdue(self) -> list[str]:
+        """The review and the conditions whose dates have passed. They stop only a promotion."""
+        return [each.text for each in self.objections if not each.ends_approval]
 
     @property
     def obstacles(self) -> list[str]:
@@ -53,7 +66,15 @@ class Verification:
         objections = filter(None, map(_objection, self.signatures))
         refused = [] if self.allow_shared_key else self._sharing_a_key
         shared = [f"one key signed for {listing(r)}, without --allow-shared-key" for r in refused]
-        return [*unready, *objections, *unsigned, *shared]
+        expired = [each.text for each in self.objections if each.kind == "expired"]
+        found = [*unready, *objections, *unsigned, *shared, *expired]
+        return found or (self.link.rejections if self.link else [])
+
+    def _from_ledger(self) -> Iterator[str]:
+        life, current = (self.link.life, self.link.in_use) if self.link else (None, None)
+        if life and life.approval and current and current.approval and current is not life:
+            since = day(current.approval.decided.date())
+            yield f"Note: its model was replaced by {current.name}, approved on {since}."
 
     @property
     def _sharing_a_key(self) -> list[list[str]]:
@@ -71,7 +92,8 @@ class Verification:
         parts = [
             [report.title, f"Fingerprint {report.fingerprint}"] if report else [],
             [f"MISMATCH: {problem}" for problem in self.mismatches] or self.checked,
-            [*self._sign_off()],
+            [*self._sign_off(), *self._from_ledger()],
+            [f"OVERDUE: {text}." for text in self.overdue],
             [self._conclusion()],
         ]
         return [one_line(line) for part in parts if part for line in ["", *part]][1:]
@@ -143,6 +165,12 @@ def verify(
     found = _verify_folder(path, files) if path.is_dir() else _verify_pdf(path, files)
     found.mismatches = list(dict.fromkeys(found.mismatches))
     found.allow_shared_key = allow_shared_key
+    if found.report and not found.mismatches:
+        found.objections = as_signed(found.report, found.pdf).objections(clock.today())
+        if found.pdf and found.signatures:
+            found.link = link_near(found.report, found.pdf.path)
+            if found.link and found.link.record_signatures(found.pdf):
+                found.checked.append(f"Its signatures are recorded in {found.link.folder}.")
     return found
 
 
@@ -180,6 +208,7 @@ def _without_result(folder: Path, error: InputError) -> Verification:
 
 
 def _check_pdf(found: Verification, pdf: Pdf, trust: _TrustFiles) -> None:
+    found.pdf = pdf
     found.mismatches += [f"{pdf.path.name}: {problem}" for problem in pdf.problems()]
     found.checked.append("The PDF's pages, embedded files and fingerprint are as they were made.")
     found.checked += coverage.template_notes(pdf)

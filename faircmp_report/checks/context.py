@@ -1,6 +1,6 @@
 """What a check is given at each stage of a run, and what it may need in order to apply."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -78,6 +78,8 @@ class AfterScoring:
     earlier_test: EarlierTest | None  # the table's last test, unless it was on these test rows
     lookalike_opened: bool
     earlier: list[Check]  # of the earlier stages, before any is accepted
+    rejections: Sequence[str] = ()  # a sentence for each that no approval has settled, newest first
+    has_spent_answer: bool = False  # the contract answers only an older rejection
 
     @property
     def targets(self) -> Targets:

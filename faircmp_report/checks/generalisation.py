@@ -1,4 +1,4 @@
-"""Checks for signs that the result will not hold on other rows: drift, and earlier tests."""
+"""Checks for signs that the result will not hold: drift, earlier tests and earlier rejections."""
 
 from faircmp_report.checks.context import (
     AfterScoring,
@@ -11,6 +11,7 @@ from faircmp_report.checks.registry import (
     passed,
     warning,
 )
+from faircmp_report.result.checks import ANSWER_A_REJECTION
 from faircmp_report.result.shift import Reweighting, Shift
 from faircmp_report.utils.errors import listing
 
@@ -87,3 +88,17 @@ def check_earlier_test(run: AfterScoring) -> Finding:
     if earlier:
         return passed("No earlier test on this table failed.")
     return not_applicable("No other test rows of this table were opened.")
+
+
+@check("earlier_rejection", AfterScoring)
+def check_earlier_rejection(run: AfterScoring) -> Finding:
+    """Blocks when a document on this table was rejected, and none has been approved since.
+
+    Say under `accept` what has changed. Each rejection needs a new reason.
+    """
+    if not run.rejections:
+        return not_applicable("The ledger holds no open rejection for this table.")
+    found = " ".join(run.rejections[:3])
+    more = f" Earlier rejections: {len(run.rejections) - 3}." if run.rejections[3:] else ""
+    spent = "The contract's answer is older than that. " if run.has_spent_answer else ""
+    return blocked(f"{found}{more} {spent}{ANSWER_A_REJECTION}")

@@ -1,6 +1,6 @@
 """Checks on the candidates and how they were trained."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from faircmp_report.checks.context import (
     FITTED_MODEL,
@@ -13,6 +13,7 @@ from faircmp_report.checks.registry import (
     check,
     not_applicable,
     passed,
+    quoted,
     warning,
 )
 from faircmp_report.utils.errors import listing
@@ -107,11 +108,20 @@ def check_unused_search(run: AfterScoring) -> Finding:
 
 @check("near_copies", AfterScoring)
 def check_near_copies(run: AfterScoring) -> Finding:
-    """Warns when most candidates come from one family.
+    """Warns when two candidates are one file, or most come from one family.
 
-    Tune one with `search`, and add another family.
+    Name another file, or tune one with `search` and add another family.
     """
-    contract = run.contract
+    contract, names = run.contract, defaultdict(list)
+    for name, candidate in run.candidates.items():
+        if candidate.model:
+            names[candidate.model.sha256].append(name)
+    if twins := next((each for each in names.values() if each[1:]), None):
+        message = (
+            f"{quoted(twins)} are one file, so only their settings in the contract can set them "
+            "apart. That is expected once an alias has moved to the challenger."
+        )
+        return warning(message, headline=True)
     fitted = [spec for spec in contract.candidates.values() if spec.module == "fitted"]
     kinds = Counter(_LINEAR.get(str(spec.family), spec.family or spec.estimator) for spec in fitted)
     if len(fitted) < 2:

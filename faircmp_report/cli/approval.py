@@ -1,5 +1,6 @@
 """The commands that take a document to approval."""
 
+import datetime
 import os
 import sys
 from pathlib import Path
@@ -52,6 +53,12 @@ def _passphrase() -> str:
 )
 @click.option("--condition", "conditions", multiple=True, help="Of the approval; may be repeated.")
 @click.option("--because", help="The reason for a rejection.")
+@click.option(
+    "--expires",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="DATE",
+    help="The last day of the approval, such as 2027-12-31.",
+)
 @click.option("-o", "--output", type=options.PATH, help="Sign a copy, and leave PDF as it is.")
 @click.option(
     "--timestamp-url",
@@ -66,6 +73,7 @@ def sign(
     verdict: str,
     conditions: tuple[str, ...],
     because: str | None,
+    expires: datetime.datetime | None,
     output: Path | None,
     timestamp_url: str | None,
 ) -> None:
@@ -76,7 +84,7 @@ def sign(
     from faircmp_report.approval.sign import sign
     from faircmp_report.storage.verdict import Verdict
 
-    given = Verdict.given(verdict, conditions, because)
+    given = Verdict.given(verdict, conditions, because).until(expires.date() if expires else None)
     click.echo(sign(pdf, role, given, key, _passphrase, output, timestamp_url))
 
 

@@ -1,23 +1,27 @@
 """The commands that use an approved model."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from faircmp_report.cli import options
 from faircmp_report.cli.approval import crl_option, trust_timestamps_option
 
+if TYPE_CHECKING:
+    from faircmp_report.approval.verify import Verification
+
 _NOT_APPROVED = 3
 
 
-def _require(folder: Path, approval: bool, trust: dict[str, Any]) -> None:
+def _require(folder: Path, approval: bool, trust: dict[str, Any]) -> "Verification":
     from faircmp_report.approval.verify import verify
 
     found = verify(folder, **trust)
     if found.mismatches or (approval and found.obstacles):
         click.echo("\n".join(found.lines()), err=True)
         click.get_current_context().exit(_NOT_APPROVED)
+    return found
 
 
 @click.command()
@@ -41,6 +45,7 @@ def predict(
     **trust: Any,
 ) -> None:
     """Score a table with the folder's chosen model. Loading a model runs its code."""
+    from faircmp_report.approval.standing import warnings_for_use
     from faircmp_report.storage.model_loading import load_model
     from faircmp_report.storage.scored_file import write_predictions
 
@@ -48,6 +53,8 @@ def predict(
         _require(folder, require_approval, trust)
     model = load_model(folder, python=python)
     model.warn = lambda text: click.echo(f"Warning: {text}", err=True)
+    for text in warnings_for_use(folder):
+        model.warn(text)
     click.echo(f"Wrote {output}: {write_predictions(model, data, output):,} rows.")
 
 
@@ -66,8 +73,14 @@ def promote(folder: Path, address: str, alias: str, **trust: Any) -> None:
     registry = Registry(address)
     if not trust["trust"]:
         raise click.UsageError("--trust is needed: without it, no approval can be verified.")
-    _require(folder, True, trust)
+    found = _require(folder, True, trust)
+    if found.overdue:
+        advice = "Review it, run the contract with new dates, and have that document signed."
+        click.echo(f"Not promoted: {'; '.join(found.overdue)}. {advice}", err=True)
+        click.get_current_context().exit(_NOT_APPROVED)
     click.echo(registry.promote(folder, alias))
+    if found.link and not found.link.record_promotion(alias):
+        click.echo(f"Warning: {found.link.folder} could not record the promotion.", err=True)
 
 
 COMMANDS = [predict, promote]

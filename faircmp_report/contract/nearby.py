@@ -14,9 +14,9 @@ def ledgers_near(source: LoadedContract) -> list[Path]:
     own = source.ledger_folder
     if source.has_named_ledger:
         return [own]
-    above_contract = _folders_up_from(source.folder)
+    above_contract = folders_up_from(source.folder)
     homes = [base_of(path) if is_pattern(path) else path.parent for path in source.data_paths]
-    above_table = [folder for home in homes for folder in _folders_up_from(home)]
+    above_table = [folder for home in homes for folder in folders_up_from(home)]
     found = [folder / LEDGER for folder in (*above_contract, *above_table)]
     shared = next((folder for folder in above_contract if folder in above_table), None)
     if shared:  # other contracts on this table lie below the folder that holds both
@@ -25,7 +25,7 @@ def ledgers_near(source: LoadedContract) -> list[Path]:
     return [own, *(folder for folder in dict.fromkeys(others) if folder != own.resolve())]
 
 
-def _folders_up_from(folder: Path) -> list[Path]:
+def folders_up_from(folder: Path) -> list[Path]:
     return list(takewhile(_is_private, _up_to_repository(folder.resolve())))
 
 

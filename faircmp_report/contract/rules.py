@@ -223,10 +223,8 @@ class DueCondition(Record):
     due: datetime.date | None = None
 
     def __str__(self) -> str:
-        terms = filter(None, (self.owner, self.due and f"due by {self.due}"))
-        return (
-            f"{self.text.removesuffix('.')} ({said})." if (said := ", ".join(terms)) else self.text
-        )
+        terms = ", ".join(filter(None, (self.owner, f"due by {self.due}" if self.due else None)))
+        return f"{self.text.removesuffix('.')} ({terms})." if terms else self.text
 
 
 def _kind_of_condition(value: Any) -> str:

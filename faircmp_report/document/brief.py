@@ -7,7 +7,7 @@ from faircmp_report.document.claims import comparisons, decision_reasons, findin
 from faircmp_report.document.claims.alerts import alerts, foremost
 from faircmp_report.document.environment import environment, fill
 from faircmp_report.document.section_context import SectionWriter
-from faircmp_report.document.view import View
+from faircmp_report.document.view import View, for_templates
 from faircmp_report.document.words import clipped, sentences
 from faircmp_report.result.report import BASELINE
 
@@ -76,7 +76,7 @@ def summary(view: View, templates: Path | None = None) -> str:
     found, changes = alerts(view), view.report.changes
     changed = sorted(changes.items, key=lambda item: not item.needs_person) if changes else []
     context = {
-        "result": view.report.model_dump(mode="json"),
+        "result": for_templates(view.report),
         "date": numbers.day(view.report.created),
         "headline": verdict.headline(view),
         "status": verdict.status(view),

@@ -13,7 +13,7 @@ from faircmp_report.document.environment import environment, fill
 from faircmp_report.document.outline import Outline
 from faircmp_report.document.own_templates import SUMMARY, overridden
 from faircmp_report.document.section_context import SectionWriter
-from faircmp_report.document.view import View
+from faircmp_report.document.view import View, for_templates
 from faircmp_report.document.words import clipped
 
 
@@ -55,7 +55,7 @@ class Page:
         report = self.view.report
         return {
             # Plain values: a record's own methods could read files.
-            "result": report.model_dump(mode="json"),
+            "result": for_templates(report),
             "date": numbers.day(report.created),
             "short_title": clipped(report.title, 70),
             "status": verdict.status(self.view),

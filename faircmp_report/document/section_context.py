@@ -11,7 +11,7 @@ from faircmp_report.document import labels, numbers, words
 from faircmp_report.document.blocks import Block, Cell, Figure, Row, TableBlock
 from faircmp_report.document.environment import fill, section_environment
 from faircmp_report.document.sections import cells
-from faircmp_report.document.view import View
+from faircmp_report.document.view import View, for_templates
 from faircmp_report.document.wording import read_blocks, with_objects
 from faircmp_report.utils.wording import count, series
 
@@ -39,7 +39,7 @@ class SectionWriter:
 
 
 def _shared(view: View) -> dict[str, Any]:
-    result = view.report.model_dump()
+    result = for_templates(view.report, "python")
     return {function.__name__: function for function in _FUNCTIONS} | {
         "result": result,
         **{key: result[key] for key in ("contract", "data", "splits", "decision", "test")},

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from statistics import median
+from typing import Any
 
 from faircmp_report.document import numbers
 from faircmp_report.document.columns import text_width
@@ -253,3 +254,10 @@ def _turned(pair: Pair) -> Pair:
         "verdict": _MIRRORED.get(pair.verdict, pair.verdict),
     }
     return pair.model_copy(update=mirrored)
+
+
+def for_templates(report: Report, mode: str = "json") -> dict[str, Any]:
+    """The result as templates read it. Each condition is a sentence, however it was written."""
+    result = report.model_dump(mode=mode)
+    result["contract"]["conditions"] = [str(each) for each in report.contract.conditions]
+    return result

@@ -59,7 +59,7 @@ class Life:
 
     @property
     def was_approved(self) -> bool:
-        return bool(self.promotions) or any(each.is_approved for each in self.documents)
+        return bool(self.promotions) or any(each.once_approved for each in self.documents)
 
     @property
     def _last_decided(self) -> Signed | None:

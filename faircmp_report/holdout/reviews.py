@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, Self, TypeVar
 
+from pydantic import Field
+
 from faircmp_report.contract import Contract
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.rules import DueCondition
@@ -67,6 +69,10 @@ class RoleVerdict(Record):
     remarks: list[str]
     expires: datetime.date | None
 
+    def as_rejection_of(self, subject: str) -> str:
+        reason = f": {_quoted(' '.join(self.remarks))}" if self.remarks else ""
+        return f"{one_line(self.role)} rejected {subject} on {day(self.time.date())}{reason}"
+
 
 class _Filed(Record):
     prefix: ClassVar[str]
@@ -91,6 +97,7 @@ class Signed(_Filed):
     deadlines: Deadlines
     roles: list[str]
     verdicts: list[RoleVerdict]
+    once_approved: bool = Field(default=False, exclude=True)  # on any copy
 
     @classmethod
     def of(cls, report: Report, verdicts: list[RoleVerdict]) -> Self:
@@ -127,17 +134,21 @@ class Signed(_Filed):
         """When it was rejected, or else last signed."""
         return max(verdict.time for verdict in self.rejections or self.verdicts)
 
+    @property
+    def as_rejected(self) -> str:
+        """Who rejected it, when and why."""
+        subject = f"the document that chose '{self.selected}'" if self.selected else "a document"
+        return " ".join(f"{each.as_rejection_of(subject)}." for each in self.rejections)
+
     def objections(self, today: datetime.date) -> list[Objection]:
         """What stands against its approval on that day, the gravest first."""
-        found = []
-        for verdict in self.rejections:
-            date, reason = verdict.time.date(), " ".join(verdict.remarks)
-            text = f"{verdict.role} rejected it on {day(date)}"
-            text += f": {_quoted(reason)}" if reason else ""
-            found.append(Objection("rejected", date, text))
+        found = [
+            Objection("rejected", verdict.time.date(), verdict.as_rejection_of("it"))
+            for verdict in self.rejections
+        ]
         for verdict in self.verdicts:
             if (last := verdict.expires) and last < today:
-                text = f"the approval by {verdict.role} expired after {day(last)}"
+                text = f"the approval by {one_line(verdict.role)} expired after {day(last)}"
                 found.append(Objection("expired", last, text))
         return [*found, *self.deadlines.passed(today)]
 
@@ -199,7 +210,9 @@ def _merged(copies: Iterable[Signed]) -> Signed:
     every = (verdict for copy in copies for verdict in copy.verdicts)
     # Times are in whole seconds. Within one, a rejection counts as the later.
     last = {each.role: each for each in sorted(every, key=lambda v: (v.time, not v.approves))}
-    return copies[-1].model_copy(update={"verdicts": list(last.values())})
+    merged = copies[-1].model_copy(update={"verdicts": list(last.values())})
+    once = any(each.is_approved for each in (*copies, merged))
+    return merged.model_copy(update={"once_approved": once})
 
 
 def _quoted(text: str) -> str:

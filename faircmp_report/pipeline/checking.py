@@ -4,6 +4,8 @@ from faircmp_report.checks.context import AfterScoring
 from faircmp_report.checks.registry import run_checks, with_acceptances
 from faircmp_report.decision.assessment import Assessment, MetricsFor
 from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.holdout.rejections import open_rejections, without_spent_answers
+from faircmp_report.holdout.reviews import answers_in
 from faircmp_report.pipeline.setup import Setup
 from faircmp_report.predictions import Evaluation
 from faircmp_report.result.data import Check
@@ -18,8 +20,10 @@ def check_results(
     drift: Drift,
     metrics_for: MetricsFor,
 ) -> list[Check]:
+    contract, rejections = setup.source.contract, open_rejections(setup.sealed)
+    answering = without_spent_answers(contract, setup.sealed, rejections)
     context = AfterScoring(
-        contract=setup.source.contract,
+        contract=contract,
         data=setup.summary,
         evaluations=evaluations,
         board=board,
@@ -31,6 +35,8 @@ def check_results(
         has_test=len(setup.sealed.test) > 0,
         earlier_test=setup.sealed.tested_elsewhere,
         lookalike_opened=setup.sealed.lookalike_was_opened,
+        rejections=[each.as_rejected for each in rejections],
+        has_spent_answer=answering.accept != contract.accept and not answers_in(answering),
         earlier=setup.checks,
     )
-    return with_acceptances([*setup.checks, *run_checks(context)], context.contract)
+    return with_acceptances([*setup.checks, *run_checks(context)], answering)

@@ -16,6 +16,7 @@ from faircmp_report.holdout.assignment import Assignment
 from faircmp_report.holdout.continuity import assign_in_ledger
 from faircmp_report.holdout.entries import RowsSeen
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
+from faircmp_report.pipeline.signatures import record_nearby
 from faircmp_report.pipeline.summaries import data_summary, row_list
 from faircmp_report.reading.reads import Reads
 from faircmp_report.result.data import Check, DataSummary
@@ -103,6 +104,8 @@ def set_up(
         checks += _check_before_fitting(dataset, source, development, sides, plan, lineup)
     if record and not ledger.keep():  # another run assigned rows meanwhile, and its word stands
         return set_up(as_written, frame, dataset.reads, plan_only=plan_only, reopening=reopening)
+    if record:
+        record_nearby(source, ledger)
     sealed = SealedTestSet(ledger, sides, dataset.table.take(sides.test), development.fingerprint)
     summary, rows = data_summary(dataset, sides, development), row_list(dataset, sides)
     return Setup(

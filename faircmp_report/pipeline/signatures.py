@@ -35,8 +35,8 @@ def as_signed(report: Report, pdf: Pdf | None) -> Signed:
 def table_of(report: Report, ledger: Ledger) -> str | None:
     """What this ledger calls the document's table. None if the document is another ledger's."""
     seen = ledger.all(RowsSeen)
-    if report.ledger_table:
-        return report.ledger_table if any(entry.table == report.ledger_table for entry in seen) else None
+    if table := report.ledger_table:
+        return table if any(entry.table == table for entry in seen) else None
     # An earlier release did not say, so its model, or else its columns, must show it.
     columns = report.data.columns.keys()
     alike = {
@@ -62,13 +62,13 @@ def record(pdf: Pdf, ledger: Ledger) -> bool:
 
 def record_nearby(source: LoadedContract, ledger: Ledger) -> None:
     """Records what was signed in the contract's output folders and histories, by any release."""
-    for path in _documents_near(source):
+    for path in documents_near(source):
         with contextlib.suppress(InputError, OSError):  # not every PDF is ours
             if has_signature(path) and not ledger.reviews.has(Signed, sha256_of_file(path)):
                 record(Pdf(path), ledger)
 
 
-def _documents_near(source: LoadedContract) -> Iterator[Path]:
+def documents_near(source: LoadedContract) -> Iterator[Path]:
     # With a ledger of its own name, a contract may share its folder with another ledger's results.
     beside = [] if source.has_named_ledger else source.folder.glob("*/")
     for folder in dict.fromkeys([*source.outputs, source.folder / "report", *beside]):

@@ -20,7 +20,9 @@ class Changes(Record):
     signed_by: list[str] = []
     """The roles that signed that run."""
     stale: bool = False
-    """That sign-off's evidence has changed."""
+    """This run does not choose the model that was signed."""
+    rejected: bool = False
+    """A role rejected that run, so there is no sign-off to be stale."""
     upgraded: bool = False
     """An earlier release made that run from the same inputs, so a sign-off of it stands."""
     items: list[Change]

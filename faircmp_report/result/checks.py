@@ -53,4 +53,7 @@ TITLES = {
     "segment_worse": "segment worse than before",
     "shift": "data drift",
     "earlier_test": "doubtful earlier test",
+    "earlier_rejection": "earlier rejection",
 }
+# It ends that check's message. Page 1 leaves it out once the contract has answered.
+ANSWER_A_REJECTION = "Say under `accept` what has changed since."

@@ -20,6 +20,7 @@ from filelock import FileLock
 from faircmp_report.storage import manifest
 from faircmp_report.utils.digest import has_digest, sha256_of_file
 from faircmp_report.utils.errors import InputError, listing
+from faircmp_report.utils.files import write_whole
 from faircmp_report.utils.progress import Progress
 
 PDF = "report.pdf"
@@ -32,6 +33,7 @@ NAMES = (
     "evidence/model.pkl", "evidence/model.bin",
 )  # fmt: skip
 _LOCK, _SIGNED_AS_COPY = ".report.lock", ".signed-as-copy"
+_GIT_ATTRIBUTES = ".gitattributes"
 _STAGING = re.compile(r"\.writing-[a-z0-9_]{8}")
 
 
@@ -96,7 +98,8 @@ def other_files(folder: Path, known: Collection[str]) -> list[str]:
     """What the folder holds besides `known` and our bookkeeping. A subfolder counts as one."""
     paths = [*folder.iterdir(), *folder.glob("evidence/*")]
     names = {path.relative_to(folder).as_posix() for path in paths if path.name != ".DS_Store"}
-    return sorted(names - {*known, "evidence", manifest.NAME, "night.json", _LOCK, _SIGNED_AS_COPY})
+    ours = {"evidence", manifest.NAME, "night.json", _LOCK, _SIGNED_AS_COPY, _GIT_ATTRIBUTES}
+    return sorted(names - {*known, *ours})
 
 
 @contextmanager
@@ -123,6 +126,7 @@ def move_in(
     require_ours(folder, replaced)
     if set(replaced) != {manifest.WORD_COPY}:
         _keep_signed_run(folder, staging, progress)
+    _keep_line_endings(folder)
     with _uninterrupted():
         for name in sorted(replaced, key=lambda name: name != PDF):
             (folder / name).unlink(missing_ok=True)
@@ -132,6 +136,13 @@ def move_in(
         for name in (manifest.NAME, *sorted(names, key=lambda name: name == PDF)):
             (folder / name).parent.mkdir(exist_ok=True)
             (staging / name).replace(folder / name)
+
+
+def _keep_line_endings(folder: Path) -> None:
+    """Stops Git from converting our files, as it does by default on Windows: digests cover them."""
+    if not _exists(folder / _GIT_ATTRIBUTES):
+        lines = "".join(f"**/{name} -text\n" for name in (*NAMES, manifest.NAME))
+        write_whole(folder / _GIT_ATTRIBUTES, lines.encode())
 
 
 def _keep_signed_run(folder: Path, staging: Path, progress: Progress) -> None:

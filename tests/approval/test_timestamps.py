@@ -213,6 +213,26 @@ def test_a_list_that_cannot_clear_the_signer_does_not(pdf, people):
     faircmp("verify", pdf, "--crl", bank.crl(), status=2)
 
 
+def test_a_list_clears_only_between_the_signature_and_the_certificates_expiry(pdf, people):
+    sign_elsewhere(pdf, people.ana)  # her certificate has 30 days left
+    bank = people.bank
+
+    def keeping(since):
+        time = b"\x18\x0f" + f"{days_from_now(since):%Y%m%d%H%M%SZ}".encode()
+        return x509.UnrecognizedExtension(x509.ObjectIdentifier("2.5.29.60"), time)
+
+    late = (400, 407)
+    for crl in (
+        bank.crl(days=(-9, -2)),
+        bank.crl(days=late),
+        bank.crl(days=late, extension=keeping(100)),
+    ):
+        assert "no --crl covers" in owner(pdf, bank, None, crl).distrust
+    for crl in (bank.crl(days=(-1, 1)), bank.crl(days=late, extension=keeping(0))):
+        assert owner(pdf, bank, None, crl).distrust is None
+    assert "revoked" in owner(pdf, bank, None, bank.crl(people.ana, days=(-9, -2))).distrust
+
+
 def test_a_revoked_authority_takes_its_signers_with_it(pdf, people):
     branch = keys.Identity(people.folder, "Branch", people.bank, ("key_cert_sign", "crl_sign"))
     eve = keys.Identity(people.folder, "Eve", branch)

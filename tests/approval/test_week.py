@@ -70,7 +70,7 @@ def test_a_week(tmp_path, people):
 
         customers(500, 600).to_csv(rows, index=False, header=False, mode="a")
         wednesday = night(0, runs=2, posts=1)
-        assert wednesday["changes"]["stale"]
+        assert not wednesday["changes"]["stale"]  # new labels, and the same choice
         assert wednesday["test"]["status"] == "closed"
         assert wednesday["test"]["earlier"]["date"] == signed["test"]["date"]
         assert wednesday["test"]["monitoring"]["selected"] == "logistic"

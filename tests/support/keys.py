@@ -52,10 +52,10 @@ class Identity:
     def signer(self):
         return SimpleSigner.load_pkcs12(self.p12, passphrase=PASSPHRASE.encode())
 
-    def crl(self, *revoked, at=None, lost=None, extension=None):
+    def crl(self, *revoked, at=None, lost=None, extension=None, days=(0, 7)):
         """The path of a new revocation list."""
         builder = x509.CertificateRevocationListBuilder().issuer_name(self.name)
-        builder = builder.last_update(days_from_now(0)).next_update(days_from_now(7))
+        builder = builder.last_update(days_from_now(days[0])).next_update(days_from_now(days[1]))
         for identity in revoked:
             entry = x509.RevokedCertificateBuilder().revocation_date(at or days_from_now(-0.5))
             entry = entry.serial_number(identity.certificate.serial_number)

@@ -4,9 +4,11 @@ from pathlib import Path
 
 from faircmp_report.approval.diff import choice, findings, setting
 from faircmp_report.approval.diff.release import only_upgraded
+from faircmp_report.approval.diff.same_model import same_choice
 from faircmp_report.approval.stored import Stored, open_stored
 from faircmp_report.document.numbers import moment
 from faircmp_report.document.words import one_line
+from faircmp_report.pipeline.signatures import as_signed
 from faircmp_report.result import Report
 from faircmp_report.result.changes import Change, Changes
 from faircmp_report.utils.progress import Progress
@@ -40,11 +42,14 @@ def diff(old_path: Path, new_path: Path, progress: Progress) -> Changes:
 def changes_since(old: Stored, new: Report) -> Changes:
     differs = old.report.fingerprint != new.fingerprint
     upgraded = differs and only_upgraded(old.report, new)
+    replaced = differs and not upgraded and not same_choice(old.report, new)
+    rejected = bool(as_signed(old.report, old.pdf).rejections)
     return Changes(
         since=old.report.created,
         since_fingerprint=old.report.fingerprint,
         signed_by=old.signed_by,
-        stale=bool(old.signed_by) and differs and not upgraded,
+        stale=bool(old.signed_by) and replaced and not rejected,
+        rejected=rejected,
         upgraded=upgraded,
         items=differences(old.report, new),
     )
@@ -75,9 +80,11 @@ def signature_standing(changes: Changes) -> str:
 
     It never says "signed off", since a role may have rejected the run.
     """
-    standing = "The evidence is the same"
-    if changes.stale:
-        standing = "That is stale: its evidence has changed"
+    standing = "The model that was signed is still the choice"
+    if changes.rejected:
+        standing = "That is no approval"
+    elif changes.stale:
+        standing = "That is stale: the model that was signed is no longer the choice"
     elif changes.upgraded:
         standing = "It was made by an earlier release from the same inputs, and still stands"
     return f"signed by {', '.join(changes.signed_by)}. {standing}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from faircmp_report.approval.diff.same_model import same_choice, same_file
 from faircmp_report.result import Report
 from faircmp_report.result.changes import Change
 from faircmp_report.result.decision import Decision, MatrixRow
@@ -34,6 +35,9 @@ def main_decision(old: Report, new: Report) -> Iterator[Change]:
             yield Change(topic="decision", message=message, needs_person=True)
         return
     message = f"The decision changed from “{before}” to “{after}”."
+    if same_file(old, new) and same_choice(old, new):
+        yield Change(topic="decision", message=f"{message} Both choose the same file.")
+        return
     noise = _only_timings_decided(old, new)
     if noise:
         message += (

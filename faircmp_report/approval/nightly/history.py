@@ -21,6 +21,7 @@ from pydantic import Field
 
 from faircmp_report.approval.stored import Stored, open_stored
 from faircmp_report.contract.fields import Record
+from faircmp_report.pipeline.signatures import as_signed
 from faircmp_report.storage import manifest
 from faircmp_report.storage.output_folder import has_signature, other_files, was_signed_as_copy
 from faircmp_report.storage.stored_pdf import Pdf
@@ -61,6 +62,8 @@ class State(Record):
     """The run that stands for those inputs."""
     announced: tuple[str, ...] = ()
     """Runs whose alerts ended a night with status 4."""
+    reminded: tuple[str, ...] = ()
+    """Digests of the passed dates and withdrawn approvals that ended a night with status 4."""
     attached: dict[str, dict[str, int]] = Field(default_factory=dict)
     """By ticket and run, the size of the file that was sent. Signing makes it grow."""
     plot: str | None = None
@@ -167,13 +170,24 @@ class History:
         adopted = self._signed.glob(f"{_stamp(entry.night.created)}-*.pdf")
         return bool(entry.signed_files) or was_signed_as_copy(entry.folder) or any(adopted)
 
-    def last_signed(self) -> Stored | None:
-        """Opens the latest signed run, in the copy that has the most signatures."""
+    def last_signed(self, in_use: str | None = None) -> Stored | None:
+        """Opens the signed run that nights are held against, in its copy with most signatures.
+
+        That is the one with the fingerprint `in_use`, or else the latest that was approved, or
+        else the latest that nobody rejected.
+        """
         copies = [(path.name.rpartition("-")[0], path) for path in self._signed.glob("*.pdf")]
         copies += [(entry.name, path) for entry in self.entries for path in entry.signed_files]
         copies.sort(key=lambda copy: (copy[0], copy[1].stat().st_size), reverse=True)
         # A document timestamp alone looks like a signature until the file is read.
-        return next((run for _, path in copies if (run := open_stored(path)).signed_by), None)
+        best: tuple[tuple[bool, ...], Stored] | None = None
+        for run in (run for _, path in copies if (run := open_stored(path)).signed_by):
+            signed = as_signed(run.report, run.pdf)
+            rank = (in_use in (None, signed.fingerprint), signed.is_approved, not signed.rejections)
+            if all(rank):
+                return run
+            best = best if best and best[0] >= rank else (rank, run)
+        return best[1] if best else None
 
     def _scratch(self) -> Path:
         return self.folder / f".{uuid.uuid4().hex}.partial"

@@ -82,9 +82,10 @@ def _versions() -> list[str]:
 
 
 def _openings(source: LoadedContract) -> list[str]:
-    """Lists the ledger's openings and frozen models, which only a person adds, never a night."""
+    """Lists the ledger's openings, reviews and frozen models, which only people bring about."""
     found: list[Path] = []
     for ledger in ledgers_near(source):
         found += [*ledger.glob("*-opening.json"), *ledger.glob("*-result.json")]
+        found += [*ledger.glob("reviews/signed-*"), *ledger.glob("reviews/promoted-*")]
         found += replace(source, found_ledger=ledger).frozen_folder.glob("*")
     return sorted(path.name for path in found)

@@ -1,22 +1,33 @@
 """The scheduled job: compares again when an input changed, and wakes a person only if it must."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from faircmp_report.approval.diff.changes import changes_since, describe, differences
 from faircmp_report.approval.diff.choice import in_words
+from faircmp_report.approval.ledger_link import LedgerLink, link_among
+from faircmp_report.approval.nightly import in_use
 from faircmp_report.approval.nightly.alerts import alerts, known_choice
 from faircmp_report.approval.nightly.history import History, Night, StoredNight, locked
 from faircmp_report.approval.nightly.index import sign_off, write_index
 from faircmp_report.approval.nightly.inputs import inputs_digest
 from faircmp_report.approval.stored import Stored, open_stored, require_intact
 from faircmp_report.contract import LoadedContract, load_contract
+from faircmp_report.contract.nearby import ledgers_near
 from faircmp_report.document.numbers import moment
 from faircmp_report.document.own_templates import templates_digest
+from faircmp_report.document.words import one_line
+from faircmp_report.holdout.ledger import Ledger
+from faircmp_report.pipeline.signatures import documents_near, record_nearby
 from faircmp_report.reading.reads import Reads
 from faircmp_report.result import Report, read_report
+from faircmp_report.storage.output_folder import has_signature
+from faircmp_report.storage.stored_pdf import Pdf
+from faircmp_report.utils import clock
+from faircmp_report.utils.digest import digest
 from faircmp_report.utils.errors import FaircmpError, InputError
 from faircmp_report.utils.progress import Progress
 
@@ -45,15 +56,18 @@ def nightly(
     with locked(settings.history, settings.wait) as history:
         if settings.signed:
             _adopt(history, settings.signed, progress)
-        signed = history.last_signed()
+        signed = _signed_run(source.writing_to(settings.history), history)
         for line in _bring_up_to_date(source, history, signed, settings, progress):
             say(line)
+        link, today = _link(source, read_report(history.entries[-1].folder)), clock.today()
+        for line in in_use.described(link, today):
+            say(one_line(line))
         history.move_latest()
         if settings.keep:
             _prune(history, settings.keep, say)
         write_index(history, signed)
         failure = _attach(history, settings.ticket, progress, say) if settings.ticket else None
-        needed = _announce(history, say)
+        needed = _announce(history, in_use.reminders(source.contract, link, signed, today), say)
     if failure and not needed:
         raise failure
     if failure:
@@ -68,6 +82,31 @@ def _adopt(history: History, path: Path, progress: Progress) -> None:
         history.adopt(stored.pdf)
     else:
         progress.warn(f"{path} has no signature yet, so tonight's run is not held against it.")
+
+
+def _signed_run(source: LoadedContract, history: History) -> Stored | None:
+    """Tells the ledger what was signed since, and opens the run that tonight is held against."""
+    for folder in ledgers_near(source):
+        with suppress(InputError):  # the run reports a damaged ledger, if it is this table's
+            record_nearby(source, Ledger.read(folder))
+    signed = history.last_signed()
+    link = _link(source, signed.report) if signed else None
+    life = link.in_use if link else None
+    if not (signed and life and life.approval):
+        return signed
+    if (wanted := life.approval.fingerprint) == signed.report.fingerprint:
+        return signed
+    home = history.folder.resolve()
+    for path in documents_near(source):  # its successor was approved outside the history
+        with suppress(InputError, OSError):
+            is_new = has_signature(path) and not path.resolve().is_relative_to(home)
+            if is_new and (pdf := Pdf(path)).report.fingerprint == wanted and not pdf.problems():
+                history.adopt(pdf)
+    return history.last_signed(wanted)
+
+
+def _link(source: LoadedContract, report: Report) -> LedgerLink | None:
+    return link_among(report, ledgers_near(source))
 
 
 def _bring_up_to_date(
@@ -219,7 +258,7 @@ def _unannounced(history: History) -> list[StoredNight]:
     return [e for e in history.entries if e.night.alerts and e.name not in announced]
 
 
-def _announce(history: History, say: Callable[[str], None]) -> bool:
+def _announce(history: History, reminders: list[str], say: Callable[[str], None]) -> bool:
     """Prints the pending alerts, and returns whether there were any.
 
     It comes last, so that a night which dies before its end is announced by the next.
@@ -228,5 +267,11 @@ def _announce(history: History, say: Callable[[str], None]) -> bool:
     for entry in pending:
         for alert in entry.night.alerts:
             say(f"A person is needed ({entry.name}): {alert}")
-    history.remember(announced=(*history.state.announced, *(entry.name for entry in pending)))
-    return bool(pending)
+    due = [text for text in reminders if digest(text) not in history.state.reminded]
+    for text in due:
+        say(f"A person is needed: {one_line(text)}")
+    history.remember(
+        announced=(*history.state.announced, *(entry.name for entry in pending)),
+        reminded=(*history.state.reminded, *map(digest, due)),
+    )
+    return bool(pending or due)

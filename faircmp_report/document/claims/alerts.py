@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from faircmp_report.contract.rules import DueCondition
 from faircmp_report.document import labels, numbers
 from faircmp_report.document.claims import comparisons, decision_reasons, holdout
 from faircmp_report.document.view import View
@@ -15,6 +16,7 @@ from faircmp_report.document.words import (
     times,
     uncapital,
 )
+from faircmp_report.result.checks import ANSWER_A_REJECTION
 from faircmp_report.result.data import STRADDLING
 from faircmp_report.result.decision import ConstraintRow
 from faircmp_report.result.report import BASELINE
@@ -47,6 +49,7 @@ class Alert:
 def alerts(view: View) -> list[Alert]:
     return [
         *_blocked(view),
+        *_answered_rejection(view),
         *_stale_signoff(view),
         *_changes(view),
         *_hindsight(view),
@@ -83,16 +86,24 @@ def _blocked(view: View) -> Iterator[Alert]:
         yield Alert(f"Blocked: {labels.check(check.code)}", check.message, "bad")
 
 
+def _answered_rejection(view: View) -> Iterator[Alert]:
+    for check in view.report.checks:
+        if (check.code, check.status) == ("earlier_rejection", "accepted"):
+            # Two alerts, so that a long reason cannot push the answer off the page.
+            yield Alert("Rejected before", check.message.removesuffix(ANSWER_A_REJECTION).strip())
+            yield Alert("Answer to the rejection", f"“{sentence(check.because or '')}”")
+
+
 def _stale_signoff(view: View) -> Iterator[Alert]:
     changes = view.report.changes
     if changes and changes.stale:
         yield Alert(
             "Stale sign-off",
             f"The run of {numbers.day(changes.since)} was signed by "
-            f"{series(changes.signed_by, 3)}, but its evidence has changed since.",
+            f"{series(changes.signed_by, 3)}, but this run does not choose that model.",
             "bad",
         )
-    elif changes and changes.upgraded and changes.signed_by:
+    elif changes and changes.upgraded and changes.signed_by and not changes.rejected:
         yield Alert(
             "Signed under an earlier release",
             f"The run of {numbers.day(changes.since)}, signed by {series(changes.signed_by, 3)}, "
@@ -219,7 +230,7 @@ def _failures(view: View) -> Iterator[Alert]:
 
 def _accepted(view: View) -> Iterator[Alert]:
     for check in view.report.checks:
-        if check.status == "accepted":
+        if check.status == "accepted" and check.code != "earlier_rejection":
             columns = series((named(clipped(name, 30)) for name in check.columns), 3)
             reason = f"The contract's reason: “{sentence(check.because or '')}”"
             text = sentences(columns and f"Found in {columns}.", reason)
@@ -267,6 +278,9 @@ def _governance(view: View) -> Iterator[Alert]:
         yield Alert(f"No {series(missing, last='or')} stated", text)
     if stated.review_by and stated.review_by < view.report.created.date():
         yield Alert("Review overdue", f"It was due by {numbers.day(stated.review_by)}.")
+    for each in view.contract.conditions:
+        if isinstance(each, DueCondition) and each.due and each.due < view.report.created.date():
+            yield Alert("Condition overdue", str(each))
 
 
 def _warnings(view: View) -> Iterator[Alert]:
