@@ -147,6 +147,12 @@ def kind(case: Case, choice: str) -> None:
         case.add_imported("strong", views, choice)
 
 
+@feature(none=value(2), reversed=value(kind="trained"))
+def prepare(case: Case, choice: str) -> None:
+    if choice == "reversed":
+        case.contract["candidates"]["strong"]["prepare"] = "own.py:in_reverse"
+
+
 @feature(weak=value(8), close=value(8), noise=value(4), fitted=value(task=TARGET))
 def rival(case: Case, choice: str) -> None:
     if choice == "fitted":

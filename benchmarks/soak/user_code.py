@@ -69,3 +69,8 @@ def own_shortfall(y_true: Any, y_pred: Any, columns: Any, sample_weight: Any = N
     error = np.asarray(y_true - y_pred)
     cost = columns["amount"].to_numpy() * np.maximum(2 * error, -error)
     return np.average(cost, weights=sample_weight)
+
+
+def in_reverse(rows: Any) -> Any:
+    """A `prepare` that changes only the order of the rows."""
+    return rows.iloc[::-1]

@@ -38,6 +38,8 @@ def _problems(
 def folder_notes(folder: Path, pdf: Pdf) -> Iterator[str]:
     if not pdf.coverage.is_whole:
         yield "This PDF was made before PDFs listed the files of their folder."
+        if not pdf.report.evidence and (folder / "evidence/model.pkl").exists():
+            yield "No signature covers evidence/model.pkl."
     else:
         but = ", but the Word copy" if (folder / manifest.WORD_COPY).exists() else ""
         yield f"The PDF, and so each signature, covers every file that the run wrote{but}."

@@ -12,17 +12,19 @@ from faircmp_report.candidates.fitting.pool import Workers
 from faircmp_report.candidates.fitting.provenance import own_files
 from faircmp_report.candidates.fitting.recipe import recipes_for
 from faircmp_report.candidates.fitting.runner import FitRunner
+from faircmp_report.candidates.fitting.state import module_names
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard, pickled
 from faircmp_report.candidates.serving.capacity import signed_cutoff
 from faircmp_report.candidates.serving.inputs import read_inputs, tells_case_apart
 from faircmp_report.candidates.serving.model_input import ModelInput, typed_input, with_usual_values
+from faircmp_report.candidates.serving.probe_rows import probe_rows
 from faircmp_report.contract import ResolvedContract
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.insight.permutation import PermutationResults
-from faircmp_report.predictions import Delivery, Evaluation, Failure, Predicted
+from faircmp_report.predictions import Delivery, Evaluation, Failure, Output, Predicted
 from faircmp_report.reading.cells import NOT_AVAILABLE
 from faircmp_report.reading.frames import read_frame
 from faircmp_report.reading.grid import ReadRequest
@@ -32,6 +34,7 @@ from faircmp_report.reading.reads import Reads
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.table import RecentRows, Table
 from faircmp_report.utils.errors import InputError
+from faircmp_report.utils.own_code import own_modules
 from faircmp_report.utils.progress import Progress
 
 _MOST_RECENT_ROWS = 20_000
@@ -55,6 +58,10 @@ class FittedCandidates(CandidateKind):
             self.needs_inner_folds |= recipe.is_nested
             self.versions |= {n: v for n, v in recipe.code.items() if not n.endswith(".py")}
         self.versions.pop("sklearn", None)
+        self._code = {
+            name: {} if recipe.family else own_modules(module_names(recipe.maker), source.folder)
+            for name, recipe in self._recipes.items()
+        }
 
     def evaluate(
         self, plan: SplitPlan, workers: Workers, progress: Progress
@@ -85,8 +92,16 @@ class FittedCandidates(CandidateKind):
         threshold = self._runner.final_choice(name).threshold
         card = self.card(name, list(self.development.features), threshold, rows)
         cutoff = signed_cutoff(threshold, found.predictions, self._evaluations[name].predictions)
-        card = card.model_copy(update={"signed_cutoff": cutoff})
-        return replace(found, model=Delivery(pickled(card, found.model.pickle)))
+        card = card.model_copy(update={"signed_cutoff": cutoff, "code": self._code[name]})
+        content = found.model.pickle
+
+        def ask(rows: pd.DataFrame) -> Output | None:
+            answer = self._ask_saved(card, content, card.probe_threshold, rows)
+            return None if isinstance(answer, Failure) else answer.predictions.seeds[0]
+
+        probes = probe_rows(self.development.features, self.development.targets.group, ask)
+        card = card.model_copy(update={"probes": probes})
+        return replace(found, model=Delivery(pickled(card, content)))
 
     def refit(self, name: str, train: np.ndarray, rows: Table) -> Predicted | Failure:
         choice = self._runner.final_choice(name)
@@ -97,8 +112,20 @@ class FittedCandidates(CandidateKind):
         card, features = model.card, _as_approved(model, rows)
         if isinstance(features, Failure):
             return features
-        choice, saved = Choice({}, card.threshold), SavedModel(model.content, card.seen)
-        return self._runner.run_here(PredictJob(card.name, None, choice, features, saved))
+        if card.probes:
+            made_up = card.probes.frame(list(features))
+            found = self._ask_saved(card, model.content, card.probe_threshold, made_up)
+            if isinstance(found, Failure):
+                return found
+            if difference := card.probes.difference(found.predictions.seeds[0]):
+                return Failure(difference)
+        return self._ask_saved(card, model.content, card.threshold, features)
+
+    def _ask_saved(
+        self, card: ModelCard, content: bytes, threshold: Cutoff, rows: pd.DataFrame
+    ) -> Predicted | Failure:
+        choice, saved = Choice({}, threshold), SavedModel(content, card.seen, card.code)
+        return self._runner.run_here(PredictJob(card.name, None, choice, rows, saved))
 
     def card(
         self, name: str, features: list[str], threshold: Cutoff, scored: Table | None = None

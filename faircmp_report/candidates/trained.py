@@ -1,6 +1,7 @@
 """Candidates that come as a trained model. They are scored, and never fitted."""
 
 import contextlib
+import sys
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
@@ -23,6 +24,7 @@ from faircmp_report.candidates.serving.approved import (
 )
 from faircmp_report.candidates.serving.binding import BoundModel, bind, refusing
 from faircmp_report.candidates.serving.capacity import signed_cutoff
+from faircmp_report.candidates.serving.earlier_package import as_served, signed_rule
 from faircmp_report.candidates.serving.inputs import unseen_levels
 from faircmp_report.candidates.serving.model_input import with_usual_values
 from faircmp_report.candidates.serving.outputs import (
@@ -31,6 +33,7 @@ from faircmp_report.candidates.serving.outputs import (
     output_of,
     own_threshold,
 )
+from faircmp_report.candidates.serving.probe_rows import probe_rows
 from faircmp_report.candidates.serving.process import ModelError
 from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.contract.model import Cutoff, TopThreshold
@@ -52,7 +55,7 @@ from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.groups import row_hashes
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
 from faircmp_report.task.targets import Targets
-from faircmp_report.utils.digest import digest
+from faircmp_report.utils.digest import digest, sha256_of
 from faircmp_report.utils.errors import InputError, listing
 from faircmp_report.utils.progress import Progress
 
@@ -78,6 +81,7 @@ class _Inputs:
 class TrainedCandidates(CandidateKind):
     _evaluations: dict[str, Evaluation]
     _predictors: dict[str, TrainedPredictor]
+    _code: dict[str, dict[str, tuple[str, str]]]
 
     @classmethod
     def read_inputs(cls, dataset: Dataset, names: list[str]) -> dict[str, RowInputs]:
@@ -92,7 +96,7 @@ class TrainedCandidates(CandidateKind):
     def evaluate_without_fitting(
         self, plan: SplitPlan, dataset: Dataset, development: np.ndarray, test: np.ndarray
     ) -> dict[str, Evaluation]:
-        self._predictors, self._evaluations = {}, {}
+        self._predictors, self._evaluations, self._code = {}, {}, {}
         for name in self.names:
             with refusing(self.source, name):
                 self._evaluations[name] = self._scored(name, plan)
@@ -107,7 +111,8 @@ class TrainedCandidates(CandidateKind):
         for name, evaluation in self._evaluations.items():
             progress.say(f"Measuring {name}.")
             model, spec = self._inputs(name).model, self.source.contract.candidates[name]
-            served = digest(model.file.sha256, spec.python, [each.name for each in model.inputs])
+            columns = [each.name for each in model.inputs]
+            served = digest(self.identity(name, evaluation), spec.python, columns)
             if served not in costs:
                 frame, size = self._inputs(name).frame, len(model.file.content)
                 costs[served] = measure_cost(
@@ -119,7 +124,9 @@ class TrainedCandidates(CandidateKind):
         return found
 
     def identity(self, name: str, evaluation: Evaluation) -> Any:
-        return self._inputs(name).model.file.sha256
+        model, code = self._inputs(name).model, self._code[name]
+        own = [model.about["prepare"], _digests(code)] if code or model.about["prepare"] else []
+        return digest(model.file.sha256, *own) if own else model.file.sha256
 
     def drifts(self, evaluations: dict[str, Evaluation], recent: RecentRows) -> Drifts:
         found = super().drifts(evaluations, recent)
@@ -145,6 +152,8 @@ class TrainedCandidates(CandidateKind):
             output=predictor.layout,
             trust=list(model.file.trust),
             python=model.python,
+            prepare=model.about["prepare"],
+            columns=model.names,
         )
         group = self.development.targets.group
         inputs = with_usual_values(model.inputs, self._inputs(name).frame, group)
@@ -152,6 +161,14 @@ class TrainedCandidates(CandidateKind):
         cutoff = signed_cutoff(threshold, found, self._evaluations[name].predictions)
         own = {"inputs": inputs, "threshold": threshold, "signed_cutoff": cutoff, "file": file}
         card = ModelCard.of(name, self.source.contract.data, self.development, **own)
+
+        def ask(made_up: pd.DataFrame) -> Output | None:
+            with contextlib.suppress(ModelError):
+                return predictor.with_threshold(card.probe_threshold).predict(made_up)
+            return None
+
+        probes = probe_rows(self._inputs(name).frame, group, ask)
+        card = card.model_copy(update={"code": self._code[name], "probes": probes})
         delivery = Delivery(pickled(card, model.file.content), model.file.content)
         return Predicted(found, delivery)
 
@@ -159,7 +176,11 @@ class TrainedCandidates(CandidateKind):
         """Predicts from the file, since the table no longer holds the cells as they are written."""
         test, model.warn = self.source.contract.design.test, lambda text: None
         is_supplied = isinstance(test, str) and rows.targets.time is not None
+        if (home := str(self.source.folder)) not in sys.path:
+            sys.path.append(home)  # its code may read files beside the contract
         try:
+            if difference := model.replay():
+                return Failure(difference)
             typed = str(test) if is_supplied else None
             table = locate_table(self.source, self.reads, "data.path", typed)
             return Predicted(Predictions((model.output(model.open(table), rows.numbers - 1),)))
@@ -176,22 +197,32 @@ class TrainedCandidates(CandidateKind):
     def _scored(self, name: str, plan: SplitPlan) -> Evaluation:
         spec, targets = self.source.contract.candidates[name], self.development.targets
         model, frame = self._inputs(name).model, self._inputs(name).frame
-        layout, values, own = _answers(model, frame, spec.classes, targets)
+        served = model.earlier and as_served(model.earlier, model.process, model.about, targets)
+        if served:
+            layout, own = served.layout, served.predict(frame)
+            values = np.asarray(own.decided if own.scores is None else own.scores, np.float64)
+        else:
+            layout, values, own = _answers(model, frame, spec.classes, targets)
         given = ImportedPredictions(name, spec, layout.kind, {EVERY_REPEAT: values[None]}, {}, None)
         evaluation = evaluation_of(self.source, given, targets, plan)
         alone = TrainedPredictor(model.process, layout, targets=targets)
         rule = own_threshold(own, model.about["threshold"], targets)
         shared, found = self.source.contract.design.threshold, evaluation.facts.threshold
         predictor = alone
-        if rule and found and found.policy in ("most_probable", "own_labels"):  # none is set
+        keeps_rule = found and found.policy in ("most_probable", "own_labels")  # none is set
+        if served and found and found.policy not in ("own_cutoff", "top"):
+            rule, keeps_rule = signed_rule(served, own), True
+        if rule and keeps_rule:
             facts = evaluation.facts.model_copy(update={"threshold": rule})
             evaluation = Evaluation(facts, Predictions.covering(plan, [own.take(plan.rows)]))
-            cutoff: Cutoff = rule.value
+            cutoff: Cutoff = served.threshold if served else rule.value
         else:
             predictor = alone.without_own_labels()
             is_capacity = found and found.policy == "top" and isinstance(shared, TopThreshold)
             cutoff = cast(Cutoff, shared) if is_capacity else getattr(found, "cutoff", None)
         self._predictors[name] = predictor.with_threshold(cutoff)
+        stored = model.earlier and model.earlier.code
+        self._code[name] = stored or model.process.own_code()
         file = ModelFacts(
             source=model.file.source,
             format=model.file.format,
@@ -203,6 +234,8 @@ class TrainedCandidates(CandidateKind):
             versions=model.about["versions"],
             own_rule=bool(rule and rule.policy != "most_probable" and own.kind == "probability"),
             variation=conduct.variation(alone, frame, own),
+            code=_digests(self._code[name]),
+            row_dependence=model.process.row_dependence(frame) if model.about["prepare"] else None,
             fails_on_blanks=conduct.failing_on_blanks(self._predictors[name], frame),
         )
         self.versions[f"model {name}"] = file.sha256
@@ -250,6 +283,10 @@ class TrainedCandidates(CandidateKind):
 
 
 KIND = TrainedCandidates
+
+
+def _digests(code: dict[str, tuple[str, str]]) -> dict[str, str]:
+    return {path: sha256_of(text.encode()) for path, text in code.values()}
 
 
 def _answers(

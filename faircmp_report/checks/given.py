@@ -272,6 +272,27 @@ def check_unseen_levels(run: BeforeFitting) -> Finding:
     return warning(message, [*{c: 1 for _, c, _ in found}], headline=many)
 
 
+@check("row_dependence", BeforeFitting, TRAINED_MODEL)
+def check_row_dependence(run: BeforeFitting) -> Finding:
+    """Blocks when `prepare` gives a row other inputs in another batch.
+
+    Fix its means, medians and categories at training time.
+    """
+    found = {name: model.row_dependence for name, model in run.trained.items()}
+    if all(inputs is None for inputs in found.values()):
+        return not_applicable("No trained model has a `prepare`.")
+    findings = [
+        f"The `prepare` of '{name}' does not give the same {listing(inputs, 4)} for a row that "
+        "comes alone or in another batch."
+        for name, inputs in found.items()
+        if inputs
+    ]
+    if not findings:
+        return passed("`prepare` gave the same inputs for the rows that were also tried alone.")
+    fix = "Use the means, medians and categories of the training rows, not those of the batch."
+    return blocked(" ".join([*findings, "In use, a prediction would depend on other rows.", fix]))
+
+
 @check("varying_answers", BeforeFitting, TRAINED_MODEL)
 def check_varying_answers(run: BeforeFitting) -> Finding:
     """Warns when a trained model answers differently on the same rows.

@@ -9,9 +9,13 @@ from faircmp_report.cli import options
 from faircmp_report.cli.approval import crl_option, trust_timestamps_option
 
 if TYPE_CHECKING:
+    from faircmp_report import ApprovedModel
     from faircmp_report.approval.verify import Verification
 
 _NOT_APPROVED = 3
+_python_option = click.option(
+    "--python", metavar="PATH", help="The model's own interpreter, if it has moved."
+)
 
 
 def _require(folder: Path, approval: bool, trust: dict[str, Any]) -> "Verification":
@@ -22,6 +26,17 @@ def _require(folder: Path, approval: bool, trust: dict[str, Any]) -> "Verificati
         click.echo("\n".join(found.lines()), err=True)
         click.get_current_context().exit(_NOT_APPROVED)
     return found
+
+
+def _loaded(folder: Path, python: str | None, is_gate: bool) -> "ApprovedModel":
+    """Loads the model, which replays its probe rows. A gate must have checked the signatures."""
+    from faircmp_report.storage.model_loading import load_model, not_covered
+
+    model = load_model(folder, python=python)
+    model.warn = lambda text: click.echo(f"Warning: {text}", err=True)
+    for text in not_covered(folder, model) if is_gate else ():
+        model.warn(text)
+    return model
 
 
 @click.command()
@@ -35,7 +50,7 @@ def _require(folder: Path, approval: bool, trust: dict[str, Any]) -> "Verificati
 @trust_timestamps_option
 @crl_option
 @options.shared_key_option
-@click.option("--python", metavar="PATH", help="The model's own interpreter, if it has moved.")
+@_python_option
 def predict(
     folder: Path,
     data: Path,
@@ -46,13 +61,11 @@ def predict(
 ) -> None:
     """Score a table with the folder's chosen model. Loading a model runs its code."""
     from faircmp_report.approval.standing import warnings_for_use
-    from faircmp_report.storage.model_loading import load_model
     from faircmp_report.storage.scored_file import write_predictions
 
     if require_approval or trust["trust"] or trust["crls"] or trust["trust_timestamps"]:
         _require(folder, require_approval, trust)
-    model = load_model(folder, python=python)
-    model.warn = lambda text: click.echo(f"Warning: {text}", err=True)
+    model = _loaded(folder, python, require_approval)
     for text in warnings_for_use(folder):
         model.warn(text)
     click.echo(f"Wrote {output}: {write_predictions(model, data, output):,} rows.")
@@ -66,8 +79,12 @@ def predict(
 @trust_timestamps_option
 @crl_option
 @options.shared_key_option
-def promote(folder: Path, address: str, alias: str, **trust: Any) -> None:
-    """Move an MLflow alias to the folder's model. Exits 3 unless every role has approved."""
+@_python_option
+def promote(folder: Path, address: str, alias: str, python: str | None, **trust: Any) -> None:
+    """Move an MLflow alias to the folder's model. Exits 3 unless every role has approved.
+
+    It then loads the model, which runs its code, and replays its probe rows.
+    """
     from faircmp_report.approval.registry import Registry
 
     registry = Registry(address)
@@ -78,6 +95,7 @@ def promote(folder: Path, address: str, alias: str, **trust: Any) -> None:
         advice = "Review it, run the contract with new dates, and have that document signed."
         click.echo(f"Not promoted: {'; '.join(found.overdue)}. {advice}", err=True)
         click.get_current_context().exit(_NOT_APPROVED)
+    _loaded(folder, python, is_gate=True)
     click.echo(registry.promote(folder, alias))
     if found.link and not found.link.record_promotion(alias):
         click.echo(f"Warning: {found.link.folder} could not record the promotion.", err=True)

@@ -103,7 +103,7 @@ KINDS = {
     ),
     "trained": (
         ("model",),
-        ("format", "python", "features", "classes", "trust", "declared", "trained_on"),
+        ("format", "python", "prepare", "features", "classes", "trust", "declared", "trained_on"),
     ),
     "scored": (("score",), ("declared",)),
 }
@@ -144,8 +144,10 @@ class CandidateSpec(Record):
     """Where the file's extension does not say."""
     python: Annotated[Text | None, Mark.CODE] = None
     """The interpreter of the model's own environment."""
+    prepare: Annotated[Text | None, Mark.CODE] = None
+    """`file.py:function`, which takes raw rows to the model's inputs."""
     features: Texts = []
-    """The table's columns, in the order of the model's inputs."""
+    """The table's columns, in the order of the model's inputs, or those that `prepare` gets."""
     classes: Texts = []
     """The table's labels, in the order of the model's classes."""
     trust: Texts = []

@@ -220,6 +220,10 @@ class ModelFacts(Record):
     variation: Variation | None = None
     fails_on_blanks: list[str] = []
     """The inputs in which one blank makes it fail."""
+    code: dict[str, str] = {}
+    """The SHA-256 of each of the user's modules that it or its `prepare` imports, by path."""
+    row_dependence: list[str] | None = None
+    """The inputs that its `prepare`, if it has one, computes from other rows too."""
 
 
 class CandidateFacts(Record):

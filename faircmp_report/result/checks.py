@@ -33,6 +33,7 @@ TITLES = {
     "training_rows": "scoring on training rows",
     "model_inputs": "doubtful model inputs",
     "unseen_levels": "categories unknown to a model",
+    "row_dependence": "inputs that depend on other rows",
     "varying_answers": "model that answers differently on the same rows",
     "blank_inputs": "model that fails on a blank",
     "default_lineup": "default candidates left out",

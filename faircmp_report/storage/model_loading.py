@@ -5,17 +5,20 @@ import pickle
 import sys
 from pathlib import Path
 
-from faircmp_report.candidates.serving.approved import ApprovedModel
+from faircmp_report.candidates.fitting.state import module_names
+from faircmp_report.candidates.serving.approved import CHANGED, ApprovedModel
 from faircmp_report.result import Report, read_report
 from faircmp_report.result.report import was_edited
 from faircmp_report.storage import manifest
-from faircmp_report.utils.errors import InputError
+from faircmp_report.utils.errors import InputError, listing
+from faircmp_report.utils.own_code import own_modules
 
 MODEL = "evidence/model.pkl"
+_AGAIN = "Run its contract again, and sign the new document."
 
 
 def load_model(folder: str | Path, *, python: str | None = None) -> ApprovedModel:
-    """Loads the chosen model of an output folder, after checking its hash.
+    """Loads the chosen model of an output folder, after checking its hash and its probe rows.
 
     Loading a pickle runs code, so trust the folder as you would a script. The hash shows that
     the model is the document's; `faircmp verify --require-approval` shows that it was approved.
@@ -42,7 +45,34 @@ def load_model(folder: str | Path, *, python: str | None = None) -> ApprovedMode
         content = fitting.migrate_delivered(content, report)
     model = pickle.loads(content)
     model.python = python or model.python
+    return _replayed(model)
+
+
+def _replayed(model: ApprovedModel) -> ApprovedModel:
+    if difference := model.replay():
+        raise InputError(f"The model '{model.card.name}' is refused: {difference}.", CHANGED)
     return model
+
+
+def not_covered(folder: Path, model: ApprovedModel) -> list[str]:
+    """Says what a signature on the folder's document leaves open about its loaded model."""
+    card, report = model.card, read_report(folder)
+    if not report.evidence:
+        return [
+            f"No signature covers {MODEL}: the document is of a release that did not record the "
+            f"model's hash. {_AGAIN}"
+        ]
+    if card.code is not None:
+        return (
+            [] if card.probes else ["The model has no probe rows, so a change in it may not show."]
+        )
+    if model.python:
+        modules = "any module of yours that the model imports"
+    elif found := own_modules(module_names(model.estimator), folder.absolute().parent):
+        modules = listing([path for path, _ in found.values()])
+    else:
+        return []
+    return [f"No signature covers {modules}: an earlier release stored the model alone. {_AGAIN}"]
 
 
 def checked_model(folder: Path) -> tuple[Report, bytes]:
@@ -63,4 +93,4 @@ def checked_model(folder: Path) -> tuple[Report, bytes]:
 
 def _load_pyfunc(path: str) -> ApprovedModel:
     """Loads a model that we registered. MLflow calls this by name."""
-    return pickle.loads(Path(path).read_bytes())
+    return _replayed(pickle.loads(Path(path).read_bytes()))

@@ -48,12 +48,13 @@ def main_decision(old: Report, new: Report) -> Iterator[Change]:
 
 
 def replaced_files(old: Report, new: Report) -> set[str]:
-    """The trained models that kept their name, but not their hash."""
+    """The trained models that kept their name, but not their hash or their code."""
     before, after = (
-        {name: each.model.sha256 for name, each in run.candidates.items() if each.model}
+        {name: each.model for name, each in run.candidates.items() if each.model}
         for run in (old, new)
     )
-    return {name for name in before.keys() & after.keys() if before[name] != after[name]}
+    pairs = ((name, before[name], after[name]) for name in before.keys() & after.keys())
+    return {name for name, a, b in pairs if a.sha256 != b.sha256 or (a.code and a.code != b.code)}
 
 
 def in_words(decision: Decision) -> str:

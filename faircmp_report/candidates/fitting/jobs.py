@@ -24,6 +24,7 @@ from faircmp_report.candidates.fitting.tuning import Choice, choose
 from faircmp_report.predictions import Failure, Output
 from faircmp_report.result.candidate import Complexity, Cost, LearningTests
 from faircmp_report.splits.plan import Fold
+from faircmp_report.utils.own_code import StoredModules
 
 
 class Facts(BaseModel):
@@ -165,6 +166,7 @@ class SavedModel:
 
     content: bytes
     seen: list[int]
+    code: dict[str, tuple[str, str]] | None = None  # the user's modules that were stored with it
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,10 +181,11 @@ class PredictJob(Job[Facts]):
     def run(self, context: FitContext) -> Outcome[Facts]:
         fold = context.enter(self.outer)
         fold = fold if self.train is None else Fold(self.train, np.arange(0))
-        model = predictor_for(context, self.candidate, self.choice, fold, self.saved)
-        is_new_and_final = self.saved is None and self.outer is None
-        content = serialized(model.estimator) if is_new_and_final else None
-        return Outcome(Facts(log=Log()), [model.predict(self.frame)], model=content)
+        with StoredModules((self.saved and self.saved.code) or {}):
+            model = predictor_for(context, self.candidate, self.choice, fold, self.saved)
+            is_new_and_final = self.saved is None and self.outer is None
+            content = serialized(model.estimator) if is_new_and_final else None
+            return Outcome(Facts(log=Log()), [model.predict(self.frame)], model=content)
 
 
 def predictor_for(
@@ -194,7 +197,7 @@ def predictor_for(
         data = context.prepared(fold, recipe.preprocessing)
         model = context.fit(recipe, choice.configuration, context.seeds[0], data, Log())
         return context.whole(model, data).with_threshold(choice.threshold)
-    if name in context.recipes:  # a frozen model may outlive its candidate
+    if name in context.recipes and saved.code is None:  # a frozen model may outlive its candidate
         context.recipes[name].build(choice.configuration, 0)  # loads the code that the pickle names
     return FittedPredictor(
         pickle.loads(saved.content),

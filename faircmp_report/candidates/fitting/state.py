@@ -47,6 +47,17 @@ def _held_by(part: Any) -> Iterator[Any]:
         yield from (type(part), *getattr(part, "__dict__", {}).values())
 
 
+def module_names(model: Any) -> set[str]:
+    """Names the modules that define the user's own parts of a model, and those that they use."""
+    own = list(filter(is_own_code, parts_of(model)))
+    names = {part.__module__ for part in own}
+    for function in (part for part in own if isinstance(part, types.FunctionType)):
+        for name in function.__code__.co_names:  # a notebook has no file to read imports from
+            used = function.__globals__.get(name, sys.modules.get(name))
+            names |= {used.__name__} if isinstance(used, types.ModuleType) else set()
+    return names
+
+
 def is_own_code(part: Any) -> bool:
     """Whether a class or function was written by the user, not installed as a library."""
     if not isinstance(part, type | types.FunctionType):

@@ -10,10 +10,11 @@ from dataclasses import replace
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from faircmp_report.candidates.fitting.fitted_model import FittedPredictor
 from faircmp_report.candidates.predictor import Predictor
@@ -22,6 +23,8 @@ from faircmp_report.candidates.serving.capacity import rule_for_batch
 from faircmp_report.candidates.serving.inputs import batches, read_inputs, unseen_levels
 from faircmp_report.candidates.serving.model_input import ModelInput
 from faircmp_report.candidates.serving.outputs import ModelOutput, TrainedPredictor
+from faircmp_report.candidates.serving.packaged import Packaged
+from faircmp_report.candidates.serving.probe_rows import ProbeRows
 from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
 from faircmp_report.candidates.serving.rows import open_rows, rows_left_out
 from faircmp_report.contract.candidates import ModelFormat
@@ -34,10 +37,14 @@ from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.table.table import Table
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.errors import InputError
+from faircmp_report.utils.own_code import StoredModules
 from faircmp_report.utils.string_dtype import string_dtype
 from faircmp_report.utils.wording import count, series
 
 Rows: TypeAlias = str | Path | pd.DataFrame
+CHANGED = (
+    "A library, or a file that its code reads, has changed. Restore it, or approve the model again."
+)
 _PICKLED_FUNCTION = b"_make_function"  # how cloudpickle rebuilds one from bytecode
 _PICKLED_ESTIMATOR = b"_sklearn_version"
 
@@ -71,6 +78,10 @@ class TrainedFile(Record):
     output: ModelOutput
     trust: list[str] = []
     python: str | None = None
+    prepare: str | None = None
+    """As `module:function`."""
+    columns: list[str] = []
+    """The names of the model's inputs, where it may not store them itself."""
 
 
 class ModelCard(Record):
@@ -93,6 +104,19 @@ class ModelCard(Record):
     file: TrainedFile | None = None
     signed_cutoff: float | None = None
     """For a capacity, the score from which the document's rows were flagged."""
+    code: dict[str, tuple[str, str]] | None = None
+    """The path and the text of each of the user's modules. Earlier releases stored none."""
+    probes: ProbeRows | None = None
+
+    @property
+    def probe_threshold(self) -> Cutoff:
+        """The threshold for the probe rows. A capacity would rank them against each other."""
+        return None if isinstance(self.threshold, TopThreshold) else self.threshold
+
+    def replay(self, predict: Callable[[pd.DataFrame], Output]) -> str | None:
+        """Says how the answers for the probe rows differ from the stored ones, if they do."""
+        names = [each.name for each in self.inputs]
+        return self.probes.difference(predict(self.probes.frame(names))) if self.probes else None
 
     @classmethod
     def of(cls, name: str, data: Any, table: Table, **own: Any) -> "ModelCard":
@@ -128,6 +152,7 @@ class ApprovedModel:
         self.card, self.content = ModelCard.model_validate_json(card), content
         self.warn: Callable[[str], None] = lambda text: warnings.warn(text, stacklevel=5)
         self.python = self.card.file and self.card.file.python
+        self._modules = StoredModules(self.card.code or {})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ApprovedModel, (self.card.model_dump_json(), self.content)
@@ -183,6 +208,16 @@ class ApprovedModel:
         scores = output.scores
         return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
 
+    @string_dtype()
+    def replay(self) -> str | None:
+        """Says how its answers for the probe rows differ from the stored ones, if they do."""
+
+        def predict(rows: pd.DataFrame) -> Output:
+            predictor = self._predictor.with_threshold(self.card.probe_threshold)
+            return self._attempt(predictor.predict, rows)
+
+        return self.card.replay(predict)
+
     def open(self, rows: Rows | Located) -> ColumnReader:
         card = self.card
         return open_rows(rows, card.read, card.inputs, card.id, card.target, card.unnamed_columns)
@@ -221,15 +256,18 @@ class ApprovedModel:
     def _scorer(self) -> Any:
         file = self.card.file
         assert file
+        model = self.content, file.format, file.trust
         if not self.python:
-            return self._attempt(scorer.load, self.content, file.format, file.trust)
+            return self._attempt(Packaged, *model, file.prepare, file.columns)
         process = self._attempt(ScorerProcess, self.python, None)
-        self._attempt(process.load, self.content, file.format, file.trust, Path(sys.path[-1]))
+        own = file.prepare, file.columns, self.card.code or {}
+        self._attempt(process.load, *model, Path(sys.path[-1]), *own)
         return process
 
     def _attempt(self, call: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return call(*arguments)
+            with self._modules:
+                return call(*arguments)
         except scorer.Refusal as refusal:
             hint = "Use the versions that the document's appendix lists."
             raise InputError(f"The model '{self.card.name}': {refusal.args[0]}", hint) from None
@@ -255,6 +293,25 @@ class ApprovedModel:
 
 
 ApprovedModel.__module__ = "faircmp_report"  # the name that pickles hold
+
+
+class _PackageReader(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) != ("faircmp_report", "ApprovedModel"):
+            raise pickle.UnpicklingError(name)
+        return ApprovedModel
+
+
+def unpacked(content: bytes) -> ApprovedModel | None:
+    """Opens what `pickled` wrote, and runs none of its code. None for any other file."""
+    if not (content.startswith(pickle.PROTO) and b"ApprovedModel" in content[:64]):
+        return None
+    try:
+        return cast(ApprovedModel, _PackageReader(io.BytesIO(content)).load())
+    except (pickle.UnpicklingError, EOFError):
+        return None
+    except ValidationError:
+        raise InputError("A later release stored this model.", "Upgrade faircmp-report.") from None
 
 
 def pickled(card: ModelCard, content: bytes) -> bytes:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from faircmp_report.candidates.fitting.model_steps import serialized
 from faircmp_report.candidates.serving import files
+from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard, unpacked
 from faircmp_report.candidates.serving.files import ModelFile
 from faircmp_report.candidates.serving.inputs import read_inputs
 from faircmp_report.candidates.serving.model_input import ModelInput
@@ -38,6 +39,8 @@ class BoundModel:
     inputs: list[ModelInput]
     python: str | None
     by_place: bool  # it names no column, and the contract does not either
+    names: list[str]  # of the model's inputs, where it does not store them itself
+    earlier: ModelCard | None = None  # of the package that it came in
 
     def frame(self, rows: FileRows) -> pd.DataFrame:
         return read_inputs(rows.reader, self.inputs).take(rows.kept).reset_index(drop=True)
@@ -60,16 +63,73 @@ def bind(dataset: Dataset, name: str) -> BoundModel:
     source = dataset.source
     spec, file = source.contract.candidates[name], _fetch(source, name)
     python = spec.python and str(source.path(spec.python).absolute())
-    if not python and file.format in _NEEDS:
-        require_installed(*_NEEDS[file.format], f"The model of '{name}'")
     with refusing(source, name):
-        process = ScorerProcess(python, source.contract.design.time_limit)
-        about = process.load(file.content, file.format, list(file.trust), source.folder)
+        if earlier := unpacked(file.content):
+            return _bind_package(dataset, name, earlier, file.source, python)
+        process = _process(source, name, file, python)
+        names = list(file.columns) if spec.prepare else []
+        about = process.load(
+            file.content, file.format, list(file.trust), source.folder, spec.prepare, names
+        )
         about["columns"] = about["columns"] or list(file.columns)
+        if spec.prepare:
+            about |= _raw_inputs(dataset, process, spec.features)
         columns = _columns(dataset, about, spec.features)
         by_place, main = not (about["columns"] or spec.features), dataset.files[0]
         inputs = trained_inputs(main, columns, about, process.predict)
-    return BoundModel(file, process, about, inputs, python, by_place)
+    return BoundModel(file, process, about, inputs, python, by_place, names)
+
+
+def _process(
+    source: LoadedContract, name: str, file: ModelFile, python: str | None
+) -> ScorerProcess:
+    if not python and file.format in _NEEDS:
+        require_installed(*_NEEDS[file.format], f"The model of '{name}'")
+    return ScorerProcess(python, source.contract.design.time_limit)
+
+
+def _bind_package(
+    dataset: Dataset, name: str, model: ApprovedModel, origin: str, python: str | None
+) -> BoundModel:
+    """Binds what an earlier run delivered, with the inputs and the code that it was signed with."""
+    source, card = dataset.source, model.card
+    spec, wanted = source.contract.candidates[name], [each.name for each in card.inputs]
+    if spec.prepare or spec.classes:
+        problem = "it is an approved package, which brings its own `prepare` and `classes`."
+        raise Refusal(problem, "Leave those keys out.")
+    if own := card.file:
+        file = ModelFile(model.content, own.format, origin, tuple(own.trust))
+        python, prepare, names = python or own.python, own.prepare, own.columns
+    else:
+        file, prepare, names = ModelFile(model.content, "pickle", origin), None, wanted
+    process = _process(source, name, file, python)
+    about = process.load(
+        file.content, file.format, list(file.trust), source.folder, prepare, names, card.code
+    )
+    columns = _columns(dataset, {"columns": wanted, "width": len(wanted)}, spec.features)
+    pairs = zip(card.inputs, columns, strict=True)
+    inputs = [each.model_copy(update={"name": column}) for each, column in pairs]
+    return BoundModel(file, process, about, inputs, python, False, names, card)
+
+
+def _raw_inputs(dataset: Dataset, process: ScorerProcess, stated: list[str]) -> dict[str, Any]:
+    """Describes the columns that `prepare` needs. It is never given the target."""
+    main, target = dataset.files[0], dataset.source.contract.data.target
+    shared = [n for n in main.columns if all(n in each.columns for each in dataset.files)]
+    unknown: dict[str, Any] = {"width": None, "levels": {}, "numeric": [], "text": []}
+    offered = _columns(dataset, unknown | {"columns": [n for n in shared if n != target]}, stated)
+    inputs = trained_inputs(main, offered, unknown, process.predict)
+    try:
+        found = process.raw_inputs(read_inputs(main.reader, inputs).take(main.kept))
+    except ModelError as error:
+        hint = (
+            "It gets a DataFrame of raw rows without the target, and must return the model's "
+            "inputs for each row."
+        )
+        raise Refusal(f"its `prepare` fails: {': '.join(error.args)}", hint) from None
+    columns, levels = offered if stated else found["columns"], found["levels"]
+    by_place = {place: levels[name] for place, name in enumerate(columns) if name in levels}
+    return unknown | {"columns": columns, "levels": by_place}
 
 
 def _fetch(source: LoadedContract, name: str) -> ModelFile:

@@ -25,7 +25,7 @@ _FORMATS: dict[str, ModelFormat] = {
 }  # fmt: skip
 # In an MLmodel file: the flavours that are one file, and the key that names it.
 _FLAVOURS = {
-    "faircmp": "data", "sklearn": "pickled_model", "lightgbm": "data", "xgboost": "data",
+    "sklearn": "pickled_model", "lightgbm": "data", "xgboost": "data",
     "catboost": "data", "onnx": "data",
 }  # fmt: skip
 # In an ONNX file: the entry that says where a tensor is kept, up to the length of that name.
@@ -110,6 +110,8 @@ def _in_folder(folder: Path, uri: str) -> ModelFile:
     if not (folder / "MLmodel").is_file():
         raise InputError(f"{uri} holds no MLmodel file.", "Name the model's own folder.")
     about = YAML(typ="safe").load(folder / "MLmodel")
+    if "faircmp" in about["flavors"]:  # the whole package, which is what MLflow serves
+        return ModelFile(read_model_file(folder / "model.pkl").content, "pickle", uri)
     for name, key in _FLAVOURS.items():
         facts = about["flavors"].get(name, {})
         if key in facts and (path := folder / Path(facts[key]).name).is_file():

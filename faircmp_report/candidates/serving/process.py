@@ -8,16 +8,28 @@ import sys
 import tempfile
 import threading
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from faircmp_report.candidates.serving import scorer
+from faircmp_report.candidates.serving import packaged, scorer
 from faircmp_report.candidates.serving.scorer import Refusal
+from faircmp_report.utils import own_code
 from faircmp_report.utils.string_dtype import STRING_DTYPE_VARIABLE
 from faircmp_report.utils.telemetry import NO_TELEMETRY
+
+# The model's environment need not have this package, so these modules are loaded by their paths.
+_START = f"""
+import importlib.util, sys
+for name, path in {[(each.__name__, each.__file__) for each in (scorer, own_code, packaged)]!a}:
+    spec = importlib.util.spec_from_file_location(name, path)
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+sys.modules["{scorer.__name__}"].serve(sys.modules["{packaged.__name__}"].Packaged.in_own_process)
+"""
 
 
 class ModelError(Exception):
@@ -38,9 +50,7 @@ class ScorerProcess:
         environment.pop(STRING_DTYPE_VARIABLE, None)  # the model gets pandas as it knew it
         if python is None:
             environment["PYTHONPATH"] = os.pathsep.join(sys.path)
-        # Not as a script, whose folder would come first on the model's import path.
-        start = f"import runpy; runpy.run_path({scorer.__file__!r}, run_name='__main__')"
-        command, pipe = [python or sys.executable, "-c", start], subprocess.PIPE
+        command, pipe = [python or sys.executable, "-c", _START], subprocess.PIPE
         try:
             self._process = subprocess.Popen(
                 command, stdin=pipe, stdout=pipe, stderr=self._log, env=environment
@@ -50,8 +60,27 @@ class ScorerProcess:
             raise Refusal(f"{python} cannot be started: {error.strerror}.", hint) from None
         self.close = weakref.finalize(self, _end, self._process, self._log, files)
 
-    def load(self, content: bytes, kind: str, trust: list[str], folder: Path) -> dict[str, Any]:
-        return dict(self._call("load", (str(folder), content, kind, trust)))
+    def load(
+        self,
+        content: bytes,
+        kind: str,
+        trust: list[str],
+        folder: Path,
+        prepare: str | None = None,
+        columns: Sequence[str] = (),
+        code: dict[str, tuple[str, str]] | None = None,
+    ) -> dict[str, Any]:
+        own = prepare, list(columns), code or {}
+        return dict(self._call("load", (content, kind, trust, str(folder), *own)))
+
+    def own_code(self) -> dict[str, tuple[str, str]]:
+        return dict(self._call("own_code", _packed(pd.DataFrame())))
+
+    def raw_inputs(self, frame: pd.DataFrame) -> dict[str, Any]:
+        return dict(self._call("raw_inputs", _packed(frame)))
+
+    def row_dependence(self, frame: pd.DataFrame) -> list[str]:
+        return list(self._call("row_dependence", _packed(frame)))
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         return scorer.unpack(self._call("predict", _packed(frame))).to_numpy()

@@ -1,4 +1,4 @@
-"""Loads a model file and predicts with it. As a script, it does so for another process.
+"""Loads a model file and predicts with it. With `serve`, it does so for another process.
 
 It also runs in the model's own environment, so it imports nothing of ours, keeps to Python 3.8,
 and exchanges only built-in types.
@@ -588,7 +588,8 @@ def _answer(scorer: Scorer, method: str, rows: Any) -> Any:
     return pack(pd.DataFrame(found.reshape(len(found), -1))) if is_array else found
 
 
-def _serve() -> None:
+def serve(loader: Any) -> None:
+    """Answers a `ScorerProcess` until it closes the pipe. `loader` makes the `Scorer`."""
     requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # a library's log must not enter the replies
     scorer: Any = None
@@ -596,8 +597,7 @@ def _serve() -> None:
         method, arguments = pickle.load(requests)
         try:
             if method == "load":
-                sys.path.append(arguments[0])  # for the classes that a pickle names
-                scorer = load(*arguments[1:])
+                scorer = loader(*arguments)
             reply = (
                 "",
                 scorer.describe() if method == "load" else _answer(scorer, method, arguments),
@@ -608,7 +608,3 @@ def _serve() -> None:
             reply = (type(error).__name__, str(error))
         pickle.dump(reply, replies, PROTOCOL)
         replies.flush()
-
-
-if __name__ == "__main__":
-    _serve()
