@@ -74,7 +74,10 @@ def _connect(sql: Any, source: LoadedContract, url: Any) -> Any:
         raise source.error("data.url", problem, "Correct it, or install its dialect.") from None
     except ImportError as error:
         problem = f"data.url needs the driver {error.name or url.drivername}, which did not load."
-        hint = 'Install it; for PostgreSQL: pip install "psycopg[binary]"'
+        # For postgresql://, SQLAlchemy 2.0 asks for the first of these, and 2.1 for the second.
+        packages = {"psycopg2": "psycopg2-binary", "psycopg": '"psycopg[binary]"'}
+        package = packages.get(error.name or "")
+        hint = f"Install it: pip install {package}" if package else "Install it."
         raise EnvironmentFailure(problem, hint) from None
     except (sql.exc.SQLAlchemyError, ValueError, TypeError) as error:
         options = [part for values in url.normalized_query.values() for part in values]

@@ -9,12 +9,14 @@ import shutil
 import socket
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import mlflow
 import pandas as pd
 import pytest
 import requests
+from mlflow.entities.model_registry.model_version_search import ModelVersionSearch
 from support.journal import wait_until
 from support.runs import faircmp, report_of
 
@@ -52,6 +54,11 @@ def walked(tmp_path_factory):
         yield home
 
 
+def served_by(name):
+    model = mlflow.pyfunc.load_model(f"models:/{name}@champion")
+    return list(model.predict(pd.read_csv("this_week.csv")))
+
+
 def test_the_alias_is_the_signed_model_with_its_document(walked):
     client, result = mlflow.MlflowClient(), json.loads(Path("report/result.json").read_text())
     sha256 = hashlib.sha256(Path("challenger.joblib").read_bytes()).hexdigest()
@@ -61,16 +68,15 @@ def test_the_alias_is_the_signed_model_with_its_document(walked):
     assert version.tags["faircmp.fingerprint"] == result["fingerprint"]
     document = mlflow.artifacts.download_artifacts(version.tags["faircmp.document"])
     assert Path(document).read_bytes() == Path("report/report.pdf").read_bytes()
-    served = mlflow.pyfunc.load_model("models:/churn@champion").predict(
-        pd.read_csv("this_week.csv")
-    )
-    assert list(served) == list(pd.read_csv("calls.csv").prediction)
+    assert served_by("churn") == list(pd.read_csv("calls.csv").prediction)
 
 
 def test_an_alias_is_resolved_to_its_version(walked, tmp_path):
     candidates = {"prod": {"model": "models:/churn@champion", "declared": {"held_out": True}}}
-    data = {"path": walked / "accounts.csv", "target": "churned"}
-    model = report_of(tmp_path, data=data, candidates=candidates).candidates["prod"].model
+    data = {"path": walked / "accounts.csv", "target": "churned", "positive": "yes"}
+    found = report_of(tmp_path, data=data, candidates=candidates).candidates["prod"]
+    model = found.model
+    assert found.threshold.value == 0.3
     assert model.source == "models:/churn/1"
     assert model.sha256 == hashlib.sha256(Path("challenger.joblib").read_bytes()).hexdigest()
 
@@ -85,7 +91,7 @@ def test_no_alias_moves_without_an_approval_of_that_very_model(walked, tmp_path)
     assert set(mlflow.MlflowClient().get_registered_model("churn").aliases) == {"champion"}
 
 
-def test_on_a_server_it_finds_the_version_by_its_bytes_and_not_by_a_tag(
+def test_on_a_server_the_alias_serves_the_package_and_not_a_bare_model_or_a_tag(
     walked, tmp_path, monkeypatch
 ):
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -115,9 +121,56 @@ def test_on_a_server_it_finds_the_version_by_its_bytes_and_not_by_a_tag(
                 client.log_artifact(run.run_id, f"{name}.joblib", name)
                 client.log_text(run.run_id, json.dumps(flavours), f"{name}/MLmodel")
                 client.create_model_version("theirs", f"{run.artifact_uri}/{name}", run.run_id)
-            client.set_model_version_tag("theirs", "2", "faircmp.sha256", sha256)
+            for version in "12":
+                client.set_model_version_tag("theirs", version, "faircmp.sha256", sha256)
             to = ("--to", "mlflow:theirs", "--alias", "champion", "--trust", "trial.pem")
             assert faircmp("promote", "report", *to).exit_code == 0
-            assert client.get_model_version_by_alias("theirs", "champion").version == "1"
+            assert client.get_model_version_by_alias("theirs", "champion").version == "3"
+            assert served_by("theirs") == list(pd.read_csv("calls.csv").prediction)
         finally:
             server.kill()
+
+
+def promote(name, folder="report"):
+    to = ("--to", f"mlflow:{name}", "--alias", "champion", "--trust", "trial.pem")
+    return faircmp("promote", folder, *to)
+
+
+def test_one_file_under_two_thresholds_is_two_versions(walked, tmp_path):
+    contract = Path("contract.yaml").read_text().replace("threshold: 0.3", "threshold: 0.05")
+    for name in ("accounts.csv", "training_ids.csv", "current.joblib", "challenger.joblib"):
+        shutil.copy(name, tmp_path)
+    (tmp_path / "contract.yaml").write_text(contract)
+    assert faircmp("run", tmp_path / "contract.yaml", "-o", tmp_path / "low").exit_code == 0
+    assert "version 1" in faircmp("attach", tmp_path / "low", "--to", "mlflow:twice").stdout
+    assert "version 2" in promote("twice").stdout
+    assert served_by("twice") == list(pd.read_csv("calls.csv").prediction)
+
+
+def test_a_version_names_its_environment(walked):
+    needed = Path(mlflow.pyfunc.get_model_dependencies("models:/churn@champion")).read_text()
+    assert f"scikit-learn=={metadata.version('scikit-learn')}" in needed.split()
+    assert Path(mlflow.pyfunc.get_model_dependencies("models:/churn@champion", "conda")).is_file()
+
+
+def test_without_a_store_nothing_is_promoted(walked, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    ran = promote("nowhere")
+    assert ran.exit_code == 2 and "No MLflow store is configured" in ran.stderr
+
+
+def test_it_keeps_to_what_unity_catalog_allows(walked, monkeypatch):
+    """A local store, under the restrictions in MLflow's client for that registry."""
+    client, search = mlflow.MlflowClient, mlflow.MlflowClient.search_model_versions
+
+    def without_tags(*arguments):
+        return [ModelVersionSearch(v.name, v.version, 0) for v in search(*arguments)]
+
+    monkeypatch.setattr("faircmp_report.approval.registry._is_unity_catalog", lambda: True)
+    monkeypatch.setattr(client, "search_model_versions", without_tags)
+    monkeypatch.delattr(client, "search_registered_models")
+    assert all("version 1" in promote("main.risk.churn").stdout for _ in range(2))
+    assert not any("." in key for key in client().get_model_version("main.risk.churn", "1").tags)
+    signature = mlflow.models.get_model_info("models:/main.risk.churn/1").signature
+    assert signature.inputs and signature.outputs
+    assert served_by("main.risk.churn") == list(pd.read_csv("calls.csv").prediction)
