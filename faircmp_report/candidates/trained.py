@@ -255,7 +255,7 @@ class TrainedCandidates(CandidateKind):
         levels = {each.name for each in self._inputs(name).model.inputs if each.levels}
         levels |= {*frame.select_dtypes(exclude=["number", "datetime"])} - {*table.named("text")}
         predictor, rule = self._predictors[name], self._evaluations[name].facts.threshold
-        if rule and rule.policy != "own_rule":  # the threshold gives the same in half the calls
+        if rule and rule.policy in ("most_probable", "own_cutoff"):  # the same, in half the calls
             predictor = predictor.without_own_labels()
         inspector = replace(predictor.inspector(frame, levels, seed), group=table.targets.group)
         by_fold = held_out_rows(plan, table.targets, frame.shape[1], seed)

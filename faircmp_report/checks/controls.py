@@ -193,7 +193,10 @@ class _Controls:
         own += [
             name
             for name, each in self.candidates.items()
-            if each.model and each.model.own_rule and shared is not None
+            if each.model
+            and each.model.own_rule
+            and name in policies
+            and policies[name].policy in ("fixed", "tuned", "top")
         ]
         if overridden := [
             name for name in own if policies[name].policy not in ("own_rule", "most_probable")

@@ -77,6 +77,9 @@ def bind(dataset: Dataset, name: str) -> BoundModel:
         columns = _columns(dataset, about, spec.features)
         by_place, main = not (about["columns"] or spec.features), dataset.files[0]
         inputs = trained_inputs(main, columns, about, process.predict)
+        if about["has_unplaced_levels"] and not spec.prepare:
+            about["levels"] = process.placed_levels(read_inputs(main.reader, inputs))
+            inputs = trained_inputs(main, columns, about, process.predict)
     return BoundModel(file, process, about, inputs, python, by_place, names)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from faircmp_report.candidates.predictor import Predictor
 from faircmp_report.candidates.serving.process import ModelError
+from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.predictions import Output
 from faircmp_report.result.candidate import Variation
 
@@ -46,7 +47,7 @@ def failing_on_blanks(predictor: Predictor, frame: pd.DataFrame) -> list[str]:
         blanks[range(len(columns)), columns] = True
         try:
             predictor.predict(rows.mask(blanks))
-        except ModelError:
+        except (ModelError, Refusal):
             return columns if len(columns) == 1 else [k for k in columns if failing([k])]
         return []
 

@@ -171,8 +171,10 @@ class _Names:
         return ModelOutput(kind=kind, labels=labels, places=places, assumed=assumed)
 
     def of_labels(self, column: pd.Series) -> ModelOutput:
-        is_tables = (encode_labels(column, self.task.classes) >= 0).all() and not self.stated
-        return self.layout("label", len(self.task.classes), is_tables or column.dtype.kind == "O")
+        classes = self.task.classes
+        is_numbered = column.dtype.kind in "fiu" and column.isin(range(len(classes))).all()
+        is_tables = not (is_numbered or self.stated) and (encode_labels(column, classes) >= 0).all()
+        return self.layout("label", len(classes), bool(is_tables or column.dtype.kind == "O"))
 
 
 def _kind(outputs: pd.DataFrame, gives: str) -> PredictionKind:

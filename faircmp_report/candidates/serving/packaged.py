@@ -70,6 +70,9 @@ class Packaged(Scorer):
     def decide(self, frame: pd.DataFrame) -> np.ndarray:
         return self._inner.decide(self._prepared(frame))
 
+    def placed_levels(self, frame: pd.DataFrame) -> dict[int, list[Any]]:
+        return self._inner.placed_levels(self._prepared(frame))
+
     def own_code(self, frame: pd.DataFrame) -> dict[str, tuple[str, str]]:
         """The user's modules that it has imported so far, and those that they could."""
         names = set(sys.modules) - self._loaded_before

@@ -88,6 +88,9 @@ class ScorerProcess:
     def decide(self, frame: pd.DataFrame) -> np.ndarray:
         return scorer.unpack(self._call("decide", _packed(frame))).to_numpy()
 
+    def placed_levels(self, frame: pd.DataFrame) -> dict[int, list[Any]]:
+        return dict(self._call("placed_levels", _packed(frame)))
+
     def seconds(self, frame: pd.DataFrame) -> float:
         return float(self._call("seconds", _packed(frame)))
 

@@ -47,6 +47,7 @@ class Scorer:
         self.levels: dict[int, list[Any]] = {}  # by the input's place
         self.categorical: list[int] = []  # inputs that it takes as pandas categories
         self.numeric: list[int] = []  # inputs that are known to be numbers
+        self.has_unplaced_levels = False  # only rows can show which inputs they belong to
         self.text: list[int] = []  # inputs that are known to be text
         self.threshold: float | None = None  # a cut-off that it stores, of any class and scale
         self.gives = "unknown"
@@ -66,7 +67,8 @@ class Scorer:
         return {
             "description": f"{kind.__module__.partition('.')[0]}.{kind.__name__}",
             "versions": {name: str(module.__version__) for name, module in modules.items()},
-            "levels": {at: [_plain(v) for v in found] for at, found in self.levels.items()},
+            "levels": _plain_levels(self.levels),
+            "has_unplaced_levels": (self._booster or self).has_unplaced_levels,
             **{k: getattr(self, k) for k in ("columns", "width", "numeric", "text")},
             **{k: getattr(self, k) for k in ("classes", "gives", "has_labels", "threshold")},
         }
@@ -78,6 +80,9 @@ class Scorer:
     def decide(self, frame: pd.DataFrame) -> np.ndarray:
         """Returns the model's own labels, or its raw output if it has no separate call for them."""
         return self._ask(self._decide if self.has_labels else self._predict, frame)
+
+    def placed_levels(self, frame: pd.DataFrame) -> dict[int, list[Any]]:
+        return _plain_levels(self._categories_in(frame))
 
     def _ask(self, call: Any, frame: pd.DataFrame) -> np.ndarray:
         own, rows = self.columns or self._generated, frame.copy(deep=False)
@@ -202,6 +207,7 @@ class _LightGBM(Scorer):
         if len(self._stored) == len(self.categorical):
             self.levels = {at: self._stored[k] for k, at in enumerate(self.categorical)}
         self.numeric = [at for at in range(self.width) if at not in self.levels]
+        self.has_unplaced_levels = bool(self._stored and not self.levels)
         ranges = header.partition("feature_infos=")[2].partition("\n")[0].split()
         most = max(map(len, self._stored), default=0)
         codes = (re.fullmatch(r"\[\d+:(\d+)\]", each) for each in ranges)
@@ -209,7 +215,7 @@ class _LightGBM(Scorer):
 
     def _categories_in(self, frame: pd.DataFrame) -> dict[int, list[Any]]:
         """LightGBM stores the levels of ordered categories, but not which inputs they are."""
-        if self.levels or not self._stored:
+        if not self.has_unplaced_levels:
             return self.levels
         text = {at for at, kind in enumerate(frame.dtypes) if kind.kind == "O"}
         for places in (text, text | {*self.categorical}, text | {*self.categorical} | self._coded):
@@ -434,10 +440,16 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _plain_levels(levels: dict[int, list[Any]]) -> dict[int, list[Any]]:
+    return {at: [_plain(level) for level in found] for at, found in levels.items()}
+
+
 def _first_step(model: Any) -> Any:
     """The part that meets the raw rows, inside pipelines, searches and calibration."""
     if hasattr(model, "steps"):
         return _first_step(model.steps[0][1])
+    if hasattr(model, "predictors_"):  # Fairlearn's mixture of models
+        return _first_step(next(iter(model.predictors_)))
     if hasattr(model, "calibrated_classifiers_"):
         return _first_step(model.calibrated_classifiers_[0].estimator)
     names = (
