@@ -33,6 +33,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from faircmp_report.candidates.serving import process, scorer
+from faircmp_report.candidates.serving.packaged import Packaged
 
 NUMBERS = ["rate", "income", "age"]  # in another order than the table's
 COLUMNS = [*NUMBERS, "plan"]
@@ -117,8 +118,11 @@ class ScorerInProcess(process.ScorerProcess):
     def _call(self, method, arguments):
         try:
             if method == "load":
-                self._scorer = scorer.load(*arguments[1:])
+                content, kind, trust, _, prepare, columns, _ = arguments
+                self._scorer = Packaged(content, kind, trust, prepare, columns)
                 return self._scorer.describe()
+            if method == "own_code":  # it would find the modules of the tests
+                return {}
             return scorer._answer(self._scorer, method, arguments)
         except scorer.Refusal:
             raise
