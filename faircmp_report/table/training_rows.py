@@ -35,7 +35,7 @@ class TrainingRows:
         self._unmatched: dict[str, tuple[pd.Series, str]] = {}  # ids, and their file's name
         self._units: set[str] = set()
         self._hashes = np.zeros(0, dtype=np.uint64)
-        self._names: list[str] = []
+        self._names: dict[str, None] = {}  # of those that saw any row or unit, in order
 
     def leave_out(self, rows: FileRows) -> np.ndarray:
         """Leaves out all that was seen, and returns the positions of the training rows."""
@@ -56,7 +56,7 @@ class TrainingRows:
                 else _until(self._source, key, until, rows)
             )
             seen |= own
-            self._names += [name] if name not in self._names and (own.any() or self._units) else []
+            self._names |= {name: None} if own.any() else {}
             if seen[rows.kept].all():
                 problem = f"it covers every row of {rows.file}."
                 raise self._source.error(key, problem, "Add rows that it never saw.")
@@ -86,7 +86,7 @@ class TrainingRows:
             hint = "Name the column that both files share."
             raise self._source.error(key, "`ids` needs data.id.", hint)
         own = rows.columns[column].values
-        listed, file = self._unmatched.get(name) or self._read_ids(key, file, column)
+        listed, file = self._unmatched.get(name) or self._read_ids(name, key, file, column)
         seen, unmatched = own.isin(listed), listed[~listed.isin(own)]
         if cause := id_spelling.difference(unmatched, own[~seen].dropna()):
             raise self._source.error(
@@ -106,7 +106,7 @@ class TrainingRows:
         )
         return seen.to_numpy()
 
-    def _read_ids(self, key: str, file: str, column: str) -> tuple[pd.Series, str]:
+    def _read_ids(self, name: str, key: str, file: str, column: str) -> tuple[pd.Series, str]:
         source, unit = self._source, self._source.contract.data.unit
         locate_table(source, self._reads, f"{key}.ids", file)  # so that an error names this key
         lines, reading = read_predictions(
@@ -115,6 +115,7 @@ class TrainingRows:
         )  # fmt: skip
         if unit in lines:  # of training rows that the table may lack
             self._units.update(lines[unit].dropna())
+            self._names[name] = None
         return lines[column].dropna().drop_duplicates(), reading.file
 
     def _of_seen_units(self, rows: FileRows, seen: np.ndarray) -> np.ndarray:
