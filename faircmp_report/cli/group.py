@@ -9,6 +9,7 @@ import click
 from faircmp_report.cli.approval import COMMANDS as APPROVAL_COMMANDS
 from faircmp_report.cli.comparison import COMMANDS as COMPARISON_COMMANDS
 from faircmp_report.cli.deployment import COMMANDS as DEPLOYMENT_COMMANDS
+from faircmp_report.cli.overview import overview
 from faircmp_report.utils.errors import FaircmpError
 from faircmp_report.utils.version import __version__
 
@@ -36,7 +37,7 @@ class _Commands(click.Group):
 @click.group(
     "faircmp",
     cls=_Commands,
-    commands=[*COMPARISON_COMMANDS, *APPROVAL_COMMANDS, *DEPLOYMENT_COMMANDS],
+    commands=[*COMPARISON_COMMANDS, *APPROVAL_COMMANDS, overview, *DEPLOYMENT_COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)

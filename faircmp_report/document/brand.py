@@ -24,6 +24,9 @@ class Brand:
     tint: str
 
 
+PLAIN = Brand(None, None, "A4", ACCENT, ACCENT, "#ffffff")  # for a page of no one contract
+
+
 def brand(report: Report) -> Brand:
     look = report.contract.document
     accent = look.accent or ACCENT

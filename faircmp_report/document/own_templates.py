@@ -31,7 +31,7 @@ _STYLE = (
 def overridden(templates: Path | None) -> list[str]:
     """The names of the document's built-in templates that the folder replaces."""
     folder = files("faircmp_report.templates")
-    ours = {path.name for path in folder.iterdir()} - {"history.html"}
+    ours = {path.name for path in folder.iterdir()} - {"history.html", "overview.html"}
     ours |= {f"sections/{path.name}" for path in (folder / "sections").iterdir()}
     names = (name for name in ours if name.endswith((".html", ".css", ".md")))
     return sorted(name for name in names if templates and (templates / name).is_file())

@@ -105,13 +105,15 @@ class StoredNight:
 
 
 class History:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+        """Opens a history. Only the holder of its lock may leave out `read_only`."""
         self.folder = folder
         self._runs, self._signed = folder / "runs", folder / "signed"
-        if not (folder / _STATE).exists():
+        has_state = (folder / _STATE).exists()
+        if not (has_state or read_only):
             write_whole(folder / _STATE, _as_json(State()))
-        self.state = _read(State, folder / _STATE)
-        for leftover in folder.glob(".*.partial"):
+        self.state = _read(State, folder / _STATE) if has_state else State()
+        for leftover in () if read_only else folder.glob(".*.partial"):
             _remove(leftover)
         found = [
             StoredNight(path.parent, _read(Night, path)) for path in self._runs.glob(f"*/{_NIGHT}")
@@ -218,6 +220,10 @@ def locked(folder: Path, wait: float) -> Iterator[History]:
         lock.release()
 
 
+def is_history(folder: Path) -> bool:
+    return (folder / _STATE).exists() or any(folder.glob(f"runs/*/{_NIGHT}"))
+
+
 def _require_ours(folder: Path) -> None:
     hint = "Give --history a folder of its own."
     if folder.is_file():
@@ -227,7 +233,7 @@ def _require_ours(folder: Path) -> None:
         for name in ("index.html", "latest", "latest.txt", "result.json")
         if (folder / name).exists()
     ]
-    if taken and not (folder / _STATE).exists() and not any(folder.glob(f"runs/*/{_NIGHT}")):
+    if taken and not is_history(folder):
         raise InputError(f"{folder} is not a history, and already holds {taken[0]}.", hint)
 
 
