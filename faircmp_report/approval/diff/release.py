@@ -16,6 +16,8 @@ from faircmp_report.result import Report
 from faircmp_report.result.candidate import CandidateResult
 
 _TOLERANCE = 1e-6  # above another processor's rounding
+# Releases differ in which groups are large enough to count.
+_OF_GROUPS = {"selection_ratio", "equalized_odds_gap"}
 
 
 def only_upgraded(old: Report, new: Report) -> bool:
@@ -69,7 +71,7 @@ def _same_code(old: CandidateResult, new: CandidateResult) -> bool:
     """
     moved = [
         metric
-        for metric in old.metrics.keys() & new.metrics.keys()
+        for metric in (old.metrics.keys() & new.metrics.keys()) - _OF_GROUPS
         if (before := old.score(metric)) is not None
         and (after := new.score(metric)) is not None
         and not math.isclose(before, after, rel_tol=_TOLERANCE, abs_tol=1e-12)
