@@ -46,8 +46,10 @@ class LedgerLink:
     @property
     def rejections(self) -> list[str]:
         """A clause for each role that rejected the document's model, if that is the last word."""
-        life = self.life
-        verdicts = life.rejection.rejections if life and life.rejection else []
+        # Imported predictions with no test set have no life, but a copy may have been rejected.
+        copies = (each for each in self.documents if each.fingerprint == self.report.fingerprint)
+        last = life.rejection if (life := self.life) else next(copies, None)
+        verdicts = last.rejections if last else []
         return [f"the ledger shows that {v.as_rejection_of('this model')}" for v in verdicts]
 
     @property
