@@ -11,6 +11,7 @@ from faircmp_report.cli.approval import crl_option, trust_timestamps_option
 if TYPE_CHECKING:
     from faircmp_report import ApprovedModel
     from faircmp_report.approval.verify import Verification
+from faircmp_report.utils.wording import count
 
 _NOT_APPROVED = 3
 _python_option = click.option(
@@ -68,7 +69,7 @@ def predict(
     model = _loaded(folder, python, require_approval)
     for text in warnings_for_use(folder):
         model.warn(text)
-    click.echo(f"Wrote {output}: {write_predictions(model, data, output):,} rows.")
+    click.echo(f"Wrote {output}: {count(write_predictions(model, data, output), 'row')}.")
 
 
 @click.command()

@@ -50,8 +50,8 @@ class TypedColumn:
 
 
 class ColumnReader:
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, has_contract: bool = True) -> None:
+        self.grid, self._has_contract = grid, has_contract  # without one, hints name no key
         self._read = grid.request.read
         self._parses: dict[tuple[str, Kind | None, str | None], ParsedColumn] = {}
         self._used: dict[str, TypedColumn] = {}
@@ -267,12 +267,16 @@ class ColumnReader:
         cells = dict.fromkeys(self.cell(name, row) for row in rows[:1000])
         verb = "is not a" if len(rows) == 1 else "are not a"
         formats = f" For another spelling, set {request.option('date_format')}." * (kind == "date")
-        return self.cell_error(
-            name, rows[0],
-            f"{count(len(rows), 'cell')} {verb} {kind}: {listing(cells, most=5)}.",
+        hint = (
             f"Correct them, or list them in {request.option('missing')} if they mean no value."
-            f"{formats} A feature can instead go in `data.categorical` or `data.ignore`.",
-        )  # fmt: skip
+            f"{formats} A feature can instead go in `data.categorical` or `data.ignore`."
+        )
+        if not self._has_contract:
+            hint = (
+                f"Write them as in {'2024-01-31' if kind == 'date' else '1234.5'}, or empty them."
+            )
+        problem = f"{count(len(rows), 'cell')} {verb} {kind}: {listing(cells, most=5)}."
+        return self.cell_error(name, rows[0], problem, hint)
 
     def ambiguous(self, name: str, parse: ParsedColumn, hint: str) -> AmbiguousColumn:
         row = _first_ambiguous(parse)

@@ -3,6 +3,7 @@
 import pickle
 import warnings
 
+import cloudpickle
 import joblib
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from support.runs import binary_table, faircmp, naming, run, run_command, write_contract
 from support.table_forms import FEATURES, FORMS, batches, typed_table
 
@@ -38,9 +39,10 @@ def catboost(*categories):
 
 def delivered(folder, frame, model=None, **sections):
     """Compares one model, by default a fitted one. Gives it as served, and the run."""
-    if model is not None:
+    if hasattr(model, "predict"):
         joblib.dump(model, folder / "m.joblib")
-    spec = {"family": "logistic"} if model is None else {"model": "m.joblib", **HELD_OUT}
+        model = "m.joblib"
+    spec = {"model": model, **HELD_OUT} if model else {"family": "logistic"}
     sections = {"design": SMALL, "metrics": {"secondary": []}} | sections
     ran = run(folder, frame, candidates={"m": spec}, **sections)
     return pickle.loads(ran.evidence.model), ran
@@ -98,6 +100,12 @@ def test_every_form_order_and_batch_size_gives_the_documents_answer(approved, fo
     assert list(found) == list(labels[at])
 
 
+def test_a_warning_points_at_the_users_line(approved):
+    with pytest.warns(UserWarning, match="Missing values") as caught:
+        load_model(approved[0]).predict(approved[1])
+    assert {each.filename for each in caught if each.category is UserWarning} == {__file__}
+
+
 def test_an_odd_row_changes_no_other_row(approved, tmp_path):
     folder, rows, scores, _ = approved
     odd = rows[:1].assign(zip="SW1A", income=np.nan, plan="GOLD", autopay=np.nan, rate=900.0)
@@ -146,6 +154,21 @@ def test_a_model_that_hides_its_levels_gets_codes_as_it_learned_them(tmp_path, c
     assert model.predict_proba(given)[1:, 1] == pytest.approx(expected[1:], abs=1e-12)
 
 
+def test_a_model_that_parses_its_own_text_keeps_getting_it(tmp_path):
+    def parsed(rows):
+        amounts = rows["sum"].astype(str).str.replace(".", "").str.replace(",", ".").astype(float)
+        return pd.DataFrame({"sum": amounts / 1000, "month": rows.since.str[3:5].astype(int)})
+
+    amounts = TABLE.income.map(lambda value: f"{value:,}".replace(",", ".") + ",5")
+    X = pd.DataFrame({"sum": amounts, "since": TABLE.since.dt.strftime("%d.%m.%Y")})
+    own = make_pipeline(FunctionTransformer(parsed), LogisticRegression()).fit(X, TABLE.y)
+    (tmp_path / "m.pkl").write_bytes(cloudpickle.dumps(own))
+    model, _ = delivered(tmp_path, X.assign(y=TABLE.y), "m.pkl")
+    assert model.predict_proba(X.assign(since=TABLE.since)) == pytest.approx(own.predict_proba(X))
+    with pytest.raises(InputError, match=naming("'sum'", "as text")):
+        model.predict(X.assign(sum=TABLE.income + 0.5))
+
+
 def test_a_code_for_missing_stays_for_a_model_that_takes_no_gap(tmp_path):
     table = TABLE[["rate", "visits", "y"]].fillna(-9)
     own = LogisticRegression().fit(table[["rate", "visits"]], table.y)
@@ -184,7 +207,7 @@ def test_another_unit_is_refused_and_another_spelling_is_not(tmp_path, trained):
     assert "400 rows of 'sum'" in said(model.predict, bare.assign(sum=bare["sum"] * 150))[1]
 
 
-@pytest.mark.parametrize("trained", [False, True])
+@pytest.mark.parametrize("trained", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_monitoring_refuses_a_table_that_changed_its_unit(tmp_path, trained):
     own = LogisticRegression().fit(PLAIN[["weight"]], TABLE.y) if trained else None
     table = WITH_UNITS[["weight", "y"]].assign(id=TABLE.id)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -116,6 +117,32 @@ def test_a_partition_folder_is_a_column(suffix, tmp_path):
         table = load(path).table
         assert list(table.frame) == ["size", "city"]
         assert list(table.targets.truth) == [0] * 4 + [1] * 4
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_a_partition_keeps_its_zeros_and_loses_its_escapes(suffix, tmp_path):
+    for at, name in enumerate(["code=007/at=a%2Fb", "code=12/at=__HIVE_DEFAULT_PARTITION__"]):
+        (folder := tmp_path / name).mkdir(parents=True)
+        getattr(TABLE[4 * at : 4 * at + 4], f"to_{suffix}")(folder / f"0.{suffix}", index=False)
+    frame = load(tmp_path).table.frame
+    assert list(frame.code) == ["007"] * 4 + ["12"] * 4
+    assert list(frame["at"].fillna("gap")) == ["a/b"] * 4 + ["gap"] * 4
+
+
+def test_a_decimal_id_keeps_all_its_digits(tmp_path):
+    ids = [str(123456789012345678901234567890 + at) for at in range(8)]
+    TABLE.assign(id=list(map(Decimal, ids))).to_parquet(path := tmp_path / "t.parquet")
+    assert list(load(path, id="id").table.frame.id) == ids
+
+
+def test_repeated_text_in_parquet_counts_in_full_towards_the_limit(tmp_path, monkeypatch):
+    TABLE.assign(note="x" * 10_000).to_parquet(tmp_path / "t.parquet")
+    for path in (tmp_path / "t.parquet", tmp_path):
+        monkeypatch.setattr(limits, "DECOMPRESSED_BYTES", 82_000)
+        assert len(load(path).table) == 8
+        monkeypatch.setattr(limits, "DECOMPRESSED_BYTES", 79_000)
+        with pytest.raises(InputError, match="limit"):
+            load(path)
 
 
 def test_a_list_may_mix_formats_and_orders_and_publishes_no_folder(tmp_path):

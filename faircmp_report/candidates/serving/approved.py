@@ -9,7 +9,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from importlib import metadata
+from itertools import takewhile
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -150,7 +152,7 @@ class ApprovedModel:
 
     def __init__(self, card: str, content: bytes) -> None:
         self.card, self.content = ModelCard.model_validate_json(card), content
-        self.warn: Callable[[str], None] = lambda text: warnings.warn(text, stacklevel=5)
+        self.warn: Callable[[str], None] = _warn_caller
         self.python = self.card.file and self.card.file.python
         self._modules = StoredModules(self.card.code or {})
 
@@ -290,6 +292,13 @@ class ApprovedModel:
                 f"{count(rows, 'row')} of '{name}'" for name, rows in found.items() if rows
             ]:
                 self.warn(f"{what}: {series(places, 6)}.")
+
+
+def _warn_caller(text: str) -> None:
+    """Warns at the line of the user's code that asked for predictions."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    ours = takewhile(lambda name: name.startswith(("faircmp_report", "contextlib")), modules)
+    warnings.warn(text, stacklevel=1 + len(list(ours)))
 
 
 ApprovedModel.__module__ = "faircmp_report"  # the name that pickles hold

@@ -15,6 +15,7 @@ from faircmp_report.candidates.serving.model_input import ModelInput
 from faircmp_report.reading.cells import NO_QUANTITY, Levels, cell_text, fold, is_text
 from faircmp_report.reading.dates import SERIAL
 from faircmp_report.reading.labels import as_number
+from faircmp_report.reading.parsing import ParsedColumn
 from faircmp_report.reading.reader import ColumnReader, TypedColumn
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
@@ -33,7 +34,8 @@ def read_inputs(reader: ColumnReader, inputs: Sequence[ModelInput]) -> pd.DataFr
 def with_dtypes(frame: pd.DataFrame, inputs: Sequence[ModelInput]) -> pd.DataFrame:
     """Gives each column its stored type, if that can hold all of its values."""
     fitting = [each for each in inputs if each.dtype and not _misfits(frame[each.name], each).any()]
-    return frame.assign(**{each.name: _as_dtype(frame[each.name], each) for each in fitting})
+    cast = {each.name: _as_dtype(frame[each.name], each) for each in fitting}
+    return pd.DataFrame(dict(frame.items()) | cast, copy=False)
 
 
 def batches(
@@ -121,10 +123,16 @@ def _refuse_other_spelling(reader: ColumnReader, each: ModelInput) -> None:
     parse = reader.parsed(each.name, "date" if each.unit is None else "number", each.unit)
     known = np.flatnonzero(~np.isnan(next(iter(parse.ways.values()))))
     lost_unit = each.unit and not is_text(reader.grid.columns[each.name])
-    if known.size and (lost_unit or not {"", each.way or "."} & parse.ways.keys()):
+    if known.size and (lost_unit or not {"", each.way or "."} & _ways(reader, each, parse)):
         problem = "the model takes this column as text, and it is spelt in another way here."
         hint = "Write it as in the table that was compared."
         raise reader.cell_error(each.name, known[0], problem, hint)
+
+
+def _ways(reader: ColumnReader, each: ModelInput, parse: ParsedColumn) -> set[str]:
+    """The conventions that fit. A stored fraction would be written with a decimal point."""
+    is_stored = pa.types.is_floating(reader.grid.columns[each.name].type)
+    return {"."} if is_stored and np.nansum(parse.ways[""] % 1) else set(parse.ways)
 
 
 def read_as_pandas(reader: ColumnReader, inputs: Sequence[ModelInput]) -> dict[str, pd.Series]:

@@ -48,7 +48,8 @@ def open_rows(
         if detected == read:
             raise
         grid = opened(detected)
-    return ColumnReader(_restored(grid, inputs) if isinstance(rows, pd.DataFrame) else grid)
+    grid = _restored(grid, inputs) if isinstance(rows, pd.DataFrame) else grid
+    return ColumnReader(grid, has_contract=False)
 
 
 def rows_left_out(grid: Grid) -> list[str]:

@@ -160,8 +160,9 @@ class _Trial:
         self._open = [name for name, each in forms.items() if len(each) > 1]
         first = read_inputs(rows.reader, [each[0] for each in forms.values()]).take(rows.kept)
         second = read_inputs(rows.reader, [forms[name][1] for name in self._open]).take(rows.kept)
-        # The first rows, and some in which only one form has a gap.
-        odd = (first.index[first[name].isna() != second[name].isna()][:10] for name in self._open)
+        # The first rows, and some in which only one form has a gap or a plain number.
+        differing = (_kinds(first[name]) != _kinds(second[name]) for name in self._open)
+        odd = (first.index[rows][:10] for rows in differing)
         tried = first.index[:_TRIAL_ROWS].append(list(odd)).unique()
         self._first, self._second = (f.loc[tried].reset_index(drop=True) for f in (first, second))
 
@@ -175,25 +176,41 @@ class _Trial:
     def _improved(self, second: set[str], answers: np.ndarray) -> set[str]:
         for name in self._open:
             other = self._answers(second ^ {name})
-            unknown = None if other is None else self._answers(second, name)
-            if other is None or unknown is None:
-                continue
-            # As text, a code that later has a letter is an unseen level, and no error.
-            form = self._forms[name][name not in second]
-            is_code = form.form == "written" and self._forms[name][0].form == "number"
-            if (other != unknown).sum() > (answers != unknown).sum() or (
-                is_code and form.unit is None and np.array_equal(other, answers)
-            ):
+            if other is not None and self._is_better(name, second, other, answers):
                 second, answers = second ^ {name}, other
         return second
 
+    def _is_better(self, name: str, second: set[str], other: np.ndarray, now: np.ndarray) -> bool:
+        """Whether the column's other form, which gave the answers `other`, is the model's own."""
+        form, unknown = self._forms[name][name not in second], self._answers(second, name)
+        is_text = form.form == "written" and self._forms[name][0].form == "number"
+        if np.array_equal(other, now):
+            # As text, a code that later has a letter is an unseen level, and no error.
+            return is_text and form.unit is None and unknown is not None
+        if unknown is None:  # it refuses other text, so it parses 1.234,5 by itself
+            return is_text and form.unit is not None and not _are_close(other, now)
+        return bool((other != unknown).sum() > (now != unknown).sum())
+
     def _answers(self, second: set[str], unknown: str | None = None) -> np.ndarray | None:
-        frame = self._first.assign(**{name: self._second[name] for name in second})
+        columns = dict(self._first.items()) | {name: self._second[name] for name in second}
         try:
-            found = self._predict(frame.assign(**{unknown: _NO_LEVEL}) if unknown else frame)
+            found = self._predict(
+                pd.DataFrame(columns | ({unknown: _NO_LEVEL} if unknown else {}), self._first.index)
+            )
         except ModelError:
             return None
         return None if pd.isna(found).any() else found
 
     def _inputs(self, second: set[str]) -> list[ModelInput]:
         return [each[name in second] for name, each in self._forms.items()]
+
+
+def _kinds(values: pd.Series) -> pd.Series:
+    """0 for a gap, 1 for what Python takes as a number, and 2 for any other cell."""
+    is_text = types.is_string_dtype(values)
+    numbers = pd.to_numeric(values, errors="coerce") if is_text else values
+    return values.notna() * (1 + numbers.isna())
+
+
+def _are_close(one: np.ndarray, other: np.ndarray) -> bool:
+    return one.dtype.kind == other.dtype.kind == "f" and np.allclose(one, other)

@@ -30,12 +30,14 @@ class UsualValues(Record):
 
 
 def usual_values(values: pd.Series, group: np.ndarray | None) -> UsualValues:
-    units = np.arange(len(values)) if group is None else group
     numbers = _as_floats(values)
     if numbers is None:
-        texts = pd.DataFrame({"level": values.to_numpy(), "unit": units}).dropna()
-        counts = texts.astype({"level": str}).drop_duplicates().level.value_counts().sort_index()
-        common = counts[counts >= SMALLEST_STRATUM].sort_values(ascending=False, kind="stable")
+        texts = values.astype("str").mask(values.isna())
+        if group is not None:
+            texts = pd.DataFrame({"level": texts, "unit": group}).drop_duplicates().level
+        counts = texts.value_counts()
+        common = counts[counts >= SMALLEST_STRATUM].sort_index()
+        common = common.sort_values(ascending=False, kind="stable")
         return UsualValues(levels=list(common.index[:ENCODED_LEVELS]))
     known = np.isfinite(numbers)
     numbers, whole = numbers[known], bool((numbers[known] % 1 == 0).all())
