@@ -25,8 +25,8 @@ from faircmp_report.candidates.serving.approved import (
 from faircmp_report.candidates.serving.binding import BoundModel, bind, refusing
 from faircmp_report.candidates.serving.capacity import signed_cutoff
 from faircmp_report.candidates.serving.earlier_package import as_served, signed_rule
-from faircmp_report.candidates.serving.inputs import unseen_levels
-from faircmp_report.candidates.serving.model_input import with_usual_values
+from faircmp_report.candidates.serving.inputs import read_as_pandas, unseen_levels
+from faircmp_report.candidates.serving.model_input import ModelInput, with_usual_values
 from faircmp_report.candidates.serving.outputs import (
     ModelOutput,
     TrainedPredictor,
@@ -53,6 +53,7 @@ from faircmp_report.reading.files import locate_table
 from faircmp_report.result.candidate import CandidateFacts, Cost, ModelFacts
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.table.groups import row_hashes
+from faircmp_report.table.rows import FileRows
 from faircmp_report.table.table import Dataset, RecentRows, RowInputs, Table
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.digest import digest, sha256_of
@@ -66,16 +67,18 @@ class _Inputs:
 
     model: BoundModel
     frame: pd.DataFrame
+    hashes: np.ndarray
     recent: pd.DataFrame | None
     follows_folds = False
     reading = None
 
     @property
     def fingerprint(self) -> str:
-        return digest(row_hashes(self.frame))
+        return digest(self.hashes)
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, frame=self.frame.take(rows).reset_index(drop=True))
+        frame = self.frame.take(rows).reset_index(drop=True)
+        return replace(self, frame=frame, hashes=self.hashes[rows])
 
 
 class TrainedCandidates(CandidateKind):
@@ -86,10 +89,14 @@ class TrainedCandidates(CandidateKind):
     @classmethod
     def read_inputs(cls, dataset: Dataset, names: list[str]) -> dict[str, RowInputs]:
         def inputs(model: BoundModel) -> _Inputs:
-            frame = pd.concat(map(model.frame, dataset.files), ignore_index=True)
+            frames = [model.frame(rows) for rows in dataset.files]
+            frame = pd.concat(frames, ignore_index=True)
+            hashes = row_hashes(pd.concat(map(_as_hashed, dataset.files, frames)))
             recent = dataset.recent and dataset.recent.file
             has_all = recent and all(i.name in recent.reader.grid.columns for i in model.inputs)
-            return _Inputs(model, frame, model.frame(recent) if recent and has_all else None)
+            return _Inputs(
+                model, frame, hashes, model.frame(recent) if recent and has_all else None
+            )
 
         return {name: inputs(bind(dataset, name)) for name in names}
 
@@ -283,6 +290,17 @@ class TrainedCandidates(CandidateKind):
 
 
 KIND = TrainedCandidates
+
+
+def _as_hashed(rows: FileRows, frame: pd.DataFrame) -> pd.DataFrame:
+    """A model's columns with the last digits that pandas parses, since ledgers store that hash."""
+    floats = [ModelInput(name=name, form="pandas") for name in frame.select_dtypes("float")]
+    columns = dict(frame.items())
+    for name, parsed in read_as_pandas(rows.reader, floats).items():
+        theirs = parsed.take(rows.kept).reset_index(drop=True)
+        if theirs.dtype == float and np.allclose(theirs, frame[name], 1e-12, 0, equal_nan=True):
+            columns[name] = theirs
+    return pd.DataFrame(columns, copy=False)
 
 
 def _digests(code: dict[str, tuple[str, str]]) -> dict[str, str]:

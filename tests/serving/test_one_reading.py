@@ -14,7 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from support.runs import binary_table, faircmp, naming, run, run_command, write_contract
+from support.runs import binary_table, faircmp, naming, run, run_command, setup_of, write_contract
 from support.table_forms import FEATURES, FORMS, batches, typed_table
 
 from faircmp_report import InputError, load_model
@@ -167,6 +167,17 @@ def test_a_model_that_parses_its_own_text_keeps_getting_it(tmp_path):
     assert model.predict_proba(X.assign(since=TABLE.since)) == pytest.approx(own.predict_proba(X))
     with pytest.raises(InputError, match=naming("'sum'", "as text")):
         model.predict(X.assign(sum=TABLE.income + 0.5))
+
+
+def test_the_ledgers_hash_of_a_trained_models_rows_is_still_that_of_pandas(tmp_path):
+    table = binary_table().assign(a=lambda rows: rows.a / 3)[["a", "y"]]
+    joblib.dump(LogisticRegression().fit(table[["a"]], table.y), tmp_path / "m.joblib")
+    setup = setup_of(tmp_path, table, candidates={"m": {"model": "m.joblib", **HELD_OUT}})
+    parsed = pd.read_csv(tmp_path / "table.csv")[["a"]]  # older pandas can miss the last digit
+    expected = pd.util.hash_pandas_object(parsed, index=False).to_numpy()
+    assert list(setup.development.inputs["m"].hashes) == list(
+        expected[setup.development.numbers - 1]
+    )
 
 
 def test_a_code_for_missing_stays_for_a_model_that_takes_no_gap(tmp_path):
