@@ -24,6 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Missing values", "ignore:Unseen 
 SMALL = {"folds": 2, "repeats": 1, "test": 0.3}
 HELD_OUT = {"declared": {"held_out": True}}
 TABLE = typed_table()
+QUICK_FORMS = {"semicolons", "thousands commas", "german", "table.xlsx", "frame by read_csv"}
 
 
 def pipeline():
@@ -82,7 +83,9 @@ def approved(request, tmp_path_factory):
     return ran.folder, rows.drop(columns="y"), scores, np.array(["no", "yes"])[decided]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "form", [pytest.param(f, marks=[] if f in QUICK_FORMS else pytest.mark.slow) for f in FORMS]
+)
 def test_every_form_order_and_batch_size_gives_the_documents_answer(approved, form, tmp_path):
     folder, rows, scores, labels = approved
     model, seed = load_model(folder), list(FORMS).index(form)
@@ -138,7 +141,7 @@ def test_one_date_in_another_order_does_not_swap_the_others(approved):
         model.predict(rows[:3].assign(since=["01.02.2021", "03.04.2021", "02.13.2021"]))
 
 
-@pytest.mark.parametrize("codes", [str, int])
+@pytest.mark.parametrize("codes", [str, pytest.param(int, marks=pytest.mark.slow)])
 def test_a_model_that_hides_its_levels_gets_codes_as_it_learned_them(tmp_path, codes):
     X = TABLE[["income", "zip"]].assign(
         zip=TABLE.zip.map(codes), visits=TABLE.visits.fillna(0).astype(int)
@@ -218,7 +221,8 @@ def test_another_unit_is_refused_and_another_spelling_is_not(tmp_path, trained):
     assert "400 rows of 'sum'" in said(model.predict, bare.assign(sum=bare["sum"] * 150))[1]
 
 
-@pytest.mark.parametrize("trained", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("trained", [False, True])
 def test_monitoring_refuses_a_table_that_changed_its_unit(tmp_path, trained):
     own = LogisticRegression().fit(PLAIN[["weight"]], TABLE.y) if trained else None
     table = WITH_UNITS[["weight", "y"]].assign(id=TABLE.id)
