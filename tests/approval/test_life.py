@@ -18,6 +18,7 @@ from faircmp_report.holdout.life import in_use, lives
 from faircmp_report.holdout.reviews import Signed
 from faircmp_report.pipeline.signatures import record_nearby
 from faircmp_report.result import Report
+from faircmp_report.storage.output import usable_formats
 from faircmp_report.storage.verdict import Verdict
 from faircmp_report.utils import clock
 
@@ -133,6 +134,31 @@ def test_a_team_that_signs_on_paper_is_reminded_even_after_a_kill(project, on, m
         night()
     night(status=4)
     night()
+
+
+@pytest.mark.slow
+def test_nights_follow_a_replacement_and_a_promotion_back(project, people, monkeypatch):
+    trust = ("--trust", people.bank.pem)
+    sign("report/report.pdf", OWNER, people.ana)
+    faircmp("nightly", "contract.yaml", "--history", "history", "--signed", "report")
+    scored_rows(skills=(0.7, 2.0)).to_csv("rows.csv", index=False)
+    with monkeypatch.context() as patch:  # this run needs its PDF
+        patch.setattr("faircmp_report.storage.output.usable_formats", usable_formats)
+        faircmp("run", "contract.yaml", "-o", "next", "--reopen", "Both were retrained.")
+    said = night(status=4)
+    assert "The model in use is sharp" in said and "stale" in said
+
+    sign("next/report.pdf", OWNER, people.ana)
+    said = night()
+    assert "The model in use is blunt" in said and "stale" not in said
+    assert "replaced by blunt" in faircmp("verify", "report", *trust, "--require-approval").stdout
+
+    # Imported predictions deliver no model, so the registry and the probe rows are left out.
+    monkeypatch.setattr("faircmp_report.cli.deployment._loaded", lambda *_, **__: None)
+    monkeypatch.setattr("faircmp_report.approval.registry.Registry.promote", lambda *_: "Moved.")
+    faircmp("promote", "report", "--to", "mlflow:churn", "--alias", "champion", *trust)
+    said = night()
+    assert "The model in use is sharp" in said and "promoted on" in said and "stale" in said
 
 
 def test_rejecting_another_copy_withdraws_an_approval(project, people):

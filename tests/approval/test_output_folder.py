@@ -107,7 +107,7 @@ def test_a_kill_at_any_step_loses_nothing_signed_and_leaves_no_rows(finished, tm
         (kept,) = (folder / "signed").iterdir()
         assert contents(kept) == contents(signed)
         assert altered_files(folder) == []
-        assert [path.name for path in folder.rglob(".*")] == [".report.lock"]
+        assert {path.name for path in folder.rglob(".*")} == {".report.lock", ".gitattributes"}
         if not killed:
             break
     assert 20 < step < 199

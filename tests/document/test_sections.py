@@ -137,7 +137,7 @@ def test_a_night_shows_the_earlier_test_the_monitoring_and_the_changes():
         text_of(section_of(page, s)) for s in ("cover", "changes", "decision")
     )
     assert "On 7 March 2026, the model then chosen, gone, scored 0.900" in cover
-    assert "signed by Approver, but its evidence has changed" in cover
+    assert "signed by Approver, but this run does not choose" in cover
     assert "Changed since 7 March 2026. It changed." in cover
     assert "1 change needs a person" in changes
     assert "gone, as frozen on 7 March 2026, on 80 rows" in decision
