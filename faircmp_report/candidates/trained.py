@@ -228,6 +228,8 @@ class TrainedCandidates(CandidateKind):
             is_capacity = found and found.policy == "top" and isinstance(shared, TopThreshold)
             cutoff = cast(Cutoff, shared) if is_capacity else getattr(found, "cutoff", None)
         self._predictors[name] = predictor.with_threshold(cutoff)
+        ranks = served and isinstance(served.threshold, TopThreshold)  # its batch decides
+        first = replace(own, decided=None) if ranks else own
         stored = model.earlier and model.earlier.code
         self._code[name] = stored or model.process.own_code()
         file = ModelFacts(
@@ -240,7 +242,7 @@ class TrainedCandidates(CandidateKind):
             unseen_levels=unseen_levels(frame, model.inputs),
             versions=model.about["versions"],
             own_rule=bool(rule and rule.policy != "most_probable" and own.kind == "probability"),
-            variation=conduct.variation(alone, frame, own),
+            variation=conduct.variation(served or alone, frame, first),
             code=_digests(self._code[name]),
             row_dependence=model.process.row_dependence(frame) if model.about["prepare"] else None,
             fails_on_blanks=conduct.failing_on_blanks(self._predictors[name], frame),

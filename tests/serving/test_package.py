@@ -90,7 +90,9 @@ def test_prepare_is_stored_and_the_package_comes_back_as_it_is_served(tmp_path, 
     assert "team" not in sys.modules
 
     champion = {"old": {"model": "out/evidence/model.pkl", **HELD_OUT}}
-    evidence = run(tmp_path, later, candidates=champion, design={"threshold": 0.6}).evidence
+    again = run(tmp_path, later, candidates=champion, design={"threshold": 0.6})
+    assert check_of(again.report, "varying_answers").status == "passed"
+    evidence = again.evidence
     rows = evidence.rows.row.to_numpy()[evidence.plan.rows] - 1
     assert list(evidence.predictions["old"].seeds[0].decided) == list(expected[rows] >= 0.2)
 
