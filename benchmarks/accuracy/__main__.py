@@ -6,18 +6,17 @@ from pathlib import Path
 import click
 from joblib import Parallel, delayed
 
-from benchmarks.accuracy import real, report
+from benchmarks.accuracy import monitoring, real, report
 from benchmarks.accuracy.scenarios import SCENARIOS
 from benchmarks.accuracy.study import study
 from benchmarks.accuracy.tally import Tally
 
 _BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
+_NAMES = (*_BY_NAME, *real.TABLES, "monitoring")
 
 
 @click.command()
-@click.argument(
-    "names", nargs=-1, type=click.Choice([*_BY_NAME, *real.TABLES]), metavar="[NAME]..."
-)
+@click.argument("names", nargs=-1, type=click.Choice(_NAMES), metavar="[NAME]...")
 @click.option("--replications", default=300, type=click.IntRange(20), help="For each scenario.")
 @click.option("--samples", default=200, type=click.IntRange(2), help="Of each real table.")
 @click.option(
@@ -26,17 +25,23 @@ _BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}
     type=click.Path(path_type=Path),
     help="The folder of real tables.",
 )
+@click.option("--years", default=120, type=click.IntRange(4), help="Of each monitored stream.")
 @click.option("--jobs", default=-1, help="Processes; all cores by default.")
-def main(names: tuple[str, ...], replications: int, samples: int, data: Path, jobs: int) -> None:
-    """Runs the named scenarios and real tables, or all of them."""
-    asked = names or (*_BY_NAME, *real.TABLES)
+def main(
+    names: tuple[str, ...], replications: int, samples: int, data: Path, years: int, jobs: int
+) -> None:
+    """Runs the named scenarios, real tables and the study of monitoring, or all of them."""
+    asked = names or _NAMES
     scenarios = [name for name in asked if name in _BY_NAME]
     tables = [name for name in asked if name in real.TABLES and (data / name).exists()]
-    for name in set(asked) - {*scenarios, *tables}:
+    for name in set(asked) - {*scenarios, *tables, "monitoring"}:
         print(f"Skipped {name}: it is not in {data}.", file=sys.stderr)
     work = [delayed(study)(_BY_NAME[name], replications) for name in scenarios]
     work += [delayed(real.study)(real.TABLES[name], data, samples) for name in tables]
-    found = Parallel(n_jobs=jobs, verbose=10)(work)
+    streams = monitoring.STREAMS if "monitoring" in asked else []
+    first = [delayed(monitoring.study)(stream, years) for stream in streams]
+    done = Parallel(n_jobs=jobs, verbose=10)(first + work)
+    watched, found = done[: len(streams)], done[len(streams) :]
     tally, losses = Tally(), {}
     for counts in found[: len(scenarios)]:
         tally.include(counts)
@@ -50,7 +55,10 @@ def main(names: tuple[str, ...], replications: int, samples: int, data: Path, jo
             each.name for each in (*real.TABLES.values(), *SCENARIOS) if not each.held_out
         ],
     }
-    print(*report.tables(tally, groups), sep="\n")
+    if found:
+        print(*report.tables(tally, groups), sep="\n")
+    if watched:
+        print(monitoring.report(watched))
     if tables:
         print(report.table("Loss against the truly best model", "Table", losses))
 

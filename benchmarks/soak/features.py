@@ -61,7 +61,7 @@ PROBABILITIES = "column file family estimator trained"
 OF_CLASSES = "accuracy balanced_accuracy recall specificity precision f1 f_beta@2 mcc kappa"
 OF_CLASSES += " quadratic_kappa"
 WITH_FOLDS = {"kind": "family estimator"}, {"rival": "fitted"}
-TIMED = "time gap window last"
+TIMED = "time gap window last delay"
 
 
 @feature(none=value(3), recurring=value())
@@ -206,13 +206,16 @@ def draft(case: Case, choice: str) -> None:
 
 @feature(
     none=value(7),
-    **_of("time gap window"),
+    **_of("time gap window delay"),
     last=value(test="share"),
 )
 def calendar(case: Case, choice: str) -> None:
     if choice != "none":
         case.table["day"] = pd.date_range("2024-01-01", periods=len(case)).strftime("%Y-%m-%d")
         case.set("data", time="day")
+    if choice == "delay":
+        case.set("data", label_delay="20 days")
+        case.set("monitoring", window="8 weeks", owner="Risk", action="Fall back.")
     keys = {
         "gap": {"gap": "7 days"},
         "window": {"window": "20 weeks"},

@@ -181,15 +181,13 @@ class TrainedCandidates(CandidateKind):
 
     def predict_frozen(self, model: ApprovedModel, rows: Table) -> Predicted | Failure:
         """Predicts from the file, since the table no longer holds the cells as they are written."""
-        test, model.warn = self.source.contract.design.test, lambda text: None
-        is_supplied = isinstance(test, str) and rows.targets.time is not None
+        model.warn = lambda text: None
         if (home := str(self.source.folder)) not in sys.path:
             sys.path.append(home)  # its code may read files beside the contract
         try:
             if difference := model.replay():
                 return Failure(difference)
-            typed = str(test) if is_supplied else None
-            table = locate_table(self.source, self.reads, "data.path", typed)
+            table = locate_table(self.source, self.reads, "data.path", rows.file)
             return Predicted(Predictions((model.output(model.open(table), rows.numbers - 1),)))
         except InputError as error:
             return Failure("its frozen model cannot score these rows", error.problem)

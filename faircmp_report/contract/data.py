@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from faircmp_report.contract.fields import Record, TaskName, Text, Texts
+from faircmp_report.contract.fields import Duration, Record, TaskName, Text, Texts
 from faircmp_report.contract.marks import Mark
 
 
@@ -66,6 +66,8 @@ class Data(Record):
     """One unit's rows never straddle a split."""
     time: Annotated[Text | None, Mark.COLUMN] = None
     """Train on the past, score on the future."""
+    label_delay: Duration | None = None
+    """How long an outcome takes to be known. Younger rows are not scored."""
     weight: Annotated[Text | None, Mark.COLUMN] = None
     ignore: Annotated[Texts, Mark.COLUMN_SET] = []
     categorical: Annotated[Texts, Mark.COLUMN_SET] = []

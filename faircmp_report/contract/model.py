@@ -1,6 +1,5 @@
 """The whole contract."""
 
-import re
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
@@ -16,7 +15,15 @@ from pydantic import (
 from faircmp_report.contract.candidates import ORIGINS, CandidateSpec, FamilyName
 from faircmp_report.contract.data import Data
 from faircmp_report.contract.document import Appearance, Governance
-from faircmp_report.contract.fields import Keyword, Record, Text, Texts, one_or_many, parse_number
+from faircmp_report.contract.fields import (
+    Duration,
+    Keyword,
+    Record,
+    Text,
+    Texts,
+    one_or_many,
+    parse_number,
+)
 from faircmp_report.contract.marks import Mark
 from faircmp_report.contract.rules import (
     Acceptance,
@@ -31,22 +38,6 @@ from faircmp_report.contract.rules import (
 from faircmp_report.utils import limits
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-_UNITS = ("hours", "days", "weeks", "months", "years")
-_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]*)")
-
-
-def _as_duration(value: Any) -> str:
-    found = _DURATION.fullmatch(" ".join(str(value).lower().split()))
-    units = [unit for unit in _UNITS if found and found[2] and unit.startswith(found[2])]
-    if not found or (found[2] and (not units or "." in found[1] or found[2] == "m")):
-        raise ValueError(
-            f"write a whole number of {', '.join(_UNITS)}, as in 90 days; found {value}"
-        )
-    return " ".join([found[1], *(unit[:-1] if found[1] == "1" else unit for unit in units)])
-
-
-Duration = Annotated[str, BeforeValidator(_as_duration, json_schema_input_type=str | float)]
-"""As "90 days", or a bare number where `data.time` holds numbers."""
 
 
 class RollingTest(Record):
@@ -141,6 +132,14 @@ class Deployment(Record):
     notes: dict[Text, Text] = {}
 
 
+class MonitoringSettings(Record):
+    window: Duration | None = None
+    """The recent rows, which are judged apart from all rows since approval."""
+    owner: Text | None = None
+    action: Text | None = None
+    """What the owner does about an alert."""
+
+
 class Contract(Record):
     title: Text | None = None
     purpose: Text | None = None
@@ -159,6 +158,7 @@ class Contract(Record):
     signoff: Texts = Field(
         ["Model owner", "Independent validator", "Approver"], min_length=1, max_length=8
     )
+    monitoring: MonitoringSettings = MonitoringSettings()
     governance: Governance = Governance()
     document: Appearance = Appearance()
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from faircmp_report.document import labels, numbers
 from faircmp_report.document.claims import comparisons, decision_reasons, findings, holdout, verdict
 from faircmp_report.document.claims.alerts import alerts, foremost
+from faircmp_report.document.claims.health import health
 from faircmp_report.document.environment import environment, fill
 from faircmp_report.document.section_context import SectionWriter
 from faircmp_report.document.view import View, for_templates
@@ -78,6 +79,7 @@ def summary(view: View, templates: Path | None = None) -> str:
     context = {
         "result": for_templates(view.report),
         "date": numbers.day(view.report.created),
+        "health": health(view.report),
         "headline": verdict.headline(view),
         "status": verdict.status(view),
         "lines": brief(view, SectionWriter(view, templates)),

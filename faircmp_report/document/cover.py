@@ -7,6 +7,7 @@ from faircmp_report.document.blocks import Figure
 from faircmp_report.document.brief import brief
 from faircmp_report.document.claims import decision_reasons, verdict
 from faircmp_report.document.claims.alerts import Alert, alerts, foremost
+from faircmp_report.document.claims.health import health
 from faircmp_report.document.figures import intervals
 from faircmp_report.document.section_context import SectionWriter
 from faircmp_report.document.view import View
@@ -45,6 +46,8 @@ class Cover:
     purpose: str
     scope: str
     ownership: str
+    health: verdict.Status | None
+    """Of the model in use, on a night that monitors one."""
     headline: str
     lines: list[tuple[str, str]]
     plot: Figure | None
@@ -69,6 +72,7 @@ def cover(view: View, writer: SectionWriter, layout: CoverLayout) -> Cover:
         purpose=clipped(purpose or "", min(layout.letters, 240)),
         scope=f"{count(len(view.everyone), 'candidate')}, {count(view.report.data.rows, 'row')}",
         ownership=_ownership(view),
+        health=health(view.report),
         headline=verdict.headline(view),
         lines=brief(view, writer),
         plot=_plot(view, view.featured(layout.candidates), layout.density == "roomy"),

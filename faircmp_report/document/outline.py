@@ -18,6 +18,7 @@ from faircmp_report.document.sections import (
     errors,
     hurdles,
     matrix,
+    monitoring,
     plan,
     scores,
     segments,
@@ -36,7 +37,7 @@ _FACTS: dict[str, Callable[[View], Facts]] = {
         segments.segments, segments.weak_segments, segments.groups, segments.segment_metrics,
         drift.drift, drift.robustness, hurdles.constraints, hurdles.shortlist,
         costs.costs, costs.rubric, matrix.matrix, matrix.sensitivity, matrix.goals,
-        decision.recommendation, decision.holdout, decision.limits,
+        decision.recommendation, decision.holdout, decision.limits, monitoring.monitoring,
         appendix.methods, appendix.pairs, appendix.provenance, appendix.dictionary,
     )
 }  # fmt: skip

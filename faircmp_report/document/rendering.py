@@ -98,11 +98,15 @@ def summary(report: Report) -> str:
     return brief.summary(View(report))
 
 
-def history_plot(series: Mapping[str, Sequence[tuple[datetime, float]]], label: str) -> str:
-    """Each candidate's score over time, as a data URI."""
+def history_plot(
+    series: Mapping[str, Sequence[tuple[datetime, float]]],
+    label: str,
+    limit: Sequence[tuple[datetime, float]] = (),
+) -> str:
+    """Each model's score over time, with any limit, as a data URI."""
     from faircmp_report.document.figures.curves import history
 
-    return svg_uri(history(series, label))
+    return svg_uri(history(series, label, limit))
 
 
 def pdf_problem() -> str | None:

@@ -71,6 +71,8 @@ def _cover(file: Any, page: Page, front: Cover) -> None:
     model = f"Model SHA-256 {report.model.sha256[:16]}" if report.model else ""
     dateline = [numbers.day(report.created), front.scope, front.ownership, model]
     _paragraph(file, " · ".join(filter(None, dateline)), tone="quiet")
+    if front.health:
+        _paragraph(file, f"{front.health.label}. {front.health.why}", tone=front.health.tone)
     _write(file.add_paragraph(), front.headline, size=15)
     _paragraph(file, f"{status.label}. {status.why}", tone=status.tone)
     _table(file, TableBlock("", [], [row(*line) for line in front.lines], align="ll"))

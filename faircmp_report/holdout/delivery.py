@@ -26,10 +26,10 @@ def deliver(
     if is_fitted and (last := recorded()) and (frozen := read_frozen(source, last.model)):
         return Delivery(frozen)  # a refit need not give the same bytes
     found = finalists.predict(selected, finalists.development.take(np.arange(2)))
-    if isinstance(found, Failure) or found.model is None:
+    if isinstance(found, Failure) or not (found.model or source.contract.data.target):
         return None
     with sealed.ledger.locked():
-        if found.model.file and recorded():
+        if not is_fitted and recorded():
             return found.model
         if record:
             entry = Delivered(
@@ -39,8 +39,9 @@ def deliver(
                 selected=selected,
                 limits=evidence_limits(finalists.assessment, None),
                 serials_so_far=identity.serials_so_far,
-                model=describe(found.model),
+                model=describe(found.model) if found.model else None,
             )
             sealed.ledger.append(entry)  # first: a frozen model with no entry means a lost ledger
-            freeze(source, found.model)
+            if found.model:
+                freeze(source, found.model)
     return found.model

@@ -8,13 +8,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.fields import Record
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.holdout import Opening
 from faircmp_report.result.insight import MonitoringLimit
 
-FORMAT = 2
+FORMAT = 3
 
 
 def pack(numbers: np.ndarray) -> str:
@@ -32,7 +33,7 @@ def serials_in(text: str) -> np.ndarray:
 
 
 class _Entry(Record):
-    format: Literal[2] = 2
+    format: Literal[3] = 3
     date: datetime.datetime = Field(default_factory=lambda: datetime.datetime.now(datetime.UTC))
 
 
@@ -59,6 +60,17 @@ class RowsSeen(_Entry):
     partial_keys: list[PartialKey]
     column_digests: list[str]  # the target's first; only when these are all the table's rows
     edited_columns: list[str] = []  # those for whose sake known rows are recorded again
+    day: datetime.date | None = None  # on which they arrived; else that of `date`
+    is_snapshot: bool = False  # these are known cases, with new values and outcomes
+
+
+class Unlabelled(_Entry):
+    """Dates the rows that have no label yet, in a table with no time column."""
+
+    kind: Literal["unlabelled"] = "unlabelled"
+    table: str
+    day: datetime.date
+    keys: str
 
 
 class SplitMade(_Entry):
@@ -135,7 +147,7 @@ class Delivered(_Entry):
     data: str
     selected: str
     serials_so_far: int
-    model: FrozenModel
+    model: FrozenModel | None  # None for imported predictions
     limits: list[MonitoringLimit] = []
 
 
@@ -146,7 +158,41 @@ class Monitored(_Entry):
     rows: str
 
 
+class Distribution(Record):
+    """The bins of one input, or of the model's score, on the rows that it was approved on."""
+
+    column: str | None  # None for the score
+    edges: list[float] | None = None  # the deciles of a number
+    levels: list[int] = []  # hashes of the common categories
+    counts: list[int] = []
+    rows_for_one: float = 1  # the design effect of units and time
+
+    @property
+    def bins(self) -> int:
+        return len(self.levels if self.edges is None else self.edges) + 2
+
+
+class Terms(_Entry):
+    """What a model is monitored against, beyond the limit on its primary metric."""
+
+    kind: Literal["terms"] = "terms"
+    model: int  # the number of its result or delivery
+    limits: list[MonitoringLimit]
+    distributions: list[Distribution]
+    drift_columns: list[str]  # the inputs whose drift needs a person
+    columns: CandidateSpec | None = None  # for predictions that are columns of the table
+    threshold: Cutoff = None  # that turns those into decisions
+
+
 LedgerEntry = Annotated[
-    RowsSeen | SplitMade | DesignShown | Opened | Tested | Delivered | Monitored,
+    RowsSeen
+    | SplitMade
+    | DesignShown
+    | Opened
+    | Tested
+    | Delivered
+    | Monitored
+    | Unlabelled
+    | Terms,
     Field(discriminator="kind"),
 ]

@@ -12,11 +12,14 @@ from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.row_keys import RowKeys
 from faircmp_report.holdout.row_matcher import UNKNOWN, RowMatcher
 from faircmp_report.table.table import Dataset
+from faircmp_report.utils import clock
 from faircmp_report.utils.digest import digest
+from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 _STRAY_PARTS = 0.1  # the share of rows that a partial key may mistake
 _FEW_MATCHES = 0.25  # the share of rows that chance alone may match
 _FEW_CHANGED = 0.02  # up to this share, edited rows are corrections and always recorded
+_NEW_OUTCOMES = 0.1  # that a snapshot has, as a share of the rows outside the largest class
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,36 @@ def identify(dataset: Dataset, ledger: Ledger) -> Identity:
     alike = [each for each in matchers if each.table == table and each.is_keyed_alike]
     noted = {name for entry in seen if entry.table == table for name in entry.edited_columns}
     unrecorded, edited = _to_record(alike, is_new, changed & ~is_new, noted)
-    if unrecorded.any():
-        ledger.append(_entry(keys, table, serials, unrecorded, edited))
+    renewed = _renewed(keys, alike, serials)
+    unrecorded = unrecorded | renewed
+    for rows in (renewed, unrecorded & ~renewed):
+        if rows.any():
+            entry = _entry(keys, table, serials, rows, set() if rows is renewed else edited)
+            ledger.append(entry.model_copy(update={"is_snapshot": rows is renewed}))
     if found.needed_order and is_new.any() and not unrecorded.all():
         ledger.append(_order_entry(keys, table, serials))
     lookalikes = {each.table for each in matchers if each.shares_columns} - {table, *found.tables}
     return Identity(serials, table, so_far + len(new), lookalikes)
+
+
+def _renewed(keys: RowKeys, alike: list[RowMatcher], serials: np.ndarray) -> np.ndarray:
+    """The known rows that have new values, if the table is a new snapshot of the same cases.
+
+    Most rows must have new values, and many a new outcome: a recomputed column or corrected labels
+    alone are edits. Either way a row keeps its serial number, and so its side of the split.
+    """
+    known, values, outcomes = np.zeros((3, len(serials)), dtype=bool)
+    for each in alike if keys.key_columns else []:
+        rows, values_differ, outcome_differs = each.changes(serials)
+        known[rows], values[rows], outcomes[rows] = True, values_differ, outcome_differs
+    targets = keys.table.targets
+    if targets.task.has_classes:
+        others = known.sum() - np.bincount(targets.truth[known], minlength=1).max()
+        enough = max(SMALLEST_STRATUM, _NEW_OUTCOMES * others)
+    else:
+        enough = np.count_nonzero(targets.truth[known]) / 2
+    is_snapshot = 2 * values.sum() > known.sum() and (values & outcomes).sum() >= max(1, enough)
+    return values & is_snapshot
 
 
 def _to_record(
@@ -218,6 +245,7 @@ def _entry(
         ],
         column_digests=keys.column_digests(len(rows)) if rows.all() else [],
         edited_columns=sorted(edited),
+        day=clock.today(),
     )
 
 

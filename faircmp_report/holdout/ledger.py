@@ -93,9 +93,9 @@ def _read(path: Path) -> LedgerEntry:
 
 def _migrated(fields: dict[str, Any]) -> dict[str, Any]:
     """Brings an entry of an earlier format up to today's. The file is never rewritten."""
-    if fields["format"] != 1:
+    if fields["format"] not in (1, 2):
         return fields
-    if fields["kind"] == "design":  # it recorded no behaviour, so only its digest can match
+    if fields["kind"] == "design":  # format 1 recorded no behaviour, so only its digest can match
         fields = {"written": None, "settings": None, "development": None, "candidates": {}} | fields
     return fields | {"format": FORMAT}
 

@@ -92,7 +92,7 @@ class Signed(_Filed):
     primary: str
     test_score: float | None
     model: str | None  # the SHA-256 of its evidence/model.pkl
-    reuses_file: bool  # a trained model's file, chosen by a run that a person started
+    reuses_file: bool  # a trained or imported model, chosen by a run that a person started
     answers: list[str]
     deadlines: Deadlines
     roles: list[str]
@@ -113,7 +113,7 @@ class Signed(_Filed):
             primary=primary,
             test_score=tested.score if tested else None,
             model=report.evidence.get("evidence/model.pkl"),
-            reuses_file=bool(name and report.candidates[name].model and not report.changes),
+            reuses_file=bool(name and not report.candidates[name].training and not report.changes),
             answers=list(answers_in(report.contract)),
             deadlines=Deadlines.of(report.contract),
             roles=report.contract.signoff,

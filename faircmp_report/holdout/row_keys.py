@@ -55,6 +55,17 @@ def _mixed(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
     return mixed
 
 
+def row_contents(table: Table) -> np.ndarray:
+    """Hashes each row's cells, but for those that only number the rows."""
+    names = sorted(set(table.frame) - set(table.counters))
+    return _mixed((cell_hashes(table.frame[name]) for name in names), len(table))
+
+
+def target_within(case_keys: np.ndarray, content_keys: np.ndarray) -> np.ndarray:
+    """Recovers the target's hash from the two keys of a row that has no copy."""
+    return case_keys - content_keys * _MIX
+
+
 def are_copies(keys: np.ndarray, content: np.ndarray) -> np.ndarray:
     """Whether each stored key is that content's, under any copy number."""
     return (keys - content) * np.uint64(pow(int(_MIX), -1, 2**64)) < 2**24

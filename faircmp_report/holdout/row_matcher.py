@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.holdout.entries import PartialKey, RowsSeen, serials_in, unpack
-from faircmp_report.holdout.row_keys import RowKeys, are_copies, cell_hashes, plain_name
+from faircmp_report.holdout.row_keys import (
+    RowKeys,
+    are_copies,
+    cell_hashes,
+    plain_name,
+    target_within,
+)
 from faircmp_report.utils.digest import digest
 
 UNKNOWN = -1
@@ -136,6 +142,17 @@ class RowMatcher:
             return np.zeros(len(serials), dtype=bool)
         stored = unpack(self._entry.content_keys)[places]
         return (places >= 0) & are_copies(stored, self._keys.content(self._today(columns)))
+
+    def changes(self, serials: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows that the entry holds, and for each whether its values and its target differ."""
+        places = pd.Index(self._serials).get_indexer(serials)
+        rows, keys = np.flatnonzero(places >= 0), self._keys
+        stored = (self._entry.case_keys, self._entry.content_keys)
+        case, content = (unpack(each)[places[rows]] for each in stored)
+        target = target_within(case, content)
+        is_read = not keys.table.targets.task.has_classes or np.isin(target, pd.unique(keys.target))
+        same = are_copies(content, keys.content(self._today(self._entry.key_columns))[rows])
+        return rows, ~same, is_read & (target != keys.target[rows])
 
     def fill(self, serials: np.ndarray, places: np.ndarray) -> bool:
         """Gives unknown rows the serials found for them, and no serial to two rows."""

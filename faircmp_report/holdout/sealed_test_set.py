@@ -94,13 +94,6 @@ class SealedTestSet:
         return life.in_use(life.lives(self.ledger, self.tables), has_test=len(self.test) > 0)
 
     @property
-    def last_tested(self) -> tuple[Opened, Tested] | None:
-        """The last test of these rows, or of any rows of the table if the test set rolls."""
-        every = self.ledger.numbered(Opened).items()
-        of_table = {n: e for n, e in every if e.table == self.assignment.identity.table}
-        return self._last_of(of_table if self.assignment.rolls else self.openings)
-
-    @property
     def last_delivered(self) -> Delivered | None:
         table = self.assignment.identity.table
         return next((e for e in reversed(self.ledger.all(Delivered)) if e.table == table), None)
@@ -129,11 +122,16 @@ class SealedTestSet:
             openings=len(history),
             history=history,
             opened_rows=self._count(entry.rows for entry in self.openings.values()),
-            seen_before=self._seen_before,
-            monitored_rows=self._count(self._monitored) if self.assignment.rolls else 0,
             lookalike_opened=self.lookalike_was_opened,
+            **self.rows_seen,
             **fields,
         )
+
+    @property
+    def rows_seen(self) -> dict[str, Any]:
+        """The fields of `Holdout` that count the test rows which were used without an opening."""
+        monitored = self._count(self._monitored) if self.assignment.rolls else 0
+        return {"seen_before": self._seen_before, "monitored_rows": monitored}
 
     def closed(self, because: str, design: RecordedDesign) -> Holdout:
         earlier = _earlier(self._last_of(self.openings)) or self.tested_elsewhere

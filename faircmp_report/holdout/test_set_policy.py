@@ -9,7 +9,6 @@ from faircmp_report.contract import Contract
 from faircmp_report.holdout.behaviour import behaviour_of
 from faircmp_report.holdout.delivery import deliver
 from faircmp_report.holdout.design import DesignIdentity, RecordedDesign, record_design
-from faircmp_report.holdout.monitoring import monitor
 from faircmp_report.holdout.opening import Finalists, TestResult, score_test
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.metrics.lookup import deciding_metrics, is_own
@@ -74,7 +73,6 @@ def evaluate_on_test_set(
             status="none",
             closed_because="draft" if asked.draft else None,  # asking for one must still give one
             earlier=sealed.tested_elsewhere,
-            monitoring=monitor(sealed, finalists) if asked.nightly else None,
         )
         model = None if because else deliver(sealed, finalists, design, record=not asked.nightly)
         return TestResult(record, model=model)
@@ -94,10 +92,9 @@ def evaluate_on_test_set(
         if result := score_test(sealed, opening, finalists):
             return result
         not_reproduced.append(opening)
-    monitoring = monitor(sealed, finalists) if asked.nightly else None
     closed = sealed.closed(because or ("nightly" if asked.nightly else "changed"), design)
     changed = ["design"] if not_reproduced else closed.changed
-    return TestResult(closed.model_copy(update={"monitoring": monitoring, "changed": changed}))
+    return TestResult(closed.model_copy(update={"changed": changed}))
 
 
 def is_blocked(checks: list[Check]) -> bool:

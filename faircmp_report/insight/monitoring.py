@@ -1,8 +1,14 @@
 """The limits that the chosen model is held to in use."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from faircmp_report.contract import Contract
+from faircmp_report.contract.rules import Constraint
 from faircmp_report.decision.assessment import Assessment
+from faircmp_report.evidence.groups import score_of
 from faircmp_report.result.candidate import CandidateResult, Score
+from faircmp_report.result.decision import MetricInfo
 from faircmp_report.result.holdout import Holdout
 from faircmp_report.result.insight import MonitoringLimit, MonitoringPlan
 
@@ -18,24 +24,55 @@ def monitoring_plan(
     if choice.score(assessment.decision.primary) is None:  # an incumbent that failed
         return None
     limits = evidence_limits(assessment, test)
-    for rule in contract.constraints:
-        expected = choice.score(name := rule.metric or "")
-        if expected is None or rule.stratum or rule.by or assessment.metrics[name].total:
-            continue
-        limits += [
-            MonitoringLimit.model_validate(
-                {"metric": name, "expected": expected, "limit": limit}
-                | {"side": side, "source": "constraint"}
-            )
-            for side, limit in (("min", rule.min), ("max", rule.max))
-            if limit is not None
-        ]
-    relied_on = [
-        n for n, each in choice.importance.items() if each.interval and each.interval[0] > 0
-    ]
-    return MonitoringPlan(
-        selected=selected, limits=limits, drift_columns=relied_on[:_DRIFT_COLUMNS]
-    )
+    limits += constraint_limits(contract, assessment.metrics, records, selected)
+    return MonitoringPlan(selected=selected, limits=limits, drift_columns=relied_on(choice))
+
+
+def relied_on(choice: CandidateResult) -> list[str]:
+    found = [n for n, each in choice.importance.items() if each.interval and each.interval[0] > 0]
+    return found[:_DRIFT_COLUMNS]
+
+
+def constraint_limits(
+    contract: Contract,
+    metrics: Mapping[str, MetricInfo],
+    records: Mapping[str, CandidateResult],
+    selected: str,
+) -> list[MonitoringLimit]:
+    """Turns each limit and guardrail on a metric into a limit for new rows.
+
+    A guardrail is held against the incumbent's score at approval, since it will have been replaced.
+    """
+
+    def limits(rule: Constraint, info: MetricInfo) -> Iterator[MonitoringLimit]:
+        name, own = str(rule.metric), _score(rule, records.get(selected))
+        about: dict[str, Any] = {"stratum": rule.stratum, "by": rule.by}
+        about["expected"] = None if own.score is None else own.score * own.scale
+        if rule.max_loss is not None and contract.incumbent != selected:
+            theirs = _score(rule, records.get(contract.incumbent or ""))
+            for each in limit_from(name, info.higher_is_better, theirs, rule.max_loss * own.scale):
+                yield each.model_copy(update=about | {"source": "guardrail"})
+        for side, limit in (("min", rule.min), ("max", rule.max)):
+            if isinstance(limit, float) and (own.per_1000 or not info.total):
+                if rule.by:
+                    about["expected"] = _score(rule, records.get(selected), side == "max").score
+                about |= {"side": side, "limit": limit * own.scale, "per_1000": info.total}
+                yield MonitoringLimit(metric=name, source="constraint", **about)
+
+    rules = (rule for rule in contract.constraints if rule.metric in metrics)
+    return [limit for rule in rules for limit in limits(rule, metrics[str(rule.metric)])]
+
+
+def _score(rule: Constraint, record: CandidateResult | None, highest: bool = False) -> Score:
+    name, unknown = str(rule.metric), Score(score=None)
+    if record is None:
+        return unknown
+    if rule.by:
+        return score_of(record.groups.get(rule.by), name, highest=highest)
+    if rule.stratum:
+        stratum = record.strata.get(rule.stratum[0], {}).get(rule.stratum[1])
+        return stratum.metrics.get(name, unknown) if stratum else unknown
+    return record.metrics.get(name, unknown)
 
 
 def evidence_limits(assessment: Assessment, test: Holdout | None) -> list[MonitoringLimit]:
@@ -57,13 +94,15 @@ def limit_from(
     seen = [value, *(expected.comparable_interval or ())]
     if tested and tested.score is not None:
         seen.append(tested.score * tested.scale)
+    worst = min(seen) if higher_is_better else max(seen)
     return [
         MonitoringLimit(
             metric=metric,
             expected=value,
-            limit=min(seen) - margin if higher_is_better else max(seen) + margin,
+            limit=worst - margin if higher_is_better else worst + margin,
             side="min" if higher_is_better else "max",
             source="evidence",
             per_1000=expected.per_1000 is not None,
+            allowance=abs(value - worst),
         )
     ]

@@ -43,6 +43,8 @@ class Setup:
     checks: list[Check]
     row_list: pd.DataFrame  # each row's id and side: development rows, then test rows
     reads: Reads
+    unlabelled: Table | None
+    monitored: Table | None  # every labelled row, which only monitoring gets
 
     @property
     def published(self) -> Contract:
@@ -72,6 +74,7 @@ def set_up(
     record: bool = True,
     plan_only: bool = False,
     reopening: bool = False,
+    nightly: bool = False,
 ) -> Setup:
     """Reads the table, holds out the test rows, resolves the contract and plans the folds.
 
@@ -103,7 +106,8 @@ def set_up(
     if not plan_only:
         checks += _check_before_fitting(dataset, source, development, sides, plan, lineup)
     if record and not ledger.keep():  # another run assigned rows meanwhile, and its word stands
-        return set_up(as_written, frame, dataset.reads, plan_only=plan_only, reopening=reopening)
+        how = {"plan_only": plan_only, "reopening": reopening, "nightly": nightly}
+        return set_up(as_written, frame, dataset.reads, **how)
     if record:
         record_nearby(source, ledger)
     sealed = SealedTestSet(ledger, sides, dataset.table.take(sides.test), development.fingerprint)
@@ -119,6 +123,8 @@ def set_up(
         checks,
         rows,
         dataset.reads,
+        dataset.unlabelled,
+        dataset.table if nightly else None,
     )
 
 

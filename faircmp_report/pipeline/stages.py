@@ -20,7 +20,7 @@ from faircmp_report.decision.assessment import (
     shown_metrics,
 )
 from faircmp_report.evidence.scoreboard import Scoreboard
-from faircmp_report.holdout.opening import Finalists
+from faircmp_report.holdout.opening import Finalists, TestResult
 from faircmp_report.holdout.test_set_policy import (
     OpeningRequest,
     design_of,
@@ -28,6 +28,9 @@ from faircmp_report.holdout.test_set_policy import (
 )
 from faircmp_report.insight.gathering import candidate_results, inspect_finalists
 from faircmp_report.metrics.own_calls import reporting_slow_metrics
+from faircmp_report.monitoring.new_rows import note_unlabelled
+from faircmp_report.monitoring.night import Look
+from faircmp_report.monitoring.terms import record_terms
 from faircmp_report.pipeline import assembly
 from faircmp_report.pipeline.checking import check_results
 from faircmp_report.pipeline.setup import Setup, set_up
@@ -85,7 +88,9 @@ def develop(
 ) -> Iterator[Development]:
     """Fits and scores every candidate, and applies the rule. No test row is read."""
     logo, templates = assembly.read_logo(source), templates_of(source)
-    setup = set_up(source, frame, reads, reopening=workers.reopen is not None)
+    setup = set_up(
+        source, frame, reads, reopening=workers.reopen is not None, nightly=workers.nightly
+    )
     contract, targets = setup.source.contract, setup.development.targets
     metrics_for = metric_finder(targets, setup.source.folder)
     progress.say(setup.work_ahead)
@@ -115,9 +120,24 @@ def conclude(development: Development, decision: Decision, asked: OpeningRequest
 
     finalists = Finalists(source, table, plan, lineup, assessment, metrics)
     design = design_of(setup.sealed, finalists, setup.published, evaluations)
+    note_unlabelled(setup.sealed, setup.unlabelled)  # first, so that they precede a new model
     test = evaluate_on_test_set(setup.sealed, finalists, design, checks, asked)
+    made_by = design.fingerprint, setup.sealed.data_fingerprint(design.names)
+    record_terms(setup.sealed, finalists, records, test, made_by)
+    test = _with_monitoring(test, setup, finalists, metrics_for)
 
     findings = assembly.Findings(assessment, records, drift, checks, test, design.revisions)
     evidence = assembly.row_evidence(setup, assessment, test)
     report = assembly.compose(setup, findings, evidence, development.logo)
     return Run(report, evidence, development.templates)
+
+
+def _with_monitoring(
+    test: TestResult, setup: Setup, finalists: Finalists, metrics_for: MetricsFor
+) -> TestResult:
+    if setup.monitored is None or (life := setup.sealed.in_use) is None:
+        return test
+    look = Look(setup.sealed, finalists, metrics_for, life, setup.monitored, setup.unlabelled)
+    found = {"monitoring": look.monitor()}
+    seen = setup.sealed.rows_seen if test.record.status == "closed" else {}  # tonight's included
+    return replace(test, record=test.record.model_copy(update=found | seen))

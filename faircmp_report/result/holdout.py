@@ -49,17 +49,56 @@ class Retraining(Record):
     interval: Interval | None
 
 
+class Measured(Record):
+    rows: int
+    score: float | None = None
+    status: Literal["within", "beyond", "broken", "undefined", "too_few"]
+    """`beyond`: past the limit, but by no more than chance."""
+    undefined: str | None = None
+
+
+class WatchedLimit(Record):
+    limit: MonitoringLimit
+    label: str
+    """Of the metric, which tonight's contract need not have."""
+    recent: Measured
+    """On the window."""
+    overall: Measured
+    """On all new rows."""
+
+
+class Drifted(Record):
+    column: str | None
+    """None for the model's score."""
+    psi: float
+    status: Literal["within", "beyond", "broken"]
+    """`beyond` is past 0.1; `broken` is past 0.25, and more than chance."""
+    limited: bool
+    """Whether its drift needs a person."""
+
+
 class Monitoring(Record):
-    """The frozen model of the last opening, on labelled rows that came after it."""
+    """The model in use, on rows that came after it."""
 
     selected: str
     frozen_on: datetime.date
     rows: int
+    """Those with a label."""
     metrics: dict[str, Score]
     unavailable: str | None = None
     limits: list[MonitoringLimit] = []
     """Of the monitoring plan that was made when the model was frozen."""
     retraining: Retraining | None = None
+    model: int | None = None
+    """Its number in the ledger. None in a result of format 1 or 2, which lacks all that follows."""
+    judged: list[WatchedLimit] = []
+    unlabelled_rows: int = 0
+    drift_rows: int = 0
+    """The rows of the window, labelled or not."""
+    drift: list[Drifted] = []
+    labels_stopped: bool = False
+    labels_due: datetime.date | None = None
+    """With no new label by this day, they count as stopped."""
 
 
 class Holdout(Record):

@@ -289,14 +289,24 @@ class Distribution(Record):
 
 class MonitoringLimit(Record):
     metric: str
-    expected: float
+    expected: float | None
     """The validation score."""
     limit: float
     side: Literal["min", "max"]
     """`min`: an alert is raised below the limit."""
-    source: Literal["evidence", "constraint"]
+    source: Literal["evidence", "constraint", "guardrail"]
     per_1000: bool = False
     """The metric is a total, and both figures are for 1,000 rows."""
+    allowance: float = 0
+    """How far the limit was moved for the uncertainty of the score that it rests on."""
+    stratum: tuple[str, str] | None = None
+    """The column and level of the segment that it is about."""
+    by: str | None = None
+    """The protected column whose groups it compares."""
+
+    def shortfall(self, score: float) -> float:
+        """How far a score lies past the limit; below 0 is within it."""
+        return self.limit - score if self.side == "min" else score - self.limit
 
 
 class MonitoringPlan(Record):
@@ -304,7 +314,6 @@ class MonitoringPlan(Record):
 
     selected: str
     limits: list[MonitoringLimit]
-    """A limit is broken when the score's whole confidence interval lies beyond it."""
     drift_columns: list[str] = []
     """The columns that the model relies on most."""
     drift_limit: float = 0.25

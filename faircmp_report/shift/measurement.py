@@ -42,12 +42,16 @@ def as_numbers(column: pd.Series) -> np.ndarray | None:
     return column.to_numpy(np.float64) if pd.api.types.is_numeric_dtype(column) else None
 
 
+def common_levels(column: pd.Series) -> pd.Index:
+    shares = column.value_counts(normalize=True).sort_index().nlargest(_MOST_LEVELS)
+    return shares.index[shares >= _RARE_SHARE]
+
+
 def binned(reference: pd.Series, recent: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     numbers, recent_numbers = as_numbers(reference), as_numbers(recent)
     if numbers is not None and recent_numbers is not None:
         return decile_bins(numbers, recent_numbers)
-    shares = reference.value_counts(normalize=True).sort_index().nlargest(_MOST_LEVELS)
-    common = shares.index[shares >= _RARE_SHARE]
+    common = common_levels(reference)
 
     def bins(column: pd.Series) -> np.ndarray:  # 0 is missing, and 1 is rare or unseen
         return np.where(column.isna(), 0, common.get_indexer(column) + 2)

@@ -42,14 +42,23 @@ class Calendar:
 
 
 def check_calendar(source: LoadedContract, time_is_date: bool) -> None:
-    design = source.contract.design
-    last = design.test.last if isinstance(design.test, RollingTest) else None
-    for key, duration in {"test.last": last, "gap": design.gap, "window": design.window}.items():
+    contract, design, time = source.contract, source.contract.design, source.contract.data.time
+    durations = {
+        "data.label_delay": contract.data.label_delay,
+        "design.test.last": design.test.last if isinstance(design.test, RollingTest) else None,
+        "design.gap": design.gap,
+        "design.window": design.window,
+        "monitoring.window": contract.monitoring.window,
+    }
+    for key, duration in durations.items():
         if duration is None:
             continue
-        if not (time := source.contract.data.time):
-            raise source.error(f"design.{key}", "it needs data.time.", "Name the column of dates.")
-        if (" " in duration) != time_is_date:
-            found = f"'{time}' holds {'dates' if time_is_date else 'numbers'}."
-            hint = "Give a unit, as in 90 days." if time_is_date else "Give a number, with no unit."
-            raise source.error(f"design.{key}", found, hint)
+        if not time and key != "monitoring.window":
+            raise source.error(key, "it needs data.time.", "Name the column of dates.")
+        in_days = time_is_date or not time
+        if (" " in duration) != in_days:
+            found = f"'{time}' holds {'dates' if in_days else 'numbers'}."
+            hint = "Give a unit, as in 90 days." if in_days else "Give a number, with no unit."
+            raise source.error(key, found if time else "rows are dated by their arrival.", hint)
+        if key == "monitoring.window" and not float(duration.split()[0]):
+            raise source.error(key, "it holds no row.", "Give a length above 0.")

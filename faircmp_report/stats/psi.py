@@ -15,17 +15,22 @@ class Stability:
 
 def decile_bins(reference: np.ndarray, recent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Bins from the reference alone, open at both ends; missing values have their own."""
+    edges = decile_edges(reference)
+    return in_bins(edges, reference), in_bins(edges, recent)
+
+
+def decile_edges(reference: np.ndarray) -> np.ndarray:
     present = reference[~np.isnan(reference)]
     deciles = np.quantile(present, np.arange(1, 10) / 10, method="lower") if len(present) else []
     edges = np.unique(deciles)
     if len(edges) and edges[-1] == present.max():
         # A top value that fills a decile gets its own bin, as a flag that is mostly 1 does.
         edges = np.unique([*edges, np.nextafter(edges[-1], -np.inf)])
+    return edges
 
-    def binned(values: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
 
-    return binned(reference), binned(recent)
+def in_bins(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
 
 
 def psi_of_counts(reference: np.ndarray, recent: np.ndarray) -> Stability:
@@ -45,6 +50,10 @@ def stability(
     """Compares two samples of bin numbers. The test counts dependent rows for less."""
     bins = int(max(reference.max(), recent.max())) + 1
     counts = np.array([np.bincount(sample, minlength=bins) for sample in (reference, recent)])
+    return stability_of_counts(counts, rows_for_one)
+
+
+def stability_of_counts(counts: np.ndarray, rows_for_one: tuple[float, float]) -> Stability:
     effective = counts[:, counts.any(axis=0)] / np.array(rows_for_one)[:, None]
     # On small counts each test cries wolf: PSI's at a thin bin, Pearson's at a rare one.
     p = max(psi_of_counts(*effective).p, _pearson_p(effective))

@@ -16,10 +16,10 @@ from faircmp_report.table.groups import LARGEST_GROUP, Copies, can_be_split, joi
 from faircmp_report.table.metric_columns import with_metric_columns
 from faircmp_report.table.roles import COUNTER, AssignedRole, declared_roles, infer_roles
 from faircmp_report.table.rows import FileRows, type_rows
-from faircmp_report.table.selection import note_query_values, select_rows
+from faircmp_report.table.selection import note_query_values, select_rows, times_of
 from faircmp_report.table.table import Dataset, Table
 from faircmp_report.table.task_inference import require_target_or_scores, resolve_task
-from faircmp_report.table.test_and_recent_files import read_recent_rows, read_test_rows
+from faircmp_report.table.test_and_recent_files import read_recent_rows, read_test_rows, young_rows
 from faircmp_report.table.training_rows import TrainingRows, earlier_outcomes
 from faircmp_report.task.kinds import Task, task_of
 from faircmp_report.task.targets import Targets
@@ -52,7 +52,7 @@ def load_dataset(
     earlier = earlier_outcomes(source, main, trained_on, target)
     table = replace(table, targets=replace(table.targets, earlier=earlier))
     reading = [rows.reader.reading() for rows in files]
-    recent = None
+    recent = young_rows(source, main, roles)
     if data.recent:
         recent, recent_reading = read_recent_rows(source, reads, data.recent, main, roles, target)
         reading.append(recent_reading)
@@ -65,6 +65,7 @@ def load_dataset(
         supplied_test_rows=len(table) - len(main.kept),
         task_is_stated=data.task is not None,
         recent=recent,
+        unlabelled=_unlabelled(main, table),
         excluded=_exclusions(files),
         excluded_ids=_excluded_ids(files, table, data.id),
         reading=reading,
@@ -105,8 +106,8 @@ def _table(
     data = source.contract.data
     values = {name: _stacked([rows.values(name) for rows in files]) for name in roles}
     columns = {name: _describe(values[name], assigned) for name, assigned in roles.items()}
-    times = [_as_numbers(rows.used(rows.time)) for rows in files if rows.time]
-    weights = [_as_numbers(rows.used(rows.weight)) for rows in files if rows.weight]
+    times = [times_of(rows.used(rows.time)) for rows in files if rows.time]
+    weights = [rows.used(rows.weight).to_numpy(np.float64) for rows in files if rows.weight]
     numbers = np.concatenate([rows.kept + 1 for rows in files])
     targets = Targets(
         task_name=target.name,
@@ -134,17 +135,22 @@ def _table(
     )
 
 
+def _unlabelled(rows: FileRows, like: Table) -> Table | None:
+    """Gives the rows that await a label, for monitoring. Their `truth` means nothing."""
+    if not len(places := rows.unlabelled):
+        return None
+    values = {name: rows.columns[name].values.take(places) for name in like.frame}
+    time = times_of(rows.time.values.take(places)) if rows.time else None
+    truth = np.zeros(len(places), dtype=like.targets.truth.dtype)
+    targets = Targets(like.targets.task_name, like.targets.classes, truth, time=time)
+    frame = pd.DataFrame(values, index=places).reset_index(drop=True)
+    return replace(like, frame=frame, targets=targets, numbers=places + 1)
+
+
 def _describe(values: pd.Series, assigned: AssignedRole) -> Column:
     levels = values.nunique() if assigned.role == "categorical" else None
     missing = int(values.isna().sum())
     return Column(role=assigned.role, missing=missing, levels=levels, note=assigned.note)
-
-
-def _as_numbers(values: pd.Series) -> np.ndarray:
-    """Converts a column to floats, in which a date is its seconds since 1970."""
-    if pd.api.types.is_float_dtype(values):
-        return values.to_numpy()
-    return values.to_numpy().astype(np.int64) / 1e6
 
 
 def _stratum(source: LoadedContract, name: str, values: pd.Series) -> np.ndarray:

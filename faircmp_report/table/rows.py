@@ -21,12 +21,15 @@ class FileRows:
     time: TypedColumn | None = None
     weight: TypedColumn | None = None
     kept: np.ndarray = field(init=False)  # positions
+    unlabelled: np.ndarray = field(init=False)  # of rows with no target, or too young for one
+    young: np.ndarray = field(init=False)
     left_out: Counter[str] = field(default_factory=Counter)
     varying: set[str] = field(default_factory=set)  # in long form, what differs within one id
     unmatched: list[str] = field(default_factory=list)  # columns that lack a value of `where`
 
     def __post_init__(self) -> None:
         self.kept = np.arange(len(self.reader.grid))
+        self.unlabelled = self.young = self.kept[:0]
 
     @property
     def file(self) -> str:

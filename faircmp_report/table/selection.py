@@ -1,6 +1,7 @@
 """Selects the rows that are compared on, and counts every row that is left out."""
 
 import contextlib
+import datetime
 from functools import partial
 
 import numpy as np
@@ -12,11 +13,13 @@ from faircmp_report.contract.data import RowRule, Where
 from faircmp_report.contract.marks import Mark, marked
 from faircmp_report.contract.query_text import compared_values
 from faircmp_report.reading.labels import find_name
-from faircmp_report.reading.reader import ColumnReader
+from faircmp_report.reading.reader import ColumnReader, TypedColumn
 from faircmp_report.reading.reads import Reads
 from faircmp_report.reading.where import describe_values, rows_kept
+from faircmp_report.splits.calendar import before, check_calendar
 from faircmp_report.table.groups import unit_codes
 from faircmp_report.table.rows import FileRows
+from faircmp_report.utils import clock
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.wording import count, listing
 
@@ -45,8 +48,12 @@ def select_rows(source: LoadedContract, reads: Reads, rows: FileRows) -> None:
     """Leaves out, once and for everyone, the rows that cannot be compared on."""
     data = source.contract.data
     apply_where(source, reads, "data.where", data.where, rows)
+    population = rows.kept
+    if rows.time and data.label_delay:
+        _leave_out_young_rows(source, rows, rows.time, data.label_delay)
     if data.target:
         _require(source, "target", rows, NO_TARGET, rows.values(data.target).isna())
+    rows.unlabelled = np.setdiff1d(population, rows.kept, assume_unique=True)
     if is_long_form(source.contract):
         _keep_one_row_for_each_id(source, rows)
     if rows.time:
@@ -71,6 +78,33 @@ def note_query_values(source: LoadedContract, reads: Reads, reader: ColumnReader
                 name in reader.grid.columns and _is_common(reader, data.unit, name, each.value)
             ):
                 reads.common_values.add((each.column.casefold(), each.value))
+
+
+def _leave_out_young_rows(
+    source: LoadedContract, rows: FileRows, time: TypedColumn, delay: str
+) -> None:
+    """Leaves out labelled rows too: outcomes that are known early are not a fair sample.
+
+    Age counts back from the file's latest row, so that the same file always gives the same rows.
+    """
+    check_calendar(source, time.kind == "date")
+    times = pd.Series(times_of(time.values))
+    tomorrow = pd.Timestamp(clock.today() + datetime.timedelta(days=1)).timestamp()
+    past = times[times < tomorrow] if time.kind == "date" else times  # a typo can lie years ahead
+    latest = (past if len(past) else times).max()
+    young = (times > before(latest, delay)).to_numpy()[rows.kept]
+    rows.young = rows.kept[young]
+    rows.leave_out(f"are younger than the label delay of {delay}", young)
+    if not len(rows.kept):
+        problem = f"all the rows of {rows.file} are younger than {delay}."
+        raise source.error("data.label_delay", problem, "Shorten it, or add earlier rows.")
+
+
+def times_of(values: pd.Series) -> np.ndarray:
+    """Converts a column to floats, in which a date is its seconds since 1970."""
+    if pd.api.types.is_float_dtype(values):
+        return values.to_numpy()
+    return np.where(values.isna(), np.nan, values.to_numpy().astype(np.int64) / 1e6)
 
 
 def is_long_form(contract: Contract) -> bool:

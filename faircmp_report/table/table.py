@@ -45,6 +45,7 @@ class Table:
     has_header: bool = True
     time_is_date: bool = False
     readings: dict[str, TypedColumn] = field(default_factory=dict)  # without their values
+    file: str | None = None  # in which `numbers` count, where that is not the data file
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -109,6 +110,7 @@ class Dataset:
     supplied_test_rows: int = 0
     task_is_stated: bool = False  # by the contract as it was written
     recent: RecentRows | None = None
+    unlabelled: Table | None = None  # rows of the data file that await their label
     excluded: list[Exclusion] = field(default_factory=list)
     excluded_ids: frozenset[str] = frozenset()  # `data.id` of excluded rows
     reading: list[FileReading] = field(default_factory=list)

@@ -1,5 +1,7 @@
 """The files that go with the data file: a supplied test set, and recent rows."""
 
+import copy
+
 import pandas as pd
 
 from faircmp_report.contract import LoadedContract
@@ -16,6 +18,7 @@ from faircmp_report.table.selection import apply_where, select_rows
 from faircmp_report.table.table import RecentRows
 from faircmp_report.table.task_inference import respelling_hint
 from faircmp_report.task.kinds import Task
+from faircmp_report.utils.limits import SMALLEST_STRATUM
 from faircmp_report.utils.wording import count, listing
 
 
@@ -87,6 +90,20 @@ def read_recent_rows(
         rows if source.contract.loads_models else None,
     )
     return RecentRows(frame, truth, group, file=file), reading
+
+
+def young_rows(
+    source: LoadedContract, main: FileRows, roles: dict[str, AssignedRole]
+) -> RecentRows | None:
+    """Gives the rows that `data.label_delay` left out, which stand in for `data.recent`."""
+    shown = [name for name, each in roles.items() if each.role in (*FEATURE_ROLES, "prediction")]
+    if len(main.young) < SMALLEST_STRATUM or not shown:
+        return None
+    rows, unit = copy.copy(main), source.contract.data.unit
+    rows.kept = main.young
+    frame = pd.DataFrame({name: rows.values(name) for name in shown})
+    group = unit_codes(rows.values(unit)) if unit else None
+    return RecentRows(frame, None, group, file=rows if source.contract.loads_models else None)
 
 
 def _read(

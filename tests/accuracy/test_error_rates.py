@@ -3,6 +3,7 @@
 import pytest
 from scipy.stats import binomtest
 
+from benchmarks.accuracy import monitoring
 from benchmarks.accuracy.report import pooled
 from benchmarks.accuracy.scenarios import SCENARIOS
 from benchmarks.accuracy.study import study
@@ -32,3 +33,9 @@ def test_no_rate_is_shown_to_miss_its_target_and_the_naive_test_is(tally):
     assert p("interval", "found", 0.3, "greater") < 0.05
     assert p("test", "covers", 0.93, "less") > 0.05
     assert pooled(tally, "interval", "disagree", SHORT).hits == 0
+
+
+def test_monitoring_shows_a_fall_within_weeks_and_is_quiet_in_calm_years():
+    stream = monitoring.STREAMS[1]
+    assert sorted(monitoring.wait(stream, number) for number in range(5))[2] <= 45
+    assert sum(any(monitoring.Year(stream, n, 365).alarms()) for n in range(5)) <= 1

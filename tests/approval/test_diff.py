@@ -96,22 +96,10 @@ def test_a_failed_constraint_needs_a_person_if_its_model_is_at_stake(name, wakes
     assert not urgent(*reversed(runs))
 
 
-@pytest.mark.parametrize(("high", "wakes"), [(0.69, True), (0.71, False)])
-def test_the_frozen_model_must_miss_a_limit_by_its_whole_interval(high, wakes, runs):
-    old, new = runs
-    old["contract"]["constraints"] = new["contract"]["constraints"] = [
-        {"metric": "recall", "min": 0.7}
-    ]
-    recall = {"score": 0.6, "interval": [0.5, high]}
-    watched = {"selected": "sharp", "frozen_on": "2027-01-04", "rows": 90}
-    new["test"]["monitoring"] = {**watched, "metrics": {"recall": recall}}
-    assert len(urgent(old, new)) == wakes
-    assert not urgent(new, new)
-
-
 def test_monitoring_that_stops_wakes_someone_once_even_on_a_first_night(runs):
     old, new = runs
     watched = {"selected": "sharp", "frozen_on": "2027-01-04", "rows": 90, "metrics": {}}
+    watched["model"] = 4
     new["test"]["monitoring"] = {**watched, "unavailable": "a column is gone"}
     (message,) = urgent(old, new)
     assert "sharp" in message and "a column is gone" in message

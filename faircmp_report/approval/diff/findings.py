@@ -1,19 +1,19 @@
 """Changes in what a comparison found."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from faircmp_report.approval.fields import figure
 from faircmp_report.contract.rules import Constraint
 from faircmp_report.document import labels
+from faircmp_report.document.claims.health import concerns, health, response
 from faircmp_report.document.numbers import rough
 from faircmp_report.document.view import View
-from faircmp_report.document.words import plain
+from faircmp_report.document.words import plain, sentences
 from faircmp_report.result import Report
 from faircmp_report.result.candidate import Score
 from faircmp_report.result.changes import Change
 from faircmp_report.result.data import Check
-from faircmp_report.utils import limits
 from faircmp_report.utils.errors import listing
 
 _MEETS = {
@@ -64,12 +64,10 @@ def _against_uncertainty(before: Score, after: Score) -> str:
 
 
 def _monitoring(old: Report, new: Report) -> Iterator[str]:
-    watched, metric = new.test.monitoring, new.decision.primary
-    if watched and watched != old.test.monitoring and metric in watched.metrics:
-        yield (
-            f"Monitoring: the frozen {watched.selected} has {new.metrics[metric].label} "
-            f"{figure(watched.metrics[metric].score)} on {watched.rows:,} new rows."
-        )
+    before, watched, now = old.test.monitoring, new.test.monitoring, health(new)
+    has_news = watched and (before or watched.rows or watched.unlabelled_rows)
+    if now and has_news and watched != before and not any(monitored_limits(old, new)):
+        yield plain(f"{now.label}. {now.why}")
 
 
 def constraints(old: Report, new: Report) -> Iterator[Change]:
@@ -94,45 +92,26 @@ def constraints(old: Report, new: Report) -> Iterator[Change]:
                 )
 
 
-def monitored_limits(old: Report | None, new: Report) -> Iterator[Change]:
-    known = dict(_missed_in_monitoring(old)) if old else {}
-    for rule, finding in _missed_in_monitoring(new):
-        if rule not in known:
-            yield Change(topic="constraints", message=finding, needs_person=True)
-
-
-def _missed_in_monitoring(report: Report) -> Iterator[tuple[str, str]]:
-    if not (watched := report.test.monitoring):
-        return
-    if watched.unavailable and watched.rows >= limits.SMALLEST_STRATUM:
-        yield "", f"The frozen {watched.selected} cannot be monitored: {watched.unavailable}."
-    for planned in watched.limits:
-        found = watched.metrics.get(planned.metric, Score(score=None))
-        low, high = found.comparable_interval or (-math.inf, math.inf)
-        if high < planned.limit if planned.side == "min" else low > planned.limit:
-            label = report.metrics[planned.metric].label + " per 1,000 cases" * planned.per_1000
-            value = found.per_1000 if planned.per_1000 else found.score
-            yield (
-                f"{planned.metric} {watched.frozen_on}",
-                f"The frozen {watched.selected} is past its monitoring limit: {label} is "
-                f"{figure(value)} on {watched.rows:,} new rows, against {figure(planned.expected)} "
-                f"expected and a limit of {figure(planned.limit)}.",
-            )
-    for limit in report.contract.constraints:
-        score = watched.metrics.get(limit.metric or "")
-        # A limit on a total or a stratum is not about these rows as a whole.
-        if not score or limit.stratum or limit.by or report.metrics[limit.metric or ""].total:
-            continue
-        if _clearly_misses(score, limit):
-            rule, rows = _rule(report, limit), f"{watched.rows:,} new rows ({figure(score.score)})"
-            yield rule, f"The frozen {watched.selected} fails the constraint {rule} on {rows}."
-
-
-def _clearly_misses(score: Score, limit: Constraint) -> bool:
-    """Whether the whole interval misses a limit. New rows can be few, and are seen every night."""
-    low, high = score.interval or (-math.inf, math.inf)
-    too_low = isinstance(limit.min, float) and high < limit.min
-    return too_low or (limit.max is not None and low > limit.max)
+def monitored_limits(
+    old: Report | None, new: Report, known: Collection[str] | None = None
+) -> Iterator[Change]:
+    """Yields what is newly wrong with the model in use. `known` has the keys raised before."""
+    if known is None:
+        known = [each.key for each in concerns(old) if each.text] if old else []
+    found = [each.text for each in concerns(new) if each.text and each.key not in known]
+    if (
+        old
+        and old.test.monitoring
+        and old.ledger_table not in (None, new.ledger_table)
+        and not health(new)
+    ):
+        found.append(
+            f"The frozen {old.test.monitoring.selected} is no longer monitored: the ledger "
+            "recognises none of the table's rows."
+        )
+    for text in found:
+        message = plain(sentences(text, response(new)))
+        yield Change(topic="constraints", message=message, needs_person=True)
 
 
 def _rule(report: Report, constraint: Constraint) -> str:
@@ -164,7 +143,8 @@ def shift(old: Report, new: Report) -> Iterator[Change]:
         largest = figure(new.shift[shifted[0]].psi)
         message = f"Recent rows have shifted in {listing(shifted)} (PSI up to {largest})."
         yield Change(topic="shift", message=message)
-    if drifted := sorted(_past_drift_limit(new) - _past_drift_limit(old)):
+    drifted = sorted(_past_drift_limit(new) - _past_drift_limit(old))
+    if drifted and new.contract.data.recent:  # monitoring sees the table's own new rows
         message = f"The chosen model relies on {listing(drifted)}, now past the limit for drift."
         yield Change(topic="shift", message=message, needs_person=True)
     if settled := sorted(before - after):

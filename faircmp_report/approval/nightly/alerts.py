@@ -7,6 +7,7 @@ from faircmp_report.approval.diff.changes import differences
 from faircmp_report.approval.diff.release import only_upgraded
 from faircmp_report.approval.nightly.history import History, StoredNight
 from faircmp_report.approval.stored import Stored
+from faircmp_report.document.claims.health import concerns
 from faircmp_report.document.words import one_line
 from faircmp_report.result import Report, read_report
 
@@ -19,19 +20,35 @@ def alerts(history: History, signed: Stored | None, report: Report) -> tuple[lis
     passed over in silence, and must be raised if it later gains a real cause.
     """
     previous = _later(history.entries[-1] if history.entries else None, signed)
+    monitored = findings.monitored_limits(previous, report, _raised(history))
+    others, sets_choice = _comparison_alerts(history, signed, previous, report)
+    return [*(one_line(change.message) for change in monitored), *others], sets_choice
+
+
+def open_concerns(history: History, report: Report) -> list[str]:
+    """The keys of what has been raised about the model in use, and has not ended."""
+    raised = _raised(history)
+    return [each.key for each in concerns(report) if each.text or each.key in raised]
+
+
+def _raised(history: History) -> list[str]:
+    return history.entries[-1].night.concerns if history.entries else []
+
+
+def _comparison_alerts(
+    history: History, signed: Stored | None, previous: Report | None, report: Report
+) -> tuple[list[str], bool]:
     if not previous:
-        first = (*choice.failed_test(None, report), *findings.monitored_limits(None, report))
-        missed = (change.message for change in first)
-        return [*map(one_line, (*_blocks(report), *missed))], True
+        failed = (change.message for change in choice.failed_test(None, report))
+        return [*map(one_line, (*_blocks(report), *failed))], True
+    monitored = list(findings.monitored_limits(previous, report))
+    found = [change for change in differences(previous, report) if change not in monitored]
     if only_upgraded(previous, report):  # later nights are held against this release's decision
-        found = differences(previous, report)
         return [one_line(change.message) for change in found if change.needs_person], True
     known = _later(known_choice(history), signed) or previous
     decided = list(choice.main_decision(known, report))
     overnight = list(choice.main_decision(previous, report))
-    found = decided + [
-        change for change in differences(previous, report) if change not in overnight
-    ]
+    found = decided + [change for change in found if change not in overnight]
     messages = [one_line(change.message) for change in found if change.needs_person]
     return messages, all(change.needs_person for change in decided)
 

@@ -34,6 +34,15 @@ _STATE, _NIGHT = "history.json", "night.json"
 _R = TypeVar("_R", bound=Record)
 
 
+class Health(Record):
+    """The model in use on the recent window, against the limit on its primary metric."""
+
+    model: str
+    metric: str
+    score: float
+    limit: float
+
+
 class Night(Record):
     """What the job and the index page need of one run. It never changes."""
 
@@ -52,6 +61,11 @@ class Night(Record):
     sets_choice: bool
     """Whether people know its decision, so that later ones are compared with it."""
     ticket: str | None
+    health: Health | None = None
+    concerns: list[str] = Field(default_factory=list)
+    """The keys of what was raised about the model in use, this night or earlier, and goes on."""
+    labels_due: datetime.date | None = None
+    """From this day a night runs even on unchanged inputs, to say that labels have stopped."""
 
 
 class State(Record):
@@ -67,8 +81,9 @@ class State(Record):
     attached: dict[str, dict[str, int]] = Field(default_factory=dict)
     """By ticket and run, the size of the file that was sent. Signing makes it grow."""
     plot: str | None = None
+    health_plot: str | None = None
     plot_of: str | None = None
-    """The digest of the scores in `plot`."""
+    """The digest of the scores in both plots."""
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from pydantic_core import to_json
+
 from faircmp_report import document
 from faircmp_report.approval.diff.changes import changes_since, signature_standing
 from faircmp_report.approval.fields import figure
-from faircmp_report.approval.nightly.history import History, Night, StoredNight
+from faircmp_report.approval.nightly.history import Health, History, Night, StoredNight
 from faircmp_report.approval.stored import Stored
 from faircmp_report.document.brand import brand
+from faircmp_report.document.claims.health import health, measure
 from faircmp_report.document.environment import environment
 from faircmp_report.document.numbers import moment
 from faircmp_report.result import Report, read_report
@@ -26,11 +29,13 @@ class _Row:
     links: dict[str, str]
     signed: bool
     scores: list[tuple[str, str]]
+    in_use: str
 
 
 def write_index(history: History, signed: Stored | None) -> None:
     latest = history.entries[-1]
     report = read_report(latest.folder)
+    _draw(history)
     template = environment().get_template("history.html")
     page = template.render(
         brand=brand(report),
@@ -41,7 +46,9 @@ def write_index(history: History, signed: Stored | None) -> None:
         metric=latest.night.metric,
         checked=moment(datetime.datetime.now(datetime.UTC)),
         sign_off=sign_off(signed, report),
-        plot=_plot(history),
+        health=health(report),
+        health_plot=history.state.health_plot,
+        plot=history.state.plot,
         rows=[_row(entry) for entry in reversed(history.entries)],
     )
     write_whole(history.folder / "index.html", page.encode())
@@ -67,21 +74,42 @@ def _row(entry: StoredNight) -> _Row:
         },
         signed=bool(entry.signed_files),
         scores=[(name, figure(score)) for name, score in entry.night.scores.items()],
+        in_use=_in_use(entry.night.health),
     )
 
 
-def _plot(history: History) -> str | None:
-    """Returns the plot of the scores.
+def health_of(report: Report) -> Health | None:
+    if not (watched := report.test.monitoring):
+        return None
+    for each in watched.judged:
+        if each.limit.source == "evidence" and (score := each.recent.score) is not None:
+            metric, limit = measure(each), each.limit.limit
+            return Health(model=watched.selected, metric=metric, score=score, limit=limit)
+    return None
 
-    It is drawn again only if they changed, to spare matplotlib.
-    """
-    metric = history.entries[-1].night.metric
-    series = defaultdict(list)
-    for night in (entry.night for entry in history.entries if entry.night.metric == metric):
+
+def _in_use(found: Health | None) -> str:
+    if found is None:
+        return ""
+    return f"In use: {found.model}, {figure(found.score)} against a limit of {figure(found.limit)}"
+
+
+def _draw(history: History) -> None:
+    """Draws the plots again only if their scores changed, to spare matplotlib."""
+    nights = [entry.night for entry in history.entries]
+    metric, series, in_use, limit = nights[-1].metric, defaultdict(list), defaultdict(list), []
+    for night in (night for night in nights if night.metric == metric):
         for name, score in night.scores.items():
             series[name].append((night.created, score))
-    points = {name: [(str(time), score) for time, score in run] for name, run in series.items()}
-    if (scores := digest(metric, points)) != history.state.plot_of:
-        plot = document.history_plot(dict(series), metric) if series else None
-        history.remember(plot=plot, plot_of=scores)
-    return history.state.plot
+    watched = [(night.created, night.health) for night in nights if night.health]
+    label = watched[-1][1].metric if watched else ""
+    for time, found in (pair for pair in watched if pair[1].metric == label):
+        in_use[found.model].append((time, found.score))
+        limit.append((time, found.limit))
+    drawn = digest(metric, label, to_json([series, in_use, limit]).decode())
+    if drawn != history.state.plot_of:
+        history.remember(
+            plot=document.history_plot(dict(series), metric) if series else None,
+            health_plot=document.history_plot(dict(in_use), label, limit) if in_use else None,
+            plot_of=drawn,
+        )

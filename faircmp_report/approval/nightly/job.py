@@ -10,9 +10,9 @@ from faircmp_report.approval.diff.changes import changes_since, describe, differ
 from faircmp_report.approval.diff.choice import in_words
 from faircmp_report.approval.ledger_link import LedgerLink, link_among
 from faircmp_report.approval.nightly import in_use
-from faircmp_report.approval.nightly.alerts import alerts, known_choice
+from faircmp_report.approval.nightly.alerts import alerts, known_choice, open_concerns
 from faircmp_report.approval.nightly.history import History, Night, StoredNight, locked
-from faircmp_report.approval.nightly.index import sign_off, write_index
+from faircmp_report.approval.nightly.index import health_of, sign_off, write_index
 from faircmp_report.approval.nightly.inputs import inputs_digest
 from faircmp_report.approval.stored import Stored, open_stored, require_intact
 from faircmp_report.contract import LoadedContract, load_contract
@@ -121,7 +121,8 @@ def _bring_up_to_date(
     inputs = inputs_digest(source, reads)
     last = history.entries[-1] if history.entries else None
     recorded = (history.state.inputs, history.state.inputs_run)
-    if last and inputs and settings.cache and recorded == (inputs, last.name):
+    is_due = last and last.night.labels_due and clock.today() >= last.night.labels_due
+    if last and inputs and settings.cache and recorded == (inputs, last.name) and not is_due:
         return _unchanged(last, signed)
     run = _compare(source, reads, settings, progress)
     if last and _says_the_same(read_report(last.folder), run.report):
@@ -193,6 +194,9 @@ def _night(history: History, report: Report, signed: Stored | None, settings: Se
         alerts=raised,
         sets_choice=sets_choice,
         ticket=settings.ticket.address if settings.ticket else None,
+        health=health_of(report),
+        concerns=open_concerns(history, report),
+        labels_due=report.test.monitoring.labels_due if report.test.monitoring else None,
     )
 
 

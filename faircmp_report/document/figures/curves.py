@@ -48,13 +48,20 @@ def reliability(view: View, lines: Mapping[str, Points]) -> str:
         return c.as_svg(figure)
 
 
-def history(series: Mapping[str, Sequence[tuple[datetime, float]]], label: str) -> str:
+def history(
+    series: Mapping[str, Sequence[tuple[datetime, float]]],
+    label: str,
+    limit: Sequence[tuple[datetime, float]] = (),
+) -> str:
     series = {name: points for name, points in series.items() if points}
     looks = c.looks(series)
     lines = [
         (clipped(plain(name), 30), [(when.timestamp(), at) for when, at in points], looks[name])
         for name, points in series.items()
     ]
+    if limit:
+        dashed = {"color": c.QUIET, "marker": "_", "linestyle": "--", "drawstyle": "steps-post"}
+        lines.append(("Limit", [(when.timestamp(), at) for when, at in limit], dashed))
     dates = {when.timestamp(): when for points in series.values() for when, _ in points}
     with c.canvas(max(190, 60 + c.LINE * len(lines))) as figure:
         if lines:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from faircmp_report.evidence.scoreboard import Scoreboard
-from faircmp_report.holdout.entries import Delivered, FrozenModel, Opened, serials_in
+from faircmp_report.holdout.entries import Opened, serials_in
+from faircmp_report.holdout.life import Life
 from faircmp_report.holdout.opening import Finalists
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.predictions import Failure
@@ -17,8 +18,8 @@ from faircmp_report.utils import limits
 def retraining_gain(
     sealed: SealedTestSet,
     finalists: Finalists,
-    since: Opened | Delivered,
-    frozen: FrozenModel | None,
+    life: Life,
+    is_new: np.ndarray,
 ) -> Retraining | None:
     """Scores the frozen model and a new fit on half of the development rows that it never saw.
 
@@ -26,12 +27,13 @@ def retraining_gain(
     candidate, is fitted again without them.
     """
     contract, table = finalists.source.contract, finalists.development
+    since, frozen = life.entry, life.model
     name, records = finalists.assessment.decision.selected, finalists.assessment.candidates
     if not name and since.selected in records and records[since.selected].status == "ok":
         name = since.selected
     serials = sealed.assignment.identity.serials[sealed.assignment.development]
     aged = serials_in(since.rows) if isinstance(since, Opened) else serials[:0]
-    unseen = np.flatnonzero((serials >= since.serials_so_far) | np.isin(serials, aged))
+    unseen = np.flatnonzero(is_new[sealed.assignment.development] | np.isin(serials, aged))
     if not (name and frozen) or len(unseen) < 4 * limits.SMALLEST_STRATUM:
         return None
     try:

@@ -1,0 +1,151 @@
+"""The health of the model in use: what is wrong with it, in the words of page 1 and of alerts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from faircmp_report.document import numbers
+from faircmp_report.document.claims.verdict import Status
+from faircmp_report.document.words import clipped, named, sentence, sentences
+from faircmp_report.result import Report
+from faircmp_report.result.holdout import Drifted, Measured, Monitoring, WatchedLimit
+from faircmp_report.result.insight import MonitoringLimit
+from faircmp_report.utils.wording import count, series
+
+_MOST_ON_PAGE_ONE = 2
+
+
+@dataclass(frozen=True)
+class Concern:
+    key: str
+    """The same from night to night."""
+    text: str
+    """Empty while it is in doubt: too weak to be raised, but not over if it was."""
+
+
+def concerns(report: Report) -> list[Concern]:
+    watched = report.test.monitoring
+    if watched is None or watched.model is None:
+        return []
+    return [Concern(f"{watched.model} {key}", text) for key, text in _concerns(watched)]
+
+
+def _concerns(watched: Monitoring) -> Iterator[tuple[str, str]]:
+    model = _model(watched)
+    if watched.unavailable:
+        yield "unavailable", f"{model} cannot be monitored: {watched.unavailable}."
+    judged = {each.limit: each for each in watched.judged}
+    for place, limit in enumerate(watched.limits):
+        if (each := judged.get(limit)) is None:
+            yield f"limit {place}", ""
+            continue
+        spans = each.recent, each.overall
+        if broken := next((span for span in spans if span.status == "broken"), None):
+            yield f"limit {place}", f"{model} is past its monitoring limit: {_found(each, broken)}."
+        elif each.recent.status != "within":
+            yield f"limit {place}", ""
+        if blank := next((span for span in spans if span.status == "undefined"), None):
+            what = f"{measure(each)} is undefined on {_rows(each, blank)}"
+            yield f"undefined {place}", f"{model} cannot be judged: {what} ({blank.undefined})."
+    for drifted in watched.drift:
+        if drifted.limited and drifted.status != "within":
+            text = (
+                f"{model} meets drift: {_subject(drifted)} has a PSI of {drifted.psi:.2f} on the "
+                f"latest {count(watched.drift_rows, 'row')}, against a limit of 0.25."
+            )
+            yield f"drift {drifted.column or ''}", text if drifted.status == "broken" else ""
+    if watched.labels_stopped:
+        waiting = count(watched.unlabelled_rows, "new row has", "new rows have")
+        how = f", and {waiting} none" if watched.unlabelled_rows else ""
+        yield "labels", f"{model} can no longer be judged: labels have stopped coming{how}."
+
+
+def response(report: Report) -> str:
+    """Names who acts on an alert, and how."""
+    settings = report.contract.monitoring
+    owner = settings.owner or report.contract.governance.owner
+    return sentences(
+        owner and sentence(f"Owner: {owner}"),
+        settings.action and sentence(f"Action: {settings.action}"),
+    )
+
+
+def health(report: Report) -> Status | None:
+    """The line with which a night's page 1 begins."""
+    watched = report.test.monitoring
+    if watched is None or watched.model is None:
+        return None
+    if raised := [each.text for each in concerns(report) if each.text]:
+        rest = len(raised[_MOST_ON_PAGE_ONE:])
+        more = rest and f"{count(rest, 'more finding is', 'more findings are')} under Monitoring."
+        why = sentences(*raised[:_MOST_ON_PAGE_ONE], more, clipped(response(report), 300))
+        return Status("The model in use needs a person", "bad", why)
+    model = _model(watched)
+    scored = [each for each in watched.judged if each.recent.score is not None]
+    checked = f"the latest {count(watched.drift_rows, 'row')}"
+    drift = watched.drift and f"No limit on drift is broken on {checked}."
+    if not scored:
+        rows = f"only {count(watched.rows, 'new labelled row')}" if watched.rows else ""
+        why = f"{model} has met {rows or 'no new labelled row'}."
+        return Status("The model in use is not yet judged", "warn", sentences(why, drift))
+    past = [(e, s) for e in scored for s in (e.recent, e.overall) if s.status == "beyond"]
+    if past:
+        why = f"{model} is past a limit, though by no more than chance: {_found(*past[0])}."
+        return Status("The model in use is near a breach", "warn", sentences(why, drift))
+    thin = len(watched.judged) - len(scored)
+    return Status(
+        "The model in use is within its limits",
+        "good",
+        sentences(
+            f"{model} holds: {_found(scored[0], scored[0].recent)}.",
+            thin and f"{count(thin, 'limit has', 'limits have')} too few rows to be judged.",
+            drift,
+        ),
+    )
+
+
+def measure(watched: WatchedLimit) -> str:
+    return watched.label + qualifier(watched.limit)
+
+
+def qualifier(limit: MonitoringLimit) -> str:
+    where = " where {} is {}".format(*limit.stratum) if limit.stratum else ""
+    by = f" by {limit.by}" if limit.by else ""
+    return f"{' per 1,000 cases' * limit.per_1000}{by}{where}"
+
+
+def figures(watched: WatchedLimit, *values: float | None) -> list[str]:
+    """Formats scores with decimals enough to show on which side of the limit they lie."""
+    limit = watched.limit.limit
+    known = [value for value in values if value is not None and value != limit]
+    decimals = numbers.places_for(max(abs(limit), *map(abs, known), 0.1), 3)
+    return [numbers.fixed(v, numbers.decimals_apart(known, limit, decimals)) for v in values]
+
+
+def drifted_inputs(watched: Monitoring) -> str:
+    found = [f"{_subject(d)} ({d.psi:.2f})" for d in watched.drift if d.status == "broken"]
+    return series(found, 8)
+
+
+def _model(watched: Monitoring) -> str:
+    name = named(clipped(watched.selected, 40))
+    return f"The frozen {name} of {numbers.day(watched.frozen_on)}"
+
+
+def _subject(drifted: Drifted) -> str:
+    return "its score" if drifted.column is None else named(clipped(drifted.column, 40))
+
+
+def _rows(watched: WatchedLimit, span: Measured) -> str:
+    if span.rows == watched.overall.rows:
+        return count(span.rows, "new row")
+    return f"the latest {count(span.rows, 'labelled row')}"
+
+
+def _found(watched: WatchedLimit, span: Measured) -> str:
+    limit = watched.limit
+    score, bound, expected = figures(watched, span.score, limit.limit, limit.expected)
+    approved = "" if limit.expected is None else f"{expected} in validation and "
+    return (
+        f"{measure(watched)} is {score} on {_rows(watched, span)}, against {approved}a "
+        f"{'minimum' if limit.side == 'min' else 'maximum'} of {bound}"
+    )
