@@ -19,7 +19,7 @@ from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard,
 from faircmp_report.candidates.serving.capacity import signed_cutoff
 from faircmp_report.candidates.serving.inputs import read_inputs, tells_case_apart
 from faircmp_report.candidates.serving.model_input import ModelInput, typed_input, with_usual_values
-from faircmp_report.candidates.serving.probe_rows import probe_rows
+from faircmp_report.candidates.serving.probe_rows import ProbesDiffer, probe_rows
 from faircmp_report.contract import ResolvedContract
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.model import Cutoff
@@ -118,7 +118,7 @@ class FittedCandidates(CandidateKind):
             if isinstance(found, Failure):
                 return found
             if difference := card.probes.difference(found.predictions.seeds[0]):
-                return Failure(difference)
+                return ProbesDiffer(difference)
         return self._ask_saved(card, model.content, card.threshold, features)
 
     def _ask_saved(

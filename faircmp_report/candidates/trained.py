@@ -33,7 +33,7 @@ from faircmp_report.candidates.serving.outputs import (
     output_of,
     own_threshold,
 )
-from faircmp_report.candidates.serving.probe_rows import probe_rows
+from faircmp_report.candidates.serving.probe_rows import ProbesDiffer, probe_rows
 from faircmp_report.candidates.serving.process import ModelError
 from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.contract.model import Cutoff, TopThreshold
@@ -186,7 +186,7 @@ class TrainedCandidates(CandidateKind):
             sys.path.append(home)  # its code may read files beside the contract
         try:
             if difference := model.replay():
-                return Failure(difference)
+                return ProbesDiffer(difference)
             table = locate_table(self.source, self.reads, "data.path", rows.file)
             return Predicted(Predictions((model.output(model.open(table), rows.numbers - 1),)))
         except InputError as error:

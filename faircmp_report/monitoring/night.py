@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.candidates.importing.values import read_values
+from faircmp_report.candidates.serving.probe_rows import ProbesDiffer
 from faircmp_report.decision.assessment import MetricsFor
 from faircmp_report.holdout.entries import Monitored, Terms, pack, serials_in
 from faircmp_report.holdout.life import Life
@@ -52,7 +53,7 @@ class Look:
         }
         others = len(self._terms.limits) + len(self._terms.drift_columns) + 1
         budget = Budget(others, new.window.days)
-        predicted = self._predict_labelled() if len(new.labelled) else None
+        predicted = self._predict_labelled() if len(new.labelled) else self._replay()
         known |= self._drift(predicted, budget)
         if isinstance(predicted, Failure):
             return Monitoring.model_validate(known | {"unavailable": predicted.reason})
@@ -89,6 +90,11 @@ class Look:
             with contextlib.suppress(InputError, ValueError):
                 found |= self.metrics_for(self.finalists.source.contract, [name])
         return found
+
+    def _replay(self) -> Failure | None:
+        """Replays the model's probe rows when no new row would. Every prediction does so first."""
+        found = self._predict(self.table.take(np.arange(2))) if self.life.model else None
+        return found if isinstance(found, ProbesDiffer) else None
 
     def _predict_labelled(self) -> Predictions | Failure:
         """Predicts each file's rows apart, since a trained model reads them from the file."""

@@ -151,7 +151,7 @@ def build():
     assert list(evidence.predictions["old"].seeds[0].decided) == list(expected[rows])
 
     (tmp_path / "scale.txt").write_text("2")
-    for rows in (table,):
+    for rows in (table[:500], table):
         night = run(tmp_path, rows, candidates=candidates, options={"nightly": True}, **keys)
         assert "probe rows" in night.report.test.monitoring.unavailable
 

@@ -10,13 +10,17 @@ import pandas as pd
 from pydantic import JsonValue
 
 from faircmp_report.contract.fields import Record
-from faircmp_report.predictions import Output
+from faircmp_report.predictions import Failure, Output
 
 _ROWS = 128
 _FEWEST_UNITS = 10  # a value that fewer of them hold is never copied
 _SAMPLE = 20_000
 _TOLERANCE = 1e-5  # sums in 32 bits differ this much between processors
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
+
+
+class ProbesDiffer(Failure):
+    """A frozen model no longer gives the answers that were stored with it."""
 
 
 class ProbeRows(Record):
