@@ -21,7 +21,7 @@ from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.insight.monitoring import limit_from
 from faircmp_report.metrics.lookup import describe
 from faircmp_report.monitoring.drift import bins_of, distributions, judge_drift
-from faircmp_report.monitoring.limits import Budget, Scored, judge
+from faircmp_report.monitoring.limits import Budget, PredictedRows, judge
 from faircmp_report.monitoring.new_rows import DAY, Window
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.result.candidate import Score
@@ -132,7 +132,7 @@ class Year:
     def is_broken(self, night: int, limits: list[MonitoringLimit]) -> bool:
         rows = self._new[self._night[self._new] <= night]
         recent = Window(None, in_days=True).holds(1.0 * self._night[rows] * DAY)
-        scored = Scored(_CONTRACT, self._targets.take(rows), self._predicted(rows))
+        scored = PredictedRows(_CONTRACT, self._targets.take(rows), self._predicted(rows))
         judged = judge(limits, self._metrics, scored, recent, self._budget, 0.5)
         columns = {name: column[rows[recent]] for name, column in self._columns.items()}
         drift = judge_drift(self._references, columns, columns, self._budget.level())

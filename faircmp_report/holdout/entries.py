@@ -158,7 +158,7 @@ class Monitored(_Entry):
     rows: str
 
 
-class Distribution(Record):
+class BinnedColumn(Record):
     """The bins of one input, or of the model's score, on the rows that it was approved on."""
 
     column: str | None  # None for the score
@@ -178,7 +178,7 @@ class Terms(_Entry):
     kind: Literal["terms"] = "terms"
     model: int  # the number of its result or delivery
     limits: list[MonitoringLimit]
-    distributions: list[Distribution]
+    distributions: list[BinnedColumn]
     drift_columns: list[str]  # the inputs whose drift needs a person
     columns: CandidateSpec | None = None  # for predictions that are columns of the table
     threshold: Cutoff = None  # that turns those into decisions

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.evidence.sample import time_blocks
-from faircmp_report.holdout.entries import Distribution
+from faircmp_report.holdout.entries import BinnedColumn
 from faircmp_report.holdout.row_keys import cell_hashes
 from faircmp_report.result.holdout import Drifted
 from faircmp_report.shift.measurement import LARGE, MODERATE, as_numbers, common_levels
@@ -17,17 +17,17 @@ from faircmp_report.task.targets import Targets
 FEWEST_ROWS = 50
 
 
-def distributions(columns: dict[str | None, pd.Series], targets: Targets) -> list[Distribution]:
+def distributions(columns: dict[str | None, pd.Series], targets: Targets) -> list[BinnedColumn]:
     """Describes each column by its bins. The name None stands for the model's score."""
     clusters = Clusters(targets.group, time_blocks(targets.time))
 
-    def described(name: str | None, column: pd.Series) -> Distribution:
+    def described(name: str | None, column: pd.Series) -> BinnedColumn:
         numbers = as_numbers(column)
         if numbers is None:
             levels = cell_hashes(pd.Series(common_levels(column), dtype=str))
-            empty = Distribution(column=name, levels=np.unique(levels).tolist())
+            empty = BinnedColumn(column=name, levels=np.unique(levels).tolist())
         else:
-            empty = Distribution(column=name, edges=decile_edges(numbers).tolist())
+            empty = BinnedColumn(column=name, edges=decile_edges(numbers).tolist())
         bins = bins_of(empty, column)
         counts = np.bincount(bins, minlength=empty.bins).tolist()
         effect = clusters.of_bins(bins).rows_for_one(clusters.unit_size)
@@ -36,7 +36,7 @@ def distributions(columns: dict[str | None, pd.Series], targets: Targets) -> lis
     return [described(name, column) for name, column in columns.items()]
 
 
-def bins_of(reference: Distribution, column: pd.Series) -> np.ndarray:
+def bins_of(reference: BinnedColumn, column: pd.Series) -> np.ndarray:
     if reference.edges is None:  # 0 is missing, and 1 is rare or unseen
         known = pd.Index(np.array(reference.levels, dtype=np.uint64))
         return np.where(column.isna(), 0, known.get_indexer(cell_hashes(column)) + 2)
@@ -47,14 +47,14 @@ def bins_of(reference: Distribution, column: pd.Series) -> np.ndarray:
 
 
 def judge_drift(
-    references: list[Distribution],
+    references: list[BinnedColumn],
     columns: dict[str | None, pd.Series],
     limited: Collection[str | None],
     level: float,
 ) -> list[Drifted]:
     """Measures each column that has rows enough, and puts the largest drift first."""
 
-    def judged(reference: Distribution, column: pd.Series) -> Drifted:
+    def judged(reference: BinnedColumn, column: pd.Series) -> Drifted:
         counts = np.bincount(bins_of(reference, column), minlength=reference.bins)
         effects = reference.rows_for_one, reference.rows_for_one
         found = stability_of_counts(np.array([reference.counts, counts]), effects)

@@ -45,15 +45,15 @@ class Budget:
         return _FALSE_ALARMS / 2 / self.looks / (1 if is_primary else max(1, self.others))
 
 
-class Scored:
+class PredictedRows:
     """Some labelled rows, with the predictions of the model in use."""
 
     def __init__(self, contract: Contract, targets: Targets, predictions: Predictions) -> None:
         self._contract, self.targets, self.predictions = contract, targets, predictions
 
-    def take(self, rows: np.ndarray) -> "Scored":
+    def take(self, rows: np.ndarray) -> "PredictedRows":
         seeds = tuple(each.take(rows) for each in self.predictions.seeds)
-        return Scored(self._contract, self.targets.take(rows), Predictions(seeds))
+        return PredictedRows(self._contract, self.targets.take(rows), Predictions(seeds))
 
     @cached_property
     def board(self) -> Scoreboard:
@@ -129,7 +129,7 @@ class Scored:
 def judge(
     limits: list[MonitoringLimit],
     metrics: dict[str, Metric],
-    rows: Scored,
+    rows: PredictedRows,
     in_window: np.ndarray,
     budget: Budget,
     rarest: float,

@@ -17,7 +17,7 @@ from faircmp_report.holdout.opening import Finalists
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.monitoring.drift import judge_drift
-from faircmp_report.monitoring.limits import Budget, Scored, judge
+from faircmp_report.monitoring.limits import Budget, PredictedRows, judge
 from faircmp_report.monitoring.new_rows import NewRows
 from faircmp_report.monitoring.retraining import retraining_gain
 from faircmp_report.monitoring.terms import primary_limit, terms_of
@@ -61,7 +61,7 @@ class Look:
             return Monitoring(**known)
         self._note_as_seen()
         contract, targets = self.finalists.source.contract, self.table.targets
-        rows = Scored(contract, targets.take(new.labelled.rows), predicted)
+        rows = PredictedRows(contract, targets.take(new.labelled.rows), predicted)
         rarest = np.bincount(targets.truth).min() / len(targets) if targets.classes else 1
         metrics = self._metrics([limit.metric for limit in known["limits"]])
         in_window = new.window.holds(new.labelled.time)
@@ -116,7 +116,7 @@ class Look:
             return self._read_columns(rows)
         if life.model:
             found = self.finalists.predict_frozen(life.name, life.model, rows)
-        elif spec and spec.module in ("imported", "scored") and life.name in rows.inputs:
+        elif spec and (spec.score or (spec.module == "imported" and life.name in rows.inputs)):
             found = self.finalists.predict(life.name, rows)
         else:
             found = Failure("its predictions are no longer among the candidates")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from faircmp_report.contract.candidates import CandidateSpec
-from faircmp_report.holdout.entries import Distribution, Terms
+from faircmp_report.holdout.entries import BinnedColumn, Terms
 from faircmp_report.holdout.life import Life, frozen_models
 from faircmp_report.holdout.opening import Finalists, TestResult
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
@@ -69,13 +69,13 @@ def _recorded(sealed: SealedTestSet, life: Life) -> Terms | None:
     return next((each for each in sealed.ledger.all(Terms) if each.model == life.number), None)
 
 
-def _of_inputs(life: Life, table: Table) -> list[Distribution]:
+def _of_inputs(life: Life, table: Table) -> list[BinnedColumn]:
     names = life.model.features if life.model else list(table.features)
     usable = [name for name in names if name in table.frame and name not in table.named("text")]
     return distributions({name: table.frame[name] for name in usable}, table.targets)
 
 
-def _of_scores(finalists: Finalists, name: str, test: TestResult) -> list[Distribution]:
+def _of_scores(finalists: Finalists, name: str, test: TestResult) -> list[BinnedColumn]:
     """Describes the final model's scores on rows that it never saw, if there are any."""
     if finalists.assessment.candidates[name].training is None:
         span = finalists.plan.repeat_spans[0]

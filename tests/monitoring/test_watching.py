@@ -212,3 +212,14 @@ def test_a_model_that_can_no_longer_be_monitored_wakes_a_person_once(tmp_path):
     (alert,) = team.night()
     assert "no longer monitored" in alert
     assert team.night(days(60, 5)) == []
+
+
+def test_cases_that_have_their_scores_are_monitored(tmp_path):
+    def graded(first, share):
+        rows = days(first, 20)[["id"]]
+        return rows.assign(passed=(np.random.default_rng(first).random(len(rows)) < share) * 1)
+
+    sections = {"data": {"id": "id", "target": ""}, "design": {"test": 0.2}}
+    team = Team(tmp_path, graded(0, 0.8), candidates={"p": {"score": "passed"}}, **sections)
+    assert raised(team.look(graded(20, 0.8))) == []
+    assert "limit 0" in raised(team.look(graded(40, 0.2)))
