@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +17,9 @@ from faircmp_report.task.kinds import BaselineKind
 from faircmp_report.task.targets import NAIVE, Targets
 
 _SEARCH_ROWS = 20_000
-_SEARCH_STARTS = np.linspace(0, 1, 11)
+_SEARCH_STARTS = np.linspace(0, 1, 21)
 _SEARCH_HALVINGS = 20
+_SEARCHED_CLASSES = 3
 _ROUNDING = 1e-10  # a smaller gain, as a share of the score, is a tie
 _NAIVE_FORECAST = "the naive forecast"
 
@@ -145,17 +148,23 @@ class _Learner:
         name, value = self._best_value(usual, np.quantile(truth, _SEARCH_STARTS))
         return BaselineOutput(Output("number", np.array([value])), name)
 
-    def _best_value(self, usual: dict[str, float], starts: np.ndarray) -> tuple[str, float]:
+    def _best_value(
+        self, usual: dict[str, float], starts: np.ndarray, constant: Callable[[float], Any] = float
+    ) -> tuple[str, float]:
         """Searches for the best number, and keeps a usual one unless that is beaten."""
         rows, step = self.rows, -(-len(self.rows) // _SEARCH_ROWS)
         some = rows if step == 1 else rows.take(np.arange(0, len(rows), step))
-        found = _maximised(lambda value: self._merit(some, value), [*usual.values(), *starts])
+        found = _maximised(
+            lambda value: self._merit(some, constant(value)), [*usual.values(), *starts], len(usual)
+        )
         options = [*usual.items(), (_best_constant(self.primary), found)]
-        return options[_first_best([self._merit(rows, value) for _, value in options])]
+        return options[_first_best([self._merit(rows, constant(value)) for _, value in options])]
 
-    def _merit(self, rows: Targets, value: float) -> float:
+    def _merit(self, rows: Targets, value: float | np.ndarray) -> float:
         """Scores a constant, turned so that higher is better."""
-        scorer = self.primary.scorer(rows, np.full(len(rows), value), self.equal_by)
+        scorer = self.primary.scorer(
+            rows, np.full((len(rows), *np.shape(value)), value), self.equal_by
+        )
         merit = self.primary.sign * float(scorer(rows.weights[None])[0])
         return -np.inf if np.isnan(merit) else merit
 
@@ -200,7 +209,20 @@ class _ClassLearner(_Learner):
 
     def _prior(self) -> tuple[str, np.ndarray]:
         sizes = np.bincount(self.rows.truth, self.weights, len(self.rows.classes))
-        return "the class prior", sizes / self.weights.sum()
+        name, shares = "the class prior", sizes / self.weights.sum()
+        if self.primary.needs != "probability":
+            return name, shares
+        # Each large class's share is searched in turn, with the others kept in proportion.
+        for k in np.argsort(-sizes, kind="stable")[: min(_SEARCHED_CLASSES, len(sizes) - 1)]:
+            others = np.where(np.arange(len(shares)) == k, 0, shares + _ROUNDING)
+            toward = np.eye(len(shares))[k] - others / others.sum()
+            moved = partial(self._moved, shares, toward)
+            name, step = self._best_value({name: 0.0}, _SEARCH_STARTS - shares[k], moved)
+            shares = (shares + step * toward).clip(0, 1)
+        return name, shares
+
+    def _moved(self, shares: np.ndarray, toward: np.ndarray, step: float) -> np.ndarray:
+        return self.rows.task.as_scores((shares + step * toward).clip(0, 1)[None])[0]
 
     def _always(self, decided: int) -> str:
         return f"always predicting {self.rows.classes[decided]}"
@@ -222,13 +244,6 @@ class _FlagLearner(_ClassLearner):
         threshold = self.contract.design.threshold
         cutoff = threshold if isinstance(threshold, float | TopThreshold) else None
         return Output("probability", decide(forecast, scored, cutoff), forecast)
-
-    def _prior(self) -> tuple[str, np.ndarray]:
-        name, shares = super()._prior()
-        if self.primary.needs != "probability":
-            return name, shares
-        name, share = self._best_value({name: shares[1]}, _SEARCH_STARTS)
-        return name, np.array([1 - share, share])
 
     def _always(self, decided: int) -> str:
         return ("flagging nobody", "flagging everyone")[decided]
@@ -261,14 +276,20 @@ def _first_best(merits: list[float]) -> int:
     return next(place for place, each in enumerate(merits) if each >= top - _ROUNDING * abs(top))
 
 
-def _maximised(merit: Callable[[float], float], starts: list[float]) -> float:
-    """Searches around the best start in halving steps, and stays between the outermost starts."""
+def _maximised(merit: Callable[[float], float], starts: list[float], usual: int) -> float:
+    """Searches around the best start in halving steps, and stays between the outermost starts.
+
+    The first `usual` starts are kept as they are where no close neighbour is as good.
+    """
     merits = [merit(value) for value in starts]
     place, low, high = _first_best(merits), min(starts), max(starts)
     best, top = starts[place], merits[place]
     edges = np.unique(starts)
     around = np.searchsorted(edges, best) + np.array([-1, 1])
     step = float(np.abs(edges.take(around, mode="clip") - best).max())
+    nearby = (np.clip(best + side * step / 2**10, low, high) for side in (-1, 1))
+    if place < usual and all(_first_best([merit(v), top]) for v in nearby):
+        return float(best)  # the mean or the prior is the very best for most metrics
     for _ in range(_SEARCH_HALVINGS):
         step /= 2
         for value in (max(low, best - step), min(high, best + step)):

@@ -160,3 +160,22 @@ def test_the_interval_of_a_pass_rate_stays_under_one(tmp_path):
     graded = {"data": {"target": None}, "candidates": {name: {"score": name} for name in frame}}
     low, high = report_of(tmp_path, frame, **graded).candidates["a"].metrics["mean_score"].interval
     assert 0.85 < low < 59 / 60 < high < 1
+
+
+def test_with_several_classes_the_probabilities_are_searched_too(tmp_path, rng):
+    shares = {"a": [0.8, 0.1, 0.1], "b": [0.75, 0.15, 0.1], "c": [0.1, 0.5, 0.4]}
+    sites = [
+        pd.DataFrame({"site": s, "y": rng.choice([*"xyz"], 200, p=p)}) for s, p in shares.items()
+    ]
+    frame = pd.concat(sites).assign(x=0.4, z=0.3, w=0.3)
+    report = report_of(
+        tmp_path,
+        frame,
+        data={"strata": "site"},
+        metrics={"primary": "ece", "aggregate": {"equal": "site"}},
+        candidates={"blind": {"probabilities": {"x": "x", "y": "w", "z": "z"}}},
+    )
+    # A constant's error is its distance from each site's share, so the median share is best.
+    observed = np.array([(site.y == "x").mean() for site in sites])
+    best = np.abs(observed - np.median(observed)).mean()
+    assert report.baseline.score("ece") <= best + 1e-6 < np.abs(observed - observed.mean()).mean()

@@ -13,6 +13,7 @@ from faircmp_report.approval.diff.changes import differences
 from faircmp_report.approval.diff.release import only_upgraded
 from faircmp_report.result import Report
 from faircmp_report.result import report as result_format
+from faircmp_report.result.migrations import migrated
 
 HERE = Path(__file__).parent
 WITH_A_MODEL = sorted(path.parent.name for path in HERE.glob("format-*/faircmp-frozen"))
@@ -154,7 +155,7 @@ def same_release(result):
     ],
 )
 def test_only_defaults_and_our_families_are_the_releases(change, is_the_releases):
-    old, new = (result_of(HERE / OWN / "report") for _ in range(2))
+    old, new = (migrated(result_of(HERE / OWN / "report")) for _ in range(2))
     old["methods_version"], new["methods_version"] = 1, 2
     new["decision"]["selected"] = "tree"
     change(new)
