@@ -11,6 +11,7 @@ from faircmp_report.contract import Contract
 from faircmp_report.contract.goals import for_goal
 from faircmp_report.contract.rules import is_own
 from faircmp_report.decision.assessment import assess, metric_finder, shown_metrics
+from faircmp_report.decision.measures import LOSSES
 from faircmp_report.evidence.gathering import baseline_evaluation, scores_of
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.holdout.judging import Validation, judge
@@ -34,6 +35,7 @@ from faircmp_report.utils.errors import FaircmpError, InputError
 class Recomputed:
     report: Report
     not_recomputed: list[str]  # the user's own metrics, left as stored
+    stored_goals: list[str]  # those that the evidence cannot decide again
     changed_predictions: list[str]  # candidates whose predictions no longer give their scores
     scores_only: bool  # the rest was made by another version of the methods, and is left as stored
 
@@ -51,7 +53,7 @@ def recompute(folder: Path, report: Report) -> Recomputed:
         problem = f"evidence/ does not fit result.json: {type(error).__name__}: {error}."
         raise InputError(problem) from None
     own = [name for name in report.metrics if is_own(name)]
-    return Recomputed(again, own, changed, scores_only)
+    return Recomputed(again, own, _stored_goals(report.contract), changed, scores_only)
 
 
 class _Recomputation:
@@ -74,7 +76,6 @@ class _Recomputation:
             fields = _with_scores(fields, scores, estimates_only=scores_only)
         else:
             whole = to_jsonable_python(self._conclusions(), by_alias=True)
-            whole["goals"] = fields["goals"] | whole["goals"]
             whole["metrics"] = fields["metrics"] | whole["metrics"]
             fields |= _with_own_metrics(whole, fields)
         fields["digests"] |= {
@@ -89,11 +90,7 @@ class _Recomputation:
     def _conclusions(self) -> dict[str, Any]:
         """Repeats the run from its predictions. What took a model is read from the result."""
         stored, contract, board = self.stored, self.contract, self.board
-        goals = {
-            name: goal
-            for name, goal in contract.goals.items()
-            if not _decides_on_own_metric(for_goal(contract, name))
-        }
+        decided = {name: stored.goals[name] for name in _stored_goals(contract)}
         evaluations = {
             name: Evaluation(
                 _part(record, CandidateFacts),
@@ -102,8 +99,7 @@ class _Recomputation:
             )
             for name, record in stored.candidates.items()
         }
-        contract = contract.model_copy(update={"goals": goals})
-        assessment = assess(contract, board, evaluations, self._built_in)
+        assessment = assess(contract, board, evaluations, self._built_in, decided)
         inspections = {name: _part(each, Inspection) for name, each in stored.candidates.items()}
         records = candidate_results(contract, board, self.metrics, assessment, inspections)
         test, targets = stored.test, self.evidence.test_targets
@@ -150,6 +146,21 @@ class _Recomputation:
 
 def _decides_on_own_metric(goal_contract: Contract) -> bool:
     return any(map(is_own, deciding_metrics(goal_contract)))
+
+
+def _stored_goals(contract: Contract) -> list[str]:
+    return [
+        n for n in contract.goals if not _follows_from_evidence(contract, for_goal(contract, n))
+    ]
+
+
+def _follows_from_evidence(contract: Contract, goal_contract: Contract) -> bool:
+    """Whether a goal can be decided again. Robustness is stored on the main metric alone."""
+    named = {rule.metric for rule in goal_contract.constraints}
+    named |= set(goal_contract.decision.criteria or ())
+    main, own = ((each.primary, each.metrics.value) for each in (contract, goal_contract))
+    needs_the_models = main != own and not named.isdisjoint(LOSSES)
+    return not (needs_the_models or _decides_on_own_metric(goal_contract))
 
 
 def _part(record: Any, kind: Any) -> Any:

@@ -260,6 +260,9 @@ def _check_evidence(found: Verification, result: Stored, folder: Path) -> None:
         )
     if again.not_recomputed:
         found.checked.append(f"Not recomputed, as your own code: {listing(again.not_recomputed)}.")
+    if again.stored_goals:
+        goals = listing(again.stored_goals)
+        found.checked.append(f"Goals not decided again, as they need your code or models: {goals}.")
 
 
 def _disagreements(result: Stored, other: Report, source: str) -> list[str]:

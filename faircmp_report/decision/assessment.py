@@ -66,7 +66,9 @@ def assess(
     board: Scoreboard,
     evaluations: dict[str, Evaluation],
     metrics_for: MetricsFor,
+    decided: dict[str, Decision] | None = None,
 ) -> Assessment:
+    """Scores and decides. The goals in `decided` are taken as given."""
     metrics = metrics_for(contract, shown_metrics(contract))
     primary = metrics[contract.primary]
     everyone = {BASELINE: baseline_evaluation(contract, board, primary)} | evaluations
@@ -75,6 +77,9 @@ def assess(
     decision = Resampled(contract, board, metrics, everyone, evidence).added_to(decision)
     infos, goals = dict(evidence.metrics), {}
     for name in contract.goals:
+        if decided and name in decided:
+            goals[name] = decided[name]
+            continue
         goals[name], theirs = decide_for(for_goal(contract, name), board, evaluations, metrics_for)
         infos |= {key: info for key, info in theirs.items() if key not in infos}
     return Assessment(
