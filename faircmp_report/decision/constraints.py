@@ -64,8 +64,12 @@ def judge_score(rule: Constraint, score: Score | None) -> ConstraintResult:
 
 def misses(rule: Constraint, low: float, high: float) -> bool:
     """Whether every value from `low` to `high` is outside the limit."""
-    too_low = isinstance(rule.min, float) and high < rule.min - _ROUNDING * max(1, abs(high))
-    return too_low or (rule.max is not None and low > rule.max + _ROUNDING * max(1, abs(low)))
+    too_low = isinstance(rule.min, float) and high < rule.min - _rounding(rule.min)
+    return too_low or (rule.max is not None and low > rule.max + _rounding(rule.max))
+
+
+def _rounding(limit: float) -> float:
+    return _ROUNDING * (abs(limit) or 1)
 
 
 def _met(met: bool, **found: object) -> ConstraintResult:

@@ -166,6 +166,9 @@ def _default_anchors(contract: Contract, evidence: Evidence, key: str) -> tuple[
     if key in evidence.metrics:
         best, naive = evidence.metrics[key].best, evidence.baseline.score(key)
         worst = naive if evidence.metrics[key].worst is None else evidence.metrics[key].worst
+        if best is None and worst is not None and key == contract.primary:
+            # Its scale counts margins, so it must not be left out for want of a perfect score.
+            best = worst + (abs(worst) or 1) * (1 if _rises(evidence, key) else -1)
         return (0.0 if best == 1 and worst in (None, 1) else worst), best
     if key == "stability" or key in LOSSES:
         primary = _anchors(contract, evidence, contract.primary)

@@ -62,7 +62,7 @@ class Resampled:
             for (a, b), contrast in self.evidence.contrasts.items()
             if a < b
             and not contrast.withheld
-            and (sd := np.nanstd(self._lead(a, b))) > NO_VARIATION
+            and (sd := np.nanstd(self._lead(a, b))) > NO_VARIATION * contrast.size
         ]
         return float(np.median(ratios or [1]))
 

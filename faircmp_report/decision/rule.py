@@ -62,7 +62,8 @@ class _Steps:
     def _ranked(self) -> list[str]:
         candidates = self.evidence.candidates
         scored = (n for n in candidates if candidates[n].score(self.contract.primary) is not None)
-        return sorted(scored, key=lambda n: (-round(self._merit(n), 12), self._complexity(n), n))
+        rounded = {name: float(f"{self._merit(name):.12g}") for name in scored}
+        return sorted(rounded, key=lambda name: (-rounded[name], self._complexity(name), name))
 
     def _statuses(self, name: str) -> set[str]:
         return {row.results[name].status for row in self.constraints if name in row.results}
@@ -79,7 +80,8 @@ class _Steps:
     def _close_to_best(self, names: list[str]) -> list[str]:
         if self.contract.decision.shortlist == "all":
             return names
-        return [n for n in names if self._merit(names[0]) - self._merit(n) <= self.margin + TIE]
+        best = max(map(self._merit, names), default=0.0)
+        return [n for n in names if best - self._merit(n) <= self.margin + TIE * abs(best)]
 
     def _passed_on_matrix(self, name: str) -> bool:
         return getattr(self.hurdles[name].incumbent, "by", None) == "no_worse_and_higher_matrix"

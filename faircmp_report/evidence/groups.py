@@ -38,16 +38,19 @@ def audit(
     return {name: _groups(decided, name, confidence) for name in columns} if decided else {}
 
 
+def scores_of(groups: Groups | None, metric: str) -> list[Score]:
+    """Reads a group metric from an audit; for `selection_rate`, each level's, the lowest first."""
+    if groups and metric == SELECTION_RATE and groups.levels:
+        levels = sorted(groups.levels.values(), key=lambda each: each.selection_rate or 0)
+        return [Score(score=e.selection_rate, interval=e.intervals.get(metric)) for e in levels]
+    if groups is None or (value := getattr(groups, metric, None)) is None:
+        return [Score(score=None, undefined="fewer than two groups have 10 decided cases for it")]
+    return [Score(score=value, interval=groups.intervals.get(metric))]
+
+
 def score_of(groups: Groups | None, metric: str, *, highest: bool = False) -> Score:
     """Reads a group metric from an audit; for `selection_rate`, the lowest or highest level's."""
-    if groups and metric == SELECTION_RATE and groups.levels:
-        level = (max if highest else min)(
-            groups.levels.values(), key=lambda each: each.selection_rate or 0
-        )
-        return Score(score=level.selection_rate, interval=level.intervals.get(metric))
-    if groups is None or (value := getattr(groups, metric, None)) is None:
-        return Score(score=None, undefined="fewer than two groups have 10 decided cases for it")
-    return Score(score=value, interval=groups.intervals.get(metric))
+    return scores_of(groups, metric)[-1 if highest else 0]
 
 
 def worst_score(audits: dict[str, Groups], metric: Metric) -> Score:

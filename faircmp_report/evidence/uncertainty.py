@@ -45,12 +45,13 @@ def contrast(a: Estimate, b: Estimate) -> Contrast:
         *_over_seeds(b),
     )
     se = max(se, _against_fixed_score(a, b, df), _against_fixed_score(b, a, df))
-    found = Contrast(difference, se, df, _method(sample), possible=_possible(a, b))
+    size = max(_size(a), _size(b))
+    found = Contrast(difference, se, df, _method(sample), possible=_possible(a, b), size=size)
     if not found.varies:
         # The same lead on every row, as a flawless model has, is as sure as a sign test makes it.
         found = replace(found, se=abs(difference) / np.sqrt(max(1, sample.units_in_rarest_class)))
     found = replace(found, withheld=_withheld(sample, draws, found))
-    if found.withheld == "no_variation" and (own := _own_spread(a)[0]) > NO_VARIATION:
+    if found.withheld == "no_variation" and (own := _own_spread(a)[0]) > NO_VARIATION * size:
         one_unit = 2 * own / np.sqrt(sample.units)
         found = replace(found, unseen=float(_UNSEEN_DISAGREEMENTS * one_unit))
     return found if a.metric.higher_is_better else found.negated()
@@ -78,7 +79,9 @@ def _against_fixed_score(model: Estimate, constant: Estimate, df: float) -> floa
     The interval reaches as far toward that score as the model's own does, which is long on that
     side for a score near its limit.
     """
-    if model.is_constant or not constant.is_constant or _own_spread(constant)[0] > NO_VARIATION:
+    if model.is_constant or not constant.is_constant:
+        return 0.0
+    if _own_spread(constant)[0] > NO_VARIATION * _size(constant):
         return 0.0
     low, high = _interval(model, *_own_spread(model), 0.95) or (model.score, model.score)
     reach = model.score - low if model.score > constant.score else high - model.score
@@ -133,6 +136,12 @@ def _scale(estimate: Estimate) -> str:
     return estimate.metric.scale if low - 1e-9 <= estimate.score <= high + 1e-9 else "free"
 
 
+def _size(estimate: Estimate) -> float:
+    """What rounding is relative to. A score in the target's units can be of any magnitude."""
+    has_units = not estimate.sample.targets.classes and _scale(estimate) in ("error", "free")
+    return abs(estimate.score) if has_units else 1.0
+
+
 def _possible(a: Estimate, b: Estimate) -> Interval:
     """The differences that the metric's range allows; a constant's score counts as known."""
     first, second = _RANGES[_scale(a)], _RANGES[_scale(b)]
@@ -171,7 +180,7 @@ def _own_spread(estimate: Estimate) -> Spread:
 
 def _interval(estimate: Estimate, se: float, df: float, confidence: float) -> Interval | None:
     score, scale = estimate.score, _scale(estimate)
-    varies = se > NO_VARIATION * max(1, abs(score))
+    varies = se > NO_VARIATION * max(_size(estimate), abs(score))
     if scale in ("share", "correlation") and (varies or not estimate.is_constant):
         floor = _RANGES[scale][0]
         share, width = (score - floor) / (1 - floor), 1 - floor

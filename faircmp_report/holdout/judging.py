@@ -10,8 +10,9 @@ from faircmp_report.contract.rules import Constraint
 from faircmp_report.decision.constraints import judge_groups, judge_guardrail, judge_score, misses
 from faircmp_report.evidence.chance import against_chance
 from faircmp_report.evidence.comparison import as_difference
+from faircmp_report.evidence.groups import scores_of
 from faircmp_report.evidence.sample import Sample
-from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.evidence.scoreboard import Scoreboard, Where
 from faircmp_report.insight.errors import on_test_rows
 from faircmp_report.metrics.lookup import describe
 from faircmp_report.metrics.metric import Metric
@@ -62,9 +63,7 @@ def judge(
     limits = _limits(contract, metrics, validation, board, predictions)
     margin = validation.decision.margin * _scale(primary, validation, board.sample)
     behind = [
-        n
-        for n, lead in leads.items()
-        if _is_behind(n, lead, validation.decision, margin, confidence)
+        n for n, lead in leads.items() if _is_behind(contract, n, lead, validation.decision, margin)
     ]
     failed = (
         tested.score is None
@@ -89,22 +88,27 @@ def judge(
 
 
 def _is_behind(
-    reference: str, lead: Contrast, decision: Decision, margin: float, confidence: float
+    contract: Contract, reference: str, lead: Contrast, decision: Decision, margin: float
 ) -> bool:
     """Whether the test rows overturn the hurdle that the choice passed against `reference`."""
-    if not lead.is_below(0, confidence):
+    if not lead.is_below(0, contract.metrics.confidence):
         return False
     if reference == BASELINE:
         return True
     hurdle = decision.standings[str(decision.selected)].incumbent
     # The contract accepted a loss within the margin, or any loss to an ineligible incumbent.
     was_better = hurdle is None or hurdle.by == "better"
-    return bool(decision.incumbent_protected) and (was_better or lead.difference < -margin)
+    had_to_win = was_better and contract.decision.replace_if != "no_worse"
+    return bool(decision.incumbent_protected) and (had_to_win or lead.difference < -margin)
 
 
-def _scale(metric: Metric, validation: Validation, test: Sample) -> float:
-    """Turns a total over the development rows into one over the test rows."""
-    return test.total_weight / float(validation.targets.weights.sum()) if metric.total else 1.0
+def _scale(metric: Metric, validation: Validation, test: Sample, where: Where = None) -> float:
+    """Turns a total over the development rows, or a segment's, into one over `test`."""
+    if not metric.total:
+        return 1.0
+    targets = validation.targets
+    weights = targets.weights[targets.strata[where[0]] == where[1]] if where else targets.weights
+    return test.total_weight / float(weights.sum() or test.total_weight)
 
 
 def _expectation(
@@ -131,7 +135,7 @@ def _expectation(
         declined=bool(fall > max(plain_noise, scale * validation.decision.margin)),
         validation=scale * expected.score,
         bound=bound,
-        contradicted=bool(primary.sign * (tested.score - bound) < -1e-12),
+        contradicted=bool(primary.sign * (tested.score - bound) < -1e-12 * abs(bound)),
     )
 
 
@@ -151,7 +155,8 @@ def _limits(
 
     def judged(rule: Constraint, metric: Metric) -> ConstraintResult | None:
         equal_by = None if rule.stratum else contract.equal_by
-        growth = 1 / _scale(metric, validation, board.sample)  # limits are on development totals
+        # Limits are on development totals.
+        growth = 1 / _scale(metric, validation, board.sample_of(rule.stratum), rule.stratum)
         if rule.max_loss is not None:
             if incumbent is None or incumbent is choice:
                 return None
@@ -159,7 +164,11 @@ def _limits(
             info = describe(metric, board.targets)
             return judge_guardrail(rule, lead and lead.times(growth), info, board.confidence)
         if rule.by:
-            found = judge_groups(rule, board.groups(choice).get(rule.by))
+            groups = board.groups(choice).get(rule.by)
+            # The level that is furthest out may be too small to show what a larger one does.
+            levels = scores_of(groups, metric.name)
+            clear = next((s for s in levels if s.interval and misses(rule, *s.interval)), None)
+            found = judge_score(rule, clear) if clear else judge_groups(rule, groups)
         else:
             score = board.scores([metric], choice, equal_by, rule.stratum)[metric.name]
             found = judge_score(rule, score.times(growth))

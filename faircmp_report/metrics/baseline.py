@@ -10,7 +10,7 @@ import numpy as np
 from faircmp_report.contract import Contract
 from faircmp_report.contract.model import TopThreshold
 from faircmp_report.metrics.case_scores import worst_and_best
-from faircmp_report.metrics.metric import Metric
+from faircmp_report.metrics.metric import Metric, perfect_output
 from faircmp_report.predictions import Output, Predictions, decide
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.task.kinds import BaselineKind
@@ -129,7 +129,18 @@ class _Learner:
             one = BaselineOutput(self._as_given(given.constant), description)
         else:
             one = self._best()
+            if self.primary.own and self._has_no_score(one.output):
+                return self._at_random(len(scored))
         return replace(one, output=one.output.take(np.zeros(len(scored), dtype=np.int64)))
+
+    def _has_no_score(self, constant: Output) -> bool:
+        everywhere = constant.take(np.zeros(len(self.rows), dtype=np.int64))
+        return bool(np.isnan(self.primary.score(self.rows, everywhere, self.equal_by)))
+
+    def _at_random(self, count: int) -> BaselineOutput:
+        """Knows nothing, as a constant does, but has a score on a metric such as a correlation."""
+        drawn = np.random.RandomState(self.contract.design.seed).randint(len(self.rows), size=count)
+        return BaselineOutput(perfect_output(self.rows).take(drawn), "outcomes drawn at random")
 
     def _from_column(self, forecast: np.ndarray, scored: Targets) -> Output:
         return Output("number", forecast)

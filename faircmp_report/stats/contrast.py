@@ -31,10 +31,11 @@ class Contrast:
     possible: tuple[float, float] = (-np.inf, np.inf)  # what the metric's range allows
     comparisons: float = 1  # the independent intervals that hold together with this one
     unseen: float = np.inf  # where no row differs, the gap that rows outside the sample could hide
+    size: float = 1.0  # of the scores, beside which a spread can be mere rounding
 
     @property
     def varies(self) -> bool:
-        return self.se > NO_VARIATION * max(1.0, abs(self.difference))
+        return self.se > NO_VARIATION * max(self.size, abs(self.difference))
 
     def negated(self) -> Self:
         low, high = self.possible

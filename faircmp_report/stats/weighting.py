@@ -11,7 +11,8 @@ _CONCENTRATION = 20
 def anchored(value: float, worst: float, best: float, *, log: bool = False) -> float:
     """Places a value on a scale from 0 at the worst anchor to 1 at the best, unclipped."""
     if log:
-        value, worst, best = (math.log(max(x, 1e-12)) for x in (value, worst, best))
+        floor = 1e-12 * min(worst, best)
+        value, worst, best = (math.log(max(x, floor)) for x in (value, worst, best))
     return (value - worst) / (best - worst)
 
 

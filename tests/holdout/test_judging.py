@@ -32,6 +32,7 @@ def forecasts(before, on_test):
         (0.96, 0.96, "better", []),
         (0.96, 1.005, "better", ["old"]),
         (1.0, 1.005, "no_worse", []),
+        (0.96, 1.005, "no_worse", []),
         (1.0, 1.05, "no_worse", ["old"]),
     ],
 )
@@ -81,3 +82,38 @@ def test_a_choice_shown_worse_than_the_baseline_fails_whatever_the_margin(tmp_pa
     report = judged(tmp_path, forecasts(1, 4), ["new"], metrics={"margin": 100})
     assert (report.test.behind, report.test.expectation.contradicted) == (["baseline"], False)
     assert "worse than the baseline" in document.summary(report)
+
+
+def test_a_total_in_a_segment_is_scaled_by_that_segment(tmp_path):
+    frame = scored_table(ROWS, model=0.3).drop(columns="id")
+    frame["site"] = np.where(np.arange(ROWS) % np.where(IS_TEST, 6, 2), "b", "a")
+    earned = ((frame.model > 0.5) * (100 * frame.y - 20))[frame.site == "a"]
+    limit = {"metric": "net_value", "in": {"site": "a"}, "min": 0.8 * earned.loc[:1199].sum()}
+    metrics = {"value": {"true_positive": 100, "flagged": -20}}
+    report = judged(tmp_path, frame, ["model"], metrics=metrics, constraints=[limit])
+    result = report.test.limits[0].results["model"]
+    assert result.value == pytest.approx(600 * earned.loc[1200:].mean())
+    assert not report.test.failed
+
+
+def test_a_small_group_does_not_hide_a_large_one_that_misses_a_limit(tmp_path):
+    frame = scored_table(ROWS, model=0.3).drop(columns="id")
+    frame["group"] = np.resize([*"abc"], ROWS)
+    frame.loc[IS_TEST, "group"] = np.repeat([*"abc"], [12, 200, 88])
+    in_b = frame.index[IS_TEST & (frame.group == "b")]
+    frame.loc[IS_TEST & (frame.group == "a"), "model"] = [0.51] + [0.49] * 11
+    frame.loc[in_b, "model"] = frame.model[in_b].clip(upper=0.49)
+    frame.loc[in_b[:24], "model"] = 0.51
+    limit = {"metric": "selection_rate", "by": "group", "min": 0.25}
+    report = judged(tmp_path, frame, ["model"], data={"protected": ["group"]}, constraints=[limit])
+    result = report.test.limits[0].results["model"]
+    assert (result.status, result.value) == ("failed", pytest.approx(24 / 200))
+
+
+def test_page_1_warns_where_the_incumbent_has_no_test_score(tmp_path):
+    frame = scored_table(ROWS, new=0.3, old=3).drop(columns="id")
+    frame.loc[IS_TEST, "old"] /= 3  # it flags nothing
+    sections = {"incumbent": "old", "metrics": {"primary": "precision"}}
+    report = judged(tmp_path, frame, ["old", "new"], **sections)
+    assert (report.decision.selected, list(report.test.versus)) == ("new", ["baseline"])
+    assert "Incumbent not tested" in document.summary(report)

@@ -181,6 +181,12 @@ def _doubts_on_test(view: View) -> Iterator[Alert]:
             "but not by enough to fail. In use it may fall short of its validation score.",
         )
     on_test = test.versus.get(incumbent or "")
+    if incumbent and incumbent != chosen and on_test is None:
+        yield Alert(
+            "Incumbent not tested",
+            f"{view.name(incumbent)} has no {view.metric} on the test rows, so they do not show "
+            f"how {who} compares with it.",
+        )
     if on_test and comparisons.side_of_zero(view, on_test) == "worse":
         yield Alert(
             "Behind on the test set",
@@ -212,10 +218,11 @@ def _choice(view: View) -> Iterator[Alert]:
     if decision.worse_than_leader and decision.selected and decision.leader:
         pair = view.pair(decision.selected, decision.leader)
         yield Alert("Worse than the top scorer", comparisons.comparison(view, pair))
-    if incumbent and decision.incumbent_protected is False:
-        missed = decision_reasons.missed(view, decision.constraints, incumbent, 1)
-        if missed:
-            yield Alert("Incumbent falls short", f"{view.name(incumbent)} {missed}.")
+    missed = decision_reasons.missed(view, decision.constraints, incumbent or "", 1)
+    if missed and decision.incumbent_protected is False:
+        yield Alert("Incumbent falls short", f"{view.name(incumbent)} {missed}.")
+    elif missed and decision.outcome == "keep_incumbent":
+        yield Alert("Constraint not checked", f"{view.name(incumbent)} is kept, but {missed}.")
 
 
 def _failures(view: View) -> Iterator[Alert]:

@@ -97,6 +97,8 @@ def against_incumbent(view: View, name: str) -> str:
     who, incumbent = view.name(name), f"the incumbent {view.name(view.contract.incumbent)}"
     if hurdle.by == "better":
         return f"{who} scored better than {incumbent} {in_brackets(view, hurdle)}."
+    if hurdle.withheld and hurdle.no_worse:
+        return f"{who} scored the same as {incumbent} throughout, and so is shown to be no worse."
     if hurdle.withheld:
         return f"Nothing can be shown against {incumbent}: {labels.WITHHELD[hurdle.withheld]}."
     if hurdle.no_worse:

@@ -183,7 +183,7 @@ def matrix_choice(view: View, reasons: int = 2) -> str:
     )
     why = contrast(view, gains, chosen, second)
     if view.decision.tie or not why:
-        winner = "the simpler model" if view.decision.tie else "the incumbent"
+        winner = tie_break(view, chosen, second) if view.decision.tie else "the incumbent"
         return (
             f"{view.name(chosen)} and {view.name(second)} tie on the weighted matrix, "
             f"and a tie goes to {winner}."
@@ -193,6 +193,15 @@ def matrix_choice(view: View, reasons: int = 2) -> str:
         f"{matrix_lead(view, chosen, second)}, "
         f"chiefly for {why}."
     )
+
+
+def tie_break(view: View, chosen: str, second: str) -> str:
+    """Names what settled a tie on the matrix."""
+    ours, theirs = (getattr(view.candidate(n).complexity, "value", None) for n in (chosen, second))
+    if ours != theirs:
+        return "the model whose complexity is known" if theirs is None else "the simpler model"
+    is_level = view.score(chosen).score == view.score(second).score
+    return "the first by name" if is_level else f"the better {view.metric}"
 
 
 def close_call(view: View) -> str:
@@ -276,7 +285,8 @@ def sensitivity(view: View) -> str:
         return ""
     if rival := view.decision.without_ratings:
         ratings = capital(deciding_ratings(view))
-        return f"{ratings} decided this: without them {view.name(rival)} would win."
+        result = "draw level" if _level_without_ratings(view, rival) else "win"
+        return f"{ratings} decided this: without them {view.name(rival)} would {result}."
     if flip is None:
         return "No change to any one weight would alter the choice."
     decimals = 0 if abs(flip.tie_weight - flip.weight) >= 0.02 else 1
@@ -288,6 +298,12 @@ def sensitivity(view: View) -> str:
         f"{labels.criterion(view, flip.criterion)} "
         f"{'rose' if flip.tie_weight > flip.weight else 'fell'} from {now} to {then}."
     )
+
+
+def _level_without_ratings(view: View, rival: str) -> bool:
+    measured = [row.cells for row in view.decision.matrix if not isinstance(row.worst, str)]
+    chosen = view.decision.selected or ""
+    return sum(cells[rival].contribution - cells[chosen].contribution for cells in measured) < 1e-12
 
 
 def choice(view: View) -> str:

@@ -138,7 +138,7 @@ def _trade_off(view: View) -> Offers:
     yield Rank.NEEDED, decision_reasons.no_advantage(view)
     if chosen and second:
         pair = view.pair(chosen, second)
-        if pair and pair.verdict != "better":
+        if pair and pair.verdict != "better" and view.decision.matrix:
             yield (
                 Rank.NEEDED,
                 f"The choice rests on the trade-off, not on a proven lead in {view.metric}.",

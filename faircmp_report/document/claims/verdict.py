@@ -7,6 +7,7 @@ from faircmp_report.document.claims import comparisons, decision_reasons, holdou
 from faircmp_report.document.claims.alerts import alerts, topics
 from faircmp_report.document.view import View
 from faircmp_report.document.words import capital, named, plain
+from faircmp_report.result.report import BASELINE
 from faircmp_report.utils.wording import count, series
 
 _NEXT_STEP = {
@@ -78,6 +79,8 @@ def remedy(view: View) -> str:
         return "Mend the candidates and run again."
     if not view.eligible:
         return "It takes a candidate that meets every constraint."
+    if view.score(BASELINE).score is None:
+        return "It takes a `baseline` that has a score."
     return comparisons.rows_to_settle(view) or "It takes more rows, or better features."
 
 
@@ -117,15 +120,22 @@ def _why_none(view: View) -> str:
         return "no candidate could be scored"
     if not view.eligible:
         return "no candidate meets every constraint"
+    if view.score(BASELINE).score is None:
+        return f"the baseline has no {view.metric}, so nothing can be shown to beat it"
     standings = [view.decision.standings[name] for name in view.eligible]
     if all(each.baseline and each.baseline.withheld for each in standings):
         return "the data are too thin to show that any beats the baseline"
-    by_chance = any(each.stage == "not_above_chance" for each in standings)
-    reference = "both the baseline and chance" if by_chance else "the baseline"
+    reference = _references(view)
     if len(view.scored) == 1:
         return f"the only one scored is not shown to beat {reference}"
     nobody = view.methods.nobody or f"no {view.eligible_prefix}candidate"
     return f"{nobody} is shown to beat {reference}"
+
+
+def _references(view: View) -> str:
+    """Names what a candidate had to beat, with chance where that stopped one."""
+    by_chance = any(each.stage == "not_above_chance" for each in view.decision.standings.values())
+    return "both the baseline and chance" if by_chance else "the baseline"
 
 
 def _why_kept(view: View) -> str:
@@ -165,7 +175,7 @@ def _why_adopted(view: View, name: str) -> str:
         )
     if hurdle and hurdle.passed:
         return f"it loses at most the agreed margin of {metric}, and wins the trade-off"
-    if decision_reasons.runner_up(view):
+    if decision.matrix and decision_reasons.runner_up(view):
         basis = "wins a tie on the trade-off" if decision.tie else "wins the trade-off"
         if decision.without_ratings:
             basis = f"wins on {decision_reasons.deciding_ratings(view)}"
@@ -176,10 +186,10 @@ def _why_adopted(view: View, name: str) -> str:
         return f"it beats the baseline and {basis}"
     if len(view.scored) == 1:
         return f"it is shown to beat the baseline on {metric}"
-    if len(decision.shortlist) > 1:
+    if len(decision.shortlist) > len(decision.passed) == 1:
         return "it is the only one of the shortlist that is shown to beat the baseline"
     if name != decision.leader:
-        return f"it is the best on {metric} of those that are shown to beat the baseline"
+        return f"it is the best on {metric} of those that are shown to beat {_references(view)}"
     if len(view.eligible) == 1:
         return "it beats the baseline, and it alone meets every constraint"
     if unbeaten := comparisons.unbeaten(view, name):
