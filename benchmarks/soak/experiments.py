@@ -20,6 +20,9 @@ _PLAIN = {
     **dict.fromkeys(("twin", "incumbent", "constraint", "groups", "blanks", "test"), "none"),
     "rival": "weak",
     "baseline": "default",
+    "criteria": "default",
+    "shortlist": "margin",
+    "goals": "none",
     "seeds": "one",
     "draft": "no",
 }

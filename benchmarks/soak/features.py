@@ -314,6 +314,46 @@ def groups(case: Case, choice: str) -> None:
         case.contract["constraints"].append({"metric": "selection_ratio", "by": "sex", "min": 0.4})
 
 
+@feature(default=value(5), metrics=value(), ratings=value(), costs=value())
+def criteria(case: Case, choice: str) -> None:
+    """The contract's own. The costs are declared, which only finished predictions can do."""
+    primary, candidates = case.contract["metrics"]["primary"], case.contract["candidates"]
+    for name, spec in candidates.items():
+        if choice == "ratings":
+            spec["ratings"] = {"interpretability": "high" if name == "rival" else "low"}
+        elif choice == "costs" and name in case.imported:
+            spec["declared"] = {"size_bytes": 10**6 if name == "rival" else 10**8}
+    weights = {
+        "metrics": {primary: 2, _second_metric(case): 1},
+        "ratings": {"interpretability": 1},
+        "costs": {primary: 1, "size_bytes": 3},
+    }
+    if choice != "default":
+        case.set("decision", criteria=weights[choice])
+
+
+def _second_metric(case: Case) -> str:
+    """One that every kind of candidate has."""
+    if case.task == "scored":
+        return case.chosen["metric"]
+    return "accuracy" if case.classes else "r2"
+
+
+@feature(margin=value(5), all=value())
+def shortlist(case: Case, choice: str) -> None:
+    if choice == "all":
+        case.set("decision", shortlist="all")
+
+
+@feature(none=value(8), same=value(), other=value(task=TARGET))
+def goals(case: Case, choice: str) -> None:
+    """A goal that restates the contract, or one with another metric and no constraint."""
+    if choice == "same":
+        case.contract["goals"] = {"same": {"primary": case.contract["metrics"]["primary"]}}
+    elif choice == "other":
+        case.contract["goals"] = {"other": {"primary": _second_metric(case), "constraints": []}}
+
+
 @feature(none=value(2), some=value())
 def blanks(case: Case, choice: str) -> None:
     if choice == "some":

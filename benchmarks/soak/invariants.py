@@ -1,5 +1,6 @@
 """What must hold of any one run. Each invariant yields a sentence for each breach."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -108,7 +109,8 @@ def the_test_follows_its_intervals(run: Run) -> Iterator[str]:
     )
     is_certain = missed or (test["expectation"] or {}).get("contradicted") or "baseline" in behind
     hurdle = decision["standings"][decision["selected"]]["incumbent"]
-    if behind and decision["incumbent_protected"] and hurdle and hurdle["by"] == "better":
+    had_to_win = hurdle and hurdle["by"] == "better" and run.case.chosen["replace_if"] != "no_worse"
+    if behind and decision["incumbent_protected"] and had_to_win:
         is_certain = True
     if is_certain and not test["failed"]:
         yield f"it does not fail, with the leads {leads} and {missed=}"
@@ -127,6 +129,35 @@ def proven(run: Run) -> list[str]:
         if is_challenger and hurdles and all(hurdle["passed"] for hurdle in hurdles):
             found.append(name)
     return found
+
+
+def the_choice_follows_the_matrix(run: Run) -> Iterator[str]:
+    for decision in (run.decision, *run.result["goals"].values()):
+        points = {
+            name: sum(row["weight"] * row["cells"][name]["value"] for row in decision["matrix"])
+            for name in decision["shortlist"]
+        }
+        if points and points.get(decision["selected"], -math.inf) < max(points.values()) - 1e-9:
+            yield f"{decision['selected']} is selected, with the points {points}"
+        if points and decision["primary"] in decision["left_out"]:
+            yield "the matrix leaves out the primary metric"
+    stages = {standing["stage"] for standing in run.decision["standings"].values()}
+    if run.case.chosen["shortlist"] == "all" and "outside_margin" in stages:
+        yield "a candidate is outside the margin, though all are shortlisted"
+
+
+def goals_follow_the_same_rule(run: Run) -> Iterator[str]:
+    for name, goal in run.result["goals"].items():
+        for key in ("outcome", "selected", "standings", "scores", "margin") * (name == "same"):
+            if goal[key] != run.decision[key]:
+                yield f"a goal that restates the contract differs in {key}"
+        for who, standing in goal["standings"].items():
+            if standing["score"] != run.records[who]["metrics"][goal["primary"]]["score"]:
+                yield f"{who} has another score under the goal {name}"
+        if goal["ready"] and not (
+            run.decision["ready"] and goal["selected"] == run.decision["selected"]
+        ):
+            yield f"the goal {name} is ready, though its choice is not"
 
 
 def the_choice_follows_the_hurdles(run: Run) -> Iterator[str]:
@@ -199,6 +230,7 @@ def the_summary_agrees_with_the_result(run: Run) -> Iterator[str]:
         (text, r"(?<!not )(passed the holdout|test (set|rows) confirm)", outcome == "confirmed"),
         (text, "test rows are closed|to open them", test["status"] == "closed"),
         (headline, "no challenger is shown", not proven(run)),
+        (headline, "trade-off", decision["matrix"]),
         (text, r"\b(nan|None|inf)\b(?! of)", False),
     ]
     for part, pattern, is_true in exactly_when + only_when:
@@ -226,6 +258,8 @@ INVARIANTS: list[Invariant] = [
     identical_candidates_are_not_ranked_apart,
     constraints_follow_their_figures,
     the_choice_follows_the_hurdles,
+    the_choice_follows_the_matrix,
+    goals_follow_the_same_rule,
     the_test_follows_its_intervals,
     the_status_agrees_with_the_result,
     the_summary_agrees_with_the_result,

@@ -21,6 +21,7 @@ CHOSEN = {
     "twin": "identical",
     "incumbent": "rival",
     "test": "file",
+    "goals": "same",
 }
 
 
@@ -66,6 +67,8 @@ def test_the_sound_run_breaks_none(sound):
         ("decision.scores.twin", a_little_more, "identical_candidates"),
         ("decision.outcome", "keep_incumbent", "the_choice_follows"),
         ("decision.shortlist", ["rival"], "the_choice_follows"),
+        ("decision.left_out", {"mae": ["strong"]}, "the_choice_follows_the_matrix"),
+        ("goals.same.selected", "rival", "goals_follow"),
         ("decision.ready", False, "the_status_agrees"),
         ("test.outcome", "unconfirmed", "the_summary_agrees"),
         ("test.failed", True, "the_summary_agrees"),
