@@ -4,6 +4,7 @@ Their pickles name our parts by this module's path, so it can neither move nor b
 """
 
 import sys
+from pathlib import Path
 
 from faircmp_report.candidates.fitting.model_steps import KeepMissing, date_parts
 from faircmp_report.candidates.fitting.model_steps import ModelChain as _Chain
@@ -29,7 +30,7 @@ def migrate_frozen(
     return pickled(lineup.fitted_card(name, features, threshold), content)
 
 
-def migrate_delivered(content: bytes, report: Report) -> bytes:
+def migrate_delivered(content: bytes, report: Report, home: Path) -> bytes:
     """Migrates the model of an output folder. Its card follows from the result."""
     data, name, columns = report.contract.data, str(report.decision.selected), report.data.columns
     inputs = [
@@ -50,9 +51,10 @@ def migrate_delivered(content: bytes, report: Report) -> bytes:
         python_version=".".join(report.environment.versions["Python"].split(".")[:2]),
         seen=[place for place, rows in enumerate(report.data.classes.values()) if rows],
     )
-    estimator = ApprovedModel(card.model_dump_json(), content).estimator
-    if hasattr(estimator, "steps"):
-        about = scorer.Scorer(estimator).describe()
+    model = ApprovedModel(card.model_dump_json(), content)
+    model.home = home
+    if hasattr(model.estimator, "steps"):
+        about = scorer.Scorer(model.estimator).describe()
         levels = {about["columns"][at]: found for at, found in about["levels"].items()}
         inputs = [each.model_copy(update={"levels": levels.get(each.name)}) for each in inputs]
         card = card.model_copy(update={"inputs": inputs})

@@ -16,7 +16,7 @@ from faircmp_report.candidates.fitting.state import module_names
 from faircmp_report.candidates.fitting.tuning import Choice
 from faircmp_report.candidates.kind import CandidateKind, Drifts
 from faircmp_report.candidates.serving.approved import ApprovedModel, ModelCard, pickled
-from faircmp_report.candidates.serving.capacity import signed_cutoff
+from faircmp_report.candidates.serving.capacity import ranked, signed_cutoff
 from faircmp_report.candidates.serving.inputs import read_inputs, tells_case_apart
 from faircmp_report.candidates.serving.model_input import ModelInput, typed_input, with_usual_values
 from faircmp_report.candidates.serving.probe_rows import ProbesDiffer, probe_rows
@@ -24,7 +24,7 @@ from faircmp_report.contract import ResolvedContract
 from faircmp_report.contract.data import ReadOptions
 from faircmp_report.contract.model import Cutoff
 from faircmp_report.insight.permutation import PermutationResults
-from faircmp_report.predictions import Delivery, Evaluation, Failure, Output, Predicted
+from faircmp_report.predictions import Delivery, Evaluation, Failure, Output, Predicted, Predictions
 from faircmp_report.reading.cells import NOT_AVAILABLE
 from faircmp_report.reading.frames import read_frame
 from faircmp_report.reading.grid import ReadRequest
@@ -87,9 +87,12 @@ class FittedCandidates(CandidateKind):
 
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
         found = self._runner.predict(name, rows.features)
-        if isinstance(found, Failure) or found.model is None:
+        if isinstance(found, Failure):
             return found
         threshold = self._runner.final_choice(name).threshold
+        found = self._ranked(found, threshold, rows.features, rows)
+        if found.model is None:
+            return found
         card = self.card(name, list(self.development.features), threshold, rows)
         cutoff = signed_cutoff(threshold, found.predictions, self._evaluations[name].predictions)
         card = card.model_copy(update={"signed_cutoff": cutoff, "code": self._code[name]})
@@ -119,7 +122,16 @@ class FittedCandidates(CandidateKind):
                 return found
             if difference := card.probes.difference(found.predictions.seeds[0]):
                 return ProbesDiffer(difference)
-        return self._ask_saved(card, model.content, card.threshold, features)
+        found = self._ask_saved(card, model.content, card.threshold, features)
+        if isinstance(found, Failure):
+            return found
+        return self._ranked(found, card.threshold, features, rows)
+
+    def _ranked(
+        self, found: Predicted, rule: Cutoff, features: pd.DataFrame, rows: Table
+    ) -> Predicted:
+        seeds = (ranked(each, rule, features, self._ids(rows)) for each in found.predictions.seeds)
+        return replace(found, predictions=Predictions(tuple(seeds)))
 
     def _ask_saved(
         self, card: ModelCard, content: bytes, threshold: Cutoff, rows: pd.DataFrame

@@ -23,9 +23,9 @@ from faircmp_report.candidates.serving.approved import (
     pickled,
 )
 from faircmp_report.candidates.serving.binding import BoundModel, bind, refusing
-from faircmp_report.candidates.serving.capacity import signed_cutoff
+from faircmp_report.candidates.serving.capacity import ranked, signed_cutoff
 from faircmp_report.candidates.serving.earlier_package import as_served, signed_rule
-from faircmp_report.candidates.serving.inputs import read_as_pandas, unseen_levels
+from faircmp_report.candidates.serving.inputs import read_as_pandas, unseen_levels, with_dtypes
 from faircmp_report.candidates.serving.model_input import ModelInput, with_usual_values
 from faircmp_report.candidates.serving.outputs import (
     ModelOutput,
@@ -77,7 +77,8 @@ class _Inputs:
         return digest(self.hashes)
 
     def take(self, rows: np.ndarray) -> Self:
-        frame = self.frame.take(rows).reset_index(drop=True)
+        # A gap in another row, such as a test file's, has made whole numbers into floats.
+        frame = with_dtypes(self.frame.take(rows).reset_index(drop=True), self.model.inputs)
         return replace(self, frame=frame, hashes=self.hashes[rows])
 
 
@@ -148,9 +149,9 @@ class TrainedCandidates(CandidateKind):
         return {name: self._probe(name, plan) for name in names}
 
     def predict(self, name: str, rows: Table) -> Predicted | Failure:
-        predictor = self._predictors[name]
+        predictor, frame = self._predictors[name], self._inputs(name, rows).frame
         try:
-            output = predictor.predict(self._inputs(name, rows).frame)
+            output = ranked(predictor.predict(frame), predictor.threshold, frame, self._ids(rows))
         except ModelError as error:
             return Failure(error.args[0], ": ".join(error.args))
         model = self._inputs(name).model
@@ -167,7 +168,9 @@ class TrainedCandidates(CandidateKind):
         found, threshold = Predictions((output,)), predictor.threshold
         cutoff = signed_cutoff(threshold, found, self._evaluations[name].predictions)
         own = {"inputs": inputs, "threshold": threshold, "signed_cutoff": cutoff, "file": file}
-        card = ModelCard.of(name, self.source.contract.data, self.development, **own)
+        data = self.source.contract.data
+        data = data.model_copy(update={"read": model.read(data.read)})
+        card = ModelCard.of(name, data, self.development, **own)
 
         def ask(made_up: pd.DataFrame) -> Output | None:
             with contextlib.suppress(ModelError):
@@ -181,9 +184,9 @@ class TrainedCandidates(CandidateKind):
 
     def predict_frozen(self, model: ApprovedModel, rows: Table) -> Predicted | Failure:
         """Predicts from the file, since the table no longer holds the cells as they are written."""
-        model.warn = lambda text: None
+        model.warn, model.home = lambda text: None, self.source.folder
         if (home := str(self.source.folder)) not in sys.path:
-            sys.path.append(home)  # its code may read files beside the contract
+            sys.path.append(home)  # an earlier release stored none of its modules
         try:
             if difference := model.replay():
                 return ProbesDiffer(difference)
@@ -202,7 +205,7 @@ class TrainedCandidates(CandidateKind):
     def _scored(self, name: str, plan: SplitPlan) -> Evaluation:
         spec, targets = self.source.contract.candidates[name], self.development.targets
         model, frame = self._inputs(name).model, self._inputs(name).frame
-        served = model.earlier and as_served(model.earlier, model.process, model.about, targets)
+        served = model.earlier and as_served(model.earlier, model, targets)
         if served:
             layout, own = served.layout, served.predict(frame)
             values = np.asarray(own.decided if own.scores is None else own.scores, np.float64)
@@ -210,7 +213,7 @@ class TrainedCandidates(CandidateKind):
             layout, values, own = _answers(model, frame, spec.classes, targets)
         given = ImportedPredictions(name, spec, layout.kind, {EVERY_REPEAT: values[None]}, {}, None)
         evaluation = evaluation_of(self.source, given, targets, plan)
-        alone = TrainedPredictor(model.process, layout, targets=targets)
+        alone = TrainedPredictor(model.process, layout, model.inputs, targets=targets)
         rule = own_threshold(own, model.about["threshold"], targets)
         shared, found = self.source.contract.design.threshold, evaluation.facts.threshold
         predictor = alone
@@ -226,6 +229,8 @@ class TrainedCandidates(CandidateKind):
             is_capacity = found and found.policy == "top" and isinstance(shared, TopThreshold)
             cutoff = cast(Cutoff, shared) if is_capacity else getattr(found, "cutoff", None)
         self._predictors[name] = predictor.with_threshold(cutoff)
+        if isinstance(cutoff, TopThreshold):
+            evaluation = replace(evaluation, predictions=self._ranked(name, own, cutoff, plan))
         ranks = served and isinstance(served.threshold, TopThreshold)  # its batch decides
         first = replace(own, decided=None) if ranks else own
         stored = model.earlier and model.earlier.code
@@ -243,7 +248,7 @@ class TrainedCandidates(CandidateKind):
             variation=conduct.variation(served or alone, frame, first),
             code=_digests(self._code[name]),
             row_dependence=model.process.row_dependence(frame) if model.about["prepare"] else None,
-            fails_on_blanks=conduct.failing_on_blanks(self._predictors[name], frame),
+            fails_on_blanks=conduct.failing_on_blanks(self._predictors[name].in_one_batch(), frame),
         )
         self.versions[f"model {name}"] = file.sha256
         known = {
@@ -255,13 +260,25 @@ class TrainedCandidates(CandidateKind):
             evaluation, facts=CandidateFacts.model_validate(dict(evaluation.facts) | known)
         )
 
+    def _ranked(
+        self, name: str, own: Output, capacity: TopThreshold, plan: SplitPlan
+    ) -> Predictions:
+        """Ranks each fold as `predict` ranks a file."""
+        frame, ids = self._inputs(name).frame, self._ids(self.development)
+        by_fold = [
+            ranked(own.take(at), capacity, frame.take(at), None if ids is None else ids.take(at))
+            for at in (fold.scored for fold in plan.folds)
+        ]
+        return Predictions.covering(plan, [Output.joined(by_fold)])
+
     def _probe(self, name: str, plan: SplitPlan) -> PermutationResults | Failure:
         """Measures importance. Any development row serves, as its training rows were left out."""
         frame, table = self._inputs(name).frame, self.development
         seed = self.source.contract.design.seed
         levels = {each.name for each in self._inputs(name).model.inputs if each.levels}
         levels |= {*frame.select_dtypes(exclude=["number", "datetime"])} - {*table.named("text")}
-        predictor, rule = self._predictors[name], self._evaluations[name].facts.threshold
+        predictor = self._predictors[name].in_one_batch()
+        rule = self._evaluations[name].facts.threshold
         if rule and rule.policy in ("most_probable", "own_cutoff"):  # the same, in half the calls
             predictor = predictor.without_own_labels()
         inspector = replace(predictor.inspector(frame, levels, seed), group=table.targets.group)
@@ -284,7 +301,8 @@ class TrainedCandidates(CandidateKind):
         def outputs(outer: int, places: np.ndarray) -> dict[str, Output]:
             clean = frame.take(plan.folds[outer].scored[places])
             perturbed = robustness.perturbed(frame, numeric, plan, seed, outer)
-            return robustness.under_stress(self._predictors[name], {"clean": clean} | perturbed)
+            predictor = self._predictors[name].in_one_batch()
+            return robustness.under_stress(predictor, {"clean": clean} | perturbed)
 
         return robustness.stressed_folds(plan, seed, outputs)
 
@@ -294,9 +312,9 @@ KIND = TrainedCandidates
 
 def _as_hashed(rows: FileRows, frame: pd.DataFrame) -> pd.DataFrame:
     """A model's columns with the last digits that pandas parses, since ledgers store that hash."""
-    floats = [ModelInput(name=name, form="pandas") for name in frame.select_dtypes("float")]
+    numbers = [ModelInput(name=name, form="pandas") for name in frame.select_dtypes("number")]
     columns = dict(frame.items())
-    for name, parsed in read_as_pandas(rows.reader, floats).items():
+    for name, parsed in read_as_pandas(rows.reader, numbers).items():
         theirs = parsed.take(rows.kept).reset_index(drop=True)
         if theirs.dtype == float and np.allclose(theirs, frame[name], 1e-12, 0, equal_nan=True):
             columns[name] = theirs

@@ -37,14 +37,14 @@ def load_model(folder: str | Path, *, python: str | None = None) -> ApprovedMode
     folder = Path(folder)
     report, content = checked_model(folder)
     # A pickle may name classes of the user's, which lie beside the contract.
-    if (home := str(folder.absolute().parent)) not in sys.path:
-        sys.path.append(home)
+    if str(home := folder.absolute().parent) not in sys.path:
+        sys.path.append(str(home))
     if not report.model:
         from faircmp_report import fitting  # it loads scikit-learn, which other models may not need
 
-        content = fitting.migrate_delivered(content, report)
+        content = fitting.migrate_delivered(content, report, home)
     model = pickle.loads(content)
-    model.python = python or model.python
+    model.python, model.home = python or model.python, home
     return _replayed(model)
 
 
@@ -68,10 +68,12 @@ def not_covered(folder: Path, model: ApprovedModel) -> list[str]:
         )
     if model.python:
         modules = "any module of yours that the model imports"
-    elif found := own_modules(module_names(model.estimator), folder.absolute().parent):
-        modules = listing([path for path, _ in found.values()])
     else:
-        return []
+        with model.own_modules:
+            found = own_modules(module_names(model.estimator), folder.absolute().parent)
+        if not found:
+            return []
+        modules = listing([path for path, _ in found.values()])
     return [f"No signature covers {modules}: an earlier release stored the model alone. {_AGAIN}"]
 
 

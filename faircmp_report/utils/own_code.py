@@ -112,34 +112,63 @@ def _imports(text: str, package: str) -> Iterator[str]:
                     yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
 
+def shadowed_modules(home: Path) -> set[str]:
+    """Names the modules in `home` for which a plain import would find another of the user's."""
+    files = [*home.glob("*.py"), *home.glob("*/__init__.py")]
+    names = {file.stem if file.parent == home else file.parent.name: file for file in files}
+    return {
+        name
+        for name, file in names.items()
+        if name.isidentifier() and _place_of(name)[0] != file.resolve() and _is_own(name, None)
+    }
+
+
 class StoredModules:
     """Within `with`, these modules are imported from their stored text, whatever is on disk.
 
     The process's own modules of the same names are put back afterwards, so two models can hold two
-    versions of one module.
+    versions of one module. `home` holds the data files that they read. The modules named in
+    `unstored` come from a folder that the model adds to the path, or else from `home`.
     """
 
-    def __init__(self, modules: dict[str, tuple[str, str]]) -> None:
-        self._stored = modules
-        self._tops = {name.partition(".")[0] for name in modules}
+    def __init__(
+        self,
+        modules: dict[str, tuple[str, str]],
+        home: Path | None = None,
+        unstored: Iterable[str] = (),
+    ) -> None:
+        self._stored, self._home = modules, [str(home)] if home else []
+        self._tops = {name.partition(".")[0] for name in (*modules, *unstored)}
         self._aside: dict[str, Any] = {}
+        self._path_before: list[str] = []
+        self._path_added: list[str] = []
         self._depth = 0
 
     def __enter__(self) -> None:
-        if self._stored:
+        if self._tops:
             _SWAPPING.acquire()
             self._depth += 1
             if self._depth == 1:
                 self._swap()
+                self._path_before = list(sys.path)
+                sys.path[:0] = self._path_added
                 sys.meta_path.insert(0, self)
 
     def __exit__(self, *_: object) -> None:
-        if self._stored:
+        if self._tops:
             self._depth -= 1
             if self._depth == 0:
                 sys.meta_path.remove(self)
+                self._path_added = self._added()
+                sys.path[:] = [each for each in sys.path if each not in self._path_added]
                 self._swap()
             _SWAPPING.release()
+
+    def _added(self) -> list[str]:
+        """The folders of its modules that the model has put on the path."""
+        new = (each for each in sys.path if each not in self._path_before)
+        find = importlib.machinery.PathFinder.find_spec
+        return [each for each in new if any(find(top, [each]) for top in self._tops)]
 
     def _swap(self) -> None:
         names = [name for name in list(sys.modules) if name.partition(".")[0] in self._tops]
@@ -150,7 +179,7 @@ class StoredModules:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name in self._stored:
             relative, text = self._stored[name]
-            file = _on_disk(relative)
+            file = self._on_disk(relative)
             folders = [str(file.parent)] if file.name == "__init__.py" else None
             loader = _TextLoader(name, str(file), text)
             return importlib.util.spec_from_file_location(
@@ -158,13 +187,15 @@ class StoredModules:
             )
         if any(each.startswith(f"{name}.") for each in self._stored):  # it had no __init__.py
             return importlib.machinery.ModuleSpec(name, None, is_package=True)
+        if name in self._tops:
+            return importlib.machinery.PathFinder.find_spec(name, self._added() + self._home)
         return None
 
-
-def _on_disk(relative: str) -> Path:
-    """Says where a module's file would be, since its code may read data beside it."""
-    places = [Path(folder, relative).absolute() for folder in sys.path]
-    return next((each for each in places if each.exists()), Path(relative).absolute())
+    def _on_disk(self, relative: str) -> Path:
+        """Says where a module's file would be, since its code may read data beside it."""
+        places = [Path(folder, relative).absolute() for folder in self._home + sys.path]
+        fallback = Path(*self._home, relative).absolute()
+        return next((each for each in places if each.exists()), fallback)
 
 
 class _TextLoader(importlib.machinery.SourceFileLoader):

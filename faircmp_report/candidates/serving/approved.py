@@ -21,8 +21,8 @@ from pydantic import ValidationError
 from faircmp_report.candidates.fitting.fitted_model import FittedPredictor
 from faircmp_report.candidates.predictor import Predictor
 from faircmp_report.candidates.serving import scorer
-from faircmp_report.candidates.serving.capacity import rule_for_batch
-from faircmp_report.candidates.serving.inputs import batches, read_inputs, unseen_levels
+from faircmp_report.candidates.serving.capacity import ranked, rule_for_batch
+from faircmp_report.candidates.serving.inputs import read_inputs, unseen_levels
 from faircmp_report.candidates.serving.model_input import ModelInput
 from faircmp_report.candidates.serving.outputs import ModelOutput, TrainedPredictor
 from faircmp_report.candidates.serving.packaged import Packaged
@@ -39,7 +39,7 @@ from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.table.table import Table
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.errors import InputError
-from faircmp_report.utils.own_code import StoredModules
+from faircmp_report.utils.own_code import StoredModules, shadowed_modules
 from faircmp_report.utils.string_dtype import string_dtype
 from faircmp_report.utils.wording import count, series
 
@@ -154,7 +154,7 @@ class ApprovedModel:
         self.card, self.content = ModelCard.model_validate_json(card), content
         self.warn: Callable[[str], None] = _warn_caller
         self.python = self.card.file and self.card.file.python
-        self._modules = StoredModules(self.card.code or {})
+        self.home: Path | None = None  # the contract's folder, where its code may read files
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ApprovedModel, (self.card.model_dump_json(), self.content)
@@ -225,12 +225,25 @@ class ApprovedModel:
         return open_rows(rows, card.read, card.inputs, card.id, card.target, card.unnamed_columns)
 
     def output(self, reader: ColumnReader, only: np.ndarray | None = None) -> Output:
-        output, rule = self._scored(self._frame(reader, only)), self.card.threshold
+        frame, card = self._frame(reader, only), self.card
+        output, rule = self._scored(frame), card.threshold
         if not isinstance(rule, TopThreshold) or output.scores is None:
             return output
         if only is None:
-            rule = rule_for_batch(rule, self.card.signed_cutoff, len(output.scores), self.warn)
-        return replace(output, decided=decide(output.scores, self._predictor.targets, rule))
+            rule = rule_for_batch(rule, card.signed_cutoff, len(frame), self.warn)
+        if isinstance(rule, float):
+            return replace(output, decided=decide(output.scores, self._predictor.targets, rule))
+        ids = reader.ids(card.id).values if card.id and card.id in reader.grid.columns else None
+        return ranked(output, rule, frame, ids if ids is None or only is None else ids.take(only))
+
+    @cached_property
+    def own_modules(self) -> StoredModules:
+        """Within it, the model's modules take the place of the process's of the same names."""
+        code, file = self.card.code, self.card.file
+        unstored = scorer.archived_modules(self.content, file.format) if file else set()
+        if code is None and self.home:
+            unstored |= shadowed_modules(self.home)
+        return StoredModules(code or {}, self.home, unstored)
 
     def _frame(self, reader: ColumnReader, only: np.ndarray | None = None) -> pd.DataFrame:
         frame = read_inputs(reader, self.card.inputs)
@@ -242,16 +255,14 @@ class ApprovedModel:
 
     def _scored(self, frame: pd.DataFrame) -> Output:
         predict = self._predictor.with_threshold(self.card.threshold).predict
-        places, parts = zip(*batches(frame, self.card.inputs), strict=True)
-        output = Output.joined([self._attempt(predict, part) for part in parts])
-        return output.take(np.argsort(np.concatenate(places)))
+        return cast(Output, self._attempt(predict, frame))
 
     @cached_property
     def _predictor(self) -> Predictor:
         card = self.card
         targets = Targets(card.task, tuple(card.classes), np.zeros(0))
         if card.file:
-            return TrainedPredictor(self._scorer, card.file.output, targets=targets)
+            return TrainedPredictor(self._scorer, card.file.output, card.inputs, targets=targets)
         return FittedPredictor(self.estimator, np.array(card.seen, dtype=np.int64), targets=targets)
 
     @cached_property
@@ -263,18 +274,19 @@ class ApprovedModel:
             return self._attempt(Packaged, *model, file.prepare, file.columns)
         process = self._attempt(ScorerProcess, self.python, None)
         own = file.prepare, file.columns, self.card.code or {}
-        self._attempt(process.load, *model, Path(sys.path[-1]), *own)
+        self._attempt(process.load, *model, self.home or Path.cwd(), *own)
         return process
 
     def _attempt(self, call: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            with self._modules:
+            with self.own_modules:
                 return call(*arguments)
         except scorer.Refusal as refusal:
             hint = "Use the versions that the document's appendix lists."
             raise InputError(f"The model '{self.card.name}': {refusal.args[0]}", hint) from None
-        except (ModelError, ValueError, TypeError) as error:
-            problem = ": ".join(map(str, error.args))
+        except Exception as error:  # the user's code and each library fail in their own ways
+            parts = error.args if isinstance(error, ModelError) else (type(error).__name__, error)
+            problem = ": ".join(map(str, parts))
             raise InputError(
                 f"The model '{self.card.name}' cannot score these rows: {problem}"
             ) from error

@@ -18,8 +18,10 @@ from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
 from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.candidates.serving.trained_inputs import trained_inputs
 from faircmp_report.contract import LoadedContract
+from faircmp_report.contract.data import ReadOptions
 from faircmp_report.reading.files import find_file
 from faircmp_report.reading.labels import find_name
+from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.result.data import FEATURE_ROLES
 from faircmp_report.table.rows import FileRows
 from faircmp_report.table.table import Dataset
@@ -43,7 +45,22 @@ class BoundModel:
     earlier: ModelCard | None = None  # of the package that it came in
 
     def frame(self, rows: FileRows) -> pd.DataFrame:
-        return read_inputs(rows.reader, self.inputs).take(rows.kept).reset_index(drop=True)
+        reader, request = rows.reader, rows.reader.grid.request
+        if (read := self.read(request.read)) != request.read:
+            reader = ColumnReader(replace(reader.grid, request=replace(request, read=read)))
+        return read_inputs(reader, self.inputs).take(rows.kept).reset_index(drop=True)
+
+    def read(self, stated: ReadOptions) -> ReadOptions:
+        """Adds the codes and respellings that its package was signed with to the contract's."""
+        if not self.earlier:
+            return stated
+        signed, names = self.earlier.read, [each.name for each in self.inputs]
+        respelt = dict(stated.replace)
+        for name, cells in signed.replace.items():
+            if column := find_name(name, names):
+                respelt[column] = respelt.get(column, {}) | cells
+        missing = list(dict.fromkeys([*stated.missing, *signed.missing]))
+        return stated.model_copy(update={"missing": missing, "replace": respelt})
 
 
 @contextlib.contextmanager

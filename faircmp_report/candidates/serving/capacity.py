@@ -1,11 +1,13 @@
 """Applies a capacity to one batch: by rank, or by the signed cut-off if it is too small to rank."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from faircmp_report.contract.model import Cutoff, TopThreshold
-from faircmp_report.predictions import Predictions
+from faircmp_report.predictions import Output, Predictions
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.wording import count
 
@@ -49,6 +51,41 @@ def rule_for_batch(
         raise InputError(f"{problem}, and the model has no signed cut-off.", hint)
     warn(f"{problem}, so the signed cut-off of {cutoff:.4g} decides.")
     return cutoff
+
+
+def ranked(output: Output, rule: Cutoff, inputs: pd.DataFrame, ids: pd.Series | None) -> Output:
+    """Decides under a capacity, so that the order of the rows changes nothing.
+
+    Ties go by a hash of each row's inputs, and then of its id. Any other rule leaves `output`.
+    """
+    if not isinstance(rule, TopThreshold) or output.scores is None:
+        return output
+    fractions, exponents = np.frexp(output.scores)
+    scores = np.ldexp(fractions.round(12), exponents)  # a sum's last digit varies with the batch
+    wanted = round(rule.share * len(scores))
+    cut = np.sort(scores)[-wanted] if wanted else np.inf
+    decided, tied = (scores > cut).astype(np.int64), np.flatnonzero(scores == cut)
+    # The last lot is for rows that nothing tells apart: a file's order can follow its target.
+    lots = [np.random.default_rng(0).random(len(tied))]
+    if ids is not None:  # pandas.read_csv drops leading zeros
+        lots.append(_hashes(ids.take(tied).astype("str").str.lstrip("0").to_frame()))
+    lots.append(_hashes(inputs.take(tied)))
+    decided[tied[np.lexsort(lots)[: wanted - decided.sum()]]] = 1
+    return replace(output, decided=decided)
+
+
+def _hashes(rows: pd.DataFrame) -> np.ndarray:
+    """Hashes rows by their values, whatever types the other rows of a file gave the columns."""
+
+    def plain(column: pd.Series) -> pd.Series:
+        if column.dtype.kind in "fiu":
+            return column.astype(np.float64).round(6).fillna(np.inf) + 0.0
+        if column.dtype.kind == "M":
+            return column.dt.as_unit("s")
+        return column.astype(object).where(column.notna(), "").map(str).astype(object)
+
+    columns = {place: plain(column) for place, (_, column) in enumerate(rows.items())}
+    return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(columns), index=False))
 
 
 def _can_rank(share: float, rows: int) -> bool:

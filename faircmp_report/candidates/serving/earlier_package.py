@@ -1,14 +1,13 @@
 """A package that an earlier run delivered, which comes back as a candidate just as it is served."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from faircmp_report.candidates.serving.approved import CHANGED, ModelCard
+from faircmp_report.candidates.serving.binding import BoundModel
 from faircmp_report.candidates.serving.outputs import ModelOutput, TrainedPredictor, own_threshold
-from faircmp_report.candidates.serving.process import ScorerProcess
 from faircmp_report.candidates.serving.scorer import Refusal
 from faircmp_report.contract.model import TopThreshold
 from faircmp_report.predictions import Output
@@ -17,15 +16,16 @@ from faircmp_report.task.targets import Targets
 from faircmp_report.utils.errors import listing
 
 
-def as_served(
-    card: ModelCard, process: ScorerProcess, about: Mapping[str, Any], targets: Targets
-) -> TrainedPredictor:
+def as_served(card: ModelCard, model: BoundModel, targets: Targets) -> TrainedPredictor:
     """Gives the model its signed decision rule, and replays its probe rows."""
-    layout = card.file.output if card.file else _fitted_layout(card, about["gives"])
+    layout = card.file.output if card.file else _fitted_layout(card, model.about["gives"])
     signed = Targets(card.task, tuple(card.classes), np.zeros(0))
-    predictor = TrainedPredictor(process, layout, targets=signed, threshold=card.threshold)
+    predictor = TrainedPredictor(
+        model.process, layout, card.inputs, targets=signed, threshold=card.threshold
+    )
     if difference := card.replay(predictor.with_threshold(card.probe_threshold).predict):
         raise Refusal(f"{difference}.", CHANGED)
+    predictor = replace(predictor, inputs=model.inputs)  # under this table's names
     if signed.classes == targets.classes:
         return replace(predictor, targets=targets)
     if not (signed.task.is_multiclass and set(signed.classes) <= set(targets.classes)):

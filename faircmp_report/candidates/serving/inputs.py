@@ -45,7 +45,7 @@ def batches(
     misfits = (_misfits(frame[each.name], each) for each in inputs if each.dtype)
     mixed = [rows for rows in misfits if rows.any() and not rows.all()]
     if not mixed:
-        yield np.arange(len(frame)), frame
+        yield np.arange(len(frame)), with_dtypes(frame, inputs) if inputs else frame
         return
     for rows in frame.groupby(mixed).indices.values():
         yield rows, with_dtypes(frame.take(rows).reset_index(drop=True), inputs)

@@ -1,5 +1,6 @@
 """Reads a trained model: its classes and outputs are matched to the table's."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,6 +9,8 @@ import pandas as pd
 from scipy.special import expit
 
 from faircmp_report.candidates.predictor import Predictor, class_scores
+from faircmp_report.candidates.serving.inputs import batches
+from faircmp_report.candidates.serving.model_input import ModelInput
 from faircmp_report.candidates.serving.process import ModelError, ScorerProcess
 from faircmp_report.candidates.serving.scorer import Refusal, Scorer
 from faircmp_report.contract.candidates import PredictionKind
@@ -76,19 +79,33 @@ class TrainedPredictor(Predictor):
 
     scorer: Scorer | ScorerProcess
     layout: ModelOutput
+    inputs: Sequence[ModelInput] = ()  # with them, each row reaches it in their stored types
     error = ModelError
 
     def _values(self, rows: pd.DataFrame) -> tuple[PredictionKind, np.ndarray]:
         ask = self.scorer.decide if self.layout.kind == "label" else self.scorer.predict
-        return self.layout.kind, self.layout.values(ask(rows), self.targets.task)
+        return self.layout.kind, self.layout.values(self._asked(ask, rows), self.targets.task)
 
     def _own_decisions(self, rows: pd.DataFrame, kind: PredictionKind) -> np.ndarray | None:
         if not self.layout.decides:
             return self._values(rows)[1].argmax(axis=1) if self.layout.ranks_classes else None
-        found = self.layout.own_classes(self.scorer.decide(rows), self.targets.task)
+        found = self.layout.own_classes(self._asked(self.scorer.decide, rows), self.targets.task)
         if np.isnan(found).any():
             raise self.error("it predicted something other than its classes")
         return found.astype(np.int64)
+
+    def _asked(self, ask: Callable[[pd.DataFrame], np.ndarray], rows: pd.DataFrame) -> np.ndarray:
+        places, parts = zip(*batches(rows, self.inputs), strict=True)
+        if len(parts) == 1:
+            return ask(parts[0])
+        answers = np.concatenate([ask(part) for part in parts])
+        if len(answers) != len(rows):
+            raise self.error("it did not give one prediction for each row")
+        return answers[np.argsort(np.concatenate(places))]
+
+    def in_one_batch(self) -> Self:
+        """The same model for altered rows, whose many patterns of gaps would each cost a call."""
+        return replace(self, inputs=())
 
     def without_own_labels(self) -> Self:
         """The same model, with its threshold to decide."""

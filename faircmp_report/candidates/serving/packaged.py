@@ -53,7 +53,7 @@ class Packaged(Scorer):
     ) -> Packaged:
         """Loads the model in a process that serves no other. `prepare` may name a file."""
         sys.path.append(folder)  # for the classes that a pickle names
-        StoredModules(code).__enter__()
+        StoredModules(code, Path(folder)).__enter__()
         before = set(sys.modules)
         if prepare and prepare.rpartition(":")[0].endswith(".py"):
             prepare = _as_module(prepare, Path(folder))
@@ -76,7 +76,7 @@ class Packaged(Scorer):
     def own_code(self, frame: pd.DataFrame) -> dict[str, tuple[str, str]]:
         """The user's modules that it has imported so far, and those that they could."""
         names = set(sys.modules) - self._loaded_before
-        return own_modules(names, self._home, Path(self._inner.folder.name).resolve())
+        return own_modules(names, self._home, self._inner.folder.resolve())
 
     def raw_inputs(self, frame: pd.DataFrame) -> dict[str, Any]:
         """Finds the columns without which `prepare` fails or answers otherwise.

@@ -11,11 +11,13 @@ import json
 import os
 import pickle
 import re
+import shutil
 import sys
 import tempfile
 import time
 import tracemalloc
 import warnings
+import weakref
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -52,7 +54,7 @@ class Scorer:
         self.threshold: float | None = None  # a cut-off that it stores, of any class and scale
         self.gives = "unknown"
         self.has_labels = False  # `decide` is another call than `predict`
-        self.folder: Any = None  # keeps its files, which it may read at any call
+        self.folder = Path()  # holds its files, which it may read at any call
         self._generated: list[str] | None = None  # names that the library made up
         self._booster: Scorer | None = None  # inside a wrapper, where it meets the raw rows
         self._inspect()
@@ -519,16 +521,34 @@ def _from_skops(path: Path, trust: list[str]) -> Any:
 
 
 def load(content: bytes, kind: str, trust: list[str]) -> Scorer:
-    folder = tempfile.TemporaryDirectory()
-    scorer = _loaded(_written(content, kind, Path(folder.name)), kind, trust)
+    folder = Path(tempfile.mkdtemp())
+    try:
+        scorer = _loaded(_written(content, kind, folder), kind, trust)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
     scorer.folder = folder
+    weakref.finalize(scorer, shutil.rmtree, folder, ignore_errors=True)
     return scorer
+
+
+def archived_modules(content: bytes, kind: str) -> set[str]:
+    """Names the top-level modules that a model from MLflow brings in its folder `code`."""
+    archive = _archive(content, kind)
+    paths = (name.split("/") for name in archive.namelist()) if archive else ()
+    inside = (path for path in paths if path[0] == "code" and path[-1].endswith(".py"))
+    return {path[1].partition(".")[0] for path in inside}
+
+
+def _archive(content: bytes, kind: str) -> zipfile.ZipFile | None:
+    """Opens a model of several files. A skops file is an archive too, but of one model."""
+    archive = zipfile.ZipFile(io.BytesIO(content)) if content[:4] == b"PK\x03\x04" else None
+    return archive if archive and (kind == "mlflow" or MAIN_FILE in archive.namelist()) else None
 
 
 def _written(content: bytes, kind: str, folder: Path) -> Path:
     """Writes the model's files, and returns the path that its library loads."""
-    archive = zipfile.ZipFile(io.BytesIO(content)) if content[:4] == b"PK\x03\x04" else None
-    if archive and (kind == "mlflow" or MAIN_FILE in archive.namelist()):
+    if archive := _archive(content, kind):
         archive.extractall(folder)
         if kind == "mlflow":
             return folder

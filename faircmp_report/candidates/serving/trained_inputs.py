@@ -46,22 +46,26 @@ def trained_inputs(
     }
     if all(len(each) == 1 for each in forms.values()):
         return [each[0] for each in forms.values()]
-    return _Trial(rows, forms, predict).best()
+    return _FormTrial(rows, forms, predict).best()
 
 
 def _forms(rows: FileRows, name: str, raw: pd.Series) -> list[ModelInput]:
     """The forms on which a model may have been trained, the likeliest first."""
     reader, typed = rows.reader, rows.columns[name]
     holds, as_it_is = types.infer_dtype(raw), ModelInput(name=name, form="pandas")
-    if holds == "boolean":
-        dtype = "object" if raw.hasnans else "bool"
+    if holds == "boolean" or (holds == "string" and _holds_booleans(reader, name)):
+        dtype = "object" if typed.values.hasnans or raw.hasnans else "bool"
         return [ModelInput(name=name, form="boolean", dtype=dtype), _written(reader, name, raw)]
     if types.is_numeric_dtype(raw):
         if types.is_integer_dtype(raw) and raw.abs().max() >= _LARGEST_EXACT:
             return [as_it_is]
+        if reader.grid.facts.get("Format") == "workbook" and _is_whole(raw):
+            raw = raw.astype("int64")  # a workbook stores every number as a float
         if typed.kind == "number":
             return _numbers(name, typed, raw)
-        other = _written(reader, name, raw) if typed.kind == "text" else typed_input(name, typed)
+        other = typed_input(name, typed)
+        if typed.kind == "text":  # spaces around a code are no part of it
+            other = _written(reader, name, raw).model_copy(update={"indent": ""})
         with contextlib.suppress(AmbiguousColumn):
             return [_numbers(name, reader.typed(name, "number"), raw)[0], other]
         return [other]
@@ -83,16 +87,25 @@ def _forms(rows: FileRows, name: str, raw: pd.Series) -> list[ModelInput]:
     return [written, typed_input(name, typed)]
 
 
+def _holds_booleans(reader: ColumnReader, name: str) -> bool:
+    """Finds those that pandas leaves as text, for the spaces around them or a gap such as `?`."""
+    cells = set(written_cells(reader, name)[1].dropna().unique()) - NO_VALUE
+    return bool(cells) and {cell.lower() for cell in cells} <= {"true", "false"}
+
+
 def _numbers(name: str, typed: TypedColumn, raw: pd.Series) -> list[ModelInput]:
     ours, theirs = typed.values, pd.Series(np.asarray(raw))
     is_plain = types.is_numeric_dtype(theirs)
     if is_plain and np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True):
         return [typed_input(name, typed, dtype=str(theirs.dtype))]
-    is_whole = ((ours % 1 == 0) & (ours.abs() < _LARGEST_EXACT)).all()
-    forms = [typed_input(name, typed, dtype="int64" if is_whole else "float64")]
+    forms = [typed_input(name, typed, dtype="int64" if _is_whole(ours) else "float64")]
     if is_plain and (ours.isna() & theirs.notna()).any():
         forms.append(typed_input(name, typed, dtype=str(theirs.dtype), keeps_codes=True))
     return forms
+
+
+def _is_whole(values: pd.Series) -> bool:
+    return bool(((values % 1 == 0) & (values.abs() < _LARGEST_EXACT)).all())
 
 
 def _written(reader: ColumnReader, name: str, raw: pd.Series) -> ModelInput:
@@ -147,10 +160,15 @@ def _suited(
         known.append(
             each.model_copy(update=update | {"exact_case": tells_case_apart(values, levels)})
         )
-    return [max(known, key=lambda each: read_inputs(rows.reader, [each])[name].isin(levels).sum())]
+
+    def fit(each: ModelInput) -> tuple[int, int]:
+        values = read_inputs(rows.reader, [each])[name]
+        return values.isin(levels).sum(), values.isna().sum()  # a gap before an unseen level
+
+    return [max(known, key=fit)]
 
 
-class _Trial:
+class _FormTrial:
     """A model's answers for some rows, with the columns in a set given their second form."""
 
     def __init__(
