@@ -1,4 +1,4 @@
-"""A row gets the document's answer in any form of file, and among any other rows."""
+"""Each input is read in one way, fixed at approval. test_agreement.py crosses the forms of file."""
 
 import pickle
 import warnings
@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostClassifier
-from sklearn.compose import make_column_transformer
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer
+from support.packages import typed_pipeline
 from support.runs import binary_table, faircmp, naming, run, run_command, setup_of, write_contract
-from support.table_forms import FEATURES, FORMS, batches, typed_table
+from support.table_forms import FORMS, typed_table
 
 from faircmp_report import InputError, load_model
 from faircmp_report.candidates.serving.usual_values import usual_values
@@ -24,14 +23,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:Missing values", "ignore:Unseen 
 SMALL = {"folds": 2, "repeats": 1, "test": 0.3}
 HELD_OUT = {"declared": {"held_out": True}}
 TABLE = typed_table()
-QUICK_FORMS = {"semicolons", "thousands commas", "german", "table.xlsx", "frame by read_csv"}
-
-
-def pipeline():
-    numbers = make_pipeline(SimpleImputer(), StandardScaler())
-    levels = OneHotEncoder(handle_unknown="ignore")
-    steps = make_column_transformer((numbers, FEATURES[:3]), (levels, FEATURES[3:6]))
-    return make_pipeline(steps, LogisticRegression())
 
 
 def catboost(*categories):
@@ -65,9 +56,7 @@ def approved(request, tmp_path_factory):
     """An output folder for a German file, with its test rows and their stored predictions."""
     folder, spec = tmp_path_factory.mktemp(request.param), {"family": "logistic"}
     if request.param == "trained":
-        past = typed_table(seed=1)
-        past["plan"] = past.plan.fillna(np.nan)
-        joblib.dump(own := pipeline().fit(past, past.y), folder / "m.joblib")
+        joblib.dump(typed_pipeline(), folder / "m.joblib")
         spec = {"model": "m.joblib", **HELD_OUT}
     data = {"path": FORMS["german"](TABLE, folder).name, "id": "id", "read": {"decimal": ","}}
     data["read"] |= {"separator": ";"}
@@ -76,31 +65,7 @@ def approved(request, tmp_path_factory):
     sides = pd.read_parquet(ran.folder / "evidence/rows.parquet")
     rows = TABLE.iloc[sides.row[sides.set == "test"] - 1].reset_index(drop=True)
     stored = pd.read_parquet(ran.folder / "evidence/test_predictions.parquet")
-    scores, decided = stored["m/seed 1/score 0"].to_numpy(), stored["m/seed 1/decided"].to_numpy()
-    if request.param == "trained":
-        given = rows.assign(plan=rows.plan.fillna(np.nan))
-        assert scores == pytest.approx(own.predict_proba(given)[:, 1], abs=1e-12)
-    return ran.folder, rows.drop(columns="y"), scores, np.array(["no", "yes"])[decided]
-
-
-@pytest.mark.parametrize(
-    "form", [pytest.param(f, marks=[] if f in QUICK_FORMS else pytest.mark.slow) for f in FORMS]
-)
-def test_every_form_order_and_batch_size_gives_the_documents_answer(approved, form, tmp_path):
-    folder, rows, scores, labels = approved
-    model, seed = load_model(folder), list(FORMS).index(form)
-    for at in batches(len(rows), [1, 3, len(rows)], seed):
-        given = FORMS[form](rows.iloc[at], tmp_path)
-        found, warned = said(model.predict_proba, given)
-        assert found[:, 1] == pytest.approx(scores[at], abs=1e-12)
-        assert "Unseen" not in warned
-    if hasattr(given, "suffix"):
-        assert faircmp("predict", folder, given, "-o", tmp_path / "out.csv").exit_code == 0
-        written = pd.read_csv(tmp_path / "out.csv", dtype={"id": str})
-        assert list(written.id) == list(rows.id[at])
-        assert list(written.probability) == pytest.approx(scores[at], abs=1e-12)
-    found = written.prediction if hasattr(given, "suffix") else model.predict(given)
-    assert list(found) == list(labels[at])
+    return ran.folder, rows.drop(columns="y"), stored["m/seed 1/score 0"].to_numpy()
 
 
 def test_a_warning_points_at_the_users_line(approved):
@@ -110,7 +75,7 @@ def test_a_warning_points_at_the_users_line(approved):
 
 
 def test_an_odd_row_changes_no_other_row(approved, tmp_path):
-    folder, rows, scores, _ = approved
+    folder, rows, scores = approved
     odd = rows[:1].assign(zip="SW1A", income=np.nan, plan="GOLD", autopay=np.nan, rate=900.0)
     given = FORMS["plain"](pd.concat([odd, rows]), tmp_path)
     found, warned = said(load_model(folder).predict_proba, given)
@@ -120,7 +85,7 @@ def test_an_odd_row_changes_no_other_row(approved, tmp_path):
 
 
 def test_predict_numbers_the_files_rows_and_replaces_only_its_own_output(approved, tmp_path):
-    folder, rows, scores, _ = approved
+    folder, rows, scores = approved
     given = FORMS["title rows"](rows[:4].drop(columns="id").reindex([0, 1, -1, 3]), tmp_path)
     out = tmp_path / "out.csv"
     for _ in range(2):
@@ -134,7 +99,7 @@ def test_predict_numbers_the_files_rows_and_replaces_only_its_own_output(approve
 
 
 def test_one_date_in_another_order_does_not_swap_the_others(approved):
-    folder, rows, _, _ = approved
+    folder, rows, _ = approved
     if "since" not in (model := load_model(folder)).feature_names_in_:
         pytest.skip("the trained model reads no date")
     with pytest.raises(InputError, match=naming("row 3", "'since'")):

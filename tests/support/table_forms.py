@@ -12,6 +12,7 @@ import pyarrow as pa
 
 FEATURES = ["rate", "income", "visits", "zip", "plan", "autopay", "since"]
 FORMS = {}
+FILE_FORMS = {}  # those that give a path, with what a contract must say under `data.read`
 
 
 def typed_table(rows=400, seed=0):
@@ -63,7 +64,7 @@ def _text(name, spelling=None, above="", encoding="utf-8", change=lambda cells: 
         (path := folder / f"{name}.csv").write_bytes((above + text).encode(encoding))
         return path
 
-    FORMS[name] = write
+    FORMS[name], FILE_FORMS[name] = write, {}
 
 
 def _file(name, write):
@@ -71,7 +72,7 @@ def _file(name, write):
         write(table, folder / name)
         return folder / name
 
-    FORMS[name] = written
+    FORMS[name], FILE_FORMS[name] = written, {}
 
 
 _text("plain")
@@ -99,6 +100,7 @@ _file(
     "table.jsonl",
     lambda table, path: table.to_json(path, orient="records", lines=True, date_format="iso"),
 )
+FILE_FORMS["german"] = {"decimal": ",", "separator": ";"}
 FORMS["frame"] = lambda table, _: table
 FORMS["frame of text"] = lambda table, _: _spelt(table)
 FORMS["frame by read_csv"] = lambda table, folder: pd.read_csv(FORMS["plain"](table, folder))
