@@ -2,6 +2,7 @@
 
 import importlib
 import pickle
+import shutil
 import sys
 from pathlib import Path
 
@@ -283,7 +284,7 @@ def test_typed_secrets_are_found(params, code, expected):
     ("release", "warns"), [("format-1-fitted", True), ("format-2-trained", False)]
 )
 def test_the_gate_says_what_an_older_signature_does_not_cover(tmp_path, release, warns):
-    home = STORED / release
+    home = shutil.copytree(STORED / release, tmp_path / "home", symlinks=True)  # the gate writes
     gate = ("--require-approval", "--trust", home / "signer.pem", "--allow-shared-key")
     ran = faircmp("predict", home / "report", home / "later.csv", "-o", tmp_path / "p.csv", *gate)
     if "scikit-learn" in ran.stderr:
