@@ -149,6 +149,7 @@ class Delivered(_Entry):
     serials_so_far: int
     model: FrozenModel | None  # None for imported predictions
     limits: list[MonitoringLimit] = []
+    by_night: bool = False  # it is frozen, and can be in use, only once it is approved
 
 
 class Monitored(_Entry):

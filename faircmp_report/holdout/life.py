@@ -43,6 +43,10 @@ class Life:
         return self.entry.date.date()
 
     @property
+    def by_night(self) -> bool:
+        return isinstance(self.entry, Delivered) and self.entry.by_night
+
+    @property
     def serials_so_far(self) -> int:
         """Rows with this serial number or a higher one came after the model was frozen."""
         return self.entry.serials_so_far
@@ -56,6 +60,11 @@ class Life:
     def rejection(self) -> Signed | None:
         last = self._last_decided
         return last if last and last.rejections else None
+
+    def expired_after(self, today: datetime.date) -> datetime.date | None:
+        """The last day of its approval, once that has passed."""
+        found = self.approval.objections(today) if self.approval else []
+        return min((each.date for each in found if each.kind == "expired"), default=None)
 
     @property
     def was_approved(self) -> bool:
@@ -108,7 +117,8 @@ def subject_of(document: Signed, models: list[Life]) -> Life | None:
         if life.tested:
             when = (life.frozen_on, life.tested.primary) == (document.tested_on, document.primary)
             return when and _is_close(life.tested.score.score, document.test_score)
-        same_file = document.reuses_file and life.name == document.selected and came_first(life)
+        by_name = document.reuses_file or life.by_night  # bytes may differ, or there are none
+        same_file = by_name and life.name == document.selected and came_first(life)
         return document.ready and not document.tested_on and (has_its_bytes(life) or same_file)
 
     return max(
@@ -121,12 +131,12 @@ def subject_of(document: Signed, models: list[Life]) -> Life | None:
 def in_use(models: list[Life], *, has_test: bool = True) -> Life | None:
     """The model that was last approved or promoted, and not rejected since.
 
-    A team that signs on paper has none, so theirs is the last that neither failed its test nor was
-    rejected. `has_test` says whether they test their models or only have them delivered.
+    A team that signs on paper has none, so theirs is the last from `run` that neither failed its
+    test nor was rejected. `has_test` says whether they test their models or only get them.
     """
     if any(life.was_approved for life in models):
         return max((life for life in models if life.approval), key=_in_use_since, default=None)
-    sound = [m for m in models if not (m.rejection or (m.tested and m.tested.failed))]
+    sound = [m for m in models if not (m.by_night or m.rejection or (m.tested and m.tested.failed))]
     return max(sound, key=lambda life: (bool(life.tested) == has_test, life.number), default=None)
 
 

@@ -11,7 +11,6 @@ from faircmp_report.holdout import life
 from faircmp_report.holdout.assignment import Assignment
 from faircmp_report.holdout.design import RecordedDesign
 from faircmp_report.holdout.entries import (
-    Delivered,
     Monitored,
     Opened,
     SplitMade,
@@ -92,11 +91,6 @@ class SealedTestSet:
     def in_use(self) -> life.Life | None:
         """The model to monitor: the last that was approved, or with no approval the last sound."""
         return life.in_use(life.lives(self.ledger, self.tables), has_test=len(self.test) > 0)
-
-    @property
-    def last_delivered(self) -> Delivered | None:
-        table = self.assignment.identity.table
-        return next((e for e in reversed(self.ledger.all(Delivered)) if e.table == table), None)
 
     @property
     def tested_elsewhere(self) -> EarlierTest | None:

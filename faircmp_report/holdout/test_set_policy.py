@@ -74,7 +74,7 @@ def evaluate_on_test_set(
             closed_because="draft" if asked.draft else None,  # asking for one must still give one
             earlier=sealed.tested_elsewhere,
         )
-        model = None if because else deliver(sealed, finalists, design, record=not asked.nightly)
+        model = None if because else deliver(sealed, finalists, design, by_night=asked.nightly)
         return TestResult(record, model=model)
     if not (because or sealed.openings) and asked.confirm and not asked.confirm(len(sealed.test)):
         because = "draft"

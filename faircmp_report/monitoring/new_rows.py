@@ -13,11 +13,13 @@ from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.splits.calendar import before
 from faircmp_report.table.table import Table
 from faircmp_report.utils import clock
+from faircmp_report.utils.limits import SMALLEST_STRATUM
 
 DAY = 86_400
 _DEFAULT_STEPS = 30  # days, or distinct values of a time that is a number
 _FEWEST_IN_DEFAULT = 200
-_PATIENCE = 1.5  # times the window, or times the longest wait for labels so far
+_PATIENCE = 1.5  # times the window, or times the longest recent wait for labels
+_RECENT_WAITS = 6  # enough to hold a weekend, and few enough to forget an outage
 _EPOCH = datetime.date(1970, 1, 1)
 
 
@@ -38,11 +40,13 @@ class Window:
     in_days: bool
 
     def holds(self, time: np.ndarray) -> np.ndarray:
-        """Marks the recent rows. The default reaches further back where rows are few."""
+        """Marks the recent rows. It reaches further back where they are too few to be judged."""
         if not len(time):
             return np.zeros(0, dtype=bool)
         inside = time > time.max() - self.length(time)
-        return inside if self.stated else inside | (time >= np.sort(time)[-_FEWEST_IN_DEFAULT:][0])
+        if self.stated and inside.sum() >= SMALLEST_STRATUM:
+            return inside
+        return inside | (time >= np.sort(time)[-_FEWEST_IN_DEFAULT:][0])
 
     def length(self, time: np.ndarray) -> float:
         if self.stated:
@@ -97,12 +101,11 @@ class NewRows:
     @property
     def labels_due(self) -> datetime.date | None:
         """The day by which more labels must come. None for a table that nobody expects to grow."""
-        is_expected = any(value for _, value in self._contract.monitoring)
+        waits = np.diff(np.unique(self._arrived))[-_RECENT_WAITS:] / DAY  # under any model
+        is_expected = len(waits) or any(value for _, value in self._contract.monitoring)
         if not (is_expected or self.is_new.any() or len(self.unlabelled)):
             return None
-        since = self._arrived[~self.is_new].max(initial=-np.inf)
-        nights = np.unique([*filter(np.isfinite, [since]), *self._arrived[self.is_new]])
-        wait = max(self.window.days, np.diff(nights).max(initial=0) / DAY)
+        wait = max(self.window.days, waits.max(initial=0))
         return self.last_labels + datetime.timedelta(days=min(int(_PATIENCE * wait), 36_500))
 
     @property

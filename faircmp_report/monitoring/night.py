@@ -24,6 +24,7 @@ from faircmp_report.monitoring.terms import primary_limit, terms_of
 from faircmp_report.predictions import Failure, Output, Predictions, one_number, output_from
 from faircmp_report.result.holdout import Monitoring
 from faircmp_report.table.table import Table
+from faircmp_report.utils import clock
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.limits import SMALLEST_STRATUM
 
@@ -48,6 +49,7 @@ class Look:
             "unlabelled_rows": len(new.unlabelled),
             "labels_stopped": new.labels_stopped,
             "labels_due": None if new.labels_stopped else new.labels_due,
+            "expired_after": life.expired_after(clock.today()),
             "limits": primary_limit(life, self.finalists) + self._terms.limits,
             "metrics": {},
         }

@@ -20,6 +20,7 @@ from faircmp_report.decision.assessment import (
     shown_metrics,
 )
 from faircmp_report.evidence.scoreboard import Scoreboard
+from faircmp_report.holdout.delivery import freeze_from_history
 from faircmp_report.holdout.opening import Finalists, TestResult
 from faircmp_report.holdout.test_set_policy import (
     OpeningRequest,
@@ -137,6 +138,7 @@ def _with_monitoring(
 ) -> TestResult:
     if setup.monitored is None or (life := setup.sealed.in_use) is None:
         return test
+    freeze_from_history(setup.source, life)
     look = Look(setup.sealed, finalists, metrics_for, life, setup.monitored, setup.unlabelled)
     found = {"monitoring": look.monitor()}
     seen = setup.sealed.rows_seen if test.record.status == "closed" else {}  # tonight's included

@@ -99,6 +99,12 @@ class Monitoring(Record):
     labels_stopped: bool = False
     labels_due: datetime.date | None = None
     """With no new label by this day, they count as stopped."""
+    expired_after: datetime.date | None = None
+    """The last day of its approval, once that has passed."""
+
+    @property
+    def is_past_a_limit(self) -> bool:
+        return any("broken" in (each.recent.status, each.overall.status) for each in self.judged)
 
 
 class Holdout(Record):

@@ -114,8 +114,10 @@ def test_each_date_counts_from_the_next_day_and_wakes_a_person_once(project, peo
 
     on(EXPIRY + A_DAY)
     said = night(status=4)
-    assert said.count("A person is needed") == 2 and "Nothing changed" in said
-    assert "NOT APPROVED" in night()
+    assert said.count("A person is needed") == 2
+    assert "The model in use is NOT APPROVED" in Path("history/index.html").read_text()
+    said = night()
+    assert "NOT APPROVED" in said and "Nothing changed" in said
     said = faircmp("verify", "report/report.pdf", *trust, "--require-approval", status=3).stdout
     assert f"NOT APPROVED: the approval by {OWNER} expired after 1 September 2090." in said
     assert len(warnings_for_use(Path("report"))) == 3

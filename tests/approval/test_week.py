@@ -62,7 +62,8 @@ def test_a_week(tmp_path, people):
             return latest
 
         monday = night(0, runs=1, posts=0)
-        assert (monday["fingerprint"], monday["test"]) == (signed["fingerprint"], signed["test"])
+        assert monday["fingerprint"] == signed["fingerprint"]
+        assert monday["test"] | {"monitoring": None} == signed["test"]
         assert not monday["changes"]["stale"]
 
         night(0, runs=1, posts=0)

@@ -122,6 +122,12 @@ def test_unlabelled_rows_are_checked_for_drift_in_inputs_and_scores(tmp_path, da
     assert sorted(raised(moved)) == ["drift ", "drift a"]
 
 
+def test_one_row_with_a_mistyped_year_does_not_empty_the_window(tmp_path):
+    team = Team(tmp_path, days(0, 50), data=DATED, monitoring={"window": "30 days"}, **IMPORTED)
+    mistyped = days(50, 1).head(1).assign(day=pd.Timestamp("2030-02-20"))
+    assert raised(team.look(mistyped, days(51, 200), days(251, 12, 0.4))) == ["limit 0"]
+
+
 def test_labels_that_stop_or_hold_one_class_wake_a_person(tmp_path):
     team = Team(tmp_path, days(0, 50), data=DATED, **IMPORTED | {"metrics": {}})
     assert raised(team.look(days(50, 40).assign(y=0))) == ["undefined 0"]

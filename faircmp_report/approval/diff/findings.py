@@ -98,7 +98,7 @@ def monitored_limits(
     """Yields what is newly wrong with the model in use. `known` has the keys raised before."""
     if known is None:
         known = [each.key for each in concerns(old) if each.text] if old else []
-    found = [each.text for each in concerns(new) if each.text and each.key not in known]
+    found = [each.text for each in concerns(new) if each.text and not each.is_among(known)]
     if (
         old
         and old.test.monitoring

@@ -28,7 +28,7 @@ def alerts(history: History, signed: Stored | None, report: Report) -> tuple[lis
 def open_concerns(history: History, report: Report) -> list[str]:
     """The keys of what has been raised about the model in use, and has not ended."""
     raised = _raised(history)
-    return [each.key for each in concerns(report) if each.text or each.key in raised]
+    return [each.key for each in concerns(report) if each.text or each.is_among(raised)]
 
 
 def _raised(history: History) -> list[str]:

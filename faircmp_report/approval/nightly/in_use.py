@@ -20,8 +20,8 @@ def described(link: LedgerLink | None, today: datetime.date) -> list[str]:
     if approval := life.approval:
         steps += [f"approved on {day(approval.decided.date())}"]
         steps += [f"promoted on {day(each.time.date())}" for each in life.promotions[-1:]]
-        ends = [each.date for each in approval.objections(today) if each.kind == "expired"]
-        steps += [f"NOT APPROVED since it expired after {day(min(ends))}"] if ends else []
+        last = life.expired_after(today)
+        steps += [f"NOT APPROVED since it expired after {day(last)}"] if last else []
     else:
         steps += ["with no digital approval on record"]
     return [f"The model in use is {life.name}, {', '.join(steps)}."]
@@ -49,7 +49,7 @@ def reminders(
 
 
 def _approved_without_entry(link: LedgerLink) -> Signed | None:
-    """The last approval, if the ledger has no model for it, as for a night with no test set."""
+    """The last approval, if the ledger has no model for it, as for an earlier release's night."""
     last = next((each for each in reversed(link.documents) if each.is_approved), None)
     return last if last and not subject_of(last, link.lives) else None
 

@@ -90,14 +90,16 @@ def _signed_run(source: LoadedContract, history: History) -> Stored | None:
         with suppress(InputError):  # the run reports a damaged ledger, if it is this table's
             record_nearby(source, Ledger.read(folder))
     signed = history.last_signed()
-    link = _link(source, signed.report) if signed else None
+    known = signed.report if signed else history.entries and read_report(history.entries[-1].folder)
+    link = _link(source, known) if known else None
     life = link.in_use if link else None
-    if not (signed and life and life.approval):
+    if not (life and life.approval):
         return signed
-    if (wanted := life.approval.fingerprint) == signed.report.fingerprint:
+    wanted = life.approval.fingerprint
+    if signed and signed.report.fingerprint == wanted:
         return signed
     home = history.folder.resolve()
-    for path in documents_near(source):  # its successor was approved outside the history
+    for path in documents_near(source):  # it was approved outside the history
         with suppress(InputError, OSError):
             is_new = has_signature(path) and not path.resolve().is_relative_to(home)
             if is_new and (pdf := Pdf(path)).report.fingerprint == wanted and not pdf.problems():
@@ -122,6 +124,7 @@ def _bring_up_to_date(
     last = history.entries[-1] if history.entries else None
     recorded = (history.state.inputs, history.state.inputs_run)
     is_due = last and last.night.labels_due and clock.today() >= last.night.labels_due
+    is_due = is_due or (last and _expired_since(source, read_report(last.folder)))
     if last and inputs and settings.cache and recorded == (inputs, last.name) and not is_due:
         return _unchanged(last, signed)
     run = _compare(source, reads, settings, progress)
@@ -131,6 +134,14 @@ def _bring_up_to_date(
         lines = _add(history, run, signed, settings, progress)
     history.remember(inputs=inputs, inputs_run=history.entries[-1].name)
     return lines
+
+
+def _expired_since(source: LoadedContract, report: Report) -> bool:
+    """Whether the approval has expired since this run, whose page 1 would then mislead."""
+    if not (watched := report.test.monitoring) or watched.expired_after:
+        return False
+    life = link.in_use if (link := _link(source, report)) else None
+    return bool(life and life.expired_after(clock.today()))
 
 
 def _unchanged(last: StoredNight, signed: Stored | None) -> list[str]:
@@ -159,9 +170,8 @@ def _says_the_same(last: Report, report: Report) -> bool:
     Monitoring, checks, the logo and the templates can change without the fingerprint.
     """
     news = [change for change in differences(last, report) if change.topic != "versions"]
-    return (
-        last.fingerprint == report.fingerprint and last.templates == report.templates and not news
-    )
+    then, now = ((run.fingerprint, run.templates, run.test.monitoring) for run in (last, report))
+    return then == now and not news
 
 
 def _add(

@@ -1,6 +1,6 @@
 """The health of the model in use: what is wrong with it, in the words of page 1 and of alerts."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from faircmp_report.document import numbers
@@ -12,6 +12,7 @@ from faircmp_report.result.insight import MonitoringLimit
 from faircmp_report.utils.wording import count, series
 
 _MOST_ON_PAGE_ONE = 2
+_OVERALL = "overall "
 
 
 @dataclass(frozen=True)
@@ -20,13 +21,23 @@ class Concern:
     """The same from night to night."""
     text: str
     """Empty while it is in doubt: too weak to be raised, but not over if it was."""
+    follows: str
+    """The key of a concern that, once raised, makes this one no news. For most, its own."""
+
+    def is_among(self, raised: Collection[str]) -> bool:
+        return self.key in raised or self.follows in raised
 
 
 def concerns(report: Report) -> list[Concern]:
     watched = report.test.monitoring
     if watched is None or watched.model is None:
         return []
-    return [Concern(f"{watched.model} {key}", text) for key, text in _concerns(watched)]
+    found = []
+    for key, text in _concerns(watched):
+        # A bad month stays in the overall score after it has ended, and must not hide the next.
+        follows = f"{watched.model} {key.removeprefix(_OVERALL)}"
+        found.append(Concern(f"{watched.model} {key}", text, follows))
+    return found
 
 
 def _concerns(watched: Monitoring) -> Iterator[tuple[str, str]]:
@@ -39,10 +50,13 @@ def _concerns(watched: Monitoring) -> Iterator[tuple[str, str]]:
             yield f"limit {place}", ""
             continue
         spans = each.recent, each.overall
-        if broken := next((span for span in spans if span.status == "broken"), None):
-            yield f"limit {place}", f"{model} is past its monitoring limit: {_found(each, broken)}."
-        elif each.recent.status != "within":
-            yield f"limit {place}", ""
+        broken = next((span for span in spans if span.status == "broken"), None)
+        text = f"{model} is past its monitoring limit: {_found(each, broken)}." if broken else ""
+        is_recent = each.recent.status == "broken"
+        if each.recent.status != "within":
+            yield f"limit {place}", text if is_recent else ""
+        if each.overall.status != "within":
+            yield f"{_OVERALL}limit {place}", "" if is_recent else text
         if blank := next((span for span in spans if span.status == "undefined"), None):
             what = f"{measure(each)} is undefined on {_rows(each, blank)}"
             yield f"undefined {place}", f"{model} cannot be judged: {what} ({blank.undefined})."
@@ -74,6 +88,14 @@ def health(report: Report) -> Status | None:
     watched = report.test.monitoring
     if watched is None or watched.model is None:
         return None
+    found = _on_new_rows(report, watched)
+    if not (last := watched.expired_after):
+        return found
+    expired = f"Its approval expired after {numbers.day(last)}."
+    return Status("The model in use is NOT APPROVED", "bad", sentences(expired, found.why))
+
+
+def _on_new_rows(report: Report, watched: Monitoring) -> Status:
     if raised := [each.text for each in concerns(report) if each.text]:
         rest = len(raised[_MOST_ON_PAGE_ONE:])
         more = rest and f"{count(rest, 'more finding is', 'more findings are')} under Monitoring."

@@ -101,6 +101,12 @@ def headline(view: View) -> str:
         return f"No challenger replaces {who}, but it failed on the test set and needs review."
     if view.test.failed:
         return f"Do not adopt {who}: it was chosen in validation, but failed on the test set."
+    watched = view.test.monitoring
+    if watched and watched.is_past_a_limit and watched.selected == decision.selected:
+        return (
+            f"Review {who}: the version in use is past a limit on new rows, although validation "
+            "still favours it."
+        )
     pending = ", subject to the test set" if view.test.status == "closed" else ""
     if keeping:
         return f"Keep {who}{pending}: {_why_kept(view)}."
