@@ -8,7 +8,7 @@ from scipy.special import expit
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
-from team_data import loans, sales, subscribers
+from team_data import first_payments, loans, sales, subscribers
 
 
 def bundled(load, target):
@@ -60,6 +60,7 @@ def neural_nets():
 def tables():
     cancer = bundled(datasets.load_breast_cancer, "diagnosis")
     accounts, recent = customers(8000, 1), customers(1500, 2, price_rise=12)
+    months = enumerate(["june", "july", "august", "september", "october"], 6)
     return {
         "binary/breast_cancer.csv": cancer,
         "tuning/breast_cancer.csv": cancer,
@@ -74,6 +75,7 @@ def tables():
         "churn-calls/subscribers.csv": subscribers(),
         "demand/sales.csv": sales(),
         "demand/sales_to_june.csv": sales(until="2025-06-30"),
+        **{f"monthly-retrain/loans-{name}.csv": first_payments(month) for month, name in months},
     }
 
 

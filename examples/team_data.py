@@ -1,4 +1,4 @@
-"""Made-up tables for the credit, churn and demand examples."""
+"""Made-up tables for the credit, churn, demand and monthly-retrain examples."""
 
 import numpy as np
 import pandas as pd
@@ -67,3 +67,25 @@ def sales(until="2025-03-31"):
         shops.append(pd.DataFrame({**known, "units": units}).dropna())
     table = pd.concat(shops).sort_values(["day", "shop"])
     return table[table.day <= until]
+
+
+def first_payments(month):
+    """Loans as known when that month of 2025 ends. From August, bureau scores are mixed up."""
+    rng = np.random.default_rng(6)
+    days = pd.date_range("2025-01-01", "2025-10-31").repeat(25)
+    bureau, rows = rng.normal(650, 60, len(days)).round(), len(days)
+    burden, late = rng.beta(2, 5, rows).round(2), rng.poisson(0.5, rows)
+    risk = -2.9 - 0.035 * (bureau - 650) + 3.5 * burden + 0.6 * late
+    table = pd.DataFrame(
+        {
+            "loan": [f"L{number:05}" for number in rng.permutation(rows)],
+            "day": days,
+            "bureau_score": np.where(days < "2025-08-01", bureau, rng.permutation(bureau)),
+            "debt_to_income": burden,
+            "late_payments": late,
+            "missed": np.where(rng.random(rows) < expit(risk), "yes", "no"),
+        }
+    )
+    known = table[table.day.dt.month <= month]
+    is_due = known.day <= known.day.max() - pd.Timedelta(days=30)
+    return known.assign(missed=known.missed.where(is_due))

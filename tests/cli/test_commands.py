@@ -1,5 +1,7 @@
 import json
+import os
 import pickle
+import re
 import runpy
 import shutil
 import subprocess
@@ -218,6 +220,21 @@ def test_the_demand_example_rolls_through_three_fresh_tests(
         assert (ran.status, test["openings"], test["seen_before"]) == (0, 1, 0)
         baseline = test["metrics"]["baseline"]["wape"]["score"]
         assert baseline == pytest.approx(seasonal / latest.units.sum())
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(
+    not (shutil.which("openssl") and shutil.which("sh")), reason="needs openssl, sh"
+)
+def test_the_monthly_retrain_goes_as_its_guide_says(tmp_path, example_tables, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    folder = example("monthly-retrain", example_tables, tmp_path)
+    ran = subprocess.run(["sh", folder / "months.sh"], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stdout + ran.stderr  # the script checks each status
+    (alert,) = re.findall(r"A person is needed.* (is past its .*)", ran.stdout)
+    guide = (EXAMPLES.parent / "docs/guides/monthly-retrain.md").read_text()
+    assert "was replaced by" in ran.stdout
+    assert alert in " ".join(guide.split())
 
 
 @pytest.mark.slow
