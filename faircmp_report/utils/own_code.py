@@ -198,6 +198,14 @@ class StoredModules:
         return next((each for each in places if each.exists()), fallback)
 
 
+def modules_of(
+    code: dict[str, tuple[str, str]] | None, home: Path | None, unstored: Iterable[str] = ()
+) -> StoredModules:
+    """Gives a model's modules. One from before they were stored takes those in `home`."""
+    shadowed = shadowed_modules(home) if code is None and home else set()
+    return StoredModules(code or {}, home, {*unstored, *shadowed})
+
+
 class _TextLoader(importlib.machinery.SourceFileLoader):
     def __init__(self, name: str, path: str, text: str) -> None:
         super().__init__(name, path)

@@ -26,6 +26,8 @@ def signed(name, tmp_path, monkeypatch):
     """The signed result of that folder, in a copy of it, under a later release."""
     monkeypatch.chdir(shutil.copytree(HERE / name, tmp_path / "stored", symlinks=True))
     monkeypatch.delitem(sys.modules, "models", raising=False)
+    (tmp_path / "models.py").write_text("")  # of another project in this process
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(result_format, "METHODS_VERSION", result_format.METHODS_VERSION + 1)
     result = result_of(Path("report"))
     if version("scikit-learn") != result["environment"]["versions"]["scikit-learn"]:
@@ -66,6 +68,7 @@ def test_the_sign_off_stands_and_its_frozen_model_is_monitored(signed):
 
 
 @pytest.mark.parametrize("name", [FITTED])
+@pytest.mark.slow
 def test_a_choice_that_the_release_changed_wakes_nobody_then_or_later(signed, monkeypatch):
     # A release whose logistic regression learns next to nothing, so that the tree wins.
     weakened = {"C": 1e-9, "l1_ratio": 1, "solver": "saga"}

@@ -3,6 +3,7 @@
 import contextlib
 import pickle
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic, TypeVar
 
@@ -24,7 +25,7 @@ from faircmp_report.candidates.fitting.tuning import Choice, choose
 from faircmp_report.predictions import Failure, Output
 from faircmp_report.result.candidate import Complexity, Cost, LearningTests
 from faircmp_report.splits.plan import Fold
-from faircmp_report.utils.own_code import StoredModules
+from faircmp_report.utils.own_code import modules_of
 
 
 class Facts(BaseModel):
@@ -181,7 +182,7 @@ class PredictJob(Job[Facts]):
     def run(self, context: FitContext) -> Outcome[Facts]:
         fold = context.enter(self.outer)
         fold = fold if self.train is None else Fold(self.train, np.arange(0))
-        with StoredModules((self.saved and self.saved.code) or {}):
+        with modules_of(self.saved.code, context.folder) if self.saved else nullcontext():
             model = predictor_for(context, self.candidate, self.choice, fold, self.saved)
             is_new_and_final = self.saved is None and self.outer is None
             content = serialized(model.estimator) if is_new_and_final else None

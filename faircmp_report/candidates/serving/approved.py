@@ -39,7 +39,7 @@ from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.table.table import Table
 from faircmp_report.task.targets import Targets
 from faircmp_report.utils.errors import InputError
-from faircmp_report.utils.own_code import StoredModules, shadowed_modules
+from faircmp_report.utils.own_code import StoredModules, modules_of
 from faircmp_report.utils.string_dtype import string_dtype
 from faircmp_report.utils.wording import count, series
 
@@ -241,9 +241,7 @@ class ApprovedModel:
         """Within it, the model's modules take the place of the process's of the same names."""
         code, file = self.card.code, self.card.file
         unstored = scorer.archived_modules(self.content, file.format) if file else set()
-        if code is None and self.home:
-            unstored |= shadowed_modules(self.home)
-        return StoredModules(code or {}, self.home, unstored)
+        return modules_of(code, self.home, unstored)
 
     def _frame(self, reader: ColumnReader, only: np.ndarray | None = None) -> pd.DataFrame:
         frame = read_inputs(reader, self.card.inputs)
