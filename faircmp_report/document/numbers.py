@@ -41,10 +41,10 @@ def fixed(value: float | None, decimals: int = 0, *, signed: bool = False) -> st
 def decimals_apart(values: Iterable[float], limit: float, decimals: int) -> int:
     """Adds decimals where rounding would put a value on, or across, the limit that it misses."""
     others = [value for value in values if abs(value - limit) > 1e-12]
-    for enough in range(decimals, decimals + 3):
+    for enough in range(decimals, decimals + 6):
         if all((round(value, enough) - limit) * (value - limit) > 0 for value in others):
             return enough
-    return decimals + 3
+    return decimals + 6
 
 
 def span(interval: tuple[float, float] | None, decimals: int) -> str:
