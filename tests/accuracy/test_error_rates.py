@@ -21,6 +21,7 @@ def tally():
     return found
 
 
+@pytest.mark.slow
 def test_no_rate_is_shown_to_miss_its_target_and_the_naive_test_is(tally):
     def p(claim, column, share, side):
         rate = pooled(tally, claim, column, SHORT)

@@ -151,6 +151,7 @@ def test_github_keeps_the_ledger_the_history_and_the_frozen_model(team):
     assert len(tickets.comments) == 2
 
 
+@pytest.mark.slow
 def test_gitlab_keeps_them_however_its_runner_sets_git_up(team, monkeypatch):
     monkeypatch.setattr(output, "usable_formats", lambda *_: ("pdf",))
     job = YAML(typ="safe").load(RECIPES / "gitlab-ci.yml")["nightly"]

@@ -159,7 +159,9 @@ def test_a_flip_that_began_as_noise_wakes_someone_when_it_gains_a_cause(runs, tm
         folder = tmp_path / str(len(history.entries))
         folder.mkdir()
         (folder / "result.json").write_text(json.dumps(run))
-        kept = SimpleNamespace(folder=folder, night=SimpleNamespace(sets_choice=sets_choice))
+        kept = SimpleNamespace(
+            folder=folder, night=SimpleNamespace(sets_choice=sets_choice, concerns=[])
+        )
         history.entries.append(kept)
         return len(raised)
 

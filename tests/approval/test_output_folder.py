@@ -98,6 +98,7 @@ def _save_until_killed(run, folder, step):
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
+@pytest.mark.slow
 def test_a_kill_at_any_step_loses_nothing_signed_and_leaves_no_rows(finished, tmp_path):
     signed = Path(__file__).parents[1] / "stored/format-1/report"
     for step in range(200):

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pytest
 from support import ticket_servers as servers
 from support.approval import OWNER, VALIDATOR, faircmp, result_of, sign, write_contract
 
@@ -30,6 +31,7 @@ def customers(start, stop, risk=lambda spend, age: 2 * spend + age, spend_shift=
     return table.assign(y=(risk(spend, age) + noise > 0).astype(int)).round(4)
 
 
+@pytest.mark.slow
 def test_a_week(tmp_path, people):
     rows, recent = tmp_path / "rows.csv", tmp_path / "recent.csv"
     report, history = tmp_path / "report", tmp_path / "history"

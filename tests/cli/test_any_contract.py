@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from support.runs import faircmp, run_command, write_contract
@@ -103,6 +104,7 @@ def succeeds(folder, frame, sections):
     return any(record["status"] == "ok" for record in ran.result["candidates"].values())
 
 
+@pytest.mark.slow
 def test_generated_comparisons_give_a_document_or_a_clear_error(tmp_path_factory):
     outcomes = []
 

@@ -36,7 +36,7 @@ def remove(folder, *patterns):
     [
         ["faircmp-ledger", "faircmp-frozen"],
         ["faircmp-ledger", "out"],
-        ["faircmp-ledger/*-opening.json", "faircmp-ledger/*-result.json"],
+        [f"faircmp-ledger/*-{kind}.json" for kind in ("opening", "result", "terms")],
     ],
     ids=["known from the result", "known from the model", "shortened"],
 )

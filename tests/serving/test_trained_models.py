@@ -68,6 +68,7 @@ def every_format(folder, table):
     }
 
 
+@pytest.mark.slow
 def test_every_format_scores_as_it_does_alone(tmp_path, table):
     expected = every_format(tmp_path, table)
     candidates = {file: {"model": file, **HELD_OUT} for file in expected}
@@ -106,6 +107,7 @@ def test_training_rows_are_left_out_for_everyone_and_silence_blocks(tmp_path, ta
         report_of(tmp_path, candidates=known, **keys)
 
 
+@pytest.mark.slow
 def test_another_file_under_the_chosen_name_needs_a_person(tmp_path, table):
     sections = {
         "design": {"threshold": {"top": 50}},
@@ -232,6 +234,7 @@ model.predict_proba(X)[:, 1].tofile("old.bin")
 
 
 @pytest.mark.skipif(not TELCO.exists(), reason="needs the real tables")
+@pytest.mark.slow
 def test_telco_models_trained_on_converted_numbers_and_under_older_libraries(tmp_path):
     (tmp_path / "table.csv").write_bytes(TELCO.read_bytes())
     rows = pd.read_csv(TELCO)
