@@ -2,6 +2,7 @@
 
 import ast
 import re
+import tomllib
 from collections import Counter
 from pathlib import Path
 
@@ -77,3 +78,9 @@ def test_a_missing_or_wrong_parameter_is_refused(run_on, name):
     ran = run_on(TABLE, name)
     assert ran.status == 2
     assert "metrics.primary" in ran.stderr
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {".".join(p.parent.relative_to(ROOT).parts) for p in PACKAGE.rglob("__init__.py")}
+    assert found == set(listed) - {"faircmp_report.templates"}
