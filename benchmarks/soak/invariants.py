@@ -30,7 +30,16 @@ def intervals_hold_their_estimates(run: Run) -> Iterator[str]:
                 yield f"{path} is {estimate}, outside {record['interval']}"
 
 
+def _incumbent_flags_nothing(run: Run) -> bool:
+    """Such a model has no precision, so the run is rightly blocked and nothing can replace it."""
+    record = run.records.get(run.case.contract.get("incumbent", ""), {})
+    has_no_flags = bool(record.get("counts")) and record["counts"]["flagged"] == 0
+    return has_no_flags and run.decision["primary"] == "precision"
+
+
 def a_sound_table_is_not_blocked(run: Run) -> Iterator[str]:
+    if _incumbent_flags_nothing(run):
+        return
     for check in run.result["checks"]:
         if check["status"] == "blocked":
             yield f"{check['code']}: {check['message']}"
@@ -165,7 +174,7 @@ def the_choice_follows_the_hurdles(run: Run) -> Iterator[str]:
     incumbent = run.case.contract.get("incumbent")
     if outcome != {incumbent: "keep_incumbent", None: "none"}.get(selected, "adopt"):
         yield f"the outcome is {outcome}, with {selected} selected"
-    if outcome != "adopt" and proven(run):
+    if outcome != "adopt" and proven(run) and not _incumbent_flags_nothing(run):
         yield f"the outcome is {outcome}, though {proven(run)} passed every hurdle"
     if outcome == "adopt":
         standing = run.decision["standings"][selected]
