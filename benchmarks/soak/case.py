@@ -143,6 +143,12 @@ class Case:
         self.imported, self.apart = {}, []
 
     @property
+    def labelled_rows(self) -> int:
+        """There is one row a day, and each file's last rows are within the label delay."""
+        days = int(self.contract["data"].get("label_delay", "0 days").split()[0])
+        return len(self) - days * (2 if self.in_test_file.any() else 1)
+
+    @property
     def in_test_file(self) -> np.ndarray:
         """The latest quarter, where the test set is a file. No unit spans the cut."""
         is_late = np.arange(len(self)) >= len(self) * 3 // 16 * 4

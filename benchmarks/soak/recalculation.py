@@ -47,7 +47,7 @@ class Side:
                     np.column_stack(scores) if scores[1:] else next(iter(scores), None),
                     self.columns,
                     len(self.case.classes),
-                    len(self.case),
+                    self.case.labelled_rows,
                 )
             )
         return found or (self._stated_baseline() if name == "baseline" else [])
@@ -65,7 +65,8 @@ class Side:
             cut, scores = case.contract["design"].get("threshold", 0.5), decided
             decided = 1 * (scores > cut) if isinstance(cut, float) else None
         weights, classes = self.weights[self.places], len(case.classes)
-        return [Rows(self.truth, weights, decided, scores, self.columns, classes, len(case))]
+        rows = case.labelled_rows
+        return [Rows(self.truth, weights, decided, scores, self.columns, classes, rows)]
 
     def score(self, metric: str, seeds: list[Rows], parts: np.ndarray, level: str | None) -> float:
         """The mean over seeds and parts, of all rows or of one segment's."""

@@ -7,6 +7,7 @@ from benchmarks.soak.trial import try_seed
 
 # An own metric that reads columns takes as long as ten other contracts.
 SEEDS = [seed for seed in range(20) if features_of(seed)["metric"] != "own_shortfall"]
+SEEDS += [730]  # a count, as in `lift@60`, beside rows that wait for their labels
 
 
 @pytest.mark.parametrize("seed", SEEDS)
