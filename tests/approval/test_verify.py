@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -168,13 +169,15 @@ def test_rendering_again_does_not_cover_a_swapped_model(report):
     assert named(mismatches(report), "evidence/model.pkl", "result.json")
 
 
-def test_what_no_signature_covers_is_listed(report):
+def test_what_no_signature_covers_is_listed(report, tmp_path):
     def uncovered(folder):
         return set(re.findall(r"'([\w/]+\.\w+)'", faircmp("verify", folder).stdout))
 
     (report / "notes.txt").write_text("mine")
     assert uncovered(report) == {"notes.txt"}
-    assert uncovered(Path(__file__).parents[1] / "stored/format-1-fitted/report") == {
+    stored = Path(__file__).parents[1] / "stored/format-1-fitted"
+    home = shutil.copytree(stored, tmp_path / "home", symlinks=True)  # verify writes to the ledger
+    assert uncovered(home / "report") == {
         "evidence/model.pkl", "evidence/rows.parquet", "report.html", "summary.md",
     }  # fmt: skip
 
