@@ -27,6 +27,10 @@ class Output:
     decided: np.ndarray | None  # a position in `Targets.classes`, or the predicted number
     scores: np.ndarray | None = None  # of the positive class, or one column for each class
 
+    def as_floats(self) -> np.ndarray:
+        """Gives the scores, or the decisions where there are none."""
+        return np.asarray(self.decided if self.scores is None else self.scores, np.float64)
+
     def take(self, rows: np.ndarray | slice) -> "Output":
         decided, scores = (None if part is None else part[rows] for part in self.parts)
         return Output(self.kind, decided, scores)

@@ -208,7 +208,7 @@ class TrainedCandidates(CandidateKind):
         served = model.earlier and as_served(model.earlier, model, targets)
         if served:
             layout, own = served.layout, served.predict(frame)
-            values = np.asarray(own.decided if own.scores is None else own.scores, np.float64)
+            values = own.as_floats()
         else:
             layout, values, own = _answers(model, frame, spec.classes, targets)
         given = ImportedPredictions(name, spec, layout.kind, {EVERY_REPEAT: values[None]}, {}, None)

@@ -177,9 +177,8 @@ def with_values(rows: pd.DataFrame, changes: list[tuple[str, Any]]) -> pd.DataFr
 
 
 def _by_change(shuffled: Shuffled) -> list[str]:
-    def values(output: Output) -> np.ndarray:
-        return np.asarray(output.decided if output.scores is None else output.scores, np.float64)
-
-    clean = values(shuffled.clean)
-    change = {c: np.square(values(each) - clean).mean() for c, each in shuffled.by_column.items()}
+    clean = shuffled.clean.as_floats()
+    change = {
+        c: np.square(each.as_floats() - clean).mean() for c, each in shuffled.by_column.items()
+    }
     return sorted(change, key=lambda column: -change[column])

@@ -74,7 +74,9 @@ def run_learning_tests(
         sign = next((name for name, is_seen in signs.items() if is_seen), None)
         update = {"prior_knowledge": sign, "repeatable": repeatable, "searches_inside": searches}
         if real.kind == "probability":
-            update["own_rule"] = bool(np.any(real.decided != decide(_values(real), targets, None)))
+            update["own_rule"] = bool(
+                np.any(real.decided != decide(real.as_floats(), targets, None))
+            )
         return found.model_copy(update=update)
     return found
 
@@ -90,17 +92,13 @@ def _searches(model: Any) -> bool:
     return any("cv_results_" in getattr(part, "__dict__", ()) for part in parts_of(model))
 
 
-def _values(output: Output) -> np.ndarray:
-    return np.asarray(output.decided if output.scores is None else output.scores, np.float64)
-
-
 def _are_same(one: Output, other: Output) -> bool:
-    return np.allclose(_values(one), _values(other), rtol=1e-6, atol=0)
+    return np.allclose(one.as_floats(), other.as_floats(), rtol=1e-6, atol=0)
 
 
 def _covariances(output: Output, targets: Targets) -> np.ndarray:
     """Each row's part in the covariance between predictions and outcomes."""
-    predicted, truth = _values(output), targets.task.as_columns(targets.truth)
+    predicted, truth = output.as_floats(), targets.task.as_columns(targets.truth)
     if predicted.ndim < truth.ndim:
         predicted = targets.task.as_columns(predicted.astype(int))
     products = (predicted - predicted.mean(axis=0)) * (truth - truth.mean(axis=0))
@@ -118,7 +116,9 @@ def _keeps_skill(untaught: Output | None, real: Output, targets: Targets, share:
 
 def _keeps_order(real: Output, noise: Output, features: Any) -> bool:
     """Whether a fit only recalibrates a ranking that is fixed, and that no one feature gives."""
-    ours, theirs = (_values(output).reshape(len(_values(real)), -1) for output in (real, noise))
+    ours, theirs = (
+        output.as_floats().reshape(len(real.as_floats()), -1) for output in (real, noise)
+    )
     if ours.shape[1] > 1 or len(np.unique(ours)) < _FEWEST_LEVELS:
         return False
     if not _is_monotonic(ours[:, 0], theirs[:, 0], _FEWEST_LEVELS):
