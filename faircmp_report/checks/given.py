@@ -337,9 +337,9 @@ def check_unseen_levels(run: BeforeFitting) -> Finding:
 
 @check("row_dependence", BeforeFitting, TRAINED_MODEL)
 def check_row_dependence(run: BeforeFitting) -> Finding:
-    """Blocks when `prepare` gives a row other inputs in another batch.
+    """Blocks when `prepare` makes a row's inputs depend on the other rows.
 
-    Fix its means, medians and categories at training time.
+    Store its means and categories at training time.
     """
     found = {name: model.row_dependence for name, model in run.trained.items()}
     if all(inputs is None for inputs in found.values()):

@@ -37,10 +37,9 @@ def check_direction(run: AfterReading) -> Finding:
 
 @check("ungraded_cases", AfterScoring, _LOGS, _CHOICE)
 def check_ungraded(run: AfterScoring) -> Finding:
-    """Blocks or warns when a log lacks grades, after an outage or a grader's failure.
+    """Blocks or warns when a log lacks grades, as after an outage.
 
-    Evaluate those cases again. It blocks if the choice would change were its own missing grades
-    the worst.
+    Evaluate those cases again. It blocks if they could change the choice.
     """
     name, left_out = str(run.selected), len(run.targets.ungraded or ())
     worst = WorstCase(run.contract, run.targets, run.evaluations, run.metrics_for, name)
@@ -70,7 +69,7 @@ def check_ungraded(run: AfterScoring) -> Finding:
 def check_unknown(run: AfterScoring) -> Finding:
     """Warns when a measure is unknown for some candidate, as the cost of cached replies is.
 
-    Evaluate again without the cache, or take the measure out of the contract.
+    Evaluate without the cache, or remove the measure.
     """
     named = {rule.metric for rule in run.contract.constraints}
     unknown = {
@@ -94,7 +93,7 @@ def check_unknown(run: AfterScoring) -> Finding:
 def check_unguarded(run: AfterScoring) -> Finding:
     """Warns when the choice is clearly worse on a measure that no constraint names.
 
-    Add a constraint on that measure, or accept the loss.
+    Add a constraint, or accept the loss.
     """
     contract, name = run.contract, str(run.selected)
     guarded = {contract.primary, *(rule.metric for rule in contract.constraints if not rule.within)}

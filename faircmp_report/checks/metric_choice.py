@@ -69,7 +69,7 @@ def check_imbalance(run: BeforeFitting) -> Finding:
 
 @check("metric_input", BeforeFitting)
 def check_metric_inputs(run: BeforeFitting) -> Finding:
-    """Warns when your own metric got decided classes, but might want probabilities.
+    """Warns when your own metric got predicted classes, but might want probabilities.
 
     Set its `needs`.
     """

@@ -119,9 +119,9 @@ def check_capacity(run: AfterScoring) -> Finding:
 
 @check("beaten_by_constant", AfterScoring)
 def check_beaten_by_constant(run: AfterScoring) -> Finding:
-    """Warns when a constant, and blocks when the naive forecast, matches the choice.
+    """Blocks or warns when a constant or the naive forecast does as well as the choice.
 
-    Consider using no model.
+    Consider using no model. Only the naive forecast blocks.
     """
     contract, predictions, primary, board = run.contract, run.chosen, run.primary, run.board
     if not (predictions and contract.baseline and board.targets.task.has_target):

@@ -127,8 +127,7 @@ def check_infinities(run: AfterReading) -> Finding:
 def check_identifiers(run: AfterReading) -> Finding:
     """Informs or warns when row counters, ids and free text were kept out of the features.
 
-    To use one, list it in `data.categorical`, `data.text` or `data.read.numeric`. It warns
-    of one that `data.features` names.
+    To use one, list it in `data.categorical`, `data.text` or `data.read.numeric`.
     """
     found = columns_noted(run.table, roles.COUNTER, roles.IDENTIFIER, roles.SUBJECT)
     if not found:
@@ -167,7 +166,7 @@ def check_constants(run: AfterReading) -> Finding:
 def check_copies(run: AfterReading) -> Finding:
     """Warns when rows repeat the features of other rows.
 
-    Remove accidental copies. Where possible, copies stay on one side of every split.
+    Remove accidental copies.
     """
     copies = run.dataset.copies
     if copies is None:

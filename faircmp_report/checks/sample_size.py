@@ -100,7 +100,7 @@ def check_test_size(run: BeforeFitting) -> Finding:
 
 @check("little_data", BeforeFitting)
 def check_amount(run: BeforeFitting) -> Finding:
-    """Warns when there are few rows or units, in all, per feature or in an aggregated segment.
+    """Warns when there are few rows or units: overall, per feature or in a segment.
 
     Add rows, or expect wide intervals.
     """

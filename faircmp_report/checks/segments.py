@@ -94,7 +94,7 @@ def check_segment_feature(run: AfterScoring) -> Finding:
 def check_segment_worse(run: AfterScoring) -> Finding:
     """Warns when the choice is clearly worse than the incumbent for a segment or group.
 
-    Add a guardrail to rule this out.
+    Add a guardrail.
     """
     contract, board, decision = run.contract, run.board, run.decision
     incumbent, selected = contract.incumbent, run.selected

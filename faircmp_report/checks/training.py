@@ -30,7 +30,7 @@ _SIGNS = {
 def check_lineup(run: BeforeFitting) -> Finding:
     """Warns when a default family was left out as too slow.
 
-    List it under `candidates` to include it.
+    List it under `candidates`.
     """
     too_slow, rows = run.too_slow, len(run.table)
     if not too_slow:

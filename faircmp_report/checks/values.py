@@ -31,7 +31,7 @@ _FAR = 5  # times the range of the other values
 
 @check("sentinel_values", BeforeFitting)
 def check_sentinels(run: BeforeFitting) -> Finding:
-    """Blocks or warns when a value such as −200, 999, 365243 or 0 seems to mean "missing".
+    """Blocks or warns when a value such as −200 or 999 seems to mean "missing".
 
     Use `data.read.missing` or `data.read.replace`. It blocks only in the target.
     """
