@@ -1,7 +1,8 @@
 """What a section is made of. Templates set these blocks and calculate nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar
 
 
@@ -43,11 +44,29 @@ class TableBlock:
     """Such as "Table 3"."""
 
 
+class Drawing:
+    """A figure's SVG. It is drawn when it is first shown, so another process can draw it."""
+
+    def __init__(self, draw: Callable[[bool], str]) -> None:
+        self._draw = draw  # takes whether it is for a phone
+
+    @cached_property
+    def wide(self) -> str:
+        return self._draw(False)
+
+    @cached_property
+    def narrow(self) -> str:
+        return self._draw(True)
+
+    def __str__(self) -> str:
+        return self.wide
+
+
 @dataclass(frozen=True)
 class Figure:
     kind: ClassVar[str] = "figure"
     title: str
-    svg: str
+    svg: Drawing | str
     alt: str
     caption: str = ""
     label: str = ""

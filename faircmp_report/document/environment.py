@@ -13,7 +13,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
 from faircmp_report.document import columns, screen, wording, words
-from faircmp_report.document.blocks import Figure
+from faircmp_report.document.blocks import Drawing, Figure
 from faircmp_report.document.brand import font_uri
 from faircmp_report.utils.errors import InputError
 
@@ -129,20 +129,20 @@ def fill(environment: jinja2.Environment, name: str, context: Mapping[str, Any])
         ) from None
 
 
-def svg_uri(svg: str) -> str:
+def svg_uri(svg: Drawing | str) -> str:
     """Makes a data URI of an SVG. Unlike base64, it leaves the letters of a label as they are.
 
     It needs no HTML entities, which are slow to parse.
     """
     return "data:image/svg+xml;charset=utf-8," + re.sub(
-        r"""[%#\n"'&<>]""", lambda found: f"%{ord(found[0]):02X}", svg
+        r"""[%#\n"'&<>]""", lambda found: f"%{ord(found[0]):02X}", str(svg)
     )
 
 
 def _inline_svg(figure: Figure, narrow: bool = False) -> Markup:
     """Sets a figure inline, since only then can it use the page's typeface."""
     label = escape(words.plain(figure.alt))
-    svg = getattr(figure.svg, "narrow", figure.svg) if narrow else figure.svg
+    svg = figure.svg.narrow if narrow and isinstance(figure.svg, Drawing) else str(figure.svg)
     # A clip path fails if another figure has one of that id first, and is hidden.
     own = zlib.crc32(f"{narrow}{svg}".encode())
     svg = re.sub(r'((?:id="|#)p[0-9a-f]{10})', rf"\1-{own:x}", svg)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from faircmp_report.document import numbers
+from faircmp_report.document.blocks import Drawing, Figure
 from faircmp_report.document.brand import brand
 from faircmp_report.document.claims import verdict
 from faircmp_report.document.claims.alerts import alerts
@@ -37,6 +38,13 @@ class Page:
         self.outline = Outline(view, self.writer, alerts(view))
         self._environment = environment(templates)
         self._covers: dict[CoverLayout, Cover] = {}
+
+    @cached_property
+    def drawings(self) -> list[Drawing]:
+        """Those of every page after the first."""
+        sections = [*self.outline.body(), self.outline.appendix]
+        figures = (each for part in sections for each in part.blocks if isinstance(each, Figure))
+        return [each.svg for each in figures if isinstance(each.svg, Drawing)]
 
     def cover(self, layout: CoverLayout) -> Cover:
         if layout not in self._covers:

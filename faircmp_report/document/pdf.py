@@ -44,9 +44,11 @@ class _Fetcher(URLFetcher):
         return super().fetch(url, headers)
 
 
-def make_pdf(page: Page, progress: Progress, origin: Callable[[], Origin]) -> bytes:
-    """Makes the PDF. It asks for `origin` after the layout, since the HTML may be still in work."""
-    content, missing = _written(page, origin, {})
+def make_pdf(
+    page: Page, progress: Progress, take_figures: Callable[[], None], origin: Callable[[], Origin]
+) -> bytes:
+    """Makes the PDF. It calls both functions late, since their work may be going on elsewhere."""
+    content, missing = _written(page, take_figures, origin, {})
     if missing:
         progress.warn(
             f"No installed font has {listing(map(chr, sorted(missing)))}, so the PDF shows their "
@@ -54,12 +56,16 @@ def make_pdf(page: Page, progress: Progress, origin: Callable[[], Origin]) -> by
             "then run `faircmp render`."
         )
         # An empty box would hide which name is meant, and is not allowed in PDF/A.
-        content, _ = _written(page, origin, {code: f"[U+{code:04X}]" for code in missing})
+        spelt_out = {code: f"[U+{code:04X}]" for code in missing}
+        content, _ = _written(page, take_figures, origin, spelt_out)
     return sealed(content, origin())
 
 
 def _written(
-    page: Page, origin: Callable[[], Origin], spelt_out: dict[int, str]
+    page: Page,
+    take_figures: Callable[[], None],
+    origin: Callable[[], Origin],
+    spelt_out: dict[int, str],
 ) -> tuple[bytes, set[int]]:
     """The PDF, and the code points that no font has."""
     fonts = FontConfiguration()
@@ -73,7 +79,9 @@ def _written(
         for r in likely_layouts(page.cover(CoverLayout()))
         if len(layout(page.html("print", r, whole=False)).pages) == 1
     )
-    document = layout(page.html("print", next(fitting, COVER_LAYOUTS[-1])))
+    cover = next(fitting, COVER_LAYOUTS[-1])
+    take_figures()
+    document = layout(page.html("print", cover))
     if page.overridden:
         add_notice(document, layout(notice_html(page.overridden)))
     content = document.write_pdf(

@@ -82,16 +82,25 @@ def _answer(child: ChildProcess) -> Any:
     return answer
 
 
-def _reply(connection: Any, work: Callable[[], Any]) -> None:
+def _reply(connection: Any, *works: Callable[[], Any]) -> None:
     try:
-        connection.send(work())
+        for work in works:
+            connection.send(work())
     except (FaircmpError, OSError, MemoryError) as error:
         connection.send(error)
 
 
-def _in_a_fork(work: Callable[[], bytes]) -> Callable[[], bytes]:
+def _in_a_fork(*works: Callable[[], Any]) -> list[Callable[[], Any]]:
     multiprocessing.current_process().daemon = False  # its child watches for its end
-    return cache(partial(_answer, ChildProcess("fork", _reply, work)))
+    child = ChildProcess("fork", _reply, *works)
+
+    @cache
+    def answer(place: int) -> Any:
+        if place:  # they come in order
+            answer(place - 1)
+        return _answer(child)
+
+    return [partial(answer, place) for place in range(len(works))]
 
 
 class _Gathered(Progress):

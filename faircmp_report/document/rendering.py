@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from faircmp_report.document import brief, own_templates
 from faircmp_report.document.claims import verdict
@@ -30,6 +31,10 @@ _INSTALL_PANGO = {
 }
 
 
+def _when_asked(*works: Callable[[], Any]) -> list[Callable[[], Any]]:
+    return [cache(work) for work in works]
+
+
 def render(
     report: Report,
     formats: Collection[str],
@@ -37,12 +42,12 @@ def render(
     progress: Progress = Progress(),  # noqa: B008
     stored: bytes | None = None,
     beside: Mapping[str, str] | None = None,
-    start: Callable[[Callable[[], bytes]], Callable[[], bytes]] = cache,
+    start: Callable[..., list[Callable[[], Any]]] = _when_asked,
 ) -> dict[str, bytes]:
     """Makes summary.md, and report.html, report.pdf and report.docx if `formats` has them.
 
     `beside` has the digests of the folder's other files, which the PDF then covers. `start` may
-    begin some work elsewhere, and gives the function that returns its result.
+    begin some functions elsewhere, and gives for each one a function that returns its result.
     """
     view = View(report, stored)
     formats = {"html"} & set(formats) if report.part_of else formats  # only the whole is signed
@@ -60,10 +65,17 @@ def render(
             own_templates.html_with_notice(html, page.overridden) if page.overridden else html
         ).encode()
 
-    started = {"report.html": start(for_screen)} if "html" in formats else {}
+    drawn, screen = start(
+        lambda: ["".join(each.wide) for each in page.drawings],  # as plain text, without the figure
+        lambda: {"report.html": for_screen()} if "html" in formats else {},
+    )
+
+    def take_figures() -> None:
+        for drawing, svg in zip(page.drawings, drawn(), strict=True):
+            drawing.wide = svg
 
     def finished() -> dict[str, bytes]:
-        return files | {name: result() for name, result in started.items()}
+        return files | dict(screen())
 
     pdf = {}
     if "pdf" in formats:
@@ -76,7 +88,7 @@ def render(
             folder = None if beside is None else {**beside, **file_digests(finished())}
             return Origin(folder, own_templates.overridden(templates))
 
-        pdf["report.pdf"] = make_pdf(page, progress, origin)
+        pdf["report.pdf"] = make_pdf(page, progress, take_figures, origin)
     files = finished() | pdf
     if "docx" in formats:  # last, since the PDF does not cover a copy that people will edit
         from faircmp_report.document.word_copy import make_docx

@@ -1,6 +1,6 @@
 """One candidate's score on one metric, with all that a paired comparison needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from faircmp_report.evidence.sample import Sample, ScoredPart
 from faircmp_report.metrics.groups import GroupMetric
-from faircmp_report.metrics.metric import Metric, Scorer
+from faircmp_report.metrics.metric import ByUnit, Metric, Scorer
 from faircmp_report.predictions import Predictions
 
 _OWN_DRAWS_ON_FOLDS = 100  # each one calls the user's function once for each fold
@@ -66,7 +66,7 @@ class Estimate:
         sample, count = self.sample, self.sample.resampling.draws
         if self.metric.own and sample.by_fold:
             count = min(count, _OWN_DRAWS_ON_FOLDS)
-        scores = np.array([self._under(part, sample.drawn(part, count)) for part in sample.parts])
+        scores = np.array([self._drawn(part, count) for part in sample.parts])
         shape = sample.plan.repeats, -1, sample.resampling.kinds, count
         if sample.by_fold:
             shares = sample.drawn_shares[..., :count].reshape(scores.shape) * ~np.isnan(scores)
@@ -80,7 +80,12 @@ class Estimate:
         kept = np.ones((len(left_out), len(self.sample.targets)), dtype=np.uint8)
         for line, rows in zip(kept, left_out, strict=True):
             line[rows] = 0
-        return np.array([self._under(part, [kept[:, part.rows]]) for part in self.sample.parts]).T
+        return np.array(
+            [
+                self._under(self._scorers(part), [kept[:, part.rows]], part.targets.weight)
+                for part in self.sample.parts
+            ]
+        ).T
 
     @cached_property
     def one_error_effect(self) -> float:
@@ -119,15 +124,33 @@ class Estimate:
         seeds = self.predictions.seeds
         return [np.asarray(self.metric.values_in(output))[part.places] for output in seeds]
 
-    def _scorers(self, part: ScoredPart) -> list[Scorer]:
+    def _scorers(self, part: ScoredPart) -> list[ByUnit]:
         return [self.metric.scorer(part.targets, v, self.equal_by) for v in self._values(part)]
 
-    def _under(self, part: ScoredPart, sets: Iterable[np.ndarray]) -> np.ndarray:
-        """A part's score under each set of row counts, which come a few at a time."""
-        scorers, scores = self._scorers(part), []
-        needs_floats = self.metric.own or self.metric.needs != "ranking"
+    def _drawn(self, part: ScoredPart, count: int) -> np.ndarray:
+        """A part's score in each draw, for one kind of unit after another."""
+        scorers, rows, scores = self._scorers(part), len(part.rows), []
+        for drawn in self.sample.drawn(part, count):
+            unit = np.arange(rows) if drawn.unit is None else drawn.unit
+            quick = [
+                found
+                for each in scorers
+                if drawn.units <= rows
+                and (found := each.by_unit(unit, part.targets.weights, drawn.units))
+            ]
+            if len(quick) == len(scorers):
+                scores.append(self._under(quick, (1.0 * each for each in drawn.by_unit()), None))
+            else:
+                scores.append(self._under(scorers, drawn.by_row(), part.targets.weight))
+        return np.hstack(scores)
+
+    def _under(
+        self, scorers: Sequence[Scorer], sets: Iterable[np.ndarray], weight: np.ndarray | None
+    ) -> np.ndarray:
+        """The seeds' mean score under each set of counts, which come a few at a time."""
+        needs_floats, scores = self.metric.own or self.metric.needs != "ranking", []
         for times in sets:
-            weights = times.astype(np.float64) if needs_floats else times
-            weights = weights if part.targets.weight is None else weights * part.targets.weight
+            weights = times.astype(np.float64, copy=False) if needs_floats else times
+            weights = weights if weight is None else weights * weight
             scores.append(sum(scorer(weights) for scorer in scorers) / len(scorers))
         return self._scale * np.hstack(scores)

@@ -1,6 +1,5 @@
 """The rows on which scores are taken, in the parts over which they are averaged."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -9,7 +8,7 @@ import numpy as np
 
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.splits.rule import time_windows
-from faircmp_report.stats.bootstrap import Resampling
+from faircmp_report.stats.bootstrap import Drawn, Resampling
 from faircmp_report.stats.weighting import effective_rows
 from faircmp_report.task.targets import FEWEST_PERIODS, FEWEST_UNITS, Targets
 
@@ -109,17 +108,20 @@ class Sample:
         weight = None if self.targets.weight is None else self.targets.weight[self.rows]
         return Resampling(len(self.rows), unit, self._blocks, draws, self.seed, weight, self._cells)
 
-    def drawn(self, part: ScoredPart, draws: int) -> Iterator[np.ndarray]:
-        """How often each row of a part is in each draw, a few draws at a time."""
+    def drawn(self, part: ScoredPart, draws: int) -> list[Drawn]:
+        """How often each row of a part is in each draw, for each kind of unit."""
         in_order = np.array_equal(self.rows, part.rows)
         places = None if in_order else np.searchsorted(self.rows, part.rows)
-        return self.resampling.weights(places, draws)
+        return self.resampling.drawn(places, draws)
 
     @cached_property
     def drawn_shares(self) -> np.ndarray:
         """How much of each part is drawn, by part, kind of unit and draw."""
         draws = self.resampling.draws
-        shares = [[t.mean(axis=1) for t in self.drawn(part, draws)] for part in self.parts]
+        shares = [
+            [t.mean(axis=1) for kind in self.drawn(part, draws) for t in kind.by_row()]
+            for part in self.parts
+        ]
         return np.array([np.concatenate(each).reshape(-1, draws) for each in shares])
 
     @cached_property

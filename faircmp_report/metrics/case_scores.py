@@ -8,7 +8,7 @@ import numpy as np
 from faircmp_report.contract import Contract
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.metrics.losses import mean_of
-from faircmp_report.metrics.metric import Metric, Scorer
+from faircmp_report.metrics.metric import Metric, OfMeans, Scorer
 from faircmp_report.predictions import Output, Predictions
 from faircmp_report.task.targets import Targets
 
@@ -108,7 +108,7 @@ def _are_enough(targets: Targets, known: np.ndarray) -> bool:
 def _mean_where_known(targets: Targets, values: np.ndarray) -> Scorer:
     known = np.isfinite(values)
     counted, amounts = 1.0 * known * _are_enough(targets, known), np.where(known, values, 0)
-    return lambda weights: weights @ amounts / (weights @ counted)
+    return OfMeans((amounts, counted), np.divide)
 
 
 def _mean(targets: Targets, scores: np.ndarray) -> Scorer:

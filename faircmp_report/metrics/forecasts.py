@@ -1,12 +1,21 @@
 """Errors of forecasts, scaled by those of the naive forecast on each series' own history."""
 
 from collections.abc import Iterable
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from faircmp_report.metrics.metric import REGRESSION, Metric, MetricFactory, Scorer, loss
+from faircmp_report.metrics.metric import (
+    REGRESSION,
+    ByUnit,
+    Metric,
+    MetricFactory,
+    OfMeans,
+    Scorer,
+    loss,
+)
 from faircmp_report.task.targets import FORECAST, Targets
 
 _POWERS = {"mase": 1, "rmsse": 2}
@@ -56,18 +65,44 @@ def _mean_of_forecasts(name: str, targets: Targets, predicted: np.ndarray) -> Sc
     share[rows] = 1 / sizes[forecast]
     error = share * _scaled_errors(name, targets, predicted)
     if _POWERS[name.partition("@")[0]] == 1:  # a mean of means needs no sum for each forecast
-        return lambda weights: (weights @ error) / (weights @ share)
-    # One product gives both sums, since most of its cost is in transposing the weights.
-    places = np.concatenate([forecast, forecast + len(sizes)]), np.tile(rows, 2)
-    values = np.concatenate([share[rows], error[rows]])
-    sums = csr_array((values, places), (2 * len(sizes), len(targets)))
+        return OfMeans((error, share), np.divide)
+    return _MeanOfRoots(rows, forecast, share[rows], error[rows], len(targets))
 
-    def score(weights: np.ndarray) -> np.ndarray:
-        counts, squares = np.split(sums @ weights.T, 2)
-        each = np.sqrt(squares / np.where(counts > 0, counts, 1))
-        return (counts * each).sum(axis=0) / counts.sum(axis=0)
 
-    return score
+@dataclass(frozen=True)
+class _MeanOfRoots(ByUnit):
+    """The mean of each forecast's root mean square. The arrays describe the `rows` that count."""
+
+    rows: np.ndarray
+    forecast: np.ndarray
+    share: np.ndarray
+    squares: np.ndarray
+    all_rows: int
+
+    @cached_property
+    def _sums(self) -> csr_array:
+        """One product gives both sums, since most of its cost is in transposing the weights."""
+        count = self.forecast.max(initial=-1) + 1
+        places = np.concatenate([self.forecast, self.forecast + count]), np.tile(self.rows, 2)
+        values = np.concatenate([self.share, self.squares])
+        return csr_array((values, places), (2 * count, self.all_rows))
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        counts, weighted = self._roots(weights)
+        return weighted.sum(axis=0) / counts.sum(axis=0)
+
+    def by_unit(self, unit: np.ndarray, weight: np.ndarray, units: int) -> Scorer | None:
+        owner = np.zeros(self._sums.shape[0] // 2, dtype=np.intp)
+        owner[self.forecast] = unit[self.rows]
+        if (owner[self.forecast] != unit[self.rows]).any():  # a draw could hold half a forecast
+            return None
+        counts, weighted = (each.ravel() for each in self._roots(weight[None]))
+        return OfMeans((weighted, counts), np.divide).by_unit(owner, np.ones(len(owner)), units)
+
+    def _roots(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each forecast's weight, and its root mean square times that weight."""
+        counts, squares = np.split(self._sums @ weights.T, 2)
+        return counts, counts * np.sqrt(squares / np.where(counts > 0, counts, 1))
 
 
 def _has_no_scale(name: str, targets: Targets) -> str | None:

@@ -11,8 +11,7 @@ from functools import partial
 import numpy as np
 from scipy.special import gammaln
 
-from faircmp_report.metrics.losses import mean_of
-from faircmp_report.metrics.metric import BINARY, REGRESSION, Metric, MetricFactory, Scorer
+from faircmp_report.metrics.metric import BINARY, REGRESSION, Metric, MetricFactory, OfMeans, Scorer
 from faircmp_report.task.targets import LIST, Targets
 
 _TASKS = BINARY | REGRESSION
@@ -71,8 +70,8 @@ def _mean_of_lists(
 ) -> Scorer:
     """Averages over the lists, each of which counts by the mean weight of its rows."""
     _, lists, sizes = np.unique(targets.derived[LIST], return_inverse=True, return_counts=True)
-    mean = mean_of(formula(1.0 * targets.truth, lists, 1.0 * scores)[lists])
-    return lambda weights: mean(weights / sizes[lists])
+    each, share = formula(1.0 * targets.truth, lists, 1.0 * scores)[lists], 1 / sizes[lists]
+    return OfMeans((share * each, share), np.divide)
 
 
 def _cannot_rank(targets: Targets) -> str | None:

@@ -9,6 +9,7 @@ from faircmp_report.metrics.metric import (
     REGRESSION,
     Metric,
     MetricFactory,
+    OfMeans,
     Scorer,
     as_parameter,
     loss,
@@ -20,7 +21,7 @@ _ABOVE_ZERO = 0.01  # of the mean: a deviance is infinite at a prediction of 0
 
 
 def mean_of(by_row: np.ndarray) -> Scorer:
-    return lambda weights: weights @ by_row / weights.sum(axis=1)
+    return OfMeans((by_row,))
 
 
 def log_loss(targets: Targets, probabilities: np.ndarray) -> Scorer:
@@ -64,8 +65,7 @@ def _squares(targets: Targets, predicted: np.ndarray) -> np.ndarray:
 
 
 def rmse(targets: Targets, predicted: np.ndarray) -> Scorer:
-    mean_square = mean_of(_squares(targets, predicted))
-    return lambda weights: np.sqrt(mean_square(weights))
+    return OfMeans((_squares(targets, predicted),), np.sqrt)
 
 
 def mape(targets: Targets, predicted: np.ndarray) -> Scorer:
@@ -75,14 +75,12 @@ def mape(targets: Targets, predicted: np.ndarray) -> Scorer:
 
 def r2(targets: Targets, predicted: np.ndarray) -> Scorer:
     centred = targets.truth - targets.truth.mean()
-    error, square, mean = map(mean_of, (_squares(targets, predicted), centred**2, centred))
 
-    def score(weights: np.ndarray) -> np.ndarray:
-        second_moment = square(weights)
-        variance = second_moment - mean(weights) ** 2
-        return np.where(variance > 1e-12 * second_moment, 1 - error(weights) / variance, np.nan)
+    def explained(error: np.ndarray, second_moment: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        variance = second_moment - mean**2
+        return np.where(variance > 1e-12 * second_moment, 1 - error / variance, np.nan)
 
-    return score
+    return OfMeans((_squares(targets, predicted), centred**2, centred), explained)
 
 
 def median_ae(targets: Targets, predicted: np.ndarray) -> Scorer:
@@ -100,15 +98,14 @@ def median_ae(targets: Targets, predicted: np.ndarray) -> Scorer:
 
 
 def wape(targets: Targets, predicted: np.ndarray) -> Scorer:
-    error, size = mae(targets, predicted), mean_of(np.abs(targets.truth))
-    return lambda weights: error(weights) / size(weights)
+    return OfMeans((np.abs(predicted - targets.truth), np.abs(targets.truth)), np.divide)
 
 
 def relative_mae(targets: Targets, predicted: np.ndarray) -> Scorer:
     """Scales MAE by the naive forecast's on the same rows, less the first of each series."""
     naive = np.abs(targets.forecasts[NAIVE] - targets.truth)
-    error, known, naive = mae(targets, predicted), 1.0 * np.isfinite(naive), np.nan_to_num(naive)
-    return lambda weights: error(weights) * (weights @ known) / (weights @ naive)
+    terms = np.abs(predicted - targets.truth), 1.0 * np.isfinite(naive), np.nan_to_num(naive)
+    return OfMeans(terms, lambda error, known, naive: error * known / naive)
 
 
 def _log_squares(targets: Targets, predicted: np.ndarray) -> np.ndarray:
@@ -117,8 +114,7 @@ def _log_squares(targets: Targets, predicted: np.ndarray) -> np.ndarray:
 
 
 def rmsle(targets: Targets, predicted: np.ndarray) -> Scorer:
-    mean_square = mean_of(_log_squares(targets, predicted))
-    return lambda weights: np.sqrt(mean_square(weights))
+    return OfMeans((_log_squares(targets, predicted),), np.sqrt)
 
 
 def pinball(parameter: str) -> Metric:

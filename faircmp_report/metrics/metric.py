@@ -1,5 +1,6 @@
 """What a metric is."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
@@ -20,6 +21,38 @@ Needs = Literal["decision", "ranking", "probability"]
 BINARY, REGRESSION = frozenset({"binary"}), frozenset({"regression"})
 CLASSIFICATION = BINARY | {"multiclass"}
 ONE_CLASS, NO_POSITIVE = "the rows hold only one class", "no row is positive"
+
+
+class ByUnit(ABC):
+    """A scorer that can add up the rows of each unit once, and then score draws of whole units."""
+
+    @abstractmethod
+    def __call__(self, weights: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def by_unit(self, unit: np.ndarray, weight: np.ndarray, units: int) -> Scorer | None:
+        """Gives the scorer of how often each unit counts, or None if these units do not serve."""
+
+
+@dataclass(frozen=True)
+class OfMeans(ByUnit):
+    """A scorer that is a function of weighted means over the rows."""
+
+    terms: tuple[np.ndarray, ...]
+    formula: Callable[..., np.ndarray] = np.asarray
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        total = weights.sum(axis=1)
+        return self.formula(*(weights @ term / total for term in self.terms))
+
+    def by_unit(self, unit: np.ndarray, weight: np.ndarray, units: int) -> Scorer:
+        sums = np.array([np.bincount(unit, weight * term, units) for term in (1.0, *self.terms)])
+
+        def score(times: np.ndarray) -> np.ndarray:
+            total, *others = (times @ each for each in sums)
+            return self.formula(*(each / total for each in others))
+
+        return score
 
 
 @dataclass(frozen=True)
@@ -88,14 +121,14 @@ class Metric:
             "probability": "it gives no probabilities",
         }[self.needs]
 
-    def scorer(self, targets: Targets, values: np.ndarray, equal_by: str | None = None) -> Scorer:
+    def scorer(self, targets: Targets, values: np.ndarray, equal_by: str | None = None) -> ByUnit:
         """Makes a scorer: pooled, or the mean over a stratum column's levels that have a score.
 
         A level may be too thin for one, as with a single class. Predictions that void the pooled
         score, as a negative count does, void the mean too.
         """
         if equal_by is None:
-            return _quiet(self.prepare(targets, values))
+            return _Quiet(self.prepare(targets, values))
         levels = targets.rows_by_level(equal_by)
         parts = [(rows, self.prepare(targets.take(rows), values[rows])) for rows in levels]
 
@@ -111,7 +144,7 @@ class Metric:
                 counted = present
             return np.where(counted, scores, 0).sum(axis=0) / counted.sum(axis=0)
 
-        return _quiet(mean_of_levels)
+        return _Quiet(mean_of_levels)
 
     def score(self, targets: Targets, output: Output, equal_by: str | None = None) -> float:
         """Computes one plain score; NaN where it is undefined."""
@@ -145,13 +178,23 @@ def as_parameter(text: str, is_valid: Callable[[float], bool], wanted: str) -> f
     return number
 
 
-def _quiet(scorer: Scorer) -> Scorer:
-    def score(weights: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class _Quiet(ByUnit):
+    """Gives NaN, and no warning, where a scorer has no finite score."""
+
+    scorer: Scorer
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            scores = scorer(weights)
+            scores = self.scorer(weights)
         return np.where(np.isfinite(scores), scores, np.nan)
 
-    return score
+    def by_unit(self, unit: np.ndarray, weight: np.ndarray, units: int) -> Scorer | None:
+        if not isinstance(self.scorer, ByUnit):
+            return None
+        with np.errstate(all="ignore"):
+            found = self.scorer.by_unit(unit, weight, units)
+        return found and _Quiet(found)
 
 
 def perfect_output(targets: Targets) -> Output:

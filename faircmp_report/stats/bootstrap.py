@@ -52,6 +52,30 @@ class _Draws:
         return float(scores.mean(axis=0).var(ddof=1) * units / (units - 1))
 
 
+@dataclass(frozen=True)
+class Drawn:
+    """How often some rows count in each draw. Both views of it come a few draws at a time."""
+
+    times: np.ndarray  # by draw and unit
+    unit: np.ndarray | None  # of each row; None if the rows are the units, in order
+
+    @property
+    def units(self) -> int:
+        return int(self.times.shape[1])
+
+    def by_unit(self) -> Iterator[np.ndarray]:
+        return self._some(self.units)
+
+    def by_row(self) -> Iterator[np.ndarray]:
+        if self.unit is None:
+            return self.by_unit()
+        return (some.take(self.unit, axis=1) for some in self._some(len(self.unit)))
+
+    def _some(self, width: int) -> Iterator[np.ndarray]:
+        step = max(1, _CELLS_AT_ONCE // max(1, width))
+        return (self.times[start : start + step] for start in range(0, len(self.times), step))
+
+
 class Resampling:
     """Bootstrap draws of blocks of time, or else of units, or else of rows."""
 
@@ -72,14 +96,9 @@ class Resampling:
         self._kinds = [_Draws(of_row, rows, draws, seed, weight) for of_row in kinds]
         self.draws, self.kinds = draws, len(kinds)
 
-    def weights(self, rows: np.ndarray | None, draws: int) -> Iterator[np.ndarray]:
-        """How often each of `rows` (or of all rows) counts, a few draws at a time."""
-        for kind in self._kinds:
-            columns, times = kind.columns(rows), kind.times[:draws]
-            step = max(1, _CELLS_AT_ONCE // (kind.rows if rows is None else max(1, len(rows))))
-            for start in range(0, draws, step):
-                some = times[start : start + step]
-                yield some if columns is None else some.take(columns, axis=1)
+    def drawn(self, rows: np.ndarray | None, draws: int) -> list[Drawn]:
+        """The draws of `rows` (or of all rows), for each kind of unit."""
+        return [Drawn(kind.times[:draws], kind.columns(rows)) for kind in self._kinds]
 
     def variance(self, scores: np.ndarray) -> tuple[float, float]:
         """Gives the variance over the draws, and its degrees of freedom.

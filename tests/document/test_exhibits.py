@@ -53,7 +53,7 @@ def test_a_blank_is_a_value_in_the_effects_and_the_drivers():
     }
     said = f"whether it is blank: the outcome is {rates[True]:.0%} there, and {rates[False]:.0%}"
     assert said in first_block(report, drivers.drivers).caption
-    assert ">blank<" in first_block(report, drivers.effects).svg
+    assert ">blank<" in first_block(report, drivers.effects).svg.wide
     fit = first_block(report, data_fit.data_fit)
     assert plain(fit.title) == "The outcome differs where ratio is blank"
     assert cells_of(fit)["late"][-1] == "No clear difference"
@@ -102,7 +102,7 @@ def test_flagged_drift_is_in_the_monitoring_plan_but_is_not_said_to_be_relied_on
 @pytest.mark.parametrize("facts", [backtests.calibration, backtests.net_benefit])
 def test_a_figure_marks_the_cut_and_the_choice_and_fits_a_phone(facts):
     figure: Figure = first_block(challenge_report(), facts)
-    for svg, width in ((figure.svg, canvas.WIDTH), (figure.svg.narrow, canvas.NARROW)):
+    for svg, width in ((figure.svg.wide, canvas.WIDTH), (figure.svg.narrow, canvas.NARROW)):
         assert f'width="{width}pt"' in svg
         assert "the cut in use, 0.50" in svg
         across = [float(x) for x in re.findall(r'<text[^>]* x="([-\d.]+)"', svg)]

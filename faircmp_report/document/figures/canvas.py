@@ -3,14 +3,13 @@
 import io
 import itertools
 import math
-import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, cached_property, partial, wraps
-from typing import Any, ParamSpec
+from functools import cache, wraps
+from typing import Any, ParamSpec, cast
 
 import matplotlib
 from matplotlib import font_manager
@@ -22,8 +21,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from faircmp_report.document import numbers
+from faircmp_report.document.blocks import Drawing
 from faircmp_report.document.brand import FAMILY, font_path
 from faircmp_report.document.columns import text_width
+from faircmp_report.document.figures.svg import simplified
 from faircmp_report.document.view import View
 from faircmp_report.document.words import plain
 
@@ -93,32 +94,27 @@ def _register_font() -> None:
     font_manager.fontManager.ttflist.append(bold)
 
 
-class Drawing(str):
-    """A figure's SVG, which can also be had as a bitmap."""
+class Svg(str):
+    """SVG text, with the figure that it shows."""
 
     _figure: Figure
-    _again: Callable[[], str] | None = None
-
-    @cached_property
-    def narrow(self) -> str:
-        """The same figure, laid out for a phone."""
-        token = _width.set(NARROW)
-        try:
-            return self._again() if self._again else self
-        finally:
-            _width.reset(token)
 
 
-def drawn(draw: Callable[_Arguments, Drawing]) -> Callable[_Arguments, Drawing]:
-    """Marks a figure that follows `width`, so that it can be drawn again for a phone."""
+def drawn(draw: Callable[_Arguments, Svg]) -> Callable[_Arguments, Drawing]:
+    """Marks a figure that follows `width`, so that it can be drawn for a page and for a phone."""
 
     @wraps(draw)
-    def first(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> Drawing:
-        drawing = draw(*arguments, **keywords)
-        drawing._again = partial(draw, *arguments, **keywords)
-        return drawing
+    def later(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> Drawing:
+        def at_width(narrow: bool) -> Svg:
+            token = _width.set(NARROW if narrow else WIDTH)
+            try:
+                return draw(*arguments, **keywords)
+            finally:
+                _width.reset(token)
 
-    return first
+        return Drawing(at_width)
+
+    return later
 
 
 class Sheet(Figure):
@@ -162,37 +158,22 @@ def _own_style() -> Iterator[None]:
         yield
 
 
-def as_svg(figure: Figure) -> Drawing:
+def as_svg(figure: Figure) -> Svg:
     stream = io.StringIO()
     blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
     figure.patch.set_visible(False)
     FigureCanvasSVG(figure).print_svg(stream, metadata=blank)
-    svg = stream.getvalue()
-    drawing = Drawing(_ungrouped(svg[svg.index("<svg") :]))
-    drawing._figure = figure
-    return drawing
+    svg = Svg(simplified(stream.getvalue()))
+    svg._figure = figure
+    return svg
 
 
-def _ungrouped(svg: str) -> str:
-    """Drops the groups that have only an id, which would repeat on a page and slow the PDF."""
-    kept: list[bool] = []
-
-    def tag(found: re.Match[str]) -> str:
-        if found[1] is None:
-            return found[0] if kept.pop() else ""
-        is_kept = not re.fullmatch(r' id="[^"]*"/?', found[1])
-        kept.extend([] if found[1].endswith("/") else [is_kept])
-        return found[0] if is_kept else ""
-
-    return re.sub(r"\s*(?:<g\b([^>]*)>|</g>)", tag, svg)
-
-
-def as_png(svg: str) -> bytes:
-    assert isinstance(svg, Drawing), "only a figure that was drawn here has a bitmap"
-    stream = io.BytesIO()
-    svg._figure.patch.set_visible(True)  # or its text would vanish on a dark page
+def as_png(drawing: Drawing | str) -> bytes:
+    assert isinstance(drawing, Drawing), "only a figure that was drawn here has a bitmap"
+    figure, stream = cast(Svg, drawing._draw(False))._figure, io.BytesIO()
+    figure.patch.set_visible(True)  # or its text would vanish on a dark page
     with _own_style():
-        FigureCanvasAgg(svg._figure).print_figure(stream, format="png", dpi=200, facecolor="white")
+        FigureCanvasAgg(figure).print_figure(stream, format="png", dpi=200, facecolor="white")
     return stream.getvalue()
 
 

@@ -38,12 +38,12 @@ def line_chart(
         yield axes
 
 
-def finished(axes: Axes, across: str, marks: Mapping[float, str] | None = None) -> c.Drawing:
+def finished(axes: Axes, across: str, marks: Mapping[float, str] | None = None) -> c.Svg:
     c.x_axis(axes, c.ticks(*axes.get_xlim()) if marks is None else marks, across)
     return c.as_svg(c.figure_of(axes))
 
 
-def _with_cut(view: View, axes: Axes, across: str) -> c.Drawing:
+def _with_cut(view: View, axes: Axes, across: str) -> c.Svg:
     """Finishes a chart whose x axis is the score, and marks the cut in use if it lies there."""
     record, (left, right) = view.candidate(view.focus or ""), axes.get_xlim()
     cut = record.curves.cut if record.curves else None
@@ -56,7 +56,7 @@ def _with_cut(view: View, axes: Axes, across: str) -> c.Drawing:
 
 
 @c.drawn
-def value_by_threshold(view: View, names: list[str]) -> c.Drawing:
+def value_by_threshold(view: View, names: list[str]) -> c.Svg:
     looks = c.looks_of(view)
     lines = [(view.in_figure(n), view.candidate(n).value_curve, looks[n]) for n in names]
     with line_chart(lines, view.heading("net_value")) as axes:
@@ -64,7 +64,7 @@ def value_by_threshold(view: View, names: list[str]) -> c.Drawing:
 
 
 @c.drawn
-def net_benefit(view: View, found: Mapping[str, Points], base_rate: float) -> c.Drawing:
+def net_benefit(view: View, found: Mapping[str, Points], base_rate: float) -> c.Svg:
     """Draws the decision curves per 100 cases, beside those of flagging everyone and no one."""
     looks, cuts = c.looks_of(view), [cut for cut, _ in max(found.values(), key=len)]
     everyone = [(cut, 100 * (base_rate - cut) / (1 - cut)) for cut in cuts]
@@ -79,7 +79,7 @@ def net_benefit(view: View, found: Mapping[str, Points], base_rate: float) -> c.
 
 
 @c.drawn
-def reliability(view: View, found: Mapping[str, Calibration]) -> c.Drawing:
+def reliability(view: View, found: Mapping[str, Calibration]) -> c.Svg:
     looks, own = c.looks_of(view), found.get(view.focus or "")
     bars = (
         [(b.predicted, b.interval[0], b.predicted, b.interval[1]) for b in own.bands] if own else []
@@ -130,7 +130,7 @@ def _date_marks(dates: dict[float, datetime]) -> dict[float, str]:
 
 
 @c.drawn
-def score_against_costs(view: View, costs: Mapping[str, Mapping[str, float]]) -> c.Drawing:
+def score_against_costs(view: View, costs: Mapping[str, Mapping[str, float]]) -> c.Svg:
     """Draws one panel for each cost, on a shared scale of score."""
     names = [name for name in view.scored if any(name in known for known in costs.values())]
     means = {name: view.score(name).score or 0 for name in names}

@@ -16,7 +16,7 @@ _BLANK = "blank"
 
 
 @c.drawn
-def importance(view: View, names: list[str], columns: list[str]) -> c.Drawing:
+def importance(view: View, names: list[str], columns: list[str]) -> c.Svg:
     """Draws each column's importance, with the figures of the first of `names` written out."""
     found = [view.candidate(name).importance for name in names]
     notes = [view.number(found[0][column].loss) for column in columns]
@@ -40,7 +40,7 @@ def importance(view: View, names: list[str], columns: list[str]) -> c.Drawing:
 
 
 @c.drawn
-def effects(view: View, name: str, found: Mapping[str, Effect]) -> c.Drawing:
+def effects(view: View, name: str, found: Mapping[str, Effect]) -> c.Svg:
     """Draws each column's effect in a panel.
 
     Numbers run across, and levels are rows, so that their names fit.
@@ -91,7 +91,7 @@ def _numbers(axes: Axes, effect: Effect, look: c.Look) -> None:
 
 
 @c.drawn
-def ranking_curves(view: View, found: Mapping[str, Curves]) -> c.Drawing:
+def ranking_curves(view: View, found: Mapping[str, Curves]) -> c.Svg:
     """Draws the ROC, precision-recall and gains curves, and marks the threshold in use."""
     looks, rate = c.looks_of(view), next(iter(found.values())).base_rate
     diagonal = [(0.0, 0.0), (1.0, 1.0)]
@@ -141,7 +141,7 @@ def _curve(axes: Axes, line: Points, marked: Points, look: c.Look) -> None:
 
 
 @c.drawn
-def residuals(view: View, name: str, bins: Sequence[ResidualBin]) -> c.Drawing:
+def residuals(view: View, name: str, bins: Sequence[ResidualBin]) -> c.Svg:
     """Draws actual against predicted, and the residuals against predicted."""
     look = c.looks_of(view)[name]
     scale = c.padded(at for each in bins for at in (each.predicted, each.actual))

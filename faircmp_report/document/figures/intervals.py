@@ -16,7 +16,7 @@ FAR = 1.5  # a baseline this many plot-widths away stands beyond a break in the 
 
 
 @c.drawn
-def scores(view: View, names: list[str], tall: bool) -> c.Drawing:
+def scores(view: View, names: list[str], tall: bool) -> c.Svg:
     found = [view.score(name) for name in names]
     notes = [
         f"{view.number(s.score)} ({view.span(s.interval)})" if s.interval else view.number(s.score)
@@ -94,7 +94,7 @@ def _possible(view: View, marks: dict[float, str]) -> dict[float, str]:
 
 
 @c.drawn
-def folds(view: View, names: list[str]) -> c.Drawing:
+def folds(view: View, names: list[str]) -> c.Svg:
     if view.report.splits.kind == "time":
         return periods.folds_in_order(view, names)
     found = [view.score(name) for name in names]
@@ -120,7 +120,7 @@ def folds(view: View, names: list[str]) -> c.Drawing:
 
 
 @c.drawn
-def differences(view: View, pairs: list[Pair], notes: list[str]) -> c.Drawing:
+def differences(view: View, pairs: list[Pair], notes: list[str]) -> c.Svg:
     """Draws the paired differences with their intervals. Every pair has the same `a`."""
     margin, first = view.decision.margin, view.in_figure(pairs[0].a)
     values = [at for pair in pairs for at in (pair.difference, *(pair.interval or ()))]

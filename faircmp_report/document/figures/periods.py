@@ -11,7 +11,7 @@ from faircmp_report.result.insight import Period
 _START = "Start of the period"
 
 
-def folds_in_order(view: View, names: list[str]) -> c.Drawing:
+def folds_in_order(view: View, names: list[str]) -> c.Svg:
     folds = {name: view.score(name).folds for name in names}
     starts = [period.start for period in view.candidate(view.focus or "").by_period]
     if len(starts) == len(folds[names[0]]):
@@ -21,7 +21,7 @@ def folds_in_order(view: View, names: list[str]) -> c.Drawing:
 
 
 @c.drawn
-def scores(view: View, names: list[str]) -> c.Drawing:
+def scores(view: View, names: list[str]) -> c.Svg:
     found = {name: [period.score for period in view.candidate(name).by_period] for name in names}
     starts = [period.start for period in view.candidate(names[0]).by_period]
     up = view.heading(view.primary) + " per 1,000 cases" * view.is_total
@@ -30,7 +30,7 @@ def scores(view: View, names: list[str]) -> c.Drawing:
 
 def _scores(
     view: View, found: Mapping[str, Sequence[float | None]], up: str, marks: list[str], across: str
-) -> c.Drawing:
+) -> c.Svg:
     looks = c.looks_of(view)
     lines: list[Line] = [
         (view.in_figure(name), points, looks[name])
@@ -43,7 +43,7 @@ def _scores(
 
 
 @c.drawn
-def predicted_and_actual(view: View, name: str, periods: Sequence[Period], up: str) -> c.Drawing:
+def predicted_and_actual(view: View, name: str, periods: Sequence[Period], up: str) -> c.Svg:
     lines: list[Line] = [
         (
             view.in_figure(name),

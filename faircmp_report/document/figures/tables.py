@@ -22,7 +22,7 @@ def shown_tables(view: View, rival: str, most: int) -> list[str]:
 
 
 @c.drawn
-def forest(view: View, rival: str, tables: list[str]) -> c.Drawing:
+def forest(view: View, rival: str, tables: list[str]) -> c.Svg:
     """Draws the focus minus a rival in each table, then pooled, then for a further table."""
     found = claims.pooled_lead(view, rival)
     assert found and view.focus
@@ -83,7 +83,7 @@ def relative_scores(view: View, name: str) -> list[float]:
 
 
 @c.drawn
-def spread(view: View, names: list[str]) -> c.Drawing:
+def spread(view: View, names: list[str]) -> c.Svg:
     """Draws each candidate's score in every table. A table keeps its height from row to row."""
     found, looks = [relative_scores(view, name) for name in names], c.looks_of(view)
     decimals = 2 if view.in_ratios else view.decimals()
