@@ -18,6 +18,7 @@ from faircmp_report.checks.registry import (
     quoted,
     warning,
 )
+from faircmp_report.reading.ids import is_among
 from faircmp_report.reading.labels import two_spellings
 from faircmp_report.table import roles
 from faircmp_report.table.groups import FEW_COPIES, Copies
@@ -242,7 +243,7 @@ def check_test_overlap(run: AfterReading) -> Finding:
         overlaps[None] = _copied_into_test(table.features, split)
     if data.unit and not data.cutoff:
         units = table.frame[data.unit]
-        overlaps[data.unit] = int(units[split:].dropna().isin(units[:split].unique()).sum())
+        overlaps[data.unit] = int(is_among(units[split:].dropna(), units[:split]).sum())
     if table.targets.time is not None:
         time = table.targets.time
         overlaps[data.time] = int((time[split:] <= time[:split].max()).sum())

@@ -16,6 +16,7 @@ from faircmp_report.insight.monitoring import evidence_limits
 from faircmp_report.metrics.baseline import baseline_for
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Delivery, Failure, Predicted, Predictions
+from faircmp_report.reading.ids import is_among
 from faircmp_report.result.holdout import Holdout
 from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.plan import SplitPlan
@@ -106,7 +107,7 @@ def _rows_with_unseen_levels(development: Table, test: Table) -> int:
     unseen = np.zeros(len(test), dtype=bool)
     for name in development.named("categorical"):
         column = test.frame[name]
-        unseen |= (column.notna() & ~column.isin(development.frame[name].unique())).to_numpy()
+        unseen |= column.notna().to_numpy() & ~is_among(column, development.frame[name])
     return int(unseen.sum())
 
 

@@ -32,7 +32,9 @@ NO_QUANTITY = NO_VALUE | NOT_AVAILABLE | {
 
 def tidy(cell: str) -> str:
     """Normalises a column name to the form in which it is shown and typed."""
-    unquoted = re.sub(_QUOTED, r"\1\2\3", cell.strip(BLANKS))
+    unquoted = cell.strip(BLANKS)
+    if unquoted.endswith(('"', "'")):
+        unquoted = re.sub(_QUOTED, r"\1\2\3", unquoted)
     return unicodedata.normalize("NFC", " ".join(unquoted.split()))
 
 
@@ -72,10 +74,17 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return pa.types.is_string(column.type)
 
 
+def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Strips blanks. Most columns have none, which their least signed byte shows at once."""
+    contents = (np.frombuffer(each.buffers()[2] or b"", np.int8) for each in column.chunks)
+    is_bare = all(each.min(initial=127) > ord(" ") for each in contents)
+    return column if is_bare else pc.utf8_trim(column, BLANKS)
+
+
 def is_blank(column: pa.ChunkedArray) -> np.ndarray:
     if not is_text(column):
         return column.is_null(nan_is_null=True).to_numpy()
-    return pc.equal(pc.utf8_trim(column, BLANKS), "").to_numpy()
+    return pc.equal(trimmed(column), "").to_numpy()
 
 
 def matches(values: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
@@ -122,8 +131,8 @@ class Levels:
         elif not is_text(column):
             texts = from_objects(levels.values.to_pylist()).chunk(0)
         else:
-            trimmed = pc.utf8_trim(levels.values, BLANKS)
-            texts = normalise(pc.replace_substring_regex(trimmed, _QUOTED, r"\1\2\3"))
+            bare = pc.utf8_trim(levels.values, BLANKS)
+            texts = normalise(pc.replace_substring_regex(bare, _QUOTED, r"\1\2\3"))
         if respelt:
             texts = pa.array([respelt.get(text, text) for text in texts.to_pylist()], pa.string())
         return levels.rewritten(texts)

@@ -83,13 +83,14 @@ def _read_body(
         irregular[row.number - 1] = cells
         return "skip"
 
+    start = sum(len(line.encode()) for line in islice(text.lines(), text.line_of(first) - 1))
     try:
-        table = _parse(text, first, width, set_aside)
+        table = _parse(text, start, width, set_aside)
     except pa.ArrowInvalid:
         if not ragged:
             raise
         raise _ragged(text, first + ragged[0][0], ragged[0][1], named, request) from None
-    if any(_has_line_break(column) for column in table.columns):
+    if text.last_quote >= start and any(map(_has_line_break, table.columns)):
         _check_quotes(text, request)
     table = _insert_irregular(table, irregular)
     if stray := _first_stray(table, irregular, named):
@@ -97,14 +98,14 @@ def _read_body(
     return table.columns
 
 
-def _parse(text: DelimitedText, first: int, width: int, on_irregular: Any) -> pa.Table:
-    start = sum(len(line.encode()) for line in islice(text.lines(), text.line_of(first) - 1))
+def _parse(text: DelimitedText, start: int, width: int, on_irregular: Any) -> pa.Table:
+    """Parses from the byte `start` on. Without quotation marks, rows are far quicker to find."""
     schema = pa.schema([(str(position), pa.string()) for position in range(width)])
     reading = pyarrow.csv.ReadOptions(
         column_names=schema.names, use_threads=False, block_size=LONGEST_ROW
     )
     parsing = pyarrow.csv.ParseOptions(
-        delimiter=text.separator, newlines_in_values=True,
+        delimiter=text.separator, newlines_in_values=text.last_quote >= start,
         ignore_empty_lines=False, invalid_row_handler=on_irregular,
     )  # fmt: skip
     converting = pyarrow.csv.ConvertOptions(column_types=schema, check_utf8=False)

@@ -25,6 +25,7 @@ _AS_R_WRITES = re.compile(rb'"[^"\n]*"( "[^"\n]*")+\r?\n[^\r\n]* ')  # write.tab
 class DelimitedText:
     utf8: bytes | Path  # a file that needs no decoding is not held in memory beside its cells
     line_ends: int
+    last_quote: int  # the place of the last quotation mark, or -1
     encoding: str
     separator: str
     quote: str
@@ -68,7 +69,8 @@ def as_text(utf8: bytes, encoding: str, path: Path | None, request: ReadRequest)
     `path` is a file that holds just `utf8`, if there is one.
     """
     line_ends = utf8.count(b"\n") or utf8.count(b"\r")
-    return DelimitedText(path or utf8, line_ends, encoding, *_find_dialect(utf8, request))
+    separator, quote = _find_dialect(utf8, request)
+    return DelimitedText(path or utf8, line_ends, utf8.rfind(b'"'), encoding, separator, quote)
 
 
 def as_utf8(content: bytes, request: ReadRequest) -> tuple[bytes, str]:

@@ -3,7 +3,10 @@
 import contextlib
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from faircmp_report.reading.labels import as_labels
 from faircmp_report.reading.reader import AmbiguousColumn, ColumnReader
@@ -23,6 +26,14 @@ def _part(reader: ColumnReader, name: str) -> pd.Series:
         if reader.parsed(name, None).kind == "date":
             return as_labels(reader.typed(name).values)
     return reader.ids(name).values
+
+
+def is_among(values: pd.Series | pd.Index, others: pd.Series | pd.Index) -> np.ndarray:
+    """As `values.isin(others)`, which spends 10 µs on each of `others` if they are text."""
+    if not all(isinstance(each.dtype, pd.StringDtype) for each in (values, others)):
+        return np.asarray(values.isin(others))
+    ours, theirs = (pa.array(pd.array(each)).cast(pa.large_string()) for each in (values, others))
+    return np.asarray(compute.is_in(ours, theirs))
 
 
 def joined_ids(parts: pd.DataFrame) -> pd.Series:

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from faircmp_report.reading.cells import (
-    BLANKS,
     among,
     extract,
     is_text,
     matches,
     normalise,
     text_array,
+    trimmed,
 )
 
 _CURRENCY = r"(?:US|[ACR])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
@@ -27,6 +27,7 @@ _DECORATED = (
 _GROUPED = r"[1-9]\d{{0,2}}(?:[{0}' ]\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"
 _DIGITS = rf"^(?:\d*|{_GROUPED})(?:{{1}}\d*)?$|^(?i)inf"
 _THOUSANDS = {".": ",", ",": "."}
+_NO_TEXT = pa.scalar(None, pa.string())
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 WITHOUT_UNIT = "Read as numbers, without their unit."
 CLOCK = "h:mm"  # the unit of a time of day
@@ -62,12 +63,11 @@ def plain_numbers(column: pa.ChunkedArray, missing: Iterable[str]) -> np.ndarray
         return None
     if not is_text(column):
         return column.cast(pa.float64(), safe=False).to_numpy()
-    tokens = text_array(frozenset(missing))
+    tokens, cells = text_array(frozenset(missing)), trimmed(column)
     try:
         # A cast that fails is slow, so the first cells are tried alone.
-        for part in (column[:100], column):
-            cells = pc.utf8_trim(part, BLANKS)
-            numbers = pc.if_else(pc.is_in(cells, tokens), None, cells).cast(pa.float64())
+        for part in (cells[:100], cells):
+            numbers = pc.if_else(pc.is_in(part, tokens), _NO_TEXT, part).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
     return numbers.to_numpy()

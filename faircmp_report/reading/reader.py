@@ -1,7 +1,9 @@
 """Converts columns to float64, str or datetime64[us]; other columns resolve an ambiguity."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -34,6 +36,7 @@ _ANSWERS = ({"yes", "no"}, {"true", "false"}, {"y", "n"}, {"t", "f"})
 _LARGEST = float(np.finfo(np.float32).max)  # trees and many libraries compute in float32
 _COMMON_LEVEL = 0.2
 _MOST_NAMED = 50
+_ROWS_FOR_THREADS, _MOST_THREADS = 50_000, 4
 _Read = TypeVar("_Read")
 
 
@@ -106,6 +109,12 @@ class ColumnReader:
         if unit is not None and kind == "number":
             self._refuse_other_unit(name, unit, parse.unread)
         raise self._unreadable(name, parse.kind, parse.unread)
+
+    def parse_together(self, wanted: Iterable[tuple[str, Kind | None, str | None]]) -> None:
+        """Parses long columns on every core, ahead of their use. Each has a name, kind and unit."""
+        if len(self.grid) >= _ROWS_FOR_THREADS:
+            with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
+                list(pool.map(lambda each: self._parse(*each), wanted))
 
     @property
     def has_semicolons(self) -> bool:

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from faircmp_report.reading.ids import is_among
 from faircmp_report.shift.measurement import as_numbers, binned
 
 _MOST_OUTSIDE = 0.05
@@ -37,7 +38,7 @@ def is_outside_support(reference: pd.DataFrame, recent: pd.DataFrame) -> bool:
     for name, column in reference.items():
         known, new = as_numbers(column), as_numbers(recent[name])
         if known is None or new is None or np.isnan(known).all():
-            outside |= ~recent[name].isin(column.unique()).to_numpy()
+            outside |= ~is_among(recent[name], column)
         else:
             low, high = np.nanquantile(known, [0.001, 0.999])
             outside |= (new < low) | (new > high) | (np.isnan(new) & ~np.isnan(known).any())

@@ -10,6 +10,7 @@ from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.goals import metric_names
 from faircmp_report.metrics.forecasts import is_scaled, seasons_of
 from faircmp_report.reading.files import open_with_same_columns
+from faircmp_report.reading.ids import is_among
 from faircmp_report.reading.reader import ColumnReader, TypedColumn
 from faircmp_report.reading.reads import Reads
 from faircmp_report.result.data import FileReading
@@ -89,7 +90,7 @@ def read_forecasts(
         history = _read_history(source, reads, data.history, main)
         seen = copy.copy(main)
         seen.kept = trained_on
-        earlier = _points(source, seen).loc[lambda each: each["series"].isin(rows["series"])]
+        earlier = _points(source, seen).loc[lambda each: is_among(each["series"], rows["series"])]
         points = pd.concat([_earlier_points(source, history, rows), earlier, points])
         reading = [history.reader.reading()]
     names = pd.Index(rows["series"].unique()).sort_values()
@@ -184,10 +185,10 @@ def _earlier_points(source: LoadedContract, history: FileRows, rows: pd.DataFram
     """Gives the history of the table's series, once it is shown to be of the same series."""
     points = _points(source, history).dropna().drop_duplicates()
     ours, theirs = (each["series"].drop_duplicates() for each in (rows, points))
-    if how := difference(theirs[~theirs.isin(ours)], ours[~ours.isin(theirs)]):
+    if how := difference(theirs[~is_among(theirs, ours)], ours[~is_among(ours, theirs)]):
         problem = f"{history.file} spells some series in another way: {how}."
         raise source.error("data.history", problem, "Write them alike in both files.")
-    if (points := points[points["series"].isin(ours)]).empty:
+    if (points := points[is_among(points["series"], ours)]).empty:
         problem = f"{history.file} has no value of any series in the table."
         raise source.error("data.history", problem, "Give the earlier values of the same series.")
     if (repeated := points.duplicated(_POINT)).any():

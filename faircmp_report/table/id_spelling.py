@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from faircmp_report.reading.ids import is_among
+
 _EXPONENT = r"\d([.,]\d+)?[eE]\+\d+"
 _EXACT_DIGITS = 15  # of a spreadsheet's number
 _SHAPES_FROM = 10_000  # ids
@@ -56,7 +58,7 @@ def look_alike(listed: pd.Series, own: pd.Series) -> bool:
 
 def _pair(first: pd.Series, second: pd.Series) -> str | None:
     """Quotes two ids whose respellings agree. Each series is indexed by the ids as they were."""
-    shared = first[first.isin(second) & (first != "")]
+    shared = first[is_among(first, second) & (first != "")]
     if shared.empty:
         return None
     return f"'{shared.index[0]}' and '{second.index[second == shared.iloc[0]][0]}'"

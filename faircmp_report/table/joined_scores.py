@@ -13,7 +13,7 @@ from faircmp_report.metrics.case_scores import (
     score_columns,
     scores_in,
 )
-from faircmp_report.reading.ids import joined_ids
+from faircmp_report.reading.ids import is_among, joined_ids
 from faircmp_report.reading.labels import as_passes
 from faircmp_report.reading.logs.files import GRADE, USE
 from faircmp_report.reading.reads import Reads
@@ -43,7 +43,9 @@ def join_scores(
     if names and contract.reads_logs:
         cases = pd.Index(pd.concat([rows.ids.iloc[rows.kept, 0] for rows in files]))
         logs = candidate_logs(source, reads)
-        attempts = {n: each.attempts[each.attempts[CASE].isin(cases)] for n, each in logs.items()}
+        attempts = {
+            n: each.attempts[is_among(each.attempts[CASE], cases)] for n, each in logs.items()
+        }
         _require_same_cases(source, attempts, len(cases))
         for name in names:
             _add_log(joined, source, name, logs, attempts[name], cases)
@@ -162,13 +164,17 @@ def _add_file(
     ids = joined_ids(lines[id_columns])
     cases = pd.Index(pd.concat([joined_ids(rows.ids.take(rows.kept)) for rows in files]))
     known = pd.concat([joined_ids(rows.ids) for rows in files])
-    absent, extra = int((~cases.isin(ids)).sum()), ids[~ids.isin(known)].nunique(dropna=False)
+    absent, extra = (
+        int((~is_among(cases, ids)).sum()),
+        ids[~is_among(ids, known)].nunique(dropna=False),
+    )
     if absent or extra:
         problem = f"it lacks {absent:,} of the table's {count(len(cases), 'case')}"
         problem += f", and has {extra:,} that the table lacks."
         hint = "Grade every candidate on the same cases, or leave some out with `data.where`."
         raise source.error(key, problem, hint)
-    lines, ids = lines[ids.isin(cases)], ids[ids.isin(cases)]
+    wanted = is_among(ids, cases)
+    lines, ids = lines[wanted], ids[wanted]
     if repeated := ids[lines.duplicated([*id_columns, *repeat])].nunique():
         hint = "Pick its rows with `where`, or name the column of its repeats as `seed_column`."
         raise source.error(key, f"it has several rows for {count(repeated, 'case')}.", hint)

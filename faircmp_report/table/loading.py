@@ -7,7 +7,7 @@ import pandas as pd
 
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.marks import changed
-from faircmp_report.reading.ids import joined_ids
+from faircmp_report.reading.ids import is_among, joined_ids
 from faircmp_report.reading.labels import MISSING_LEVEL, as_labels
 from faircmp_report.reading.reader import ColumnReader
 from faircmp_report.reading.reads import Reads
@@ -243,4 +243,4 @@ def _excluded_ids(files: list[FileRows], table: Table) -> frozenset[str]:
     if table.ids is None:
         return frozenset()
     gone = pd.concat([joined_ids(rows.ids.drop(rows.kept)) for rows in files]).dropna()
-    return frozenset(gone[~gone.isin(joined_ids(table.ids))]) if len(gone) else frozenset()
+    return frozenset(gone[~is_among(gone, joined_ids(table.ids))]) if len(gone) else frozenset()

@@ -81,6 +81,8 @@ def type_rows(
     contract, data = source.contract, source.contract.data
     roles = {name: each.role for name, each in settled.items() if each.role not in FEATURE_ROLES}
     known = like.columns if like else {}
+    settled_types = {*roles, *known, *data.text, *data.read.numeric, *reader.grid.categories}
+    reader.parse_together((n, None, None) for n in reader.grid.columns if n not in settled_types)
     columns = read_each(
         reader.grid.columns,
         lambda name: _type_column(contract, reader, name, roles.get(name), known.get(name)),

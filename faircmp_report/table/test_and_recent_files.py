@@ -7,6 +7,7 @@ import pandas as pd
 from faircmp_report.contract import LoadedContract
 from faircmp_report.reading.cells import cell_text
 from faircmp_report.reading.files import open_with_same_columns
+from faircmp_report.reading.ids import is_among
 from faircmp_report.reading.labels import two_spellings
 from faircmp_report.reading.reader import ColumnReader, TypedColumn
 from faircmp_report.reading.reads import Reads
@@ -145,7 +146,7 @@ def _check_labels(
 
 
 def _check_ids_differ(source: LoadedContract, main: pd.Series, test: pd.Series, file: str) -> None:
-    shared = test[test.isin(main)]
+    shared = test[is_among(test, main)]
     if len(shared):
         raise source.error(
             "design.test",

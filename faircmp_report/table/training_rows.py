@@ -11,7 +11,7 @@ import pandas as pd
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.data import ReadOptions, RowRule
 from faircmp_report.reading.files import locate_table
-from faircmp_report.reading.ids import joined_ids
+from faircmp_report.reading.ids import is_among, joined_ids
 from faircmp_report.reading.reads import Reads
 from faircmp_report.reading.where import rows_kept
 from faircmp_report.result.data import FEATURE_ROLES, TrainingIds
@@ -87,7 +87,7 @@ class TrainingRows:
             raise self._source.error(key, "`ids` needs data.id.", hint)
         own = joined_ids(rows.ids)
         listed, file = self._unmatched.get(name) or self._read_ids(name, key, file)
-        seen, unmatched = own.isin(listed), listed[~listed.isin(own)]
+        seen, unmatched = is_among(own, listed), listed[~is_among(listed, own)]
         if cause := id_spelling.difference(unmatched, own[~seen].dropna()):
             raise self._source.error(
                 key,
@@ -104,7 +104,7 @@ class TrainingRows:
             matched=before.listed - len(unmatched),
             look_alike=before.look_alike or bool(seen.any()) or id_spelling.look_alike(listed, own),
         )
-        return seen.to_numpy()
+        return seen
 
     def _read_ids(self, name: str, key: str, file: str) -> tuple[pd.Series, str]:
         columns = self._source.contract.data.id_columns
@@ -126,7 +126,7 @@ class TrainingRows:
             return np.zeros_like(seen)
         units = rows.columns[unit].values
         self._units.update(units[seen].dropna().unique())
-        return units.isin(self._units).to_numpy()
+        return is_among(units, pd.Index([*self._units], dtype=units.dtype))
 
     def _copies(self, rows: FileRows, seen: np.ndarray) -> np.ndarray:
         if not self._telling_columns:

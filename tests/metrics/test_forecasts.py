@@ -71,6 +71,23 @@ def test_a_forecast_counts_by_the_mean_weight_of_its_rows(tmp_path, name, power)
         assert own == approx(np.average((means.e / means.w) ** (1 / power), weights=means.w))
 
 
+@pytest.mark.parametrize("name", ["mase", "rmsse"])
+@pytest.mark.parametrize("drawn", [["unique_id"], ["cutoff"], ["unique_id", "cutoff"], ["ds"]])
+def test_draws_of_whole_units_score_as_their_rows_do(tmp_path, name, drawn):
+    table, rng = (
+        loaded(tmp_path, FRAME.sample(frac=0.8, random_state=0)).table,
+        np.random.default_rng(0),
+    )
+    unit, weight = table.frame.groupby(drawn).ngroup().to_numpy(), rng.uniform(0.2, 3, len(table))
+    times = rng.poisson(2, (5, unit.max() + 1)) * 1.0
+    scorer = built_in_metric(name, None).scorer(table.targets, table.frame.good.to_numpy())
+    by_unit = scorer.by_unit(unit, weight, times.shape[1])
+    if name == "rmsse" and drawn == ["ds"]:  # such a draw splits a forecast
+        assert by_unit is None
+    else:
+        assert by_unit(times) == approx(scorer(times[:, unit] * weight), nan_ok=True)
+
+
 def test_the_change_in_the_mean_target_is_taken_on_the_same_series():
     rng = np.random.default_rng(0)
     values = rng.lognormal(0, 1, (100, 1)) * (100 + rng.normal(size=(100, 48)).cumsum(axis=1))

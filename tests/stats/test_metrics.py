@@ -80,6 +80,12 @@ def assert_equal_under_weights(name, oracle, targets, values, weights):
     expected = [oracle(targets.truth, values, sample_weight=line) for line in weights[:3]]
     assert scorer(weights)[:3] == approx(expected, abs=1e-12)
     assert scorer(weights[:3]) == approx(expected, abs=1e-12)
+    rng = np.random.default_rng(0)
+    unit, times = rng.integers(30, size=ROWS), rng.poisson(1, (3, 32)) * 1.0
+    if by_unit := scorer.by_unit(unit, weights[1], 32):
+        drawn = times[:, unit] * weights[1]
+        expected = [oracle(targets.truth, values, sample_weight=line) for line in drawn]
+        assert by_unit(times) == approx(expected, abs=1e-12)
 
 
 def test_no_metric_is_left_out():

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from support.tables import cells, check_reading, finding, roles
 
+from faircmp_report.reading.ids import is_among
 from faircmp_report.utils.errors import InputError
 
 
@@ -225,3 +226,26 @@ def test_a_date_that_does_not_fit_its_column_is_named(column, slip):
 def test_an_impossible_option_names_its_key(column, read):
     with pytest.raises(InputError, match=f"data.read.{next(iter(read))}"):
         column(["1", "5"], read=read)
+
+
+def test_a_long_file_reads_as_a_short_one_though_its_columns_go_to_threads(
+    load_columns, monkeypatch
+):
+    written = {
+        "bare": ["1.5", "", "NA", "-2"] * 5,
+        "padded": ["1.5", "2", "\u00a03", "4 "] * 5,
+        "money": ["$1,200.50", "($5)", "$7", "?"] * 5,
+        "day": ["2024-01-31", "2024-02-01", "", "2023-12-24"] * 5,
+    }
+    alone = load_columns(written).table.frame
+    monkeypatch.setattr("faircmp_report.reading.reader._ROWS_FOR_THREADS", 1)
+    pd.testing.assert_frame_equal(load_columns(written).table.frame, alone)
+    assert cells(alone["padded"])[:4] == [1.5, 2, 3, 4]
+
+
+@pytest.mark.parametrize("kind", [pd.Series, pd.Index])
+@pytest.mark.parametrize("dtype", ["str", "string[python]", object])
+@pytest.mark.parametrize("others", [[], ["b", "b", "z"], [None, "a"], ["1", " a"]])
+def test_is_among_is_pandas_isin(kind, dtype, others):
+    values, others = kind(["a", None, "b", "01", "a"], dtype=dtype), kind(others, dtype=dtype)
+    assert is_among(values, others).tolist() == list(values.isin(others))

@@ -159,7 +159,9 @@ class FitContext:
         settings = settings_of(core)
         if recoded := targets.classes and recoded_labels(settings, targets.classes, seen):
             core.set_params(**recoded)
-        if not recipe.family:
+        if recipe.family:  # the final fit's time and memory must be those of scikit-learn
+            quicken(core, fit=len(data.fold.scored) > 0)
+        else:
             boosters.refuse_ignored_parameters([core, *settings.values()])
         if recipe.preparation == "categories":
             boosters.use_categories(core, data.train)
@@ -206,8 +208,6 @@ class FitContext:
 
     def _completed(self, recipe: Recipe, core: Any, targets: Targets) -> Any:
         """Adds what a family needs around its estimator."""
-        if recipe.family:
-            quicken(core)
         if recipe.preparation == "native" and self.layout.categorical:
             core.set_params(categorical_features=list(range(len(self.layout.categorical))))
         if recipe.family and recipe.family.scales_target and not targets.task.has_classes:

@@ -32,6 +32,8 @@ def read_columns(
     """Reads some of a model's `inputs`. The others help to settle a decimal mark or a date."""
     as_pandas = read_as_pandas(reader, [i for i in wanted if i.form.startswith("pandas")])
     others = {each.name: each for each in wanted if each.name not in as_pandas}
+    numbers = (each for each in others.values() if each.form == "number")
+    reader.parse_together((each.name, "number", each.unit) for each in numbers)
     own, columns = read_each(others, lambda name: _read(reader, others[name], inputs)), {}
     for each in wanted:
         values = own[each.name] if each.name in own else as_pandas[each.name]

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from faircmp_report.contract.fields import Record
 from faircmp_report.predictions import Failure, Output
+from faircmp_report.table.columns import as_floats
 
 _ROWS = 128
 _FEWEST_UNITS = 10  # a value that fewer of them hold is never copied
@@ -33,14 +34,19 @@ class ProbeRows(Record):
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
-        columns = [[None if pd.isna(v) else _stored(v) for v in c] for _, c in frame.items()]
+        columns = [
+            [None if is_gap else _stored(value) for value, is_gap in zip(column, gaps, strict=True)]
+            for (_, column), gaps in zip(frame.items(), frame.isna().to_numpy().T, strict=True)
+        ]
         return cls(types=[str(kind) for kind in frame.dtypes], columns=columns)
 
     def frame(self, names: list[str]) -> pd.DataFrame:
         parts = zip(names, self.columns, self.types, strict=True)
         return pd.DataFrame(
             {
-                name: pd.Series([np.nan if v is None else v for v in values], dtype=kind)
+                name: np.array(values, np.float64)
+                if kind == "float64"
+                else pd.Series([np.nan if v is None else v for v in values], dtype=kind)
                 for name, values, kind in parts
             }
         )
@@ -113,29 +119,29 @@ def made_up(frame: pd.DataFrame, group: np.ndarray | None) -> pd.DataFrame:
 
 
 def _column(column: pd.Series, units: pd.Series, rng: np.random.Generator) -> pd.Series:
-    known = column.dropna()
-    if column.dtype.kind == "f":
-        known = known[np.isfinite(known)]
-    elif column.dtype == object:
+    is_known = np.isfinite(as_floats(column)) if column.dtype.kind == "f" else column.notna()
+    known = column if is_known.all() else column[is_known]
+    if column.dtype == object:
         known = known.map(_stored)
     if not len(known):
         return pd.Series([np.nan] * _ROWS, dtype=column.dtype)
-    values = pd.factorize(known)[0]
-    pairs = np.unique(values * len(units) + units.to_numpy()[known.index])
+    values = pd.factorize(known.array)[0]
+    pairs = pd.unique(values * len(units) + units.to_numpy()[known.index])
     holders = np.bincount(pairs // len(units))[values]  # the units that have each row's value
     drawn = rng.integers(len(known), size=_ROWS)
-    found = known.iloc[drawn].reset_index(drop=True)
-    is_rare = holders[drawn] < _FEWEST_UNITS
+    found, is_rare = known.array.take(drawn), holders[drawn] < _FEWEST_UNITS
     if is_rare.any() and column.dtype.kind != "b":
-        common = known[holders >= _FEWEST_UNITS]
-        if column.dtype.kind in "fiuM" and (len(common) < 0.9 * len(known) or not len(common)):
-            others = _within(known, rng)
-        elif len(common) >= 0.9 * len(known):  # levels or codes, between which there is nothing
-            others = common.iloc[rng.integers(len(common), size=_ROWS)]
+        common = known.array[holders >= _FEWEST_UNITS]
+        if len(common) >= 0.9 * len(known):  # levels or codes, between which there is nothing
+            others = common.take(rng.integers(len(common), size=_ROWS))
+        elif column.dtype.kind in "fiuM":
+            others = _within(known, rng).array
         else:
-            others = _reworded(found, known.astype(str), units, rng)
-        found = found.mask(is_rare, others.reset_index(drop=True)).astype(column.dtype)
-    return found.mask(rng.random(_ROWS) < 0.1) if column.hasnans else found
+            texts = _reworded(pd.Series(found), known.astype(str), units, rng)
+            others = texts.astype(column.dtype).array
+        found[is_rare] = others[is_rare]
+    made = pd.Series(found, dtype=column.dtype)
+    return made.mask(rng.random(_ROWS) < 0.1) if column.hasnans else made
 
 
 def _within(known: pd.Series, rng: np.random.Generator) -> pd.Series:
@@ -148,7 +154,7 @@ def _within(known: pd.Series, rng: np.random.Generator) -> pd.Series:
     drawn = drawn.round() if (numbers % 1 == 0).all() else drawn
     if is_date:
         return pd.Series(known.min() + pd.to_timedelta(drawn, "D").round("s")).astype(known.dtype)
-    return pd.Series(drawn).astype(known.dtype)
+    return pd.Series(drawn.astype(known.to_numpy().dtype), dtype=known.dtype)
 
 
 def _reworded(
