@@ -31,17 +31,13 @@ def _require(folder: Path, approval: bool, trust: dict[str, Any]) -> "Verificati
     return found
 
 
-def _loaded(
-    folder: Path, python: str | None, is_gate: bool, table: str | None = None
-) -> "ApprovedModel | ModelsByLevel":
+def _load(folder: Path, model: "ApprovedModel | ModelsByLevel", is_gate: bool) -> None:
     """Loads the model, which replays its probe rows. A gate must have checked the signatures."""
-    from faircmp_report.storage.model_loading import load_model, not_covered
+    from faircmp_report.storage.model_loading import not_covered, replayed
 
-    model = load_model(folder, table=table, python=python)
-    model.warn = lambda text: click.echo(f"Warning: {text}", err=True)
+    replayed(model).warn = lambda text: click.echo(f"Warning: {text}", err=True)
     for text in not_covered(folder, model) if is_gate else ():
         model.warn(text)
-    return model
 
 
 @click.command()
@@ -67,15 +63,21 @@ def predict(
     **trust: Any,
 ) -> None:
     """Score a table with the folder's chosen model. Loading a model runs its code."""
-    from faircmp_report.approval.standing import warnings_for_use
+    from faircmp_report.storage.model_loading import stored_model
     from faircmp_report.storage.scored_file import write_predictions
 
     if require_approval or trust["trust"] or trust["crls"] or trust["trust_timestamps"]:
         _require(folder, require_approval, trust)
-    model = _loaded(folder, python, require_approval, table)
-    for text in warnings_for_use(folder):
-        model.warn(text)
-    click.echo(f"Wrote {output}: {count(write_predictions(model, data, output), 'row')}.")
+    model = stored_model(folder, table, python)
+
+    def load() -> None:
+        from faircmp_report.approval.standing import warnings_for_use
+
+        _load(folder, model, require_approval)
+        for text in warnings_for_use(folder):
+            model.warn(text)
+
+    click.echo(f"Wrote {output}: {count(write_predictions(model, data, output, load), 'row')}.")
 
 
 @click.command()
@@ -94,6 +96,7 @@ def promote(folder: Path, address: str, alias: str, python: str | None, **trust:
     """
     from faircmp_report.approval.registry import Registry, require_one_model
     from faircmp_report.cli.terminal import progress_for
+    from faircmp_report.storage.model_loading import stored_model
 
     registry = Registry(address)
     if not trust["trust"]:
@@ -105,7 +108,7 @@ def promote(folder: Path, address: str, alias: str, python: str | None, **trust:
         advice = "Review it, run the contract with new dates, and have that document signed."
         click.echo(f"Not promoted: {'; '.join(found.overdue)}. {advice}", err=True)
         click.get_current_context().exit(_NOT_APPROVED)
-    _loaded(folder, python, is_gate=True)
+    _load(folder, stored_model(folder, None, python), is_gate=True)
     with ExitStack() as records:
         for link in found.links:
             records.enter_context(link.promoting(alias, progress_for(quiet=True)))

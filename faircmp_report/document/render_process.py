@@ -90,7 +90,8 @@ def _reply(connection: Any, *works: Callable[[], Any]) -> None:
         connection.send(error)
 
 
-def _in_a_fork(*works: Callable[[], Any]) -> list[Callable[[], Any]]:
+def in_a_fork(*works: Callable[[], Any]) -> list[Callable[[], Any]]:
+    """Runs the functions in turn in a fork, and gives for each one a function that awaits it."""
     multiprocessing.current_process().daemon = False  # its child watches for its end
     child = ChildProcess("fork", _reply, *works)
 
@@ -118,4 +119,4 @@ def _serve(connection: Any) -> None:
     compile_templates()
     (report, formats, templates, beside), progress = connection.recv(), _Gathered()
     render = partial(document.render, report, formats, templates, progress, beside=beside)
-    _reply(connection, lambda: (render(start=_in_a_fork), progress.warnings))
+    _reply(connection, lambda: (render(start=in_a_fork), progress.warnings))

@@ -4,7 +4,6 @@ import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, train_test_split
 
 from faircmp_report.splits.calendar import Calendar, before
 from faircmp_report.splits.plan import Fold
@@ -70,6 +69,8 @@ class SplitRule:
 
     def _plain_test(self, share: float, seed: int) -> np.ndarray:
         labels = self._labels(np.arange(len(self.targets)))
+        from sklearn.model_selection import train_test_split  # `verify` needs no scikit-learn
+
         # A class of one row cannot be stratified, so it stays in development.
         rows = np.flatnonzero(np.bincount(labels)[labels] > 1)
         stratify = self._stratify_by(rows)
@@ -77,6 +78,8 @@ class SplitRule:
         return np.isin(np.arange(len(labels)), test)
 
     def _plain_folds(self, rows: np.ndarray, k: int, seed: int, repeats: int) -> list[Fold]:
+        from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+
         labels = self._stratify_by(rows)
         kind = RepeatedKFold if labels is None else RepeatedStratifiedKFold
         splitter = kind(n_splits=k, n_repeats=repeats, random_state=seed)

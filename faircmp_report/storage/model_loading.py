@@ -4,6 +4,7 @@ import hashlib
 import pickle
 import sys
 from pathlib import Path
+from typing import TypeVar, cast
 
 from faircmp_report.candidates.fitting.state import module_names
 from faircmp_report.candidates.serving.approved import CHANGED, ApprovedModel
@@ -17,6 +18,7 @@ from faircmp_report.utils.errors import InputError, listing, suggest
 from faircmp_report.utils.own_code import own_modules
 
 MODEL = "evidence/model.pkl"
+_Model = TypeVar("_Model", bound=ApprovedModel | ModelsByLevel)
 _AGAIN = "Run its contract again, and sign the new document."
 
 
@@ -41,7 +43,13 @@ def load_model(
         >>> load_model("report").predict("new_customers.csv")
         array(['No', 'Yes', 'No'], dtype=object)
     """
-    folder = Path(folder)
+    return replayed(stored_model(Path(folder), table, python))
+
+
+def stored_model(
+    folder: Path, table: str | None, python: str | None
+) -> ApprovedModel | ModelsByLevel:
+    """Opens the model after checking its hash. It must be `replayed` before it predicts."""
     report = read_report(folder)
     if part := report.part_of:  # alone, it would score other tables' rows too
         problem = f"{folder} holds the table '{part.table}' of a decision over several tables."
@@ -86,12 +94,14 @@ def _load_one(folder: Path, python: str | None) -> ApprovedModel:
         content = fitting.migrate_delivered(content, report, home)
     model = pickle.loads(content)
     model.python, model.home = python or model.python, home
-    return _replayed(model)
+    return cast(ApprovedModel, model)
 
 
-def _replayed(model: ApprovedModel) -> ApprovedModel:
-    if difference := model.replay():
-        raise InputError(f"The model '{model.card.name}' is refused: {difference}.", CHANGED)
+def replayed(model: _Model) -> _Model:
+    """Loads the estimator inside, and refuses it if its probe rows get other answers."""
+    for each in model.models.values() if isinstance(model, ModelsByLevel) else [model]:
+        if difference := each.replay():
+            raise InputError(f"The model '{each.card.name}' is refused: {difference}.", CHANGED)
     return model
 
 
@@ -148,4 +158,4 @@ def _not_the_documents(folder: Path) -> InputError:
 
 def _load_pyfunc(path: str) -> ApprovedModel:
     """Loads a model that we registered. MLflow calls this by name."""
-    return _replayed(pickle.loads(Path(path).read_bytes()))
+    return replayed(cast(ApprovedModel, pickle.loads(Path(path).read_bytes())))

@@ -1,5 +1,6 @@
 """Writes the output folder. Until the last moment, what was there before stays whole."""
 
+import sys
 import tempfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from faircmp_report import document
 from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.yaml_text import to_yaml
 from faircmp_report.document.own_templates import templates_digest
-from faircmp_report.document.render_process import Renderer
+from faircmp_report.document.render_process import Renderer, in_a_fork
 from faircmp_report.result import Report, read_report
 from faircmp_report.result.report import read_report_and_json, was_edited
 from faircmp_report.storage import manifest
@@ -114,6 +115,7 @@ def _write(
 def render_again(
     folder: Path, formats: Collection[str], templates: Path | None, progress: Progress
 ) -> list[Path]:
+    """Makes the documents from result.json. Call it only in a process that is ours to fork."""
     if part := read_report(folder).part_of:  # refuses any other folder before it is touched
         problem = f"{folder} holds the table '{part.table}' of a decision over several tables."
         raise InputError(problem, "Name the decision's own folder, whose PDF covers this one.")
@@ -125,7 +127,8 @@ def render_again(
         beside = {n: sha for n, sha in manifest.digests(entries).items() if n in NAMES and n != PDF}
         beside |= file_digests({"result.json": stored})
         formats = usable_formats(formats, progress)
-        files = document.render(report, formats, templates, progress, stored, beside)
+        how = {"start": in_a_fork} if sys.platform == "linux" and "pdf" in formats else {}
+        files = document.render(report, formats, templates, progress, stored, beside, **how)
         if PDF not in files and _contradicts_pdf(files, folder):
             progress.warn("report.pdf covers the other documents, so it is made again too.")
             files = document.render(report, [*formats, "pdf"], templates, progress, stored, beside)

@@ -1,6 +1,8 @@
 """Scores a table with a folder's model, and writes the predictions."""
 
 import hashlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -15,17 +17,25 @@ from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.files import write_whole
 
 
-def write_predictions(model: ApprovedModel | ModelsByLevel, data: Path, path: Path) -> int:
-    """Writes the model's predictions for `data` to `path`, and returns the number of rows."""
+def write_predictions(
+    model: ApprovedModel | ModelsByLevel, data: Path, path: Path, load: Callable[[], None]
+) -> int:
+    """Writes the model's predictions for `data` to `path`, and returns the number of rows.
+
+    `load` makes the model ready. Its imports take as long as reading a large file, so both overlap.
+    """
     is_input = path.exists() and any(map(path.samefile, files_of(data)))
     if is_input or not _is_replaceable(path):
         problem = f"{path} exists, and is not as `faircmp predict` wrote it."
         raise InputError(problem, "Choose another name with -o, or delete that file.")
-    lines = (
-        _lines(model, model.open(data))
-        if isinstance(model, ApprovedModel)
-        else _by_level(model, data)
-    )
+    if isinstance(model, ApprovedModel):
+        with ThreadPoolExecutor(1) as pool:
+            opened = pool.submit(model.open, data)
+            load()
+        lines = _lines(model, opened.result())
+    else:
+        load()
+        lines = _by_level(model, data)
     write_table(lines, path)
     write_whole(_receipt(path), _hash(path))
     return len(lines)

@@ -34,6 +34,7 @@ from faircmp_report.utils.progress import Progress
 
 if TYPE_CHECKING:
     from faircmp_report.approval.tickets.destination import Destination
+    from faircmp_report.document.render_process import Renderer
     from faircmp_report.pipeline.stages import Run
 
 
@@ -141,11 +142,14 @@ def _bring_up_to_date(
     is_due = is_due or (last and _expired_since(source, read_report(last.folder)))
     if last and inputs and settings.cache and recorded == (inputs, last.name) and not is_due:
         return _unchanged(last, signed)
-    run = _compare(source, reads, settings, progress)
-    if last and _says_the_same(read_report(last.folder), run.report):
-        lines = _unchanged(last, signed)
-    else:
-        lines = _add(history, run, signed, settings, progress)
+    from faircmp_report.document.render_process import start_renderer
+
+    with start_renderer(["pdf"]) as renderer:
+        run = _compare(source, reads, settings, progress)
+        if last and _says_the_same(read_report(last.folder), run.report):
+            lines = _unchanged(last, signed)
+        else:
+            lines = _add(history, run, signed, settings, progress, renderer)
     history.remember(inputs=inputs, inputs_run=history.entries[-1].name)
     return lines
 
@@ -188,7 +192,12 @@ def _says_the_same(last: Report, report: Report) -> bool:
 
 
 def _add(
-    history: History, run: "Run", signed: Stored | None, settings: Settings, progress: Progress
+    history: History,
+    run: "Run",
+    signed: Stored | None,
+    settings: Settings,
+    progress: Progress,
+    renderer: "Renderer",
 ) -> list[str]:
     from faircmp_report import document
     from faircmp_report.storage import output
@@ -197,7 +206,8 @@ def _add(
     changes = changes_since(earlier, run.report) if earlier else None
     run = replace(run, report=run.report.model_copy(update={"changes": changes}))
     with history.adding(_night(history, run.report, signed, settings)) as folder:
-        output.save(run, folder, output.usable_formats(output.FORMATS, progress), progress)
+        formats = output.usable_formats(output.FORMATS, progress, renderer)
+        output.save(run, folder, formats, progress, renderer)
     news = describe(changes) if changes else []
     return [f"Wrote {history.entries[-1].folder}.", document.headline(run.report), *news]
 

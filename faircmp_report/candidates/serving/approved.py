@@ -18,7 +18,6 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from faircmp_report.candidates.fitting.fitted_model import FittedPredictor
 from faircmp_report.candidates.predictor import Predictor
 from faircmp_report.candidates.serving import scorer
 from faircmp_report.candidates.serving.capacity import ranked, rule_for_batch
@@ -297,6 +296,9 @@ class ApprovedModel:
         if card.file:
             is_plain = not self.python and scorer.takes_most_probable(self._scorer.model)
             return TrainedPredictor(self._scorer, card.file.output, card.inputs, is_plain, **rule)
+        # It loads scikit-learn, which a trained model may not need.
+        from faircmp_report.candidates.fitting.fitted_model import FittedPredictor
+
         return FittedPredictor.of_pipeline(self.estimator, card.seen, **rule)
 
     @cached_property
