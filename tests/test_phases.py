@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 from support.runs import scored_table, write_contract
 
 from faircmp_report.contract import load_contract
-from faircmp_report.pipeline import stages
+from faircmp_report.pipeline import phases
 from faircmp_report.utils.progress import Progress
 
 
@@ -19,11 +19,11 @@ def test_the_test_set_opens_only_in_the_second_phase_and_for_the_given_choice(tm
         candidates={name: {"column": name} for name in ("best", "simple")},
         goals={"legal": {"constraints": [{"requirement": "Gives reasons", "met_by": "simple"}]}},
     )
-    options = stages.Options()
-    with stages.develop(load_contract(contract), options, Progress()) as development:
+    options = phases.Options()
+    with phases.develop(load_contract(contract), options, Progress()) as development:
         assert development.assessment.decision.selected == "best"
         assert not list(tmp_path.glob("faircmp-ledger/*-opening.json"))
-        report = stages.conclude(development, development.assessment.goals["legal"], options).report
+        report = phases.conclude(development, development.assessment.goals["legal"], options).report
     assert (report.decision.selected, list(report.test.metrics)) == (
         "simple",
         ["simple", "baseline"],

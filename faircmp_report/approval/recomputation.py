@@ -22,7 +22,8 @@ from faircmp_report.insight.errors import on_test_rows
 from faircmp_report.insight.gathering import candidate_results
 from faircmp_report.metrics.lookup import deciding_metrics
 from faircmp_report.metrics.metric import Metric
-from faircmp_report.pipeline.assembly import conclusions
+from faircmp_report.pipeline import pooled
+from faircmp_report.pipeline.conclusions import conclusions
 from faircmp_report.predictions import Evaluation, Predictions
 from faircmp_report.result import Report
 from faircmp_report.result import report as result_format
@@ -60,8 +61,6 @@ def recompute(folder: Path, report: Report) -> Recomputed:
 
 def recompute_whole(report: Report, tables: Mapping[str, tuple[Report, Recomputed]]) -> Recomputed:
     """Pools the tables again, each of which is given as it was stored and as it was recomputed."""
-    from faircmp_report.pipeline import pooled  # it loads scikit-learn, which one table spares
-
     fields, reports = report.model_dump(mode="json"), {n: r for n, (r, _) in tables.items()}
     parts = {n: pooled.PooledTable(r, a.assessment) for n, (r, a) in tables.items() if a.assessment}
     own, goals = [name for name in report.metrics if is_own(name)], _stored_goals(report.contract)

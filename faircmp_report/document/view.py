@@ -305,7 +305,10 @@ class View:
 
 
 def supported_decimals(scores: list[Score], margin: float = 0) -> int:
-    """Returns decimals for one or two digits of a typical half-width, and to show the margin."""
+    """Returns decimals for one or two digits of a typical half-width.
+
+    One more is added where the margin, or the narrowest interval, would round to nothing.
+    """
     sizes = [abs(score.score) for score in scores if score.score]
     widths = _half_widths(scores)
     if not sizes:
@@ -314,7 +317,8 @@ def supported_decimals(scores: list[Score], margin: float = 0) -> int:
         return numbers.decimals_for(median(sizes), 3)
     decimals = max(numbers.decimals_for(median(widths) / 3), numbers.decimals_for(max(sizes), 2))
     decimals = min(decimals, numbers.decimals_for(max(sizes), 4))
-    return max(decimals, min(numbers.decimals_for(margin), decimals + 1))
+    finest = max(map(numbers.decimals_for, (margin, 2 * min(widths))))
+    return max(decimals, min(finest, decimals + 1))
 
 
 def coarse_decimals(scores: list[Score], margin: float = 0) -> int:

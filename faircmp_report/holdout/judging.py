@@ -20,8 +20,9 @@ from faircmp_report.metrics.lookup import describe
 from faircmp_report.metrics.metric import Metric
 from faircmp_report.predictions import Predictions
 from faircmp_report.result.candidate import Score, ScoredCandidate
+from faircmp_report.result.data import Check
 from faircmp_report.result.decision import ConstraintResult, ConstraintRow, Decision
-from faircmp_report.result.holdout import Expectation
+from faircmp_report.result.holdout import Expectation, Holdout
 from faircmp_report.result.report import BASELINE
 from faircmp_report.splits.plan import SplitPlan
 from faircmp_report.stats.contrast import Contrast, t_quantile
@@ -205,3 +206,14 @@ def _limits(
         and board.is_shown(rule.stratum)
         and (result := judged(rule, metrics[rule.metric]))
     ]
+
+
+def is_blocked(checks: list[Check]) -> bool:
+    return any(check.status == "blocked" for check in checks)
+
+
+def is_ready(decision: Decision, checks: list[Check], test: Holdout) -> bool:
+    is_refuted = test.monitoring and test.monitoring.refutes(decision)
+    return bool(decision.selected) and not (
+        decision.common or is_refuted or is_blocked(checks) or test.closed_because or test.failed
+    )

@@ -16,12 +16,12 @@ from faircmp_report.holdout.design import (
     changed_rules,
     record_design,
 )
+from faircmp_report.holdout.judging import is_blocked
 from faircmp_report.holdout.opening import Finalists, TestResult, score_test
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
 from faircmp_report.metrics.lookup import deciding_metrics, is_own
 from faircmp_report.predictions import Evaluation
 from faircmp_report.result.data import Check
-from faircmp_report.result.decision import Decision
 from faircmp_report.result.holdout import Holdout
 from faircmp_report.utils.errors import InputError
 
@@ -128,14 +128,3 @@ def evaluate_on_test_set(
     closed = sealed.closed(because or ("nightly" if asked.nightly else "changed"), design)
     changed = ["design"] if not_reproduced else closed.changed
     return TestResult(closed.model_copy(update={"changed": changed}))
-
-
-def is_blocked(checks: list[Check]) -> bool:
-    return any(check.status == "blocked" for check in checks)
-
-
-def is_ready(decision: Decision, checks: list[Check], test: Holdout) -> bool:
-    is_refuted = test.monitoring and test.monitoring.refutes(decision)
-    return bool(decision.selected) and not (
-        decision.common or is_refuted or is_blocked(checks) or test.closed_because or test.failed
-    )

@@ -128,7 +128,7 @@ class Metric:
         score, as a negative count does, void the mean too.
         """
         if equal_by is None:
-            return _Quiet(self.prepare(targets, values))
+            return _FiniteOrNan(self.prepare(targets, values))
         levels = targets.rows_by_level(equal_by)
         parts = [(rows, self.prepare(targets.take(rows), values[rows])) for rows in levels]
 
@@ -144,7 +144,7 @@ class Metric:
                 counted = present
             return np.where(counted, scores, 0).sum(axis=0) / counted.sum(axis=0)
 
-        return _Quiet(mean_of_levels)
+        return _FiniteOrNan(mean_of_levels)
 
     def score(self, targets: Targets, output: Output, equal_by: str | None = None) -> float:
         """Computes one plain score; NaN where it is undefined."""
@@ -179,7 +179,7 @@ def as_parameter(text: str, is_valid: Callable[[float], bool], wanted: str) -> f
 
 
 @dataclass(frozen=True)
-class _Quiet(ByUnit):
+class _FiniteOrNan(ByUnit):
     """Gives NaN, and no warning, where a scorer has no finite score."""
 
     scorer: Scorer
@@ -194,7 +194,7 @@ class _Quiet(ByUnit):
             return None
         with np.errstate(all="ignore"):
             found = self.scorer.by_unit(unit, weight, units)
-        return found and _Quiet(found)
+        return found and _FiniteOrNan(found)
 
 
 def perfect_output(targets: Targets) -> Output:

@@ -24,6 +24,7 @@ from faircmp_report.monitoring.terms import primary_limit, terms_of
 from faircmp_report.predictions import Failure, Output, Predictions, one_number, output_from
 from faircmp_report.result.holdout import Monitoring
 from faircmp_report.table.table import Table
+from faircmp_report.task.targets import DATE
 from faircmp_report.utils import clock
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.limits import SMALLEST_STRATUM
@@ -66,7 +67,8 @@ class Look:
         rows = PredictedRows(contract, targets.take(new.labelled.rows), predicted)
         rarest = np.bincount(targets.truth).min() / len(targets) if targets.classes else 1
         metrics = self._metrics([limit.metric for limit in known["limits"]])
-        in_window = new.window.holds(new.labelled.time)
+        # Forecasts go by their dates, since the latest cutoffs have only short horizons yet.
+        in_window = new.window.holds(rows.targets.derived.get(DATE, new.labelled.time))
         shown = list(self.finalists.metrics.values())
         known["metrics"] = rows.board.scores(shown, predicted, contract.equal_by)
         return Monitoring(

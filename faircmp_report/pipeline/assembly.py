@@ -5,29 +5,24 @@ import datetime
 import mimetypes
 import shlex
 from dataclasses import dataclass
-from typing import Any
 
 from faircmp_report.candidates.fitting import machine
 from faircmp_report.checks.controls import check_controls
-from faircmp_report.contract import Contract, LoadedContract
+from faircmp_report.contract import LoadedContract
 from faircmp_report.contract.candidates import CandidateSpec
 from faircmp_report.contract.canonical import canonical
 from faircmp_report.contract.publishing import without_paths, without_secrets
 from faircmp_report.contract.secrets import published_params, published_space
 from faircmp_report.decision.assessment import Assessment
 from faircmp_report.holdout.opening import TestResult
-from faircmp_report.holdout.test_set_policy import is_ready
-from faircmp_report.insight.gathering import finalists_of
-from faircmp_report.insight.monitoring import monitoring_plan
+from faircmp_report.pipeline.conclusions import conclusions
 from faircmp_report.pipeline.setup import Setup
 from faircmp_report.pipeline.summaries import split_summary
 from faircmp_report.result import Report
 from faircmp_report.result.candidate import CandidateResult
 from faircmp_report.result.data import Check
-from faircmp_report.result.decision import Decision
-from faircmp_report.result.holdout import Holdout, Revisions
+from faircmp_report.result.holdout import Revisions
 from faircmp_report.result.report import BASELINE, DeliveredModel, Digests, decision_digest
-from faircmp_report.result.shift import Shift
 from faircmp_report.shift.analysis import Drift
 from faircmp_report.storage.evidence_files import RowEvidence
 from faircmp_report.table.groups import row_hashes
@@ -60,37 +55,6 @@ def row_evidence(setup: Setup, assessment: Assessment, test: TestResult) -> RowE
         model=test.model.pickle if test.model else None,
         model_file=test.model.file if test.model else None,
     )
-
-
-def conclusions(
-    contract: Contract,
-    assessment: Assessment,
-    records: dict[str, CandidateResult],
-    checks: list[Check],
-    test: Holdout,
-    shift: dict[str, Shift],
-) -> dict[str, Any]:
-    """Gives the fields of the report that follow from the predictions, which `verify` repeats."""
-    main = assessment.decision
-
-    def finished(decision: Decision) -> Decision:
-        # Another goal is ready only where it chooses the model that met the test set.
-        ready = is_ready(main, checks, test) and decision.selected == main.selected
-        return decision.model_copy(update={"ready": ready})
-
-    return {
-        "metrics": assessment.metrics,
-        "candidates": {name: records[name] for name in assessment.candidates},
-        "baseline": records[BASELINE],
-        "pairs": assessment.pairs,
-        "pareto": assessment.pareto,
-        "aggregation": assessment.aggregation,
-        "decision": finished(main),
-        "goals": {name: finished(goal) for name, goal in assessment.goals.items()},
-        "test": test,
-        "finalists": finalists_of(contract, assessment),
-        "monitoring_plan": monitoring_plan(contract, assessment, records, test, shift),
-    }
 
 
 def compose(setup: Setup, found: Findings, evidence: RowEvidence, logo: str | None) -> Report:

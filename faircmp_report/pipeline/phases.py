@@ -20,12 +20,12 @@ from faircmp_report.decision.assessment import (
 )
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.holdout.delivery import freeze_from_history
+from faircmp_report.holdout.judging import is_blocked
 from faircmp_report.holdout.opening import Finalists, TestResult
 from faircmp_report.holdout.test_set_policy import (
     OpeningRequest,
     design_of,
     evaluate_on_test_set,
-    is_blocked,
 )
 from faircmp_report.insight.gathering import candidate_results, inspect_finalists
 from faircmp_report.metrics.own_calls import reporting_slow_metrics

@@ -11,8 +11,8 @@ from faircmp_report.contract.goals import for_goal
 from faircmp_report.contract.several import folders_of
 from faircmp_report.decision.assessment import Assessment
 from faircmp_report.decision.several import Judged, PooledDecision, decide_over
+from faircmp_report.holdout.judging import is_blocked, is_ready
 from faircmp_report.holdout.pooled import pooled_test
-from faircmp_report.holdout.test_set_policy import is_blocked, is_ready
 from faircmp_report.pipeline.choice_facts import facts_of
 from faircmp_report.result import Report
 from faircmp_report.result.candidate import CandidateResult, Threshold

@@ -21,9 +21,9 @@ from faircmp_report.decision.several import with_common_choice
 from faircmp_report.decision.ungraded import WorstCase
 from faircmp_report.evidence.scoreboard import Scoreboard
 from faircmp_report.evidence.shared_cases import ScoredRows, correlation_between
+from faircmp_report.holdout.judging import is_blocked
 from faircmp_report.holdout.ledger import Ledger
 from faircmp_report.holdout.life import record_failure
-from faircmp_report.holdout.test_set_policy import is_blocked
 from faircmp_report.pipeline import assembly, pooled
 from faircmp_report.pipeline.phases import Development, Examined, Options, develop, examine, finish
 from faircmp_report.reading.reads import Reads

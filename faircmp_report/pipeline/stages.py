@@ -15,7 +15,7 @@ from faircmp_report.table.logged_cases import with_log_defaults
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.progress import Progress
 
-__all__ = ["Options", "conclude", "develop", "preview", "preview_tables", "run"]
+__all__ = ["Options", "preview", "preview_tables", "run"]
 
 
 def preview(source: LoadedContract, reads: Reads | None = None) -> Setup:

@@ -30,7 +30,8 @@ def write_predictions(
         raise InputError(problem, "Choose another name with -o, or delete that file.")
     if isinstance(model, ApprovedModel):
         with ThreadPoolExecutor(1) as pool:
-            opened = pool.submit(model.open, data)
+            # The model's own code may change the working folder meanwhile.
+            opened = pool.submit(model.open, data.absolute() if data.exists() else data)
             load()
         lines = _lines(model, opened.result())
     else:

@@ -157,7 +157,8 @@ def test_nights_follow_a_replacement_and_a_promotion_back(project, people, monke
     assert "replaced by blunt" in faircmp("verify", "report", *trust, "--require-approval").stdout
 
     # Imported predictions deliver no model, so the registry and the probe rows are left out.
-    monkeypatch.setattr("faircmp_report.cli.deployment._loaded", lambda *_, **__: None)
+    monkeypatch.setattr("faircmp_report.cli.deployment._load", lambda *_, **__: None)
+    monkeypatch.setattr("faircmp_report.storage.model_loading.stored_model", lambda *_: None)
     monkeypatch.setattr("faircmp_report.approval.registry.Registry.promote", lambda *_: "Moved.")
     faircmp("promote", "report", "--to", "mlflow:churn", "--alias", "champion", *trust)
     said = night()
@@ -237,7 +238,8 @@ def test_a_promotion_that_dies_as_the_alias_moves_wakes_a_person(project, people
             raise SystemExit(137) if alias == "killed" else InputError("No such alias.")
 
     monkeypatch.setattr("faircmp_report.approval.registry.Registry.promote", move)
-    monkeypatch.setattr("faircmp_report.cli.deployment._loaded", lambda *_, **__: None)
+    monkeypatch.setattr("faircmp_report.cli.deployment._load", lambda *_, **__: None)
+    monkeypatch.setattr("faircmp_report.storage.model_loading.stored_model", lambda *_: None)
     sign("report/report.pdf", OWNER, people.ana)
     promote = ["promote", "report", "--to", "mlflow:churn", "--trust", people.bank.pem, "--alias"]
     faircmp(*promote, "refused", status=2)

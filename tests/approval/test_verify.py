@@ -268,3 +268,10 @@ sys.exit(" ".join({"pandas", "sklearn", "scipy", "matplotlib", "weasyprint"} & {
         [sys.executable, "-c", script, approved / "report.pdf"], capture_output=True
     )
     assert (ran.returncode, ran.stderr) == (0, b"")
+
+
+def test_recomputing_a_folder_loads_no_scikit_learn(approved):
+    script = "import sys; from faircmp_report.cli.group import main\n"
+    script += "status = main(['verify', sys.argv[1]], standalone_mode=False)\n"
+    script += "sys.exit(status or 'sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script, approved]).returncode == 0

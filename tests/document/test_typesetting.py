@@ -70,6 +70,11 @@ def test_digits_follow_the_uncertainty(score, half_width, margin, decimals):
     assert supported_decimals(scores, margin) == decimals
 
 
+def test_a_poor_rivals_wide_interval_does_not_round_a_good_one_to_a_point():
+    good, poor = Score(score=0.09, interval=(0.06, 0.13)), Score(score=1.6, interval=(0.8, 3.1))
+    assert supported_decimals([good, poor]) == 2
+
+
 @pytest.mark.parametrize(
     ("score", "half_width", "margin", "shown"),
     [

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
+from support import forecasts
 from support.runs import QUICK, faircmp, naming, report_of, setup_of, write_contract
 
 from faircmp_report import document
@@ -86,6 +87,21 @@ def test_a_bad_month_after_a_good_year_wakes_the_owner_once_and_again_after_it_e
     assert "The model in use</h2>" in (tmp_path / "history/index.html").read_text()
     summary = (tmp_path / "history/latest/summary.md").read_text()
     assert summary.splitlines()[2].startswith("**The model in use needs a person.**")
+
+
+def test_recent_forecasts_are_those_of_the_latest_dates_at_every_horizon(tmp_path):
+    history = forecasts.walks(length=60)
+    rows = forecasts.backtest(history, range(10, 59))
+    rows["good"] = rows.y + (rows.good - rows.y) * (rows.ds - rows.cutoff) / 5
+    terms = {"metrics": {"primary": "mae"}, "monitoring": {"window": "3"}, "design": {"test": 0.3}}
+    sections = forecasts.sections(
+        tmp_path, history, candidates={"good": {"column": "good"}}, **terms
+    )
+    team = Team(tmp_path, rows[rows.cutoff <= 44], **sections)
+    (primary, *_) = team.look(rows[rows.cutoff > 44]).test.monitoring.judged
+    latest = rows[rows.ds > 56]
+    assert primary.recent.rows == len(latest) == 36 * 3 * 4
+    assert primary.recent.score == pytest.approx((latest.good - latest.y).abs().mean())
 
 
 def test_with_no_time_column_rows_are_dated_by_their_night_and_labels_fall_due(

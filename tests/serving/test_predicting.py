@@ -124,7 +124,8 @@ REAL = {
 @pytest.mark.parametrize("file", REAL)
 def test_real_files_give_the_test_predictions(tmp_path, monkeypatch, file):
     monkeypatch.setattr("faircmp_report.pipeline.setup.run_checks", lambda *_: [])
-    monkeypatch.setattr("faircmp_report.holdout.test_set_policy.is_blocked", lambda _: False)
+    for module in ("test_set_policy", "judging"):
+        monkeypatch.setattr(f"faircmp_report.holdout.{module}.is_blocked", lambda _: False)
     keys = {"design": {"folds": 2, "repeats": 1}, "metrics": {"secondary": []}}
     candidates = {"tree": {"params": {"max_depth": 6}}}
     data = REAL[file] | {"path": DATA / file}

@@ -68,9 +68,12 @@ def _described(found: Distribution) -> Facts:
     largest = max(map(abs, quantiles.values()), default=0)
     whole = all(at.is_integer() for at in quantiles.values())
     decimals = 0 if whole else numbers.decimals_for(largest, 3)
+    shown = {key: numbers.fixed(at, decimals) for key, at in quantiles.items()}
+    if largest < 10_000:  # which may be years
+        shown = {key: text.replace(",", "") for key, text in shown.items()}
     return {
         "missing": numbers.percent(found.missing_share),
-        "quantiles": {key: numbers.fixed(at, decimals) for key, at in quantiles.items()},
+        "quantiles": shown,
         "levels": list(found.levels.items())[:MOST_LEVELS],
         "period": found.period,
     }

@@ -108,6 +108,8 @@ def bands(view: View) -> Facts:
             band.finding or "", Cell("In line", tone="quiet") if is_inside else Cell(doubt)
         )
         p = "> 0.999" if band.p > 0.999 else numbers.p_value(band.p)
+        if is_inside and band.observed in (0, 1):  # the test would doubt even a prediction of that
+            p = numbers.UNKNOWN
         return [numbers.fixed(band.rows), predicted, observed, f"{low} to {high}", p, finding]
 
     return {
