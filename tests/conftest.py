@@ -47,4 +47,7 @@ def _time_the_fewest_calls():
 @pytest.fixture
 def without_documents(monkeypatch):
     """Commands write the result, the evidence and summary.md, but neither HTML nor PDF."""
+    from faircmp_report.document.render_process import Renderer
+
     monkeypatch.setattr("faircmp_report.storage.output.usable_formats", lambda *_: ())
+    monkeypatch.setattr("faircmp_report.document.render_process._ForkedRenderer", Renderer)

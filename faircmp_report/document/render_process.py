@@ -50,9 +50,10 @@ def start_renderer(formats: Collection[str]) -> Renderer:
 class _ForkedRenderer(Renderer):
     def __init__(self) -> None:
         self._child = ChildProcess("fork", _serve)
+        self._problem = cache(partial(_answer, self._child))  # the first thing that it sends
 
     def pdf_problem(self) -> str | None:
-        return _answer(self._child)
+        return self._problem()
 
     def render(
         self,
@@ -62,6 +63,7 @@ class _ForkedRenderer(Renderer):
         progress: Progress,
         beside: dict[str, str],
     ) -> dict[str, bytes]:
+        self._problem()
         self._child.connection.send((report, formats, templates, beside))
         files, warnings = _answer(self._child)
         for message in warnings:
