@@ -1,6 +1,6 @@
 """The commands that use an approved model."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,6 +68,8 @@ def predict(
 
     if require_approval or trust["trust"] or trust["crls"] or trust["trust_timestamps"]:
         _require(folder, require_approval, trust)
+    # The model's own code may change the working folder.
+    folder, data, written = folder.absolute(), data.absolute(), output.absolute()
     model = stored_model(folder, table, python)
 
     def load() -> None:
@@ -77,7 +79,7 @@ def predict(
         for text in warnings_for_use(folder):
             model.warn(text)
 
-    click.echo(f"Wrote {output}: {count(write_predictions(model, data, output, load), 'row')}.")
+    click.echo(f"Wrote {output}: {count(write_predictions(model, data, written, load), 'row')}.")
 
 
 @click.command()
@@ -108,7 +110,8 @@ def promote(folder: Path, address: str, alias: str, python: str | None, **trust:
         advice = "Review it, run the contract with new dates, and have that document signed."
         click.echo(f"Not promoted: {'; '.join(found.overdue)}. {advice}", err=True)
         click.get_current_context().exit(_NOT_APPROVED)
-    _load(folder, stored_model(folder, None, python), is_gate=True)
+    with chdir(Path.cwd()):  # the model's own code may leave it
+        _load(folder.absolute(), stored_model(folder.absolute(), None, python), is_gate=True)
     with ExitStack() as records:
         for link in found.links:
             records.enter_context(link.promoting(alias, progress_for(quiet=True)))

@@ -10,18 +10,18 @@ FOLDER = click.Path(path_type=Path, exists=True, file_okay=False)
 _FORMATS = ("html", "pdf", "docx")
 
 
-def _formats(ctx: click.Context, parameter: click.Parameter, value: str) -> list[str]:
-    chosen = [name.strip().lower() for name in value.split(",")]
+def _formats(ctx: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    chosen = [name.strip().lower() for value in given for name in value.split(",")]
     if not set(chosen) <= set(_FORMATS):
         raise click.BadParameter(
-            f"'{value}' is not html, pdf, docx, or several of them with commas."
+            f"'{','.join(given)}' is not html, pdf, docx, or several of them with commas."
         )
     return chosen
 
 
 format_option = click.option(
-    "--format", "formats", default="html,pdf", callback=_formats, show_default=True,
-    metavar="LIST", help="Any of html, pdf and docx.",
+    "--format", "formats", default=["html,pdf"], multiple=True, callback=_formats,
+    show_default=True, metavar="LIST", help="Any of html, pdf and docx.",
 )  # fmt: skip
 positive_option = click.option(
     "--positive", metavar="LABEL", multiple=True,

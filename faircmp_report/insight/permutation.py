@@ -100,7 +100,7 @@ class ModelInspector:
         donors = rng.permutation(donors)
         if len(columns) > MOST_COLUMNS:
             few = some_rows(np.arange(len(rows)), _SCREENING_ROWS, self.seed)
-            columns = _by_change(self._shuffled(rows[few], donors[few], columns))[:MOST_COLUMNS]
+            columns = by_change(self._shuffled(rows[few], donors[few], columns))[:MOST_COLUMNS]
         return self._shuffled(rows, donors, columns)
 
     def _shuffled(self, rows: np.ndarray, donors: np.ndarray, columns: list[str]) -> Shuffled:
@@ -123,7 +123,7 @@ class ModelInspector:
 
     def effects(self, shuffled: Shuffled) -> dict[str, Effect]:
         """Partial dependence on the columns that move the predictions most."""
-        grids = {column: self._grid(column) for column in _by_change(shuffled)[:_EFFECTS]}
+        grids = {column: self._grid(column) for column in by_change(shuffled)[:_EFFECTS]}
         grids = {c: grid + [None] * self._has_blanks(c, shuffled) for c, grid in grids.items()}
         changes = [(c, value) for c, grid in grids.items() if len(grid) > 1 for value in grid]
         if not changes or shuffled.clean.decided is None:
@@ -211,7 +211,8 @@ def with_values(rows: pd.DataFrame, changes: list[tuple[str, Any]]) -> pd.DataFr
     return pd.concat([others, pd.DataFrame(changed, others.index)], axis=1)[rows.columns]
 
 
-def _by_change(shuffled: Shuffled) -> list[str]:
+def by_change(shuffled: Shuffled) -> list[str]:
+    """The columns, from the one whose shuffle moves the predictions most."""
     clean = shuffled.clean.as_floats()
     change = {
         c: np.square(each.as_floats() - clean).mean() for c, each in shuffled.by_column.items()

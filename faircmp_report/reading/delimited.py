@@ -10,13 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from faircmp_report.reading.cells import BLANKS, fold, is_blank
+from faircmp_report.reading.cells import BLANKS, fold, is_blank, matches
 from faircmp_report.reading.dialect import LONGEST_ROW, DelimitedText
 from faircmp_report.reading.grid import Grid, ReadRequest
 from faircmp_report.reading.labels import is_named_like_id
 from faircmp_report.reading.layout import HEAD_ROWS, RULE, FileLayout, find_layout, is_note, to_grid
 from faircmp_report.utils.errors import InputError
 from faircmp_report.utils.wording import count
+
+_FEWEST_SEPARATORS = 4  # in a cell that is taken for rows; an address may have fewer
 
 
 def read_delimited(text: DelimitedText, request: ReadRequest) -> Grid:
@@ -90,9 +92,10 @@ def _read_body(
         if not ragged:
             raise
         raise _ragged(text, first + ragged[0][0], ragged[0][1], named, request) from None
+    table = _insert_irregular(table, irregular)
     if text.last_quote >= start and any(map(_has_line_break, table.columns)):
         _check_quotes(text, request)
-    table = _insert_irregular(table, irregular)
+        _check_swallowed_rows(text, table, first, request)
     if stray := _first_stray(table, irregular, named):
         raise _ragged(text, first + stray[0], stray[1], named, request)
     return table.columns
@@ -165,10 +168,34 @@ def _check_quotes(text: DelimitedText, request: ReadRequest) -> None:
                 return
         except csv.Error:
             if reader.line_num > start:
-                raise InputError(
-                    f"{request.file}, line {start}: a quotation mark is opened and not closed.",
-                    'Remove it, or quote the whole cell and double the mark inside: "5"" nail".',
-                ) from None
+                raise _open_quote(request, start, "not closed") from None
+
+
+def _check_swallowed_rows(
+    text: DelimitedText, table: pa.Table, first: int, request: ReadRequest
+) -> None:
+    """Refuses two stray quotation marks in one column, which make one cell of the rows between.
+
+    Text may look so by chance, but not in every cell of its column that has a line break.
+    """
+    last = table.num_columns - 1
+
+    def holds_rows(cell: str, place: int) -> bool:
+        marks = [line.count(text.separator) for line in re.findall(r"[^\r\n]+", f" {cell} ")]
+        of_rows = [last - place, *[last] * (len(marks) - 2), place]
+        return marks == of_rows and sum(marks) >= _FEWEST_SEPARATORS
+
+    for place, column in enumerate(table.columns):
+        rows = np.flatnonzero(_has_line_break(column) and matches(column, r"[\r\n]"))
+        if len(rows) and all(holds_rows(column[row].as_py(), place) for row in rows):
+            raise _open_quote(request, text.line_of(first + int(rows[0])), "closed only rows later")
+
+
+def _open_quote(request: ReadRequest, line: int, then: str) -> InputError:
+    return InputError(
+        f"{request.file}, line {line}: a quotation mark is opened and {then}.",
+        'Remove it, or quote the whole cell and double the mark inside: "5"" nail".',
+    )
 
 
 def _ragged(

@@ -30,8 +30,7 @@ def write_predictions(
         raise InputError(problem, "Choose another name with -o, or delete that file.")
     if isinstance(model, ApprovedModel):
         with ThreadPoolExecutor(1) as pool:
-            # The model's own code may change the working folder meanwhile.
-            opened = pool.submit(model.open, data.absolute() if data.exists() else data)
+            opened = pool.submit(model.open, data)
             load()
         lines = _lines(model, opened.result())
     else:

@@ -159,10 +159,11 @@ def _check_rows(source: LoadedContract, rows: pd.DataFrame) -> None:
             f"in {count(known, 'row')}, '{data.time}' is not after '{data.cutoff}'.",
             "A cutoff is the last time whose value was known. Leave out fitted values.",
         )
-    if repeated := int(rows.duplicated([*_POINT, "cutoff"]).sum()):
+    if (repeated := rows.duplicated([*_POINT, "cutoff"])).any():
+        where = f", of {listing(rows['series'][repeated].unique(), 3)}" if data.unit else ""
         raise source.error(
             "data.cutoff",
-            f"the same series, cutoff and time recur in {count(repeated, 'row')}.",
+            f"the same series, cutoff and time recur in {count(repeated.sum(), 'row')}{where}.",
             "Name the column of series in `data.unit`, and give each model a column.",
         )
 

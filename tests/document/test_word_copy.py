@@ -57,3 +57,12 @@ def test_the_missing_extra_is_named(monkeypatch):
     with pytest.raises(EnvironmentFailure) as raised:
         usable_formats(["docx"], Progress())
     assert "faircmp-report[docx]" in f"{raised.value} {raised.value.hint}"
+
+
+def test_a_repeated_format_option_adds_up(tmp_path):
+    contract = write_contract(tmp_path, scored_table(200, p=0.5), candidates={"m": {"column": "p"}})
+    faircmp("run", contract, "--format", "html", "--format", "docx")
+    assert {path.name for path in tmp_path.glob("report/report.*")} == {
+        "report.html",
+        "report.docx",
+    }

@@ -103,6 +103,33 @@ def test_prepare_is_stored_and_the_package_comes_back_as_it_is_served(tmp_path, 
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("data", ["new.csv", "ne*.csv"])
+def test_code_that_changes_the_working_folder_moves_no_path_of_predict(tmp_path, monkeypatch, data):
+    monkeypatch.chdir(tmp_path)
+    joblib.dump(LogisticRegression().fit(by_hand(loans(seed=2)), loans(seed=2).y), "m.joblib")
+    Path("loan_code.py").write_text(f"import os\nos.chdir({str(tmp_path)!r})\n{FEATURES}")
+    Path("scale.txt").write_text("1")
+    write_team(tmp_path)
+    spec = {"model": "m.joblib", "prepare": "loan_code.py:build", **HELD_OUT}
+    ran = run_command(write_contract(tmp_path, loans(), candidates={"m": spec}))
+    (week := tmp_path / "week").mkdir()
+    loans(70).to_csv(week / "new.csv", index=False)
+    loans(9).to_csv("new.csv", index=False)
+    Path("out.csv").write_text("mine")
+    monkeypatch.chdir(week)
+    assert faircmp("predict", f"../{ran.folder.name}", data, "-o", "out.csv").exit_code == 0
+    assert (len(pd.read_csv(week / "out.csv")), (tmp_path / "out.csv").read_text()) == (70, "mine")
+
+
+@pytest.mark.parametrize("family", ["logistic", "knn", "forest"])
+def test_the_effects_are_those_of_the_delivered_model(tmp_path, family):
+    table = loans().eval("ratio = debt / income")[["ratio", "y"]]
+    ran = run_command(write_contract(tmp_path, table, candidates=[family], design=QUICK))
+    effect = ran.result["candidates"][family]["effects"]["ratio"]
+    served = load_model(ran.folder).predict_proba(pd.DataFrame({"ratio": effect["values"]}))
+    assert effect["predictions"] == pytest.approx(served[:, 1])
+
+
 def test_an_edit_to_a_module_that_a_pickle_imports_changes_no_decision(tmp_path):
     (tmp_path / "loan_code.py").write_text("def build(d): return d.assign(r=d.debt / d.income)")
     sys.path.append(str(tmp_path))

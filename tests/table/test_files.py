@@ -182,6 +182,28 @@ def test_quoted_cells_keep_separators_and_line_breaks(write):
     assert cells(load(write(text)).table.frame["note"]) == ["a, b\nc", "d, e", '5" nail']
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_two_stray_quotation_marks_never_cost_rows_in_silence(write, seed):
+    rng = np.random.default_rng(seed)
+    separator, ending = ",;\t"[seed % 3], ["\n", "\r\n"][seed % 2]
+    rows = [
+        [f"w{rng.integers(9)}" for _ in range(4)] + ["yes" if n % 2 else "no"] for n in range(40)
+    ]
+    column, start, apart = rng.integers(5), rng.integers(20), rng.choice([1, 2, 15])
+    rows[start][column], rows[start + apart][column] = '"hello', 'bye"'
+    text = ending.join(map(separator.join, [[*"abcd", "y"], *rows]))
+    with pytest.raises(InputError, match=f"line {start + 2}: a quotation mark is opened"):
+        load(write(text))
+
+
+def test_free_text_that_looks_like_rows_only_once_is_read(write):
+    notes = ["a, b, c, d, e\nf", "plain\ntext", "x"]
+    rows = "".join(
+        f'"{note}",{n},{n * n},{-n},{"yes" if n else "no"}\n' for n, note in enumerate(notes)
+    )
+    assert cells(load(write(f"note,a,b,c,y\n{rows}")).table.frame["note"]) == notes
+
+
 @pytest.mark.parametrize("separator", [";", "\t"])
 def test_marks_inside_cells_are_not_taken_for_the_separator(write, separator):
     rows = ["genres, listed;y", "A|B|C, D;1", "E|F|G, H;0", "A|F|C, D;1"]

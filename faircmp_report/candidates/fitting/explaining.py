@@ -32,12 +32,11 @@ _TRAINING_ROWS = 4000
 class ShuffleFacts(Facts):
     rows: list[int]
     training_rows: list[int]
-    effects: dict[str, Effect]
-    readable: bool  # it is a linear model or a tree
 
 
 class TermsFacts(Facts):
     terms: ModelTerms | None
+    effects: dict[str, Effect]
 
 
 def rows_to_shuffle(context: FitContext) -> dict[int, np.ndarray]:
@@ -62,11 +61,7 @@ class ShuffleJob(Job[ShuffleFacts]):
         most = max(_TRAINING_ROWS // len(by_fold), len(shuffled.rows))
         training = some_rows(fold.train, most, [inspector.seed, self.outer])
         facts = ShuffleFacts(
-            log=Log(),
-            rows=shuffled.rows.tolist(),
-            training_rows=training.tolist(),
-            effects=inspector.effects(shuffled) if self.outer == next(iter(by_fold)) else {},
-            readable=any(hasattr(innermost(model.estimator), n) for n in ("coef_", "tree_")),
+            log=Log(), rows=shuffled.rows.tolist(), training_rows=training.tolist()
         )
         outputs = [shuffled.clean, inspector.predict(inspector.rows(training))]
         return Outcome(facts, outputs, shuffled.by_column)
@@ -78,6 +73,7 @@ class TermsJob(Job[TermsFacts]):
 
     choice: Choice
     saved: SavedModel | None
+    shuffled: Shuffled  # of a fold, which gives the rows and columns for the effects
     reports = TermsFacts
 
     def run(self, context: FitContext) -> Outcome[TermsFacts]:
@@ -90,21 +86,26 @@ class TermsJob(Job[TermsFacts]):
                 rows = step.transform(rows) if hasattr(step, "transform") else rows
             return rows
 
+        terms = None
         if hasattr(last, "tree_"):
             terms = tree_terms(inspector, encode, last.tree_, model.seen)
-        else:
+        elif any(hasattr(innermost(model.estimator), name) for name in ("coef_", "tree_")):
             terms = linear_terms(inspector)
-        return Outcome(TermsFacts(log=Log(), terms=terms))
+        return Outcome(TermsFacts(log=Log(), terms=terms, effects=inspector.effects(self.shuffled)))
+
+
+def shuffled_of(fold: Outcome[ShuffleFacts]) -> Shuffled:
+    return Shuffled(np.array(fold.facts.rows), fold.outputs[0], fold.stressed)
 
 
 def probe_of(
-    folds: list[Outcome[ShuffleFacts]], columns: int, terms: ModelTerms | None
+    folds: list[Outcome[ShuffleFacts]], columns: int, final: Outcome[TermsFacts] | None
 ) -> PermutationResults:
     return PermutationResults(
-        [Shuffled(np.array(each.facts.rows), each.outputs[0], each.stressed) for each in folds],
+        list(map(shuffled_of, folds)),
         columns,
-        folds[0].facts.effects,
-        terms,
+        final.facts.effects if final else {},
+        final.facts.terms if final else None,
         [(np.array(each.facts.training_rows), each.outputs[1]) for each in folds],
     )
 

@@ -8,10 +8,12 @@ import joblib
 from faircmp_report.candidates.cost import judges_tail_latency
 from faircmp_report.candidates.fitting import machine
 from faircmp_report.candidates.fitting.context import FitContext
+from faircmp_report.candidates.fitting.explaining import TermsJob
 from faircmp_report.candidates.fitting.jobs import FinalJob, FoldFacts, Job, Outcome, PredictJob
 from faircmp_report.candidates.fitting.provenance import code_behind, engine
 from faircmp_report.candidates.fitting.recipe import Recipe
 from faircmp_report.candidates.fitting.timing import CostJob
+from faircmp_report.insight.permutation import by_change
 from faircmp_report.metrics.lookup import is_own
 from faircmp_report.predictions import Predictions
 from faircmp_report.splits.plan import Fold, fold_digest
@@ -62,6 +64,8 @@ class Keys:
             return digest(
                 *parts, choice.configuration, repr(choice.threshold), row_hashes(job.frame)
             )
+        if isinstance(job, TermsJob):
+            parts.append(digest(job.shuffled.rows, by_change(job.shuffled)))
         return digest(*parts, self._tuning if recipe.is_nested else None)
 
     def _fold(self, job: Job, recipe: Recipe) -> str:

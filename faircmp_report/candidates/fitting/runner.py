@@ -13,6 +13,7 @@ from faircmp_report.candidates.fitting.explaining import (
     TermsJob,
     probe_of,
     rows_to_shuffle,
+    shuffled_of,
 )
 from faircmp_report.candidates.fitting.jobs import (
     F,
@@ -165,13 +166,15 @@ class FitRunner:
         done = self._run("Measuring importance", jobs, self._for_folds, fatal=False)
         folds = {n: [done[n, outer] for outer in outers if (n, outer) in done] for n in names}
         whole = {name: found for name, found in folds.items() if len(found) == len(outers)}
-        readable = [name for name, found in whole.items() if found[0].facts.readable]
-        finals = [TermsJob(n, None, *self._model_of(n, None)) for n in readable]
+        finals = [
+            TermsJob(n, None, *self._model_of(n, None), shuffled_of(found[0]))
+            for n, found in whole.items()
+        ]
         read = self._run("Reading the models", finals, self._local, fatal=False)
-        terms = {name: outcome.facts.terms for (name, _), outcome in read.items()}
         columns, failed = self._context.features.shape[1], Failure("it failed on shuffled rows")
         return {
-            n: probe_of(whole[n], columns, terms.get(n)) if n in whole else failed for n in names
+            n: probe_of(whole[n], columns, read.get((n, None))) if n in whole else failed
+            for n in names
         }
 
     def final_choice(self, name: str) -> Choice:
