@@ -80,7 +80,8 @@ def are_copies(keys: np.ndarray, content: np.ndarray) -> np.ndarray:
 
 
 def _distinct(hashes: np.ndarray) -> int:
-    return len(pd.unique(hashes))
+    ordered = np.sort(hashes)  # quicker than a hash table, once that outgrows the processor's cache
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(hashes))
 
 
 def successors(keys: np.ndarray, *, partial: bool) -> np.ndarray:
@@ -243,7 +244,10 @@ class RowKeys:
 
     def _numbered(self, keys: np.ndarray) -> np.ndarray:
         """Tells copies apart by their place among each other, in the order of their targets."""
-        order, numbered = np.argsort(self.target, kind="stable"), keys.copy()
-        copy_number = pd.Series(keys[order]).groupby(keys[order]).cumcount().to_numpy(np.uint64)
-        numbered[order] += copy_number * _MIX
+        if _distinct(keys) == len(keys):
+            return keys
+        copies, numbered = np.flatnonzero(pd.Series(keys).duplicated(keep=False)), keys.copy()
+        order = copies[np.argsort(self.target[copies], kind="stable")]
+        by_key = pd.Series(keys[order]).groupby(keys[order], sort=False)
+        numbered[order] += by_key.cumcount().to_numpy(np.uint64) * _MIX
         return numbered
