@@ -1,8 +1,11 @@
 """Makes the documents, in this process or in one that loads its libraries while the fits run."""
 
+import contextlib
 import gc
 import importlib
+import math
 import multiprocessing
+import os
 import sys
 from collections.abc import Callable, Collection
 from functools import cache, partial
@@ -16,6 +19,9 @@ from faircmp_report.utils.child_process import ChildProcess
 from faircmp_report.utils.errors import EnvironmentFailure, FaircmpError
 from faircmp_report.utils.progress import Progress
 
+Files = dict[str, bytes]
+_MOST_FORKS = 8
+
 
 class Renderer:
     def pdf_problem(self) -> str | None:
@@ -28,8 +34,14 @@ class Renderer:
         templates: Path | None,
         progress: Progress,
         beside: dict[str, str],
-    ) -> dict[str, bytes]:
+    ) -> Files:
         return document.render(report, formats, templates, progress, beside=beside)
+
+    def render_each(
+        self, reports: list[Report], formats: Collection[str], templates: Path | None
+    ) -> list[Files]:
+        """Makes the documents of a decision's tables, which have no PDF."""
+        return [document.render(report, formats, templates) for report in reports]
 
     def __enter__(self) -> Self:
         return self
@@ -62,13 +74,21 @@ class _ForkedRenderer(Renderer):
         templates: Path | None,
         progress: Progress,
         beside: dict[str, str],
-    ) -> dict[str, bytes]:
-        self._problem()
-        self._child.connection.send((report, formats, templates, beside))
-        files, warnings = _answer(self._child)
+    ) -> Files:
+        files, warnings = self._ask(_render, report, formats, templates, beside)
         for message in warnings:
             progress.warn(message)
         return dict(files)
+
+    def render_each(
+        self, reports: list[Report], formats: Collection[str], templates: Path | None
+    ) -> list[Files]:
+        return list(self._ask(_render_on_every_core, reports, formats, templates))
+
+    def _ask(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        self._problem()
+        self._child.connection.send(partial(work, *arguments))
+        return _answer(self._child)
 
     def __exit__(self, *_: object) -> None:
         self._child.stop()
@@ -119,6 +139,28 @@ def _serve(connection: Any) -> None:
     connection.send(problem := document.pdf_problem())
     importlib.import_module(f"faircmp_report.document.{'page' if problem else 'pdf'}")
     compile_templates()
-    (report, formats, templates, beside), progress = connection.recv(), _Gathered()
-    render = partial(document.render, report, formats, templates, progress, beside=beside)
-    _reply(connection, lambda: (render(start=in_a_fork), progress.warnings))
+    with contextlib.suppress(EOFError):
+        while work := connection.recv():
+            _reply(connection, work)
+
+
+def _render(
+    report: Report, formats: Collection[str], templates: Path | None, beside: dict[str, str]
+) -> tuple[Files, list[str]]:
+    progress = _Gathered()
+    files = document.render(report, formats, templates, progress, beside=beside, start=in_a_fork)
+    return files, progress.warnings
+
+
+def _render_on_every_core(
+    reports: list[Report], formats: Collection[str], templates: Path | None
+) -> list[Files]:
+    def share(some: list[Report]) -> list[Files]:
+        gc.freeze()
+        gc.enable()
+        return Renderer().render_each(some, formats, templates)
+
+    size = math.ceil(len(reports) / min(_MOST_FORKS, len(os.sched_getaffinity(0))))
+    shares = (reports[start : start + size] for start in range(0, len(reports), size))
+    started = [in_a_fork(partial(share, some))[0] for some in shares]
+    return [files for result in started for files in result()]

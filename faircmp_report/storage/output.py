@@ -80,36 +80,49 @@ def save(
 ) -> list[Path]:
     require_ours(folder)
     with staging_in(folder) as staging:
-        entries, files = _write(run, staging, formats, progress, renderer)
+        below = _write_tables(run, staging, formats, renderer)
+        report, records, entries = _recorded(run, staging, below)
+        # The tables' files are too many for the PDF's own list. It covers them through result.json.
+        beside = {n: sha for n, sha in report.evidence.items() if n in NAMES} | file_digests(
+            records
+        )
+        files = renderer.render(report, formats, run.templates, progress, beside) | records
+        _stage(staging, files, entries)
         move_in(staging, [*entries, *files], {*replaceable(folder), *entries, *files}, progress)
     return [folder / file for file in files]
 
 
-def _write(
-    run: Run, folder: Path, formats: Collection[str], progress: Progress, renderer: Renderer
-) -> tuple[dict[str, manifest.Entry], list[str]]:
-    """Fills an empty folder. Returns the files in its subfolders, and those at its top."""
+def _write_tables(
+    run: Run, folder: Path, formats: Collection[str], renderer: Renderer
+) -> list[Path]:
+    """Writes each table's own output folder, and returns their files."""
+    places = {name: folder / str(run.report.tables[name].folder) for name in run.tables}
+    parts = {}
+    for name, place in places.items():
+        place.mkdir(parents=True)
+        parts[place] = _recorded(run.tables[name], place, [])
+    reports = [report for report, _, _ in parts.values()]
+    documents = renderer.render_each(reports, formats, run.templates) if reports else []
+    for (place, (_, records, entries)), files in zip(parts.items(), documents, strict=True):
+        _stage(place, files | records, entries)
+    return [path for place in parts for path in sorted(place.rglob("*")) if path.is_file()]
+
+
+def _recorded(
+    run: Run, folder: Path, below: list[Path]
+) -> tuple[Report, dict[str, bytes], dict[str, manifest.Entry]]:
+    """Writes the evidence. Gives the result that names it, its files, and the subfolders' files."""
     from faircmp_report.storage.evidence_files import write_evidence
 
-    below = write_evidence(run.evidence, folder / "evidence") if run.evidence else []
-    for name, table in run.tables.items():
-        place = folder / str(run.report.tables[name].folder)
-        place.mkdir(parents=True)
-        _write(table, place, formats, progress, _HERE)
-        below += sorted(path for path in place.rglob("*") if path.is_file())
-    entries = manifest.entries_of(folder, below)
-    evidence = manifest.digests(entries)
-    facts = {"evidence": evidence, "templates": templates_digest(run.templates)}
+    evidence = write_evidence(run.evidence, folder / "evidence") if run.evidence else []
+    entries = manifest.entries_of(folder, [*evidence, *below])
+    facts = {"evidence": manifest.digests(entries), "templates": templates_digest(run.templates)}
     report = run.report.model_copy(update=facts)
     records = {
         "result.json": report.to_json(),
         "contract.resolved.yaml": to_yaml(report.contract).encode(),
     }
-    # The tables' files are too many for the PDF's own list. It covers them through result.json.
-    beside = {name: sha for name, sha in evidence.items() if name in NAMES} | file_digests(records)
-    files = renderer.render(report, formats, run.templates, progress, beside) | records
-    _stage(folder, files, entries)
-    return entries, list(files)
+    return report, records, entries
 
 
 def render_again(
