@@ -136,7 +136,7 @@ def proven(run: Run) -> list[str]:
     for name, standing in run.decision["standings"].items():
         hurdles = list(filter(None, map(standing.get, ("baseline", "shuffled", "incumbent"))))
         is_challenger = name != run.case.contract.get("incumbent") and standing["eligible"]
-        if is_challenger and hurdles and all(hurdle["passed"] for hurdle in hurdles):
+        if is_challenger and standing["baseline"] and all(hurdle["passed"] for hurdle in hurdles):
             found.append(name)
     return found
 
@@ -244,6 +244,7 @@ def the_summary_agrees_with_the_result(run: Run) -> Iterator[str]:
         (text, r"(?<!not )(passed the holdout|test (set|rows) confirm)", outcome == "confirmed"),
         (text, "test rows? stayed closed|to open them", test["status"] == "closed"),
         (headline, "no challenger is shown", not proven(run)),
+        (headline, "is shown to beat", decision["baseline_score"] is not None),
         (headline, "trade-off", decision["matrix"]),
         (text, r"\b(nan|None|inf)\b(?! of)", False),
     ]

@@ -68,8 +68,10 @@ def test_a_metric_that_no_constant_has_is_judged_against_random_outcomes(decide)
     assert abs(report.decision.baseline_score) < 3 / np.sqrt(200)
 
 
-def test_a_stated_baseline_without_a_score_is_named_as_the_cause(decide):
-    text = said(decide({"good": {}}, metrics={"primary": "precision"}, baseline={"constant": 0}))
+@pytest.mark.parametrize("in_use", [{}, {"incumbent": "poor"}])
+def test_a_stated_baseline_without_a_score_is_named_as_the_cause(decide, in_use):
+    terms = {"metrics": {"primary": "precision"}, "baseline": {"constant": 0}, **in_use}
+    text = said(decide({name: {} for name in ("good", *in_use.values())}, **terms))
     assert "the baseline has no precision" in text
     assert "more rows" not in text
 

@@ -175,6 +175,8 @@ def _why_kept(view: View) -> str:
         failed = {n for row in rows for n, each in row.results.items() if each.status == "failed"}
         meets = "meets" if failed >= set(challengers) else "is shown to meet"
         return f"no challenger {meets} every constraint"
+    if view.score(BASELINE).score is None:
+        return why_none(view)
     stopped = {
         each.stage for each in standings.values() if each.incumbent and each.incumbent.passed
     }
