@@ -152,6 +152,17 @@ def test_the_first_night_is_held_against_a_document_signed_elsewhere(project, ap
     assert "stale" in (project.history / "index.html").read_text()
 
 
+def test_a_choice_signed_in_the_second_of_the_last_night_wakes_nobody(project, approved):
+    project.write_rows(skills=REVERSED)
+    project.night()
+    record = project.runs[0] / "night.json"
+    same_second = {"created": result_of(approved)["created"]}
+    record.write_text(json.dumps(json.loads(record.read_text()) | same_second))
+    project.write_rows()
+    project.night("--signed", approved / "report.pdf")
+    assert result_of(project.runs[1])["decision"]["selected"] == "sharp"
+
+
 def test_a_ticket_that_is_down_loses_neither_the_alert_nor_the_post(project):
     with servers.GitHub() as github:
         attach = ("--attach", github.ticket, "--link", "https://files.example/{run}", "--keep", 1)

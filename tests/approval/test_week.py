@@ -16,8 +16,8 @@ import os, signal, sys
 from faircmp_report.cli.group import main
 from faircmp_report.storage import output
 save = output.save
-def save_and_die(run, folder, formats, progress):
-    save(run, folder, (), progress)
+def save_and_die(run, folder, formats, *others):
+    save(run, folder, (), *others)
     os.kill(os.getpid(), signal.SIGKILL)
 output.save = save_and_die
 main(sys.argv[1:])

@@ -58,7 +58,8 @@ def known_choice(history: History) -> StoredNight | None:
 
 
 def _later(entry: StoredNight | None, signed: Stored | None) -> Report | None:
-    if signed and (not entry or signed.report.created > entry.night.created):
+    """Times have whole seconds. On a tie the signed run counts, since people have read it."""
+    if signed and (not entry or signed.report.created >= entry.night.created):
         return signed.report
     return read_report(entry.folder) if entry else None
 

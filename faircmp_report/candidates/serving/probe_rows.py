@@ -125,7 +125,7 @@ def _column(column: pd.Series, units: pd.Series, rng: np.random.Generator) -> pd
         known = known.map(_stored)
     if not len(known):
         return pd.Series([np.nan] * _ROWS, dtype=column.dtype)
-    values = pd.factorize(known.array)[0]
+    values = pd.factorize(known)[0]
     pairs = pd.unique(values * len(units) + units.to_numpy()[known.index])
     holders = np.bincount(pairs // len(units))[values]  # the units that have each row's value
     drawn = rng.integers(len(known), size=_ROWS)
