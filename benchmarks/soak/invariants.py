@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from xml.etree import ElementTree
 
-from benchmarks.soak import backtests, graded, recalculation, series
+from benchmarks.soak import backtests, delivered, graded, recalculation, series
 from benchmarks.soak.product import Run, command
 
 Invariant = Callable[[Run], Iterator[str]]
@@ -38,11 +38,21 @@ def _incumbent_flags_nothing(run: Run) -> bool:
     return has_no_flags and run.decision["primary"] == "precision"
 
 
+def _keeps_a_model_that_is_no_better_than_none(run: Run) -> bool:
+    decision = run.decision
+    if decision["outcome"] != "keep_incumbent" or decision["baseline_score"] is None:
+        return False
+    sign = 1 if run.result["metrics"][decision["primary"]]["higher_is_better"] else -1
+    kept = decision["standings"][decision["selected"]]["score"]
+    return kept is not None and sign * (kept - decision["baseline_score"]) <= 0
+
+
 def a_sound_table_is_not_blocked(run: Run) -> Iterator[str]:
     if _incumbent_flags_nothing(run):
         return
+    due = {"beaten_by_constant"} if _keeps_a_model_that_is_no_better_than_none(run) else set()
     for check in run.result["checks"]:
-        if check["status"] == "blocked":
+        if check["status"] == "blocked" and check["code"] not in due:
             yield f"{check['code']}: {check['message']}"
     for name, record in run.result["candidates"].items():
         if record["status"] != "ok":
@@ -284,6 +294,7 @@ INVARIANTS: list[Invariant] = [
     graded.measures_equal_an_independent_calculation,
     graded.grades_from_elsewhere_score_alike,
     *backtests.INVARIANTS,
+    delivered.predict_repeats_the_test_predictions,
     intervals_hold_their_estimates,
     a_sound_table_is_not_blocked,
     identical_candidates_are_not_ranked_apart,

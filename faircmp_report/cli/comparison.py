@@ -198,7 +198,7 @@ def _compare(
         outcome = stages.run(source.writing_to(folder), settings, progress)
         progress.say("Writing the documents.")
         paths = output.save(outcome, folder, formats, progress, renderer)
-        show_result(outcome.report, paths, source.records)
+        show_result(outcome.report, paths)
     return outcome.report
 
 

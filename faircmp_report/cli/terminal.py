@@ -73,15 +73,12 @@ def _print_table(rows: list[list[str]], *, numbers: bool) -> None:
     (console if console.is_terminal else Console(width=200)).print(table)
 
 
-def show_result(report: "Report", paths: list[Path], records: bool) -> None:
+def show_result(report: "Report", paths: list[Path]) -> None:
     from faircmp_report import document
 
-    readiness = document.readiness(report)
-    if not records:  # a result does not say which option made it a draft
-        readiness = readiness.replace("--draft", "--no-record")
     click.echo()
     _print_table(document.comparison_rows(report), numbers=True)
-    click.echo(f"\n{document.headline(report)}\n{readiness}\n")
+    click.echo(f"\n{document.headline(report)}\n{document.readiness(report)}\n")
     for path in paths:
         click.echo(path)
 

@@ -88,7 +88,7 @@ def test_no_record_only_reads_the_ledger_and_keeps_to_its_split(tmp_path):
     before = ledger(tmp_path)
     answer = [{"check": "earlier_rejection", "because": "Mended."}]
     said = gate(tmp_path, "--no-record", constraints=LIMITS, accept=answer).stdout
-    assert ("--no-record" in said, "--draft" in said) == (True, False)
+    assert "--no-record" in said and "--no-record" in (tmp_path / "report/summary.md").read_text()
     result = result_of(tmp_path / "report")
     assert (result["test"]["status"], result["data"]["test_rows"]) == ("closed", 100)
     for share in (0, 0.1):

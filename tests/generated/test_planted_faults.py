@@ -89,6 +89,13 @@ def test_predictions_of_other_rows_are_caught(sound):
     assert broken_by(replace(sound, case=case)) == {"evidence_holds_the_given_predictions"}
 
 
+def test_a_delivered_model_that_predicts_otherwise_is_caught(tmp_path):
+    run = product.run(build(1, {"task": "binary", "kind": "trained", "test": "file"}), tmp_path)
+    assert broken_by(run) == set()
+    run.case.table["a"] *= -1
+    assert "predict_repeats_the_test_predictions" in broken_by(run)
+
+
 @pytest.mark.parametrize("name", VARIANTS)
 def test_each_variant_catches_a_changed_choice(sound, name, tmp_path, monkeypatch):
     if not VARIANTS[name].applies(sound):

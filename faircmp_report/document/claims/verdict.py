@@ -10,8 +10,9 @@ from faircmp_report.document.words import capital, named, plain
 from faircmp_report.result.report import BASELINE
 from faircmp_report.utils.wording import count, series
 
+_NO_DRAFT = "Run again without `--draft` or `--no-record`"
 _NEXT_STEP = {
-    "draft": "Run again without `--draft` to open them.",
+    "draft": f"{_NO_DRAFT} to open them.",
     "nightly": "A person tests it with `faircmp run`.",
     "changed": "Bring fresh test rows, or put a reason on record with `--reopen`.",
 }
@@ -63,7 +64,7 @@ def status(view: View) -> Status:
         why = "Not ready for sign-off: the model in use is past a limit on new rows. Find the cause"
         return Status("Under review", "bad", f"{why}, then use `faircmp run` for a new approval.")
     if view.test.status == "none":
-        why = "Not ready for sign-off: a draft was asked for. Run again without `--draft`."
+        why = f"Not ready for sign-off: a draft was asked for. {_NO_DRAFT}."
         return Status("Draft", "warn", why)
     because = view.test.closed_because or ""
     step = _NEXT_STEP.get("changed" if because == "nightly" and view.test.openings else because, "")
