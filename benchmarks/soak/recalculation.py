@@ -199,7 +199,8 @@ def no_constant_beats_the_default_baseline(run: Run) -> Iterator[str]:
     is_default = case.chosen["baseline"] == "default" and case.chosen["threshold"] != "capacity"
     if is_default and (len(case.history) or formulas.key_of(metric) in series.OF_LISTS):
         side = sides(run)["development"]
-        options = series.default_baselines(side.seeds("strong")[0], metric)
+        described = run.records["baseline"]["description"]
+        options = series.default_baselines(side.seeds("strong")[0], metric, described)
         best = max if run.result["metrics"][metric]["higher_is_better"] else min
         expected = best(side.score(metric, [each], side.folds, None) for each in options)
         if not agree(found := run.decision["baseline_score"], expected):

@@ -1,5 +1,6 @@
 """Forecasts, rankings and own folds: their tables, their formulas and their invariants."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import permutations
@@ -42,11 +43,13 @@ def forecast_columns(case: Case) -> dict[str, np.ndarray]:
     }
     for shop, cutoff, week in zip(table["shop"], table["origin"], table["week"], strict=True):
         past, row = {t: y for t, y in by_shop[shop].items() if t <= cutoff}, {}
+        for season in range(1, _HISTORY):
+            in_phase = (t for t in past if (week - t) % season == 0)
+            row[f"naive {season}"] = past[max(in_phase, default=max(past))]
         for season in (1, 4):
             changes = np.array(
                 [y - past[t - season] for t, y in past.items() if t - season in past]
             )
-            row[f"naive {season}"] = past[max(t for t in past if (week - t) % season == 0)]
             row |= {f"scale {season} {p}": np.mean(np.abs(changes) ** p) for p in (1, 2)}
         found.append(row | {"forecast": f"{shop} {cutoff}", "horizon": week - cutoff})
     return {name: values.to_numpy() for name, values in pd.DataFrame(found).items()}
@@ -98,10 +101,11 @@ def of_lists(metric: str, r: "Rows") -> float:
     return _mrr(r) if metric == "mrr" else _ndcg(r, int(metric.partition("@")[2]))
 
 
-def default_baselines(r: "Rows", metric: str) -> list["Rows"]:
+def default_baselines(r: "Rows", metric: str, description: str) -> list["Rows"]:
     """The naive forecasts of which the best is the baseline, or else a tie of all rows."""
     if "forecast" in r.columns:
-        seasons = [1, 4] if metric.endswith("@4") else [1]
+        named = map(int, re.findall(r"lag-(\d+)", description))
+        seasons = {1, *[4] * metric.endswith("@4"), *named}
         return [replace(r, decided=r.columns[f"naive {season}"]) for season in seasons]
     return [replace(r, decided=0 * r.w, scores=0 * r.w)]
 

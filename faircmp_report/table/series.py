@@ -5,6 +5,8 @@ import pandas as pd
 
 _WEEK = 7 * 86_400
 _SLACK = 0.15  # of a step: months differ in length, and so do days when the clocks change
+_LONGEST_LAG, _MOST_VALUES = 400, 50_000  # of the search for a season
+_CLEARLY_LESS = 0.95
 
 
 class Series:
@@ -45,7 +47,8 @@ class Series:
 
         It gives the `horizon`, and the `age` of the last value known at the cutoff, in steps. For
         each season M, `naive M` is the naive forecast, and `absolute M` and `squared M` are its
-        mean errors on the history. Nothing after the cutoff is read.
+        mean errors on the history. Any `seasons` are joined by the one that the history shows.
+        Nothing after the cutoff is read.
         """
         points, keys = self._points, ["series", "time"]
         step = rows[keys].merge(points, how="left", on=keys)["step"]
@@ -54,7 +57,8 @@ class Series:
         to_first = (first["place"] - self._places(rows["cutoff"])) / first["stride"]
         horizon = step - first["step"] + np.ceil(to_first - _SLACK).clip(lower=1)
         found = {"horizon": horizon, "age": step - horizon - last["step"]}
-        for season in seasons:
+        shown = [self._season(rows, horizon)] if seasons else []
+        for season in sorted({*seasons, *shown}):
             in_phase = _nearest(
                 rows.assign(phase=step % season),
                 points.assign(phase=points["step"] % season),
@@ -65,6 +69,23 @@ class Series:
             found |= {f"{kind} {season}": errors[kind] for kind in ("absolute", "squared")}
         return pd.DataFrame(found)
 
+    def _season(self, rows: pd.DataFrame, horizons: pd.Series) -> int:
+        """Finds the season whose naive forecast did best at these horizons, before any cutoff.
+
+        A season must clearly beat its divisors, of which 1 is the plain naive forecast.
+        """
+        first = rows.groupby("series")["cutoff"].min()
+        change = _change_by_lag(
+            self._points[self._points["time"] <= self._points["series"].map(first)]
+        )
+        steps = np.unique(horizons[horizons < len(change) / 2]).astype(np.int64)
+        lags = {m: m * -(-steps // m) for m in range(1, len(change)) if len(steps)}
+        errors = {m: change[each].mean() for m, each in lags.items() if each[-1] < len(change)}
+        errors = {m: error for m, error in errors.items() if np.isfinite(error)}
+        best = min(errors, key=errors.__getitem__, default=1)
+        alike = (m for m in errors if best % m == 0 and _CLEARLY_LESS * errors[m] <= errors[best])
+        return next(alike, 1)
+
     def _mean_errors(self, season: int) -> pd.DataFrame:
         """Gives each point the mean errors of the seasonal naive forecast up to it."""
         points, keys = self._points, ["series", "step"]
@@ -74,6 +95,27 @@ class Series:
         terms = pd.DataFrame({"absolute": error, "squared": error**2, "count": 1.0 * error.notna()})
         totals = terms.fillna(0).groupby(points["series"]).cumsum()
         return points[["series", "time"]].join(totals.div(totals["count"], axis=0))
+
+
+def _change_by_lag(points: pd.DataFrame) -> np.ndarray:
+    """Gives the mean absolute change over 0, 1, 2… steps, with each series on its own scale."""
+    back = points.groupby("series")["step"].transform("max") - points["step"]
+    points = points.assign(back=back)[back < 3 * _LONGEST_LAG]
+    if points.empty:
+        return np.zeros(0)
+    place, width = pd.factorize(points["series"])[0], int(points["back"].max()) + 1
+    row, rest = np.divmod(place, 1 + place[-1] * width // _MOST_VALUES)
+    points, row = points[rest == 0], row[rest == 0]
+    scale = points.groupby("series")["value"].transform("std")
+    varies = scale > 1e-12 * points["value"].abs()
+    values = np.full((row[-1] + 1, width), np.nan)
+    values[row, points["back"]] = points["value"] / scale.where(varies)
+    change = np.full(min(_LONGEST_LAG, 2 * width // 3) + 1, np.nan)
+    for lag in range(1, len(change)):
+        changes = np.abs(values[:, lag:] - values[:, :-lag])
+        if (known := changes[np.isfinite(changes)]).size:
+            change[lag] = known.mean()
+    return change
 
 
 def _usual(apart: pd.Series) -> float:

@@ -123,15 +123,62 @@ def test_theta_is_adopted_over_dampen_on_the_quarterly_series_of_m3(tmp_path):
     assert 1 < np.ptp(lead.interval) / (0.0685 - 0.0096) < 1.2
 
 
+def seasonal(rng, season, strength, series=12, cycles=5):
+    """Drifting series of very different sizes, whose season has a shape of their own."""
+    length = cycles * max(season, 6)
+    pattern = strength * rng.normal(size=(series, season))[:, np.arange(length) % season]
+    drift = 0.2 * rng.normal(size=(series, length)).cumsum(axis=1)
+    return 10 ** rng.uniform(0, 4, (series, 1)) * (50 + pattern + drift)
+
+
+def seasons_tried(values, horizon):
+    series, time = np.indices(values.shape).reshape(2, -1)
+    points = pd.DataFrame({"series": series, "time": time * 1.0, "value": values.ravel()})
+    cutoff = values.shape[1] - 1.0 - horizon
+    rows = points[points.time > cutoff].assign(cutoff=cutoff).reset_index(drop=True)
+    found = Series(points, are_dates=False).forecasts(rows, [1])
+    return [int(name.split()[1]) for name in found if name.startswith("naive")]
+
+
+@pytest.mark.parametrize("season", [2, 4, 5, 7, 12, 24, 52, 168])
+def test_a_season_is_found_in_the_history_alone_and_none_in_a_random_walk(season):
+    rng = np.random.default_rng(season)
+    for horizon in (1, 3, season + 1):
+        values = seasonal(rng, season, 5)
+        values[:, -horizon:] = rng.normal(0, 1e9, (len(values), horizon))
+        assert seasons_tried(values, horizon) == [1, season]
+        assert seasons_tried(seasonal(rng, season, 0), horizon) == [1]
+
+
+@pytest.mark.parametrize(
+    ("frequency", "season", "primary"), [("B", 5, "mae"), ("MS", 12, "mase"), (None, 7, "rmse")]
+)
+def test_a_forecast_behind_the_seasonal_naive_one_is_not_adopted(
+    tmp_path, frequency, season, primary
+):
+    rng = np.random.default_rng(season)
+    values = seasonal(rng, season, 5, series=40)
+    values /= values.mean(axis=1, keepdims=True)
+    steps = np.arange(values.shape[1])
+    times = pd.date_range("2020-01-01", periods=len(steps), freq=frequency) if frequency else steps
+    index = pd.MultiIndex.from_product([[f"s{n}" for n in range(40)], times])
+    history = index.to_frame(index=False, name=["unique_id", "ds"]).assign(y=values.ravel())
+    frame = history[history.ds > times[-5]].assign(cutoff=times[-5])
+    frame["good"] = frame.y + rng.normal(0, 0.04, len(frame))
+    more = {"metrics": {"primary": primary, "secondary": "median_ae"}}
+    given = sections(tmp_path, history, candidates={"good": {"column": "good"}}, **more)
+    report = report_of(tmp_path, frame, **given)
+    repeated = np.median(abs(values[:, -4:] - values[:, -4 - season : -season]))
+    assert report.baseline.metrics["median_ae"].score == approx(repeated)
+    assert report.decision.outcome == "none"
+
+
 def test_a_run_has_horizons_a_naive_baseline_and_later_cutoffs_as_its_test(
     tmp_path, without_documents
 ):
     frame = backtest(HISTORY, cutoffs=(13, 17, 21, 25))
-    frame = frame.assign(
-        last=frame.merge(
-            HISTORY, left_on=["unique_id", "cutoff"], right_on=["unique_id", "ds"], how="left"
-        ).y_y
-    )
+    a_season_ago = HISTORY.assign(ds=HISTORY.ds + 4, last=HISTORY.y)[["unique_id", "ds", "last"]]
+    frame = frame.merge(a_season_ago)
     given = sections(
         tmp_path, HISTORY, design={"test": 0.25}, incumbent="poor", metrics={"secondary": "mae"},
         constraints=[{"metric": "mase", "max_loss": 0.1, "in": {"horizon": 1}}],
