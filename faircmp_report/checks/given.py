@@ -42,7 +42,8 @@ _STRONG, _SURE = 0.3, 4  # a correlation, and standard errors
 
 _FLIPPED = (
     "The predictions of {} run against the target: they are high where it is low. They may be "
-    "for another class, or reversed. Mend the column, or set data.positive."
+    "for another class, or reversed. Mend the column, give a model its `classes` in its own "
+    "order, or set data.positive."
 )
 _OTHER_UNITS = (
     "The predictions of {} follow the target but are far from it in size, as if in other units "
@@ -56,7 +57,7 @@ _NOTICEABLE = 0.01  # of the rows
 def check_flipped(run: BeforeFitting) -> list[Finding]:
     """Blocks when imported predictions run against the target.
 
-    Correct the column, or set `data.positive`.
+    Correct the column, a model's `classes` or `data.positive`.
     """
     fine = "No imported predictions clearly run against the target."
     primary = _metrics(run, [run.contract.primary])[0]

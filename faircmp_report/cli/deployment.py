@@ -27,6 +27,8 @@ def _require(folder: Path, approval: bool, trust: dict[str, Any]) -> "Verificati
     found = verify(folder, **trust)
     if found.mismatches or (approval and found.obstacles):
         click.echo("\n".join(found.lines()), err=True)
+        for kept in sorted(folder.glob("signed/*/report.pdf")):
+            click.echo(f"An earlier signed run is kept in {kept.parent}.", err=True)
         click.get_current_context().exit(_NOT_APPROVED)
     return found
 

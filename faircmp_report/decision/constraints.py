@@ -88,6 +88,9 @@ def judge_guardrail(
     lead = lead.times(1 / lead.reference)
     shown = as_difference(lead, info, confidence)
     passed = lead.loses_at_most(rule.max_loss, confidence)
+    value, interval = shown.difference, shown.interval
     if not passed and not lead.is_below(-rule.max_loss, confidence):
-        return ConstraintResult(status="not_shown", value=shown.difference, interval=shown.interval)
-    return _met(passed, value=shown.difference, interval=shown.interval)
+        return ConstraintResult(
+            status="not_shown", value=value, interval=interval, withheld=lead.withheld
+        )
+    return _met(passed, value=value, interval=interval)

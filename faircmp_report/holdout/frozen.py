@@ -42,6 +42,14 @@ def read_frozen(source: ResolvedContract, frozen: FrozenModel | None) -> bytes |
     return content if frozen and hashlib.sha256(content).hexdigest() == frozen.sha256 else None
 
 
+def file_digest(source: ResolvedContract, frozen: FrozenModel | None) -> str | None:
+    """The SHA-256 of a frozen trained model's original file."""
+    if not (frozen and frozen.format > 1 and (content := read_frozen(source, frozen))):
+        return None
+    model: ApprovedModel = pickle.loads(content)
+    return Delivery(content, model.content).sha256 if model.card.file else None
+
+
 def predict_frozen(
     source: ResolvedContract, lineup: Lineup, name: str, frozen: FrozenModel | None, rows: Table
 ) -> Predicted | Failure:

@@ -12,6 +12,7 @@ from faircmp_report.candidates.importing.values import read_values
 from faircmp_report.candidates.serving.probe_rows import ProbesDiffer
 from faircmp_report.decision.assessment import MetricsFor
 from faircmp_report.holdout.entries import Monitored, Terms, pack, serials_in
+from faircmp_report.holdout.frozen import file_digest
 from faircmp_report.holdout.life import Life
 from faircmp_report.holdout.opening import Finalists
 from faircmp_report.holdout.sealed_test_set import SealedTestSet
@@ -43,7 +44,7 @@ class Look:
         """Holds the model to its limits as they were at approval."""
         life, new = self.life, self._new
         known: dict[str, Any] = {
-            "selected": life.name,
+            "selected": self._name_tonight(),
             "model": life.number,
             "frozen_on": life.frozen_on,
             "rows": len(new.labelled),
@@ -76,6 +77,13 @@ class Look:
             judged=judge(known["limits"], metrics, rows, in_window, budget, rarest),
             retraining=retraining_gain(self.sealed, self.finalists, life, new.is_new),
         )
+
+    def _name_tonight(self) -> str:
+        """A trained model is its file: last round's challenger may now be the incumbent."""
+        source, then = self.finalists.source, self.life.name
+        file, records = file_digest(source, self.life.model), self.finalists.assessment.candidates
+        same = [name for name, each in records.items() if each.model and each.model.sha256 == file]
+        return next((n for n in (then, source.contract.incumbent, *same) if n in same), then)
 
     @cached_property
     def _new(self) -> NewRows:

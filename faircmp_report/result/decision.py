@@ -74,6 +74,8 @@ class ConstraintResult(Record):
     value: float | str | None = None
     """The estimate or the rating; for a guardrail, candidate − incumbent."""
     interval: Interval | None = None
+    withheld: Withheld | None = None
+    """Why a guardrail's interval gives no verdict."""
     tables: list[str] = []
     """Over several tables, those in which it did not pass."""
     weakest: str | None = None

@@ -78,6 +78,9 @@ def test_a_run_that_was_signed_as_a_copy_is_set_aside(report, finished, people, 
         output.save(finished, report, [], Progress())
     (kept,) = (report / "signed").iterdir()
     assert contents(kept) == before
+    gated = ("--require-approval", "--trust", people.bank.pem, "-o", tmp_path / "out.csv")
+    (rows := tmp_path / "new.csv").write_text("a\n1\n")
+    assert str(kept) in faircmp("predict", report, rows, *gated, status=3).stderr
 
 
 def _save_until_killed(run, folder, step):

@@ -165,6 +165,15 @@ def test_an_equal_and_cheaper_prompt_wins_on_the_matrix_even_where_all_pass(tmp_
     assert report.decision.standings["new"].incumbent.advantages == ["cost"]
 
 
+def test_a_guardrail_on_too_few_cases_says_so_beside_its_passing_interval(tmp_path):
+    cheaper = [each | {"cost": each["cost"] / 2} for each in BETTER[:26]]
+    rules = [{"metric": "cost", "max_loss": "25%"}]
+    report = decided(tmp_path, cheaper, OLD[:26], constraints=rules)
+    found = report.decision.constraints[0].results["new"]
+    assert (found.status, found.interval[1] < 0.25) == ("not_shown", True)
+    assert "), because there are too few independent cases" in document.summary(report)
+
+
 def test_cached_replies_count_for_nobody_and_pass_no_guardrail(tmp_path):
     some = [each | {"cached": True, "latency": 3} for each in BETTER[:150]] + BETTER[150:]
     report = decided(tmp_path, some, constraints=[{"metric": "cost", "max_loss": "25%"}])

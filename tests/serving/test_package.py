@@ -130,6 +130,25 @@ def test_the_effects_are_those_of_the_delivered_model(tmp_path, family):
     assert effect["predictions"] == pytest.approx(served[:, 1])
 
 
+@pytest.mark.slow
+def test_the_model_in_use_goes_by_the_name_that_its_file_has_tonight(tmp_path, without_documents):
+    table = loans().eval("ratio = debt / income")[["ratio", "y"]]
+    for name, penalty in {"first": 1, "second": 100}.items():
+        model = LogisticRegression(C=penalty).fit(table[["ratio"]], table.y)
+        joblib.dump(model, tmp_path / f"{name}.joblib")
+
+    def contract(incumbent=None, **files):
+        candidates = {name: {"model": f"{file}.joblib", **HELD_OUT} for name, file in files.items()}
+        more = {"candidates": candidates, "incumbent": incumbent, "design": {"test": 0.3}}
+        return write_contract(tmp_path, table, **more)
+
+    assert run_command(contract(challenger="first")).result["test"]["status"] == "opened"
+    later = contract("current", current="first", challenger="second")
+    said = faircmp("nightly", later, "--history", tmp_path / "history").stdout
+    assert "The model in use is current, earlier named challenger," in said
+    assert "The frozen `current`" in (tmp_path / "history/latest/summary.md").read_text()
+
+
 def test_an_edit_to_a_module_that_a_pickle_imports_changes_no_decision(tmp_path):
     (tmp_path / "loan_code.py").write_text("def build(d): return d.assign(r=d.debt / d.income)")
     sys.path.append(str(tmp_path))

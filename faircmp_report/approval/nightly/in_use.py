@@ -14,12 +14,15 @@ from faircmp_report.pipeline.signatures import as_signed
 
 
 def described(links: list[LedgerLink], today: datetime.date) -> list[str]:
-    found = ((link, _described(life, today)) for link in links if (life := link.in_use))
+    found = ((link, _described(link, life, today)) for link in links if (life := link.in_use))
     return with_tables(found, len(links))
 
 
-def _described(life: Life, today: datetime.date) -> str:
-    steps = [f"{'tested' if life.tested else 'delivered'} on {day(life.frozen_on)}"]
+def _described(link: LedgerLink, life: Life, today: datetime.date) -> str:
+    watched = link.report.monitored.get(link.name)
+    name = watched.selected if watched and watched.model == life.number else life.name
+    steps = [f"earlier named {life.name}"] * (name != life.name)
+    steps += [f"{'tested' if life.tested else 'delivered'} on {day(life.frozen_on)}"]
     if approval := life.approval:
         steps += [f"approved on {day(approval.decided.date())}"]
         steps += [f"promoted on {day(each.time.date())}" for each in life.promotions[-1:]]
@@ -27,7 +30,7 @@ def _described(life: Life, today: datetime.date) -> str:
         steps += [f"NOT APPROVED since it expired after {day(last)}"] if last else []
     else:
         steps += ["with no digital approval on record"]
-    return f"The model in use is {life.name}, {', '.join(steps)}."
+    return f"The model in use is {name}, {', '.join(steps)}."
 
 
 def reminders(

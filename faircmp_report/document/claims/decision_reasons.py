@@ -19,6 +19,7 @@ def missed(view: View, rows: list[ConstraintRow], name: str, most: int = 2) -> s
         f"{_MISSED[result.status]} the constraint “{clipped(labels.constraint(view, rule), 110)}”"
         + (f" in {view.tables_named(result.tables, 3)}" if result.tables else "")
         + (f" ({figures})" if (figures := labels.found_for(view, rule, result)) else "")
+        + (f", because {labels.WITHHELD[result.withheld]}" if result.withheld else "")
         for rule, result in found
         if result.status != "passed"
     ]
