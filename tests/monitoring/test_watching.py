@@ -90,7 +90,7 @@ def test_a_bad_month_after_a_good_year_wakes_the_owner_once_and_again_after_it_e
 
 
 def test_recent_forecasts_are_those_of_the_latest_dates_at_every_horizon(tmp_path):
-    history = forecasts.walks(length=60)
+    history = forecasts.walks(length=60).eval("y = y / size").assign(size=1)  # none dominates MAE
     rows = forecasts.backtest(history, range(10, 59))
     rows["good"] = rows.y + (rows.good - rows.y) * (rows.ds - rows.cutoff) / 5
     terms = {"metrics": {"primary": "mae"}, "monitoring": {"window": "3"}, "design": {"test": 0.3}}
