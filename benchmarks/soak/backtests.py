@@ -34,7 +34,8 @@ def swaps_equal_an_independent_count(run: Run) -> Iterator[str]:
         pairs = list(
             zip(new, old, strict=True) if len(new) == len(old) else itertools.product(new, old)
         )
-        gains = np.array([_errors(run, b) - _errors(run, a) for a, b in pairs]).round(9)
+        gains = np.array([_errors(run, b) - _errors(run, a) for a, b in pairs])
+        gains[np.abs(gains) <= 1e-9 * np.abs([a.decided for a, _ in pairs])] = 0  # only rounding
         expected = {"fixed": gains > 0, "broken": gains < 0, "gained": gains.clip(0)}
         figures = dict(found)
         if run.case.task == "binary":
