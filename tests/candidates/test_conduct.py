@@ -121,6 +121,22 @@ def test_the_tuning_inside_own_code_is_never_called_verified(tmp_path, name, bud
     assert status_of(report, "same_folds") == status_of(report, "same_seeds") == "verified"
 
 
+@pytest.mark.parametrize("seed", [15, 16, 30])  # in which the first shuffle follows the outcomes
+def test_skill_that_one_shuffle_keeps_by_chance_blocks_no_honest_model(tmp_path, seed):
+    (tmp_path / "models.py").write_text(MODELS)
+    frame = binary_table(450, seed)
+    frame["w"] = np.exp(1.5 * np.random.default_rng(seed + 999).normal(size=450)).round(3)
+    candidates = {
+        "bayes": {"estimator": "sklearn.naive_bayes.GaussianNB"},
+        "logistic": {"estimator": "sklearn.linear_model.LogisticRegression"},
+        "blend": {"estimator": "models.py:Blends", "preprocess": "none"},
+    }
+    design = QUICK | {"seed": seed, "test": 0}
+    report = report_of(tmp_path, frame, data={"weight": "w"}, design=design, candidates=candidates)
+    signs = [report.candidates[n].training.learning_tests.prior_knowledge for n in candidates]
+    assert signs == [None, None, "survives_shuffle"]
+
+
 def test_library_regressors_pass(tmp_path):
     paths = ["linear_model.Lasso", "neighbors.KNeighborsRegressor", "dummy.DummyRegressor"]
     candidates = {path: {"estimator": f"sklearn.{path}"} for path in paths}

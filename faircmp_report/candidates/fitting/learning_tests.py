@@ -1,10 +1,11 @@
-"""Tests a user's model by fitting it twice to the same rows, and once to shuffled outcomes.
+"""Tests a user's model by fitting it twice to the same rows, and then to shuffled outcomes.
 
 Cross-validation is valid only for a model that knows nothing but its training rows. The shuffle
 is a y-randomisation test: whatever skill survives it came from somewhere else.
 """
 
 import contextlib
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -28,6 +29,7 @@ from faircmp_report.splits.plan import Fold
 from faircmp_report.task.targets import Targets
 
 LEARNING_TEST_FITS = 3
+_CONFIRMING_SHUFFLES = 8
 _MOST_ROWS = 5000
 _CLEAR_Z = 4
 _KEPT_AFTER_SHUFFLE, _KEPT_WITHOUT_FIT = 0.4, 0.8  # shares of the skill of a real fit
@@ -47,7 +49,7 @@ def run_learning_tests(
     places = np.sort(rng.permutation(len(data.fold.train))[:_MOST_ROWS])
     # Other rows as well as other outcomes, so that no part that really learns stays the same.
     fewer = np.delete(places, np.s_[::10])
-    shuffled = rng.permutation(context.targets.truth[data.fold.train[fewer]])
+    outcomes = context.targets.truth[data.fold.train[fewer]]
     scored = np.arange(len(data.fold.scored))[:: 1 + len(data.fold.scored) // _MOST_ROWS]
     features, targets = rows_of(data.scored, scored), context.targets.take(data.fold.scored[scored])
 
@@ -63,16 +65,22 @@ def run_learning_tests(
         model, real = fitted(places)
         states, searches = predictor_states(model), _searches(model)
         repeatable = _are_same(real, fitted(places)[1])
-        model, noise = fitted(fewer, shuffled)
+        model, noise = fitted(fewer, rng.permutation(outcomes))
+        # One shuffle can follow the outcomes by chance, which averages out over fresh ones.
+        more = (fitted(fewer, rng.permutation(outcomes))[1] for _ in range(_CONFIRMING_SHUFFLES))
         has_scale = real.kind in ("probability", "number")  # which a shuffle shrinks
         # A formula, or a projection to one feature, also fixes the ranking, and knows no outcome.
         has_source = any(map(may_bring_knowledge, given))
         signs = {
             "fitted_state": bool(states & predictor_states(model))
-            or _keeps_skill(before, real, targets, _KEPT_WITHOUT_FIT),
+            or (before is not None and _keeps_skill([before], real, targets, _KEPT_WITHOUT_FIT)),
             "ignores_outcomes": _are_same(real, noise) and np.ptp(one_number(real)) > 0,
             "survives_shuffle": (has_source and _keeps_order(real, noise, features))
-            or (has_scale and _keeps_skill(noise, real, targets, _KEPT_AFTER_SHUFFLE)),
+            or (
+                has_scale
+                and _keeps_skill([noise], real, targets, _KEPT_AFTER_SHUFFLE)
+                and _keeps_skill(more, real, targets, _KEPT_AFTER_SHUFFLE)
+            ),
         }
         sign = next((name for name, is_seen in signs.items() if is_seen), None)
         update = {"prior_knowledge": sign, "repeatable": repeatable, "searches_inside": searches}
@@ -108,11 +116,10 @@ def _covariances(output: Output, targets: Targets) -> np.ndarray:
     return products.reshape(len(targets), -1).sum(axis=1)
 
 
-def _keeps_skill(untaught: Output | None, real: Output, targets: Targets, share: float) -> bool:
-    """Whether a model that was not taught the outcomes clearly has that share of the real skill."""
-    if untaught is None:
-        return False
-    kept, full = _covariances(untaught, targets), _covariances(real, targets)
+def _keeps_skill(untaught: Iterable[Output], real: Output, targets: Targets, share: float) -> bool:
+    """Whether models not taught the outcomes clearly average that share of the real skill."""
+    kept = np.mean([_covariances(each, targets) for each in untaught], axis=0)
+    full = _covariances(real, targets)
     is_clear = kept.mean() > _CLEAR_Z * kept.std() / np.sqrt(len(kept)) + 1e-12
     return bool(is_clear and kept.mean() >= share * full.mean())
 
