@@ -117,7 +117,9 @@ def _with_cell(column, value):
     ],
 )
 def test_a_change_that_matters_is_fitted_again(first, change):
-    assert len(first.again(**change)) == EVERY_FIT
+    fits, ours = first.again(**change), first.report.candidates["ours"]
+    assert len(fits) == ours.fits >= EVERY_FIT  # more where a shuffle has to be confirmed
+    assert ours.training.learning_tests.prior_knowledge is None
 
 
 def test_other_folds_are_fitted_again(first):
