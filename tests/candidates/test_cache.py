@@ -16,7 +16,7 @@ from faircmp_report.candidates.fitting import keys
 from faircmp_report.candidates.fitting.cache import Cache
 from faircmp_report.candidates.fitting.context import Log
 from faircmp_report.candidates.fitting.jobs import Facts, Outcome
-from faircmp_report.candidates.fitting.learning_tests import LEARNING_TEST_FITS
+from faircmp_report.candidates.fitting.learning_tests import CONFIRMING_SHUFFLES, LEARNING_TEST_FITS
 from faircmp_report.predictions import Output
 
 pytestmark = pytest.mark.slow
@@ -118,7 +118,8 @@ def _with_cell(column, value):
 )
 def test_a_change_that_matters_is_fitted_again(first, change):
     fits, ours = first.again(**change), first.report.candidates["ours"]
-    assert len(fits) == ours.fits >= EVERY_FIT  # more where a shuffle has to be confirmed
+    assert len(fits) == ours.fits
+    assert len(fits) in (EVERY_FIT, EVERY_FIT + CONFIRMING_SHUFFLES)
     assert ours.training.learning_tests.prior_knowledge is None
 
 

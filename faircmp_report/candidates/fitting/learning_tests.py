@@ -29,7 +29,7 @@ from faircmp_report.splits.plan import Fold
 from faircmp_report.task.targets import Targets
 
 LEARNING_TEST_FITS = 3
-_CONFIRMING_SHUFFLES = 8
+CONFIRMING_SHUFFLES = 8
 _MOST_ROWS = 5000
 _CLEAR_Z = 4
 _KEPT_AFTER_SHUFFLE, _KEPT_WITHOUT_FIT = 0.4, 0.8  # shares of the skill of a real fit
@@ -67,22 +67,23 @@ def run_learning_tests(
         repeatable = _are_same(real, fitted(places)[1])
         model, noise = fitted(fewer, rng.permutation(outcomes))
         # One shuffle can follow the outcomes by chance, which averages out over fresh ones.
-        more = (fitted(fewer, rng.permutation(outcomes))[1] for _ in range(_CONFIRMING_SHUFFLES))
+        more = (fitted(fewer, rng.permutation(outcomes))[1] for _ in range(CONFIRMING_SHUFFLES))
         has_scale = real.kind in ("probability", "number")  # which a shuffle shrinks
         # A formula, or a projection to one feature, also fixes the ranking, and knows no outcome.
         has_source = any(map(may_bring_knowledge, given))
-        signs = {
-            "fitted_state": bool(states & predictor_states(model))
-            or (before is not None and _keeps_skill([before], real, targets, _KEPT_WITHOUT_FIT)),
-            "ignores_outcomes": _are_same(real, noise) and np.ptp(one_number(real)) > 0,
-            "survives_shuffle": (has_source and _keeps_order(real, noise, features))
-            or (
-                has_scale
-                and _keeps_skill([noise], real, targets, _KEPT_AFTER_SHUFFLE)
-                and _keeps_skill(more, real, targets, _KEPT_AFTER_SHUFFLE)
-            ),
-        }
-        sign = next((name for name, is_seen in signs.items() if is_seen), None)
+        sign = None
+        if states & predictor_states(model) or (
+            before is not None and _keeps_skill([before], real, targets, _KEPT_WITHOUT_FIT)
+        ):
+            sign = "fitted_state"
+        elif _are_same(real, noise) and np.ptp(one_number(real)) > 0:
+            sign = "ignores_outcomes"
+        elif (has_source and _keeps_order(real, noise, features)) or (
+            has_scale
+            and _keeps_skill([noise], real, targets, _KEPT_AFTER_SHUFFLE)
+            and _keeps_skill(more, real, targets, _KEPT_AFTER_SHUFFLE)
+        ):
+            sign = "survives_shuffle"
         update = {"prior_knowledge": sign, "repeatable": repeatable, "searches_inside": searches}
         if real.kind == "probability":
             update["own_rule"] = bool(
